@@ -1,0 +1,94 @@
+package domain
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Code is the stable, machine-readable name of a failure.
+type Code string
+
+// Failures of a caller's request.
+const (
+	CodeUnauthenticated Code = "unauthenticated"
+	CodeForbidden       Code = "forbidden"
+	CodeNotFound        Code = "not_found"
+	CodeInvalid         Code = "invalid"
+	CodeTooLarge        Code = "too_large"
+	CodeUnknownTool     Code = "unknown_tool"
+	CodeNoModel         Code = "no_model"
+	CodeWrongState      Code = "wrong_state"
+	CodeDigestMismatch  Code = "digest_mismatch"
+	CodeBudgetExhausted Code = "budget_exhausted"
+	CodeKeyReused       Code = "key_reused"
+	CodeVerdictFailed   Code = "verdict_failed"
+)
+
+// Reasons for which a call is denied.
+const (
+	CodeToolNotAllowed Code = "tool_not_allowed"
+	CodeRejected       Code = "rejected"
+	CodeExpired        Code = "expired"
+	CodeVoid           Code = "void"
+)
+
+// Failures of the outside world, or of an attempt that talks to it.
+const (
+	// CodeUnavailable is a passing fault: another try may work.
+	CodeUnavailable Code = "unavailable"
+	// CodeRateLimited asks for a wait, until Error.RetryAt if that is set.
+	CodeRateLimited Code = "rate_limited"
+	// CodeConnectionNeeded lasts until the owner connects the account again.
+	CodeConnectionNeeded Code = "connection_needed"
+	// CodeRefused is a permanent no: the same request will never work.
+	CodeRefused Code = "refused"
+	// CodeWorldChanged means that a proposal no longer describes what would happen.
+	CodeWorldChanged Code = "world_changed"
+	// CodeOutcomeUnknown means that an effect may or may not have happened.
+	CodeOutcomeUnknown Code = "outcome_unknown"
+	// CodeLeaseLost ends an attempt that a later one has replaced.
+	CodeLeaseLost Code = "lease_lost"
+	// CodeInternal stands for any error that carries no code.
+	CodeInternal Code = "internal"
+)
+
+// Error is a failure with a stable code and a message that is safe to show.
+type Error struct {
+	Code    Code      `json:"code"`
+	Message string    `json:"message"`
+	Field   string    `json:"field,omitempty" doc:"The input at fault, such as arguments.to[0]."`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an Error with the given code.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalidf returns an Error that blames one field of the input.
+func Invalidf(field, format string, args ...any) *Error {
+	return &Error{Code: CodeInvalid, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
+}
+
+// AsError returns the Error inside err, or nil for nil. An error without a code
+// becomes CodeInternal and loses its text, which nobody has checked for secrets.
+func AsError(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return coded
+	}
+	return Errorf(CodeInternal, "internal error; the server's log has the cause")
+}
+
+// CodeOf returns the code of err, or "" for nil.
+func CodeOf(err error) Code {
+	if err == nil {
+		return ""
+	}
+	return AsError(err).Code
+}
