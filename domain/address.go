@@ -1,0 +1,49 @@
+package domain
+
+import (
+	"net/mail"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+const maxAddressBytes = 254
+
+// namedAddress is the form that people type, in which the name may hold an unquoted comma or dot.
+// A name with an @ is left to the strict parser, since it may be a second address.
+var namedAddress = regexp.MustCompile(`^([^<>@"]*)<([^<>]+)>$`)
+
+// ParseAddress reads one recipient: a@example.org or Name <a@example.org>.
+func ParseAddress(field, text string) (mail.Address, error) {
+	if err := CheckLine(field, text); err != nil {
+		return mail.Address{}, err
+	}
+	text = strings.TrimSpace(text)
+	spec, name := text, ""
+	if parts := namedAddress.FindStringSubmatch(text); parts != nil {
+		name, spec = strings.TrimSpace(parts[1]), "<"+parts[2]+">"
+	}
+	address, err := mail.ParseAddress(spec)
+	if err != nil || len(address.Address) > maxAddressBytes {
+		return mail.Address{}, Invalidf(field, "%q is not one address such as a@example.org or Name <a@example.org>", text)
+	}
+	// What the owner reads must be where the mail goes: no group, comment or quoted local part.
+	if text != address.Address && !strings.HasSuffix(text, "<"+address.Address+">") {
+		return mail.Address{}, Invalidf(field, "write %q as a@example.org or Name <a@example.org>", text)
+	}
+	if strings.ContainsFunc(address.Address, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return mail.Address{}, Invalidf(field, "%q has characters outside ASCII; write an international domain in its xn-- form", address.Address)
+	}
+	if name != "" {
+		address.Name = name
+	}
+	return *address, CheckLine(field, address.Name)
+}
+
+var fullDomain = regexp.MustCompile(`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z][a-z0-9-]{0,61}[a-z0-9]$`)
+
+func deliverable(address string) bool {
+	return strings.Index(address, "@") > 0 && fullDomain.MatchString(domainOf(address))
+}
+
+func domainOf(address string) string { return address[strings.LastIndex(address, "@")+1:] }

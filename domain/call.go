@@ -1,0 +1,136 @@
+package domain
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// MaxOpenCalls bounds the calls of one run that are running or wait for the owner.
+const MaxOpenCalls = 500
+
+// CallStatus is where a call stands.
+type CallStatus string
+
+// A pending call waits for the owner, or for Relay after the owner's yes.
+const (
+	CallRunning CallStatus = "running"
+	CallPending CallStatus = "pending"
+	CallDone    CallStatus = "done"
+	CallDenied  CallStatus = "denied"
+	CallFailed  CallStatus = "failed"
+	CallUnknown CallStatus = "unknown"
+)
+
+// Settled reports whether the call has an outcome.
+func (s CallStatus) Settled() bool { return s != CallRunning && s != CallPending }
+
+// CallRequest is a driver's call of a tool.
+type CallRequest struct {
+	Tool        ToolName        `json:"tool"`
+	Arguments   json.RawMessage `json:"arguments,omitempty"`
+	Key         string          `json:"key,omitempty" doc:"Repeating a key within a run returns the first call."`
+	Reason      string          `json:"reason,omitempty" doc:"Why, for the owner to read."`
+	Alternative string          `json:"alternative,omitempty" doc:"What the driver will do if the owner says no."`
+	ExpiresIn   Duration        `json:"expires_in,omitempty" doc:"How long the proposal stays open. Default: the run's approval_timeout."`
+}
+
+// Check refuses bad text in the fields around the arguments.
+func (r CallRequest) Check() error {
+	return cmp.Or(CheckLine("key", r.Key), CheckText("reason", r.Reason), CheckText("alternative", r.Alternative))
+}
+
+// Call is one use of a tool, with its outcome.
+type Call struct {
+	ID    CallID `json:"id"`
+	RunID RunID  `json:"run_id"`
+	CallRequest
+	Status     CallStatus      `json:"status" enum:"running,pending,done,denied,failed,unknown"`
+	Result     json.RawMessage `json:"result,omitempty"`
+	Error      *Error          `json:"error,omitempty" doc:"Why the call was denied, failed or is unknown."`
+	Verdict    *Verdict        `json:"verdict,omitempty" doc:"The verdict that denied the call."`
+	ProposalID ProposalID      `json:"proposal_id,omitempty"`
+	QuestionID QuestionID      `json:"question_id,omitempty"`
+	Edited     bool            `json:"edited,omitempty" doc:"The owner changed the arguments; the proposal has them."`
+	CreatedAt  time.Time       `json:"created_at"`
+
+	Number int `json:"-"`
+	// Kind is the kind of step that serves the call, and Step its number once the budget has allowed it.
+	Kind StepKind `json:"-"`
+	Step int      `json:"-"`
+	// Told is the last status that the agent has seen. It stays empty on an external run.
+	Told CallStatus `json:"-"`
+	// Untold is set while the agent has yet to see the present status.
+	Untold bool `json:"-"`
+}
+
+// Submit accepts an external driver's call. When the budget is spent it pauses the run
+// and returns an error with CodeBudgetExhausted; that pause is meant to be committed.
+func (s *RunState) Submit(by Actor, request CallRequest, kind StepKind) (*Call, error) {
+	if err := s.requireExternal(); err != nil {
+		return nil, err
+	}
+	if s.openCalls() >= MaxOpenCalls {
+		return nil, tooManyCalls()
+	}
+	if s.Run.Usage.Steps+count(s.Calls, (*Call).queued) >= s.Run.Budget.Steps {
+		s.pause(system, PauseBudget)
+		return nil, s.budgetSpent()
+	}
+	return s.addCall(by, request, kind), nil
+}
+
+func (c *Call) queued() bool { return c.Status == CallRunning && c.Step == 0 }
+
+func (s *RunState) openCalls() int {
+	return count(s.Calls, func(call *Call) bool { return !call.Status.Settled() })
+}
+
+func tooManyCalls() *Error {
+	return Errorf(CodeWrongState, "the run has %d open calls, which is the limit; wait for the owner to decide some", MaxOpenCalls)
+}
+
+func (s *RunState) addCall(by Actor, request CallRequest, kind StepKind) *Call {
+	s.Run.Progress.Calls++
+	call := &Call{ID: NewID[CallID]("call", s.Random), RunID: s.Run.ID, Number: s.Run.Progress.Calls,
+		CallRequest: request, Kind: kind, Status: CallRunning, CreatedAt: s.Now}
+	s.Calls = append(s.Calls, call)
+	s.record(by, EventCallRequested, call.data(), &EventContent{Call: &request})
+	return call
+}
+
+// Return completes a tool step with what the tool gave back.
+func (s *RunState) Return(lease Lease, result json.RawMessage) error {
+	return s.finishCall(lease, func(call *Call) {
+		call.Result = result
+		s.setCall(call, CallDone, nil)
+	})
+}
+
+// Refuse completes a call's step with a denial, or with a failure that another try would not mend.
+func (s *RunState) Refuse(lease Lease, status CallStatus, cause *Error) error {
+	return s.finishCall(lease, func(call *Call) { s.setCall(call, status, cause) })
+}
+
+func (s *RunState) finishCall(lease Lease, conclude func(*Call)) error {
+	step, err := s.Held(lease)
+	if err != nil {
+		return err
+	}
+	conclude(s.Call(step.CallID))
+	s.closeStep(step, StepCompleted, nil)
+	return nil
+}
+
+func (s *RunState) setCall(call *Call, status CallStatus, cause *Error) {
+	changed := call.Status != status
+	call.Status, call.Error = status, cause
+	call.Untold = s.Run.Driver == DriverAgent && call.Told != status
+	if changed && status.Settled() {
+		s.record(system, EventType("call."+status), call.data(), &EventContent{Result: call.Result, Error: cause})
+	}
+}
+
+func (c *Call) data() EventData {
+	return EventData{CallID: c.ID, Tool: c.Tool, ProposalID: c.ProposalID, QuestionID: c.QuestionID}
+}

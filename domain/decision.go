@@ -1,0 +1,129 @@
+package domain
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Decision is what a person said of a proposal, with which credential, and when.
+type Decision struct {
+	Outcome ProposalStatus `json:"outcome"`
+	Digest  Digest         `json:"digest"`
+	Reason  string         `json:"reason,omitempty"`
+	By      Actor          `json:"by"`
+	At      time.Time      `json:"at"`
+}
+
+// ApproveRequest says yes to one digest.
+type ApproveRequest struct {
+	Digest Digest `json:"digest" doc:"The digest of the proposal that was shown."`
+}
+
+// RejectRequest says no.
+type RejectRequest struct {
+	Reason string `json:"reason,omitempty" doc:"The driver reads this."`
+}
+
+// EditRequest replaces a proposal with one that has other arguments.
+type EditRequest struct {
+	Arguments json.RawMessage `json:"arguments" doc:"All of the arguments, not only those that change."`
+}
+
+// SettleRequest says what became of an action whose outcome is unknown.
+type SettleRequest struct {
+	Outcome ProposalStatus `json:"outcome" enum:"executed,failed"`
+}
+
+// Approve records the owner's yes. Repeating it is harmless, and never approves anything again.
+func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest) error {
+	if request.Digest != proposal.Digest {
+		return Errorf(CodeDigestMismatch, "the digest is not this proposal's; read the proposal again")
+	}
+	if proposal.Status == ProposalApproved || proposal.Claim != nil {
+		return nil
+	}
+	if err := proposal.RequireUnclaimed(); err != nil {
+		return err
+	}
+	proposal.Decision = s.decide(by, proposal, ProposalApproved, "")
+	s.move(by, proposal, ProposalApproved, nil)
+	return nil
+}
+
+// Reject ends a proposal that has not been claimed, even one that was approved.
+func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) error {
+	if err := CheckText("reason", request.Reason); err != nil || proposal.Status == ProposalRejected {
+		return err
+	}
+	if err := proposal.RequireUnclaimed(); err != nil {
+		return err
+	}
+	cause := Errorf(CodeRejected, "the owner rejected it")
+	if request.Reason != "" {
+		cause.Message += ": " + request.Reason
+	}
+	proposal.Decision = s.decide(by, proposal, ProposalRejected, request.Reason)
+	s.move(by, proposal, ProposalRejected, cause)
+	return nil
+}
+
+// Edit replaces a proposal with a new one that needs its own approval. If the new verdict fails,
+// the old proposal stays and the error has CodeVerdictFailed; that verdict is meant to be committed.
+func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (*Proposal, error) {
+	if err := old.RequireUnclaimed(); err != nil {
+		return nil, err
+	}
+	call := s.Call(old.CallID)
+	s.recordVerdict(candidate.Verdict, call.data())
+	if !candidate.Verdict.Passed() {
+		return nil, candidate.Verdict.Failure()
+	}
+	proposal, err := s.newProposal(call, candidate, old.ExpiresAt)
+	if err != nil {
+		return nil, err
+	}
+	old.ReplacedBy, old.Decision = proposal.ID, s.decide(by, old, ProposalSuperseded, "")
+	call.Edited = true
+	s.move(by, old, ProposalSuperseded, nil)
+	s.put(by, proposal)
+	return proposal, nil
+}
+
+// SettleUnknown records the owner's word on an unknown outcome. It never causes another try.
+func (s *RunState) SettleUnknown(by Actor, proposal *Proposal, request SettleRequest) error {
+	if proposal.Settlement != nil && proposal.Status == request.Outcome {
+		return nil
+	}
+	if proposal.Status != ProposalUnknown {
+		return Errorf(CodeWrongState, "the proposal is %s; only an unknown outcome can be settled", proposal.Status)
+	}
+	switch request.Outcome {
+	case ProposalExecuted:
+		proposal.Receipt = &Receipt{Source: ReceiptOwner, At: s.Now}
+		s.move(by, proposal, ProposalExecuted, nil)
+	case ProposalFailed:
+		s.move(by, proposal, ProposalFailed, Errorf(CodeRefused, "the owner says that it did not happen"))
+	default:
+		return Invalidf("outcome", "must be executed or failed")
+	}
+	proposal.Settlement = s.decide(by, proposal, request.Outcome, "")
+	return nil
+}
+
+func (s *RunState) decide(by Actor, proposal *Proposal, outcome ProposalStatus, reason string) *Decision {
+	return &Decision{Outcome: outcome, Digest: proposal.Digest, Reason: reason, By: by, At: s.Now}
+}
+
+// RequireUnclaimed refuses a proposal that is too late to change, and says why.
+func (p *Proposal) RequireUnclaimed() error {
+	switch {
+	case p.Status.Unclaimed():
+		return nil
+	case p.ReplacedBy != "":
+		return Errorf(CodeWrongState, "the proposal is superseded by its edit %s", p.ReplacedBy)
+	case p.Error != nil:
+		return Errorf(CodeWrongState, "the proposal is %s: %s", p.Status, p.Error.Message)
+	default:
+		return Errorf(CodeWrongState, "the proposal is %s", p.Status)
+	}
+}

@@ -1,0 +1,97 @@
+package domain
+
+import (
+	"slices"
+	"time"
+)
+
+// Due is what a run's workflow should do next. It holds no content, since it is kept in Temporal's history.
+type Due struct {
+	// Version grows with every change of the run. Of two, the higher is the truth.
+	Version int       `json:"version"`
+	Status  RunStatus `json:"status"`
+	Reason  Reason    `json:"reason,omitempty"`
+	Tasks   []Task    `json:"tasks,omitempty"`
+	// Timers are the next moment of each kind, soonest first.
+	Timers []Timer `json:"timers,omitempty"`
+	// Closed is set when the run has ended and no action is left to record or reconcile.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// Task is work for one activity. Step is zero for a verdict on the run itself.
+type Task struct {
+	RunID RunID    `json:"run_id"`
+	Step  int      `json:"step,omitempty"`
+	Kind  StepKind `json:"kind"`
+}
+
+// TimerKind says why a run will wake.
+type TimerKind string
+
+// The run's deadline, a proposal's expiry, or the end of a step's wait.
+const (
+	TimerDeadline TimerKind = "deadline"
+	TimerExpiry   TimerKind = "expiry"
+	TimerRetry    TimerKind = "retry"
+)
+
+// Timer is a moment at which a run changes by itself.
+type Timer struct {
+	Kind TimerKind `json:"kind" enum:"deadline,expiry,retry"`
+	At   time.Time `json:"at"`
+}
+
+// Live is the workflow's own view of its run.
+type Live struct {
+	Status  RunStatus `json:"status"`
+	Reason  Reason    `json:"reason" doc:"What the run waits for, or why it is paused."`
+	Current []Task    `json:"current" nullable:"false" doc:"The steps in flight."`
+	Timers  []Timer   `json:"timers" nullable:"false"`
+}
+
+// WakeAt returns the soonest timer's time, or zero.
+func (d Due) WakeAt() time.Time {
+	if len(d.Timers) == 0 {
+		return time.Time{}
+	}
+	return d.Timers[0].At
+}
+
+func (s *RunState) due() Due {
+	run := s.Run
+	due := Due{Version: run.Progress.Events + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
+	if !run.Status.Ended() {
+		due.wake(TimerDeadline, run.Deadline)
+		if run.Progress.VerdictWanted {
+			due.Tasks = append(due.Tasks, Task{RunID: run.ID, Kind: StepAssurance})
+		}
+	}
+	for _, step := range s.Steps {
+		if !step.Open {
+			continue
+		}
+		due.Closed = false
+		// A running step stays due, so that a new workflow takes over what a lost one began.
+		if step.Status == StepRunning || s.runnable(step) {
+			due.Tasks = append(due.Tasks, Task{RunID: run.ID, Step: step.Number, Kind: step.Kind})
+		} else if step.NotBefore.After(s.Now) {
+			due.wake(TimerRetry, step.NotBefore)
+		}
+	}
+	for _, proposal := range s.Proposals {
+		if proposal.Status.Unclaimed() && proposal.ExpiresAt.Before(run.Deadline) {
+			due.wake(TimerExpiry, proposal.ExpiresAt)
+		}
+	}
+	slices.SortStableFunc(due.Timers, func(a, b Timer) int { return a.At.Compare(b.At) })
+	return due
+}
+
+func (d *Due) wake(kind TimerKind, at time.Time) {
+	i := slices.IndexFunc(d.Timers, func(timer Timer) bool { return timer.Kind == kind })
+	if i < 0 {
+		d.Timers = append(d.Timers, Timer{kind, at})
+	} else if at.Before(d.Timers[i].At) {
+		d.Timers[i].At = at
+	}
+}

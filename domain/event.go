@@ -1,0 +1,118 @@
+package domain
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// EventType says what happened.
+type EventType string
+
+// A change of status is named for the record and its new status. The rest are named for the deed.
+const (
+	EventRunStarted   EventType = "run.started"
+	EventRunRunning   EventType = "run.running"
+	EventRunWaiting   EventType = "run.waiting"
+	EventRunPaused    EventType = "run.paused"
+	EventRunResumed   EventType = "run.resumed"
+	EventRunAdvanced  EventType = "run.advanced"
+	EventRunCompleted EventType = "run.completed"
+	EventRunCancelled EventType = "run.cancelled"
+	EventRunExpired   EventType = "run.expired"
+
+	EventStepStarted   EventType = "step.started"
+	EventStepCompleted EventType = "step.completed"
+	EventStepFailed    EventType = "step.failed"
+	EventStepCancelled EventType = "step.cancelled"
+	EventAttemptFailed EventType = "attempt.failed"
+	EventModelReplied  EventType = "model.replied"
+
+	EventCallRequested EventType = "call.requested"
+	EventCallDone      EventType = "call.done"
+	EventCallDenied    EventType = "call.denied"
+	EventCallFailed    EventType = "call.failed"
+	EventCallUnknown   EventType = "call.unknown"
+
+	EventVerdictRequested EventType = "verdict.requested"
+	EventVerdictGiven     EventType = "verdict.given"
+	EventQuestionAsked    EventType = "question.asked"
+	EventQuestionAnswered EventType = "question.answered"
+
+	EventProposalCreated    EventType = "proposal.created"
+	EventProposalApproved   EventType = "proposal.approved"
+	EventProposalRejected   EventType = "proposal.rejected"
+	EventProposalExpired    EventType = "proposal.expired"
+	EventProposalSuperseded EventType = "proposal.superseded"
+	EventProposalVoid       EventType = "proposal.void"
+	EventProposalExecuting  EventType = "proposal.executing"
+	EventProposalReleased   EventType = "proposal.released"
+	EventProposalExecuted   EventType = "proposal.executed"
+	EventProposalFailed     EventType = "proposal.failed"
+	EventProposalUnknown    EventType = "proposal.unknown"
+	EventProposalReceipt    EventType = "proposal.receipt"
+)
+
+// EventHeader is the part of an event that is chained. It holds ids, numbers and hashes, never content.
+// A field added here must be omitted when empty, or old events would hash differently.
+type EventHeader struct {
+	Seq         int       `json:"seq"`
+	RunID       RunID     `json:"run_id"`
+	Type        EventType `json:"type"`
+	At          time.Time `json:"at"`
+	Actor       Actor     `json:"actor"`
+	Data        EventData `json:"data"`
+	ContentHash Digest    `json:"content_hash,omitempty" doc:"SHA-256 of the salt followed by the content's RFC 8785 JSON."`
+	PrevHash    Digest    `json:"prev_hash" doc:"Empty on the first event."`
+}
+
+// EventData says which records an event is about.
+type EventData struct {
+	WorkItemID WorkItemID    `json:"work_item_id,omitempty"`
+	Revision   int           `json:"revision,omitempty"`
+	Reason     Reason        `json:"reason,omitempty"`
+	Budget     Budget        `json:"budget,omitzero"`
+	Step       int           `json:"step,omitempty"`
+	Kind       StepKind      `json:"kind,omitempty"`
+	Attempt    int           `json:"attempt,omitempty"`
+	Tokens     int           `json:"tokens,omitempty"`
+	Tool       ToolName      `json:"tool,omitempty"`
+	CallID     CallID        `json:"call_id,omitempty"`
+	QuestionID QuestionID    `json:"question_id,omitempty"`
+	VerdictID  VerdictID     `json:"verdict_id,omitempty"`
+	Result     VerdictResult `json:"result,omitempty"`
+	ProposalID ProposalID    `json:"proposal_id,omitempty"`
+	Digest     Digest        `json:"digest,omitempty"`
+	Code       Code          `json:"code,omitempty"`
+}
+
+// EventContent is what people, models and tools wrote. An event has only the fields of its type.
+type EventContent struct {
+	Run      *Run            `json:"run,omitempty"`
+	WorkItem *WorkItem       `json:"work_item,omitempty"`
+	Text     string          `json:"text,omitempty"`
+	Call     *CallRequest    `json:"call,omitempty"`
+	Result   json.RawMessage `json:"result,omitempty"`
+	Ask      *Ask            `json:"ask,omitempty"`
+	Verdict  *Verdict        `json:"verdict,omitempty"`
+	Terms    *Terms          `json:"terms,omitempty"`
+	Warnings []Warning       `json:"warnings,omitempty"`
+	Receipt  *Receipt        `json:"receipt,omitempty"`
+	Error    *Error          `json:"error,omitempty"`
+}
+
+// Event is one entry of a run's ledger. Its salt and content can be erased without breaking the chain.
+type Event struct {
+	EventHeader
+	Hash    Digest          `json:"hash" doc:"SHA-256 of the RFC 8785 JSON of the event without hash, salt and content."`
+	Salt    string          `json:"salt,omitempty"`
+	Content json.RawMessage `json:"content,omitempty"`
+}
+
+// Detail decodes the event's content. It is empty if there is none.
+func (e Event) Detail() (EventContent, error) {
+	var content EventContent
+	if e.Content == nil {
+		return content, nil
+	}
+	return content, json.Unmarshal(e.Content, &content)
+}

@@ -1,0 +1,87 @@
+package domain
+
+import (
+	"fmt"
+	"time"
+)
+
+// Lapse ends whatever the clock, a newer revision, a newer policy or the run's own end has ended.
+// It runs before every command, so nothing depends on a timer having fired in time.
+func (s *RunState) Lapse() {
+	if !s.Run.Status.Ended() && !s.Now.Before(s.Run.Deadline) {
+		s.setStatus(system, RunExpired, "")
+	}
+	if s.LatestRevision > s.Run.Revision {
+		s.pause(system, PauseSuperseded)
+	}
+	for _, proposal := range s.Proposals {
+		if proposal.Status.Unclaimed() {
+			s.lapseProposal(proposal)
+		}
+	}
+	for _, step := range s.Steps {
+		if step.Open && !s.wanted(step) {
+			s.closeStep(step, StepCancelled, nil)
+		}
+		step.NeedsConnection = step.NeedsConnection && !s.Connected
+	}
+	if s.over() {
+		s.dropCalls()
+	}
+}
+
+func (s *RunState) lapseProposal(proposal *Proposal) {
+	switch {
+	case s.over():
+		s.move(system, proposal, ProposalVoid, s.whyOver())
+	case s.stale(proposal.Verdict) != "":
+		s.move(system, proposal, ProposalVoid, Errorf(CodeVoid, "its verdict is no longer current: %s", s.stale(proposal.Verdict)))
+	case !s.Now.Before(proposal.ExpiresAt):
+		s.move(system, proposal, ProposalExpired, Errorf(CodeExpired, "it expired at %s", proposal.ExpiresAt.Format(time.RFC3339)))
+	}
+}
+
+// stale says why a verdict is no longer current, or "" if it is.
+func (s *RunState) stale(verdict Verdict) string {
+	switch {
+	case verdict.Revision != s.LatestRevision:
+		return fmt.Sprintf("the Work Item now has revision %d", s.LatestRevision)
+	case verdict.PolicyVersion != s.Policy.Version:
+		return "the Assurance rules have changed"
+	default:
+		return ""
+	}
+}
+
+func (s *RunState) whyOver() *Error {
+	if s.Run.Status.Ended() {
+		return Errorf(CodeVoid, "the run is %s", s.Run.Status)
+	}
+	return Errorf(CodeVoid, "the Work Item now has revision %d", s.LatestRevision)
+}
+
+// wanted reports whether an open step still has a purpose.
+func (s *RunState) wanted(step *Step) bool {
+	if step.Kind.Drives() {
+		return !s.over()
+	}
+	status := s.Proposal(step.ProposalID).Status
+	if step.Kind == StepReconcile {
+		return status == ProposalUnknown
+	}
+	return status == ProposalApproved || status == ProposalExecuting
+}
+
+// dropCalls denies the calls and questions that will never be served. A claimed call runs its course.
+func (s *RunState) dropCalls() {
+	for _, question := range s.Questions {
+		if question.pending() {
+			question.Status = QuestionVoid
+		}
+	}
+	for _, call := range s.Calls {
+		if !call.Status.Settled() && call.ProposalID == "" {
+			s.setCall(call, CallDenied, s.whyOver())
+		}
+	}
+}

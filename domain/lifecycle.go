@@ -1,0 +1,123 @@
+package domain
+
+import "slices"
+
+// ResumeRequest lets a paused run go on.
+type ResumeRequest struct {
+	Budget Budget `json:"budget,omitzero" doc:"A higher budget for the whole run, including what it has spent."`
+}
+
+// FinishRequest completes an external run.
+type FinishRequest struct {
+	Answer string `json:"answer,omitempty"`
+}
+
+// Pause stops new steps and new claims. Work in flight is finished and kept.
+func (s *RunState) Pause(by Actor) error {
+	if s.Run.Status.Ended() {
+		return s.wrongState()
+	}
+	s.pause(by, PauseOwner)
+	return nil
+}
+
+// pauseRank orders the reasons for a pause, so that a weaker one never hides a stronger.
+var pauseRank = []Reason{PauseBudget, PauseRecorded, PauseStepFailed, PauseOwner, PauseSuperseded}
+
+func (s *RunState) pause(by Actor, reason Reason) {
+	if !s.Run.Status.Ended() && slices.Index(pauseRank, reason) > slices.Index(pauseRank, s.Run.Reason) {
+		s.setStatus(by, RunPaused, reason)
+	}
+}
+
+// Resume lets a paused run go on, and gives its failed steps a new round of attempts.
+func (s *RunState) Resume(by Actor, request ResumeRequest) error {
+	run := s.Run
+	budget := request.Budget.Or(run.Budget)
+	switch {
+	case run.Status != RunPaused:
+		return s.wrongState()
+	case run.Reason == PauseSuperseded:
+		return Errorf(CodeWrongState, "revision %d has been superseded; start a new run on revision %d", run.Revision, s.LatestRevision)
+	case budget.Steps < run.Budget.Steps || budget.Tokens < run.Budget.Tokens:
+		return Invalidf("budget", "can only be raised; it is %d steps and %d tokens", run.Budget.Steps, run.Budget.Tokens)
+	case run.Reason == PauseBudget && run.Usage.exhausts(budget):
+		return s.budgetSpent()
+	}
+	run.Budget, run.Error = budget, nil
+	run.Status, run.Reason = RunRunning, ""
+	for _, step := range s.Steps {
+		if step.Open && step.Status == StepFailed {
+			step.Status, step.Failures = StepPending, 0
+		}
+	}
+	s.record(by, EventRunResumed, EventData{Budget: budget}, nil)
+	return nil
+}
+
+// Retry resumes a run that a failed step has paused.
+func (s *RunState) Retry(by Actor) error {
+	if !s.hasStep(func(step *Step) bool { return step.Status == StepFailed }) {
+		return Errorf(CodeWrongState, "no step has failed; %v", s.wrongState())
+	}
+	return s.Resume(by, ResumeRequest{})
+}
+
+func (s *RunState) budgetSpent() *Error {
+	run := s.Run
+	return Errorf(CodeBudgetExhausted, "the run has used %d of %d steps and %d of %d tokens; the owner can resume it with a higher budget",
+		run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
+}
+
+// Cancel ends the run. Nothing is claimed afterwards. Cancelling again is harmless.
+func (s *RunState) Cancel(by Actor) error {
+	if s.Run.Status == RunCancelled {
+		return nil
+	}
+	if s.Run.Status.Ended() {
+		return s.wrongState()
+	}
+	s.setStatus(by, RunCancelled, "")
+	return nil
+}
+
+// Finish completes an external run that has nothing open.
+func (s *RunState) Finish(by Actor, request FinishRequest) error {
+	if err := CheckText("answer", request.Answer); err != nil {
+		return err
+	}
+	if s.Run.Status == RunCompleted && s.Run.Answer == request.Answer {
+		return nil
+	}
+	if err := s.requireExternal(); err != nil {
+		return err
+	}
+	if call := find(s.Calls, func(call *Call) bool { return !call.Status.Settled() }); call != nil {
+		return Errorf(CodeWrongState, "call %s (%s) is still %s", call.ID, call.Tool, call.Status)
+	}
+	s.Run.Answer = request.Answer
+	s.setStatus(by, RunCompleted, "")
+	return nil
+}
+
+func (s *RunState) requireExternal() error {
+	if s.Run.Driver != DriverExternal {
+		return Errorf(CodeWrongState, "the built-in agent drives this run")
+	}
+	return s.requireActive()
+}
+
+func (s *RunState) setStatus(by Actor, status RunStatus, reason Reason) {
+	if s.Run.Status == status && s.Run.Reason == reason {
+		return
+	}
+	s.Run.Status, s.Run.Reason = status, reason
+	if status.Ended() {
+		s.Run.EndedAt = s.Now
+	}
+	var content *EventContent
+	if status == RunCompleted {
+		content = &EventContent{Text: s.Run.Answer}
+	}
+	s.record(by, EventType("run."+status), EventData{Reason: reason}, content)
+}

@@ -1,0 +1,92 @@
+package domain
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// ProposalStatus is where a proposal stands.
+type ProposalStatus string
+
+// The first three are open. The next three follow a claim; the last four end a proposal before one.
+const (
+	ProposalPending    ProposalStatus = "pending"
+	ProposalApproved   ProposalStatus = "approved"
+	ProposalExecuting  ProposalStatus = "executing"
+	ProposalExecuted   ProposalStatus = "executed"
+	ProposalFailed     ProposalStatus = "failed"
+	ProposalUnknown    ProposalStatus = "unknown"
+	ProposalRejected   ProposalStatus = "rejected"
+	ProposalExpired    ProposalStatus = "expired"
+	ProposalSuperseded ProposalStatus = "superseded"
+	ProposalVoid       ProposalStatus = "void"
+)
+
+// Unclaimed reports whether the proposal can still be stopped.
+func (s ProposalStatus) Unclaimed() bool { return s == ProposalPending || s == ProposalApproved }
+
+// Open reports whether the proposal may yet have its effect.
+func (s ProposalStatus) Open() bool { return s.Unclaimed() || s == ProposalExecuting }
+
+// Action is what a call would do, as its connector describes it.
+type Action struct {
+	Tool        ToolName        `json:"tool"`
+	Target      Target          `json:"target"`
+	Arguments   json.RawMessage `json:"arguments"`
+	Effect      string          `json:"effect" doc:"What will happen, in a sentence."`
+	Reversible  bool            `json:"reversible"`
+	Recipients  []string        `json:"recipients,omitempty" doc:"Every real address, Bcc too, in lower case."`
+	Attachments []Document      `json:"attachments,omitempty"`
+	Reply       *Reply          `json:"reply,omitempty"`
+}
+
+// Reply is the message that a mail answers, and its thread when the mail was proposed.
+type Reply struct {
+	ID         string   `json:"id"`
+	From       string   `json:"from"`
+	Subject    string   `json:"subject"`
+	MessageID  string   `json:"message_id,omitempty"`
+	References []string `json:"references,omitempty"`
+	ThreadID   string   `json:"thread_id"`
+	Thread     []string `json:"thread"`
+}
+
+// Terms are the immutable part of a proposal. Its digest is the hash of their RFC 8785 JSON.
+type Terms struct {
+	ID       ProposalID `json:"id"`
+	RunID    RunID      `json:"run_id"`
+	Revision int        `json:"revision"`
+	Action
+	VerdictID VerdictID `json:"verdict_id"`
+	ExpiresAt time.Time `json:"expires_at"`
+	Marker    string    `json:"marker" doc:"Random text that travels with the effect, so that it can be found again."`
+}
+
+// Proposal is one exact action that waits for, or has had, the owner's decision.
+type Proposal struct {
+	Terms
+	Digest      Digest         `json:"digest"`
+	CallID      CallID         `json:"call_id"`
+	Reason      string         `json:"reason" doc:"Why the driver wants it."`
+	Alternative string         `json:"alternative,omitempty"`
+	Verdict     Verdict        `json:"verdict"`
+	Replaces    ProposalID     `json:"replaces,omitempty" doc:"The proposal of which this is an edit."`
+	CreatedAt   time.Time      `json:"created_at"`
+	Status      ProposalStatus `json:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
+	Warnings    []Warning      `json:"warnings" nullable:"false" doc:"Current while pending; then as they stood at the decision."`
+	Decision    *Decision      `json:"decision"`
+	Settlement  *Decision      `json:"settlement,omitempty" doc:"The owner's word on an unknown outcome."`
+	Receipt     *Receipt       `json:"receipt"`
+	Error       *Error         `json:"error,omitempty" doc:"Why it was not carried out, or why that is unknown."`
+	ReplacedBy  ProposalID     `json:"replaced_by,omitempty"`
+
+	Claim *Claim `json:"-"`
+	// Traits are what other proposals are compared by. They are set on a new proposal only.
+	Traits []Trait `json:"-"`
+}
+
+// ProposalFilter narrows a list of proposals.
+type ProposalFilter struct {
+	RunID  RunID          `query:"run_id"`
+	Status ProposalStatus `query:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
+}

@@ -1,0 +1,117 @@
+package domain
+
+import "time"
+
+// RunStatus is where a run stands. Only RunCompleted means that it finished its work.
+type RunStatus string
+
+// The first three are open; the rest are ends.
+const (
+	RunRunning   RunStatus = "running"
+	RunWaiting   RunStatus = "waiting"
+	RunPaused    RunStatus = "paused"
+	RunCompleted RunStatus = "completed"
+	RunFailed    RunStatus = "failed"
+	RunCancelled RunStatus = "cancelled"
+	RunExpired   RunStatus = "expired"
+)
+
+// Ended reports whether the status is final.
+func (s RunStatus) Ended() bool { return !s.active() && s != RunPaused }
+
+func (s RunStatus) active() bool { return s == RunRunning || s == RunWaiting }
+
+// Reason says what a run waits for, or why it is paused.
+type Reason string
+
+// What a run can wait for.
+const (
+	WaitApproval   Reason = "approval"
+	WaitQuestion   Reason = "question"
+	WaitCaller     Reason = "caller"
+	WaitConnection Reason = "connection"
+	WaitLimit      Reason = "limit"
+)
+
+// Why a run can be paused.
+const (
+	PauseOwner      Reason = "owner"
+	PauseRecorded   Reason = "recorded"
+	PauseBudget     Reason = "budget_exhausted"
+	PauseSuperseded Reason = "revision_superseded"
+	PauseStepFailed Reason = "step_failed"
+)
+
+// Driver says what supplies a run's calls.
+type Driver string
+
+// The built-in model loop, or a person or program over HTTP.
+const (
+	DriverAgent    Driver = "agent"
+	DriverExternal Driver = "external"
+)
+
+// Budget bounds a run. In a request, a zero leaves that bound as it is.
+type Budget struct {
+	Steps  int `json:"steps,omitempty" minimum:"1" maximum:"1000000"`
+	Tokens int `json:"tokens,omitempty" minimum:"1" maximum:"1000000000000"`
+}
+
+// Usage is what a run has spent.
+type Usage struct {
+	Steps  int `json:"steps"`
+	Tokens int `json:"tokens"`
+}
+
+func (u Usage) exhausts(b Budget) bool { return u.Steps >= b.Steps || u.Tokens >= b.Tokens }
+
+// Run is one piece of work on one revision of a Work Item.
+type Run struct {
+	ID              RunID      `json:"id"`
+	Owner           Owner      `json:"-"`
+	CreatedBy       TokenID    `json:"created_by"`
+	WorkItemID      WorkItemID `json:"work_item_id"`
+	Revision        int        `json:"revision"`
+	ParentID        *RunID     `json:"parent_id" doc:"Null for a run that a caller started."`
+	Title           string     `json:"title"`
+	Driver          Driver     `json:"driver" enum:"agent,external"`
+	Model           string     `json:"model,omitempty"`
+	Tools           []ToolName `json:"tools" nullable:"false"`
+	Budget          Budget     `json:"budget"`
+	Deadline        time.Time  `json:"deadline"`
+	ApprovalTimeout Duration   `json:"approval_timeout"`
+	Status          RunStatus  `json:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
+	Reason          Reason     `json:"reason" doc:"What the run waits for, or why it is paused."`
+	Error           *Error     `json:"error,omitempty" doc:"The failure that paused the run."`
+	Usage           Usage      `json:"usage"`
+	Answer          string     `json:"answer"`
+	Verdict         *Verdict   `json:"verdict,omitempty" doc:"The newest verdict on the run itself."`
+	CreatedAt       time.Time  `json:"created_at"`
+	EndedAt         time.Time  `json:"ended_at,omitzero"`
+
+	Progress Progress `json:"-"`
+}
+
+// Progress is a run's own bookkeeping.
+type Progress struct {
+	// Steps, Calls, Messages and Events are the last numbers issued.
+	Steps    int `json:"steps"`
+	Calls    int `json:"calls"`
+	Messages int `json:"messages"`
+	Events   int `json:"events"`
+	// Head is the hash of the last event.
+	Head Digest `json:"head"`
+	// Stopped is set while the agent's last turn made no call. Draft is the answer that it gave.
+	Stopped bool   `json:"stopped,omitempty"`
+	Draft   string `json:"draft,omitempty"`
+	// VerdictWanted is set from a request for a verdict on the run until it is given.
+	VerdictWanted bool `json:"verdict_wanted,omitempty"`
+	// Advanced is the last verdict that was used to advance.
+	Advanced VerdictID `json:"advanced,omitempty"`
+}
+
+// RunFilter narrows a list of runs.
+type RunFilter struct {
+	Status     RunStatus  `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
+	WorkItemID WorkItemID `query:"work_item_id"`
+}

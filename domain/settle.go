@@ -1,0 +1,90 @@
+package domain
+
+import "slices"
+
+// maxParallelCalls bounds the calls of one run that are served at once.
+const maxParallelCalls = 8
+
+// Settle draws the consequences of a change: it adds the steps that are now owed,
+// works out the run's status, and returns what is due.
+func (s *RunState) Settle() Due {
+	s.Lapse()
+	s.addRelaySteps()
+	if s.mayAct() {
+		s.addCallSteps()
+	}
+	if s.Run.Status.active() && s.Run.Driver == DriverAgent {
+		s.driveAgent()
+	}
+	if s.Run.Status.active() {
+		status, reason := s.standing()
+		s.setStatus(system, status, reason)
+	}
+	return s.due()
+}
+
+// addRelaySteps acts on one proposal at a time for each account, so that each send
+// sees the thread as the one before left it.
+func (s *RunState) addRelaySteps() {
+	for _, proposal := range s.Proposals {
+		step := Step{Tool: proposal.Tool, CallID: proposal.CallID, ProposalID: proposal.ID}
+		switch {
+		case proposal.Status == ProposalApproved && s.mayAct() && !s.relaying(proposal.Target):
+			step.Kind = StepRelay
+		case proposal.Status == ProposalUnknown && proposal.Claim.Looks < maxLooks &&
+			!s.hasStep(func(other *Step) bool { return other.ProposalID == proposal.ID }):
+			step.Kind = StepReconcile
+		default:
+			continue
+		}
+		s.addStep(step)
+	}
+}
+
+func (s *RunState) relaying(target Target) bool {
+	return s.hasStep(func(step *Step) bool { return step.Kind == StepRelay && s.Proposal(step.ProposalID).Target == target })
+}
+
+func (s *RunState) addCallSteps() {
+	room := maxParallelCalls - count(s.Steps, func(step *Step) bool { return step.Open && step.Kind.Drives() })
+	for _, call := range s.Calls {
+		if !call.queued() {
+			continue
+		}
+		if room--; room < 0 || !s.afford() {
+			return
+		}
+		s.addStep(Step{Kind: call.Kind, Tool: call.Tool, CallID: call.ID})
+		call.Step = s.Run.Progress.Steps
+	}
+}
+
+// afford reports whether the budget allows another step, and pauses the run if not.
+func (s *RunState) afford() bool {
+	if s.Run.Usage.exhausts(s.Run.Budget) {
+		s.pause(system, PauseBudget)
+		return false
+	}
+	return true
+}
+
+// standing says what an active run is doing, or else what holds it up.
+func (s *RunState) standing() (RunStatus, Reason) {
+	needed := func(step *Step) bool { return step.Kind != StepReconcile }
+	switch {
+	case s.hasStep(func(step *Step) bool { return needed(step) && (step.Status == StepRunning || s.runnable(step)) }):
+		return RunRunning, ""
+	case s.hasStep(func(step *Step) bool { return step.NeedsConnection }):
+		return RunWaiting, WaitConnection
+	case slices.ContainsFunc(s.Questions, (*Question).pending):
+		return RunWaiting, WaitQuestion
+	case s.hasStep(needed):
+		return RunWaiting, WaitLimit
+	case slices.ContainsFunc(s.Proposals, func(p *Proposal) bool { return p.Status == ProposalPending }):
+		return RunWaiting, WaitApproval
+	case s.Run.Driver == DriverExternal:
+		return RunWaiting, WaitCaller
+	default:
+		return RunRunning, ""
+	}
+}

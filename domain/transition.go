@@ -1,0 +1,74 @@
+package domain
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// transitions is the whole state machine. Executing and unknown go back to approved only when
+// the claim holder proves that it did not act. Failed goes to executed only on that holder's late receipt.
+var transitions = map[ProposalStatus][]ProposalStatus{
+	ProposalPending:   {ProposalApproved, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
+	ProposalApproved:  {ProposalExecuting, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
+	ProposalExecuting: {ProposalExecuted, ProposalFailed, ProposalUnknown, ProposalApproved},
+	ProposalUnknown:   {ProposalExecuted, ProposalFailed, ProposalApproved},
+	ProposalFailed:    {ProposalExecuted},
+}
+
+// move is the only place where a proposal's status changes. Its call follows.
+func (s *RunState) move(by Actor, proposal *Proposal, to ProposalStatus, cause *Error) {
+	from := proposal.Status
+	if !slices.Contains(transitions[from], to) {
+		s.broken = fmt.Errorf("proposal %s cannot go from %s to %s", proposal.ID, from, to)
+		return
+	}
+	proposal.Status, proposal.Error = to, cause
+	event, content := EventType("proposal."+to), errorContent(cause)
+	switch {
+	case to == ProposalApproved && from != ProposalPending:
+		event = EventProposalReleased
+	case to == ProposalApproved && len(proposal.Warnings) > 0:
+		content = &EventContent{Warnings: proposal.Warnings}
+	case to == ProposalExecuted:
+		content = &EventContent{Receipt: proposal.Receipt}
+	}
+	s.record(by, event, proposal.data(), content)
+	s.follow(s.Call(proposal.CallID), proposal)
+}
+
+func (s *RunState) follow(call *Call, proposal *Proposal) {
+	switch proposal.Status {
+	case ProposalExecuted:
+		result, err := json.Marshal(Done{Receipt: proposal.Receipt, EditedTo: proposal.edits()})
+		call.Result, s.broken = result, errors.Join(s.broken, err)
+		s.setCall(call, CallDone, nil)
+	case ProposalFailed:
+		s.setCall(call, CallFailed, proposal.Error)
+	case ProposalUnknown:
+		s.setCall(call, CallUnknown, proposal.Error)
+	case ProposalRejected, ProposalExpired, ProposalVoid:
+		s.setCall(call, CallDenied, proposal.Error)
+	case ProposalPending, ProposalApproved, ProposalExecuting, ProposalSuperseded:
+		s.setCall(call, CallPending, nil)
+	}
+}
+
+// Done is the result of a call whose action was carried out.
+type Done struct {
+	Receipt *Receipt `json:"receipt"`
+	// EditedTo holds the arguments that were used, if the owner changed them.
+	EditedTo json.RawMessage `json:"edited_to,omitempty"`
+}
+
+func (p *Proposal) edits() json.RawMessage {
+	if p.Replaces == "" {
+		return nil
+	}
+	return p.Arguments
+}
+
+func (p *Proposal) data() EventData {
+	return EventData{ProposalID: p.ID, CallID: p.CallID, Tool: p.Tool, Digest: p.Digest}
+}

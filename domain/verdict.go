@@ -1,0 +1,47 @@
+package domain
+
+import (
+	"strings"
+	"time"
+)
+
+// VerdictResult is the outcome of a verdict, or of one check.
+type VerdictResult string
+
+// There is no third result: a check that cannot be made fails.
+const (
+	Pass VerdictResult = "pass"
+	Fail VerdictResult = "fail"
+)
+
+// Verdict is Assurance's judgement of a run or an action.
+// It is current while its revision and its policy version are both the newest.
+type Verdict struct {
+	ID            VerdictID     `json:"id"`
+	Result        VerdictResult `json:"result" enum:"pass,fail"`
+	Checks        []Check       `json:"checks" nullable:"false"`
+	Revision      int           `json:"revision"`
+	PolicyVersion int           `json:"policy_version"`
+	At            time.Time     `json:"at"`
+}
+
+// Check is one rule's part in a verdict.
+type Check struct {
+	Name   string        `json:"name"`
+	Result VerdictResult `json:"result" enum:"pass,fail"`
+	Reason string        `json:"reason"`
+}
+
+// Passed reports whether every check passed.
+func (v Verdict) Passed() bool { return v.Result == Pass }
+
+// Failure gives the reasons of the checks that failed.
+func (v Verdict) Failure() *Error {
+	var reasons []string
+	for _, check := range v.Checks {
+		if check.Result != Pass {
+			reasons = append(reasons, check.Name+": "+check.Reason)
+		}
+	}
+	return Errorf(CodeVerdictFailed, "Assurance failed. %s", strings.Join(reasons, "; "))
+}

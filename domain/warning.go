@@ -1,0 +1,113 @@
+package domain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// TraitKind is a respect in which two proposals can be alike.
+type TraitKind string
+
+// The same action, the same message answered, or the same recipient.
+const (
+	TraitAction    TraitKind = "action"
+	TraitReply     TraitKind = "reply"
+	TraitRecipient TraitKind = "recipient"
+)
+
+// Trait is one thing that a proposal can share with others. Its value is a hash, so it holds no content.
+type Trait struct {
+	Kind  TraitKind
+	Value Digest
+}
+
+// ReplyTrait marks the proposals that answer a message.
+func ReplyTrait(target Target, messageID string) Trait {
+	return Trait{TraitReply, DigestOf([]byte(string(target) + "\n" + messageID))}
+}
+
+// Traits returns what an action is compared by. Its essence is whatever makes two actions the same one.
+func (a Action) Traits(essence Digest) []Trait {
+	traits := []Trait{{TraitAction, DigestOf([]byte(string(a.Tool) + "\n" + string(essence)))}}
+	if a.Reply != nil {
+		traits = append(traits, ReplyTrait(a.Target, a.Reply.ID))
+	}
+	for _, address := range a.Recipients {
+		traits = append(traits, recipientTrait(address))
+	}
+	return traits
+}
+
+func recipientTrait(address string) Trait { return Trait{TraitRecipient, DigestOf([]byte(address))} }
+
+// Related is a proposal that has a given trait.
+type Related struct {
+	Trait
+	ID        ProposalID
+	Status    ProposalStatus
+	CreatedAt time.Time
+}
+
+// WarningCode names a kind of warning.
+type WarningCode string
+
+// The warnings that a proposal can carry.
+const (
+	WarnDuplicate       WarningCode = "duplicate"
+	WarnAlreadyAnswered WarningCode = "already_answered"
+	WarnUnknownOutcome  WarningCode = "unknown_outcome"
+)
+
+// Warning is something that the owner should know before deciding.
+type Warning struct {
+	Code       WarningCode `json:"code"`
+	Message    string      `json:"message"`
+	ProposalID ProposalID  `json:"proposal_id,omitempty" doc:"The other proposal concerned."`
+}
+
+const maxWarnings = 20
+
+// Warn works out the proposal's warnings from the proposals that share its traits.
+func (p *Proposal) Warn(related []Related) {
+	p.Warnings = []Warning{}
+	for _, kind := range []TraitKind{TraitRecipient, TraitAction, TraitReply} {
+		for _, other := range related {
+			if other.Kind == kind && other.ID != p.ID && other.ID != p.Replaces && len(p.Warnings) < maxWarnings {
+				p.warnOf(other)
+			}
+		}
+	}
+}
+
+func (p *Proposal) warnOf(other Related) {
+	add := func(code WarningCode, format string, args ...any) {
+		p.Warnings = append(p.Warnings, Warning{Code: code, Message: fmt.Sprintf(format, args...), ProposalID: other.ID})
+	}
+	duplicate := slices.ContainsFunc(p.Warnings, func(w Warning) bool { return w.Code == WarnDuplicate && w.ProposalID == other.ID })
+	switch {
+	case !other.precedes(p):
+	case other.Kind == TraitAction:
+		add(WarnDuplicate, "This repeats proposal %s, which is %s.", other.ID, other.Status)
+	case other.Kind == TraitReply && !duplicate && other.Status != ProposalFailed:
+		add(WarnAlreadyAnswered, "Proposal %s answers the same message, and is %s.", other.ID, other.Status)
+	case other.Kind == TraitRecipient && other.Status == ProposalUnknown:
+		for _, address := range p.Recipients {
+			if recipientTrait(address) == other.Trait {
+				add(WarnUnknownOutcome, "It is unknown whether an earlier mail to %s was sent (proposal %s).", address, other.ID)
+			}
+		}
+	}
+}
+
+// precedes reports whether the other proposal is ahead of p: approved, attempted, or pending for longer.
+func (r Related) precedes(p *Proposal) bool {
+	switch r.Status {
+	case ProposalPending:
+		return !r.CreatedAt.After(p.CreatedAt)
+	case ProposalApproved, ProposalExecuting, ProposalExecuted, ProposalFailed, ProposalUnknown:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Connection is an owner's link to Gmail with its refresh token, encrypted.
+type Connection struct {
+	domain.Connection
+	Sealed string
+}
+
+var connections = table[Connection]{name: "connections", noun: "connection", columns: func(c *Connection) []column {
+	return []column{fixed("account", &c.Account), fixed("status", &c.Status), fixed("sealed_secret", &c.Sealed), fixed("connected_at", asTime(&c.ConnectedAt))}
+}}
+
+// Connection returns the owner's link to Gmail. Its status says if there has never been one.
+func (q Queries) Connection(ctx context.Context, owner domain.Owner) (Connection, error) {
+	found, err := connections.list(ctx, q, "WHERE owner_id = $1 AND provider = 'gmail'", owner.UserID)
+	if len(found) == 0 {
+		return Connection{Connection: domain.Connection{Status: domain.ConnectionNone}}, err
+	}
+	return found[0], nil
+}
+
+// Connect stores new consent in place of any older.
+func (s *Store) Connect(ctx context.Context, owner domain.Owner, account, sealed string) error {
+	return s.write(ctx, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
+		VALUES ($1, $2, 'gmail', $3, $4, $5, `+s.dialect.now+`)
+		ON CONFLICT (owner_id, provider) DO UPDATE SET account = excluded.account, status = excluded.status,
+			sealed_secret = excluded.sealed_secret, connected_at = excluded.connected_at`,
+		owner.TenantID, owner.UserID, account, domain.ConnectionConnected, sealed)
+}
+
+// BreakConnection notes that Google no longer honours this secret. Newer consent is left alone.
+func (s *Store) BreakConnection(ctx context.Context, owner domain.Owner, sealed string) error {
+	return s.write(ctx, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
+		domain.ConnectionBroken, owner.UserID, sealed)
+}
+
+// Disconnect forgets the owner's consent.
+func (s *Store) Disconnect(ctx context.Context, owner domain.Owner) error {
+	return s.write(ctx, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
+		domain.ConnectionEnded, owner.UserID)
+}
+
+func (s *Store) write(ctx context.Context, statement string, args ...any) error {
+	_, err := s.writers.ExecContext(ctx, statement, args...)
+	return err
+}

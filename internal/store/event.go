@@ -1,0 +1,37 @@
+package store
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var events = table[domain.Event]{name: "events", columns: func(e *domain.Event) []column {
+	return []column{
+		fixed("run_id", &e.RunID), fixed("seq", &e.Seq), fixed("header", asJSON(&e.EventHeader)),
+		fixed("hash", &e.Hash), fixed("salt", &e.Salt), fixed("content", asJSON(&e.Content)),
+	}
+}}
+
+// Events lists a run's ledger in order. The cursor is the last seq seen.
+func (q Queries) Events(ctx context.Context, run domain.RunID, request domain.PageRequest) (domain.Page[domain.Event], error) {
+	return pageByNumber(ctx, q, events, inRun(run), "seq", request, func(e domain.Event) int { return e.Seq })
+}
+
+// Ledger returns a run's events up to the point at which the run was read.
+func (q Queries) Ledger(ctx context.Context, run domain.Run) ([]domain.Event, error) {
+	return events.list(ctx, q, "WHERE run_id = $1 AND seq <= $2 ORDER BY seq", run.ID, run.Progress.Events)
+}
+
+func (r *RunTx) saveEvents(ctx context.Context, sealed []domain.Event) error {
+	for _, event := range sealed {
+		if err := events.insert(ctx, r.Tx.Queries, &event, owned(&r.Run.Owner)...); err != nil {
+			return err
+		}
+	}
+	if len(sealed) == 0 || !r.Tx.dialect.notifies {
+		return nil
+	}
+	_, err := r.Tx.db.ExecContext(ctx, "SELECT pg_notify($1, $2)", channel, r.Run.ID)
+	return err
+}

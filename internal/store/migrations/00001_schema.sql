@@ -1,0 +1,258 @@
+-- One schema serves SQLite and Postgres. Times are microseconds since 1970, by the database's clock.
+-- A column that holds a document holds it as JSON text.
+
+-- +goose Up
+CREATE TABLE tenants (
+    id         TEXT PRIMARY KEY,
+    name       TEXT NOT NULL CONSTRAINT tenant_name_is_unique UNIQUE,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE users (
+    id         TEXT PRIMARY KEY,
+    tenant_id  TEXT NOT NULL REFERENCES tenants,
+    name       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    CONSTRAINT user_name_is_unique UNIQUE (tenant_id, name)
+);
+
+CREATE TABLE policies (
+    tenant_id  TEXT NOT NULL REFERENCES tenants,
+    owner_id   TEXT NOT NULL REFERENCES users,
+    version    BIGINT NOT NULL,
+    rules      TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant_id, version)
+);
+
+CREATE TABLE tokens (
+    id          TEXT PRIMARY KEY,
+    tenant_id   TEXT NOT NULL REFERENCES tenants,
+    owner_id    TEXT NOT NULL REFERENCES users,
+    name        TEXT NOT NULL,
+    role        TEXT NOT NULL,
+    tools       TEXT,
+    budget      TEXT NOT NULL,
+    secret_hash TEXT NOT NULL CONSTRAINT token_secret_is_unique UNIQUE,
+    created_at  BIGINT NOT NULL,
+    revoked_at  BIGINT
+);
+
+CREATE TABLE connections (
+    tenant_id     TEXT NOT NULL REFERENCES tenants,
+    owner_id      TEXT NOT NULL REFERENCES users,
+    provider      TEXT NOT NULL,
+    account       TEXT NOT NULL,
+    status        TEXT NOT NULL,
+    sealed_secret TEXT NOT NULL,
+    connected_at  BIGINT NOT NULL,
+    PRIMARY KEY (owner_id, provider)
+);
+
+CREATE TABLE idempotency_keys (
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    owner_id     TEXT NOT NULL REFERENCES users,
+    token_id     TEXT NOT NULL REFERENCES tokens,
+    key          TEXT NOT NULL,
+    request_hash TEXT NOT NULL,
+    created      TEXT NOT NULL,
+    PRIMARY KEY (token_id, key)
+);
+
+CREATE TABLE work_items (
+    id         TEXT PRIMARY KEY,
+    tenant_id  TEXT NOT NULL REFERENCES tenants,
+    owner_id   TEXT NOT NULL REFERENCES users,
+    created_by TEXT NOT NULL REFERENCES tokens,
+    revision   BIGINT NOT NULL
+);
+
+CREATE TABLE revisions (
+    id           TEXT NOT NULL REFERENCES work_items,
+    revision     BIGINT NOT NULL,
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    owner_id     TEXT NOT NULL REFERENCES users,
+    created_by   TEXT NOT NULL REFERENCES tokens,
+    title        TEXT NOT NULL,
+    instructions TEXT NOT NULL,
+    documents    TEXT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    PRIMARY KEY (id, revision)
+);
+CREATE INDEX revisions_by_owner ON revisions (owner_id, created_at, id);
+
+CREATE TABLE files (
+    tenant_id TEXT NOT NULL REFERENCES tenants,
+    owner_id  TEXT NOT NULL REFERENCES users,
+    sha256    TEXT NOT NULL,
+    content   BYTEA NOT NULL,
+    PRIMARY KEY (owner_id, sha256)
+);
+
+CREATE TABLE runs (
+    id               TEXT PRIMARY KEY,
+    tenant_id        TEXT NOT NULL REFERENCES tenants,
+    owner_id         TEXT NOT NULL REFERENCES users,
+    created_by       TEXT NOT NULL REFERENCES tokens,
+    work_item_id     TEXT NOT NULL,
+    revision         BIGINT NOT NULL,
+    parent_id        TEXT REFERENCES runs,
+    title            TEXT NOT NULL,
+    driver           TEXT NOT NULL,
+    model            TEXT NOT NULL,
+    tools            TEXT NOT NULL,
+    deadline         BIGINT NOT NULL,
+    approval_timeout BIGINT NOT NULL,
+    created_at       BIGINT NOT NULL,
+    status           TEXT NOT NULL,
+    reason           TEXT NOT NULL,
+    error            TEXT,
+    budget           TEXT NOT NULL,
+    used             TEXT NOT NULL,
+    answer           TEXT NOT NULL,
+    verdict          TEXT,
+    progress         TEXT NOT NULL,
+    ended_at         BIGINT,
+    -- For the sweep: a change that the workflow has yet to see, its next timer, and whether it is needed at all.
+    wake_pending     BOOLEAN NOT NULL,
+    wake_at          BIGINT,
+    closed           BOOLEAN NOT NULL,
+    CONSTRAINT run_is_bound_to_a_revision FOREIGN KEY (work_item_id, revision) REFERENCES revisions,
+    CONSTRAINT only_an_ended_run_has_an_end CHECK ((status IN ('running', 'waiting', 'paused')) = (ended_at IS NULL)),
+    CONSTRAINT a_held_run_has_a_reason CHECK ((status IN ('waiting', 'paused')) = (reason <> ''))
+);
+CREATE INDEX runs_by_owner ON runs (owner_id, created_at, id);
+CREATE INDEX runs_by_work_item ON runs (work_item_id);
+CREATE INDEX runs_to_wake ON runs (id) WHERE wake_pending;
+CREATE INDEX runs_by_timer ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_not_closed ON runs (id) WHERE NOT closed;
+
+CREATE TABLE steps (
+    run_id           TEXT NOT NULL REFERENCES runs,
+    number           BIGINT NOT NULL,
+    tenant_id        TEXT NOT NULL,
+    owner_id         TEXT NOT NULL,
+    kind             TEXT NOT NULL,
+    tool             TEXT NOT NULL,
+    call_id          TEXT NOT NULL,
+    proposal_id      TEXT NOT NULL,
+    created_at       BIGINT NOT NULL,
+    status           TEXT NOT NULL,
+    attempts         TEXT NOT NULL,
+    not_before       BIGINT,
+    failures         BIGINT NOT NULL,
+    needs_connection BOOLEAN NOT NULL,
+    is_open          BOOLEAN NOT NULL,
+    PRIMARY KEY (run_id, number),
+    CONSTRAINT a_completed_step_is_closed CHECK (status <> 'completed' OR NOT is_open)
+);
+CREATE INDEX steps_open ON steps (run_id, number) WHERE is_open;
+CREATE INDEX steps_needing_connection ON steps (owner_id) WHERE needs_connection;
+
+CREATE TABLE calls (
+    id          TEXT PRIMARY KEY,
+    tenant_id   TEXT NOT NULL,
+    owner_id    TEXT NOT NULL,
+    run_id      TEXT NOT NULL REFERENCES runs,
+    number      BIGINT NOT NULL,
+    kind        TEXT NOT NULL,
+    tool        TEXT NOT NULL,
+    arguments   TEXT NOT NULL,
+    key         TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    alternative TEXT NOT NULL,
+    expires_in  BIGINT NOT NULL,
+    created_at  BIGINT NOT NULL,
+    status      TEXT NOT NULL,
+    step        BIGINT NOT NULL,
+    result      TEXT,
+    error       TEXT,
+    verdict     TEXT,
+    proposal_id TEXT NOT NULL,
+    question_id TEXT NOT NULL,
+    edited      BOOLEAN NOT NULL,
+    told        TEXT NOT NULL,
+    untold      BOOLEAN NOT NULL,
+    CONSTRAINT call_number_is_unique UNIQUE (run_id, number)
+);
+CREATE UNIQUE INDEX call_key_is_unique ON calls (run_id, key) WHERE key <> '';
+CREATE INDEX calls_open ON calls (run_id, number) WHERE (status IN ('running', 'pending', 'unknown') OR untold);
+
+CREATE TABLE proposals (
+    id             TEXT PRIMARY KEY,
+    tenant_id      TEXT NOT NULL,
+    owner_id       TEXT NOT NULL,
+    run_id         TEXT NOT NULL REFERENCES runs,
+    call_id        TEXT NOT NULL REFERENCES calls,
+    terms          TEXT NOT NULL,
+    digest         TEXT NOT NULL,
+    reason         TEXT NOT NULL,
+    alternative    TEXT NOT NULL,
+    verdict        TEXT NOT NULL,
+    policy_version BIGINT NOT NULL,
+    replaces       TEXT NOT NULL,
+    created_at     BIGINT NOT NULL,
+    status         TEXT NOT NULL,
+    warnings       TEXT NOT NULL,
+    decision       TEXT,
+    claim          TEXT,
+    settlement     TEXT,
+    receipt        TEXT,
+    error          TEXT,
+    replaced_by    TEXT NOT NULL,
+    CONSTRAINT no_approval_or_claim_without_a_decision CHECK (decision IS NOT NULL OR (status <> 'approved' AND claim IS NULL)),
+    CONSTRAINT no_attempt_without_a_claim CHECK ((status IN ('executing', 'executed', 'failed', 'unknown')) = (claim IS NOT NULL)),
+    CONSTRAINT executed_has_a_receipt CHECK ((status = 'executed') = (receipt IS NOT NULL))
+);
+CREATE INDEX proposals_by_owner ON proposals (owner_id, created_at, id);
+CREATE INDEX proposals_by_status ON proposals (owner_id, status, created_at, id);
+CREATE INDEX proposals_by_run ON proposals (run_id, created_at, id);
+CREATE INDEX proposals_open ON proposals (run_id, created_at, id) WHERE status IN ('pending', 'approved', 'executing', 'unknown');
+
+CREATE TABLE proposal_traits (
+    tenant_id   TEXT NOT NULL,
+    owner_id    TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    value       TEXT NOT NULL,
+    proposal_id TEXT NOT NULL REFERENCES proposals,
+    PRIMARY KEY (proposal_id, kind, value)
+);
+CREATE INDEX proposal_traits_by_value ON proposal_traits (owner_id, value);
+
+CREATE TABLE questions (
+    id          TEXT PRIMARY KEY,
+    tenant_id   TEXT NOT NULL,
+    owner_id    TEXT NOT NULL,
+    run_id      TEXT NOT NULL REFERENCES runs,
+    call_id     TEXT NOT NULL REFERENCES calls,
+    ask         TEXT NOT NULL,
+    created_at  BIGINT NOT NULL,
+    status      TEXT NOT NULL,
+    answer      TEXT NOT NULL,
+    answered_by TEXT,
+    answered_at BIGINT,
+    CONSTRAINT an_answer_has_an_author CHECK ((status = 'answered') = (answered_by IS NOT NULL))
+);
+CREATE INDEX questions_by_owner ON questions (owner_id, status, created_at, id);
+CREATE INDEX questions_by_run ON questions (run_id, status);
+
+CREATE TABLE messages (
+    run_id    TEXT NOT NULL REFERENCES runs,
+    number    BIGINT NOT NULL,
+    tenant_id TEXT NOT NULL,
+    owner_id  TEXT NOT NULL,
+    message   TEXT NOT NULL,
+    PRIMARY KEY (run_id, number)
+);
+
+CREATE TABLE events (
+    run_id    TEXT NOT NULL REFERENCES runs,
+    seq       BIGINT NOT NULL,
+    tenant_id TEXT NOT NULL,
+    owner_id  TEXT NOT NULL,
+    header    TEXT NOT NULL,
+    hash      TEXT NOT NULL,
+    salt      TEXT NOT NULL,
+    content   TEXT,
+    PRIMARY KEY (run_id, seq)
+);

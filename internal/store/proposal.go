@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// openProposal repeats the condition of the index proposals_open.
+const openProposal = "status IN ('pending', 'approved', 'executing', 'unknown')"
+
+var proposals = table[domain.Proposal]{name: "proposals", noun: "proposal", key: 1, columns: func(p *domain.Proposal) []column {
+	return []column{
+		fixed("id", &p.ID), fixed("run_id", &p.RunID), fixed("call_id", &p.CallID), fixed("terms", asJSON(&p.Terms)),
+		fixed("digest", &p.Digest), fixed("reason", &p.Reason), fixed("alternative", &p.Alternative),
+		fixed("verdict", asJSON(&p.Verdict)), fixed("policy_version", &p.Verdict.PolicyVersion),
+		fixed("replaces", &p.Replaces), fixed("created_at", asTime(&p.CreatedAt)),
+		mutable("status", &p.Status), mutable("warnings", asJSON(&p.Warnings)), mutable("decision", asJSON(&p.Decision)),
+		mutable("claim", asJSON(&p.Claim)), mutable("settlement", asJSON(&p.Settlement)), mutable("receipt", asJSON(&p.Receipt)),
+		mutable("error", asJSON(&p.Error)), mutable("replaced_by", &p.ReplacedBy),
+	}
+}}
+
+// Proposal returns a proposal that the caller may see.
+func (q Queries) Proposal(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
+	f := inRunsVisibleTo(caller)
+	clauses := f.where() + " AND id = " + f.args.add(id)
+	proposal, err := proposals.get(ctx, q, clauses, f.args...)
+	if err != nil {
+		return nil, err
+	}
+	return proposal, q.RefreshWarnings(ctx, caller.Owner, proposal)
+}
+
+// Proposals lists a caller's proposals, oldest first.
+func (q Queries) Proposals(ctx context.Context, caller domain.Caller, wanted domain.ProposalFilter, request domain.PageRequest) (domain.Page[domain.Proposal], error) {
+	f := inRunsVisibleTo(caller)
+	equal(f, "run_id", wanted.RunID)
+	equal(f, "status", wanted.Status)
+	page, err := pageByTime(ctx, q, proposals, f, oldestFirst, request,
+		func(p domain.Proposal) (time.Time, domain.ProposalID) { return p.CreatedAt, p.ID })
+	for i := 0; err == nil && i < len(page.Items); i++ {
+		err = q.RefreshWarnings(ctx, caller.Owner, &page.Items[i])
+	}
+	return page, err
+}
+
+// RefreshWarnings brings a pending proposal's warnings up to date, since other proposals move on while it waits.
+func (q Queries) RefreshWarnings(ctx context.Context, owner domain.Owner, proposal *domain.Proposal) error {
+	if proposal.Status != domain.ProposalPending {
+		return nil
+	}
+	own, err := traits.list(ctx, q, "WHERE proposal_id = $1", proposal.ID)
+	if err != nil {
+		return err
+	}
+	related, err := q.Related(ctx, owner, own)
+	proposal.Warn(related)
+	return err
+}
+
+var traits = table[domain.Trait]{name: "proposal_traits", columns: func(t *domain.Trait) []column {
+	return []column{fixed("kind", &t.Kind), fixed("value", &t.Value)}
+}}
+
+var relatives = table[domain.Related]{name: "proposal_traits JOIN proposals ON id = proposal_id", columns: func(r *domain.Related) []column {
+	return append(traits.columns(&r.Trait), fixed("id", &r.ID), fixed("status", &r.Status), fixed("created_at", asTime(&r.CreatedAt)))
+}}
+
+// Related returns the owner's proposals, of any run, that have one of the traits, newest first.
+// A shared recipient counts only while the outcome is unknown.
+func (q Queries) Related(ctx context.Context, owner domain.Owner, wanted []domain.Trait) ([]domain.Related, error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	args := arguments{owner.UserID}
+	marks := make([]string, len(wanted))
+	for i, trait := range wanted {
+		marks[i] = args.add(trait.Value)
+	}
+	return relatives.list(ctx, q, "WHERE proposal_traits.owner_id = $1 AND value IN ("+strings.Join(marks, ", ")+
+		") AND (kind <> 'recipient' OR status = 'unknown') ORDER BY created_at DESC, id", args...)
+}
+
+func (r *RunTx) saveTraits(ctx context.Context) error {
+	for _, proposal := range r.Proposals {
+		extra := slices.Concat(owned(&r.Run.Owner), []column{fixed("proposal_id", &proposal.ID)})
+		for _, trait := range proposal.Traits {
+			if err := traits.insert(ctx, r.Tx.Queries, &trait, extra...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var runs = table[domain.Run]{name: "runs", noun: "run", key: 1, columns: func(r *domain.Run) []column {
+	return append([]column{
+		fixed("id", &r.ID), fixed("created_by", &r.CreatedBy), fixed("work_item_id", &r.WorkItemID), fixed("revision", &r.Revision),
+		fixed("parent_id", &r.ParentID), fixed("title", &r.Title), fixed("driver", &r.Driver), fixed("model", &r.Model),
+		fixed("tools", asJSON(&r.Tools)), fixed("deadline", asTime(&r.Deadline)), fixed("approval_timeout", &r.ApprovalTimeout),
+		fixed("created_at", asTime(&r.CreatedAt)),
+		mutable("status", &r.Status), mutable("reason", &r.Reason), mutable("error", asJSON(&r.Error)),
+		mutable("budget", asJSON(&r.Budget)), mutable("used", asJSON(&r.Usage)), mutable("answer", &r.Answer),
+		mutable("verdict", asJSON(&r.Verdict)), mutable("progress", asJSON(&r.Progress)), mutable("ended_at", asTime(&r.EndedAt)),
+	}, owned(&r.Owner)...)
+}}
+
+// runRow adds what the sweep searches by.
+type runRow struct {
+	domain.Run
+	wakePending, closed bool
+	wakeAt              time.Time
+}
+
+var runRows = table[runRow]{name: "runs", noun: "run", key: 1, columns: func(r *runRow) []column {
+	return append(runs.columns(&r.Run),
+		mutable("wake_pending", &r.wakePending), mutable("wake_at", asTime(&r.wakeAt)), mutable("closed", &r.closed))
+}}
+
+var runIDs = table[domain.RunID]{name: "runs", columns: func(id *domain.RunID) []column { return []column{fixed("id", id)} }}
+
+// Run returns a run, whoever owns it.
+func (q Queries) Run(ctx context.Context, id domain.RunID) (*domain.Run, error) {
+	return runs.get(ctx, q, "WHERE id = $1", id)
+}
+
+// Closed reports whether a run has ended and has nothing left to record.
+func (q Queries) Closed(ctx context.Context, id domain.RunID) (bool, error) {
+	row, err := runRows.get(ctx, q, "WHERE id = $1", id)
+	return err == nil && row.closed, err
+}
+
+// Runs lists a caller's runs, newest first.
+func (q Queries) Runs(ctx context.Context, caller domain.Caller, wanted domain.RunFilter, request domain.PageRequest) (domain.Page[domain.Run], error) {
+	f := visibleTo(caller)
+	equal(f, "status", wanted.Status)
+	equal(f, "work_item_id", wanted.WorkItemID)
+	return pageByTime(ctx, q, runs, f, newestFirst, request, func(r domain.Run) (time.Time, domain.RunID) { return r.CreatedAt, r.ID })
+}
+
+// OpenRunsOf returns the runs of a Work Item that have not ended.
+func (q Queries) OpenRunsOf(ctx context.Context, item domain.WorkItemID) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, "WHERE work_item_id = $1 AND ended_at IS NULL ORDER BY id", item)
+}
+
+// RunsToWake returns the runs whose workflows are behind: a change was never delivered,
+// a timer is overdue by more than the grace, or a connection that a step waits for is back.
+func (q Queries) RunsToWake(ctx context.Context, grace time.Duration) ([]domain.RunID, error) {
+	now, err := q.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return runIDs.list(ctx, q, `WHERE wake_pending
+		UNION SELECT id FROM runs WHERE wake_at < $1
+		UNION SELECT run_id FROM steps WHERE needs_connection
+			AND owner_id IN (SELECT owner_id FROM connections WHERE status = 'connected')`, now.Add(-grace).UnixMicro())
+}
+
+// RunsNotClosed pages through the runs that need a workflow.
+func (q Queries) RunsNotClosed(ctx context.Context, after domain.RunID, limit int) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, "WHERE NOT closed AND id > $1 ORDER BY id LIMIT $2", after, limit)
+}
+
+// RunsWithStaleVerdicts returns the runs with an unclaimed proposal that an older policy judged.
+func (q Queries) RunsWithStaleVerdicts(ctx context.Context, tenant domain.TenantID, version int) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, `WHERE id IN (SELECT run_id FROM proposals
+		WHERE tenant_id = $1 AND status IN ('pending', 'approved') AND policy_version <> $2)`, tenant, version)
+}

@@ -1,0 +1,143 @@
+// Package store keeps the records, on SQLite or Postgres, with one set of queries for both.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+	_ "modernc.org/sqlite" // The SQLite driver.
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// dialect is all that differs between the two databases' SQL.
+type dialect struct {
+	// now is the clock, in microseconds.
+	now string
+	// forUpdate locks the selected rows. SQLite needs nothing: BEGIN IMMEDIATE has locked everything.
+	forUpdate string
+	// notifies reports whether commits are announced to other processes.
+	notifies bool
+}
+
+var (
+	sqlite   = dialect{now: "CAST(unixepoch('subsec') * 1000 + 0.5 AS INTEGER) * 1000"}
+	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", notifies: true}
+)
+
+const maxConnections = 16
+
+// Store is the database. Its reads see committed state; Update makes changes.
+type Store struct {
+	Queries
+	readers, writers *sql.DB
+	watchers         watchers
+	stopListening    func()
+}
+
+// Queries are the reads, which work alike inside and outside a transaction.
+type Queries struct {
+	db      querier
+	dialect dialect
+}
+
+type querier interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// OpenSQLite opens or creates the file, and migrates it.
+func OpenSQLite(ctx context.Context, path string) (*Store, error) {
+	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_txlock=immediate&_pragma=busy_timeout(30000)" +
+		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"
+	readers, readersErr := sql.Open("sqlite", source)
+	writers, writersErr := sql.Open("sqlite", source)
+	if err := errors.Join(readersErr, writersErr); err != nil {
+		return nil, err
+	}
+	// Writers queue here, in order, instead of spinning on the file's lock.
+	writers.SetMaxOpenConns(1)
+	return open(ctx, readers, writers, sqlite, goose.DialectSQLite3)
+}
+
+// OpenPostgres connects and migrates. Several processes may do so at once.
+func OpenPostgres(ctx context.Context, address string) (*Store, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	// A frozen process must not hold a run's lock for longer than its lease.
+	config.RuntimeParams["idle_in_transaction_session_timeout"] = "8s"
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
+	if err != nil {
+		return nil, err
+	}
+	db := stdlib.OpenDB(*config)
+	store, err := open(ctx, db, db, postgres, goose.DialectPostgres, goose.WithSessionLocker(locker))
+	if err != nil {
+		return nil, err
+	}
+	store.stopListening = store.watchers.listen(context.WithoutCancel(ctx), config)
+	return store, nil
+}
+
+func open(ctx context.Context, readers, writers *sql.DB, dialect dialect, name goose.Dialect, options ...goose.ProviderOption) (*Store, error) {
+	readers.SetMaxOpenConns(maxConnections)
+	readers.SetMaxIdleConns(maxConnections)
+	readers.SetConnMaxIdleTime(time.Minute)
+	store := &Store{Queries: Queries{readers, dialect}, readers: readers, writers: writers, stopListening: func() {}}
+	if err := migrate(ctx, writers, name, options); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the database: %w", err), store.Close())
+	}
+	return store, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB, name goose.Dialect, options []goose.ProviderOption) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(name, db, files, options...)
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err == nil && stored > known {
+		return fmt.Errorf("a newer Countersign wrote it (schema %d; this one knows %d)", stored, known)
+	}
+	return err
+}
+
+// Close releases the database.
+func (s *Store) Close() error {
+	s.stopListening()
+	return errors.Join(s.readers.Close(), s.writers.Close())
+}
+
+// Now reads the database's clock, which alone decides expiry.
+func (q Queries) Now(ctx context.Context) (time.Time, error) {
+	var now time.Time
+	err := q.db.QueryRowContext(ctx, "SELECT "+q.dialect.now).Scan(asTime(&now))
+	return now, err
+}
+
+// Random returns 130 random bits as 26 letters and digits.
+func Random() string { return strings.ToLower(rand.Text()) }

@@ -1,0 +1,26 @@
+package store
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var messages = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
+	return []column{fixed("number", &m.Number), fixed("message", asJSON(m))}
+}}
+
+// Transcript returns the agent's messages in order.
+func (q Queries) Transcript(ctx context.Context, run domain.RunID) ([]domain.Message, error) {
+	return messages.list(ctx, q, "WHERE run_id = $1 ORDER BY number", run)
+}
+
+func (r *RunTx) saveMessages(ctx context.Context) error {
+	extra := append(owned(&r.Run.Owner), fixed("run_id", &r.Run.ID))
+	for _, message := range r.Messages {
+		if err := messages.insert(ctx, r.Tx.Queries, &message, extra...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Tx is one transaction.
+type Tx struct {
+	Queries
+	runs []*RunTx
+}
+
+// Update runs change in a transaction. Each run that it locked is then settled and saved with
+// its ledger events, and all of it commits or none does.
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	transaction, err := s.writers.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = transaction.Rollback() }()
+	tx := &Tx{Queries: Queries{transaction, s.dialect}}
+	if err := change(tx); err != nil {
+		return err
+	}
+	for _, run := range tx.runs {
+		if err := run.save(ctx); err != nil {
+			return err
+		}
+	}
+	if err := transaction.Commit(); err != nil {
+		return err
+	}
+	for _, run := range tx.runs {
+		if run.announce {
+			s.watchers.wake(run.Run.ID)
+		}
+	}
+	return nil
+}
+
+// UpdateRun changes one run under its lock, and returns what is due afterwards.
+func (s *Store) UpdateRun(ctx context.Context, id domain.RunID, change func(*RunTx) error) (domain.Due, error) {
+	var run *RunTx
+	err := s.Update(ctx, func(tx *Tx) (err error) {
+		if run, err = tx.LockRun(ctx, id); err != nil {
+			return err
+		}
+		return change(run)
+	})
+	if err != nil {
+		return domain.Due{}, err
+	}
+	return run.due, nil
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var revisions = table[domain.WorkItem]{name: "revisions", noun: "Work Item", columns: func(w *domain.WorkItem) []column {
+	return append([]column{
+		fixed("id", &w.ID), fixed("revision", &w.Revision), fixed("created_by", &w.CreatedBy), fixed("title", &w.Title),
+		fixed("instructions", &w.Instructions), fixed("documents", asJSON(&w.Documents)), fixed("created_at", asTime(&w.CreatedAt)),
+	}, owned(&w.Owner)...)
+}}
+
+const newestRevision = "revision = (SELECT revision FROM work_items WHERE work_items.id = revisions.id)"
+
+// WorkItem returns a Work Item at one revision, whoever owns it. Revision 0 is the newest.
+func (q Queries) WorkItem(ctx context.Context, id domain.WorkItemID, revision int) (*domain.WorkItem, error) {
+	if revision == 0 {
+		return revisions.get(ctx, q, "WHERE id = $1 AND "+newestRevision, id)
+	}
+	return revisions.get(ctx, q, "WHERE id = $1 AND revision = $2", id, revision)
+}
+
+// WorkItems lists a caller's Work Items at their newest revisions, the last changed first.
+func (q Queries) WorkItems(ctx context.Context, caller domain.Caller, request domain.PageRequest) (domain.Page[domain.WorkItem], error) {
+	f := visibleTo(caller)
+	f.conditions = append(f.conditions, newestRevision)
+	return pageByTime(ctx, q, revisions, f, newestFirst, request,
+		func(w domain.WorkItem) (time.Time, domain.WorkItemID) { return w.CreatedAt, w.ID })
+}
+
+// Revisions lists a Work Item's revisions in order.
+func (q Queries) Revisions(ctx context.Context, id domain.WorkItemID, request domain.PageRequest) (domain.Page[domain.WorkItem], error) {
+	f := &filter{}
+	f.conditions = []string{"id = " + f.args.add(id)}
+	return pageByNumber(ctx, q, revisions, f, "revision", request, func(w domain.WorkItem) int { return w.Revision })
+}
+
+// LockWorkItem takes the lock of a Work Item that the caller may see, and returns its newest revision.
+func (tx *Tx) LockWorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID) (*domain.WorkItem, error) {
+	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM work_items WHERE id = $1"+tx.dialect.forUpdate, id); err != nil {
+		return nil, err
+	}
+	item, err := tx.WorkItem(ctx, id, 0)
+	if err == nil && !caller.Sees(item.Owner, item.CreatedBy) {
+		return nil, NotFound(revisions.noun)
+	}
+	return item, err
+}
+
+// AddRevision stores the next revision of a locked Work Item, or the first of one that has no id yet.
+func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []domain.File) (err error) {
+	if item.ID == "" {
+		item.ID = domain.NewID[domain.WorkItemID]("wrk", Random)
+	}
+	item.Revision++
+	if item.CreatedAt, err = tx.Now(ctx); err != nil {
+		return err
+	}
+	owner := item.Owner
+	if _, err := tx.exec(ctx, `INSERT INTO work_items (id, tenant_id, owner_id, created_by, revision) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET revision = excluded.revision`, item.ID, owner.TenantID, owner.UserID, item.CreatedBy, item.Revision); err != nil {
+		return err
+	}
+	for _, file := range files {
+		// An empty file must be stored as empty, not as NULL.
+		if _, err := tx.exec(ctx, "INSERT INTO files (tenant_id, owner_id, sha256, content) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+			owner.TenantID, owner.UserID, file.SHA256, append([]byte{}, file.Content...)); err != nil {
+			return err
+		}
+	}
+	return revisions.insert(ctx, tx.Queries, item)
+}
+
+// Content returns a document's bytes, having checked them against its hash.
+func (q Queries) Content(ctx context.Context, owner domain.Owner, document domain.Document) ([]byte, error) {
+	var content []byte
+	if err := q.db.QueryRowContext(ctx, "SELECT content FROM files WHERE owner_id = $1 AND sha256 = $2", owner.UserID, document.SHA256).Scan(&content); err != nil {
+		return nil, err
+	}
+	if domain.DigestOf(content) != document.SHA256 {
+		return nil, domain.Errorf(domain.CodeWorldChanged, "the stored bytes of %q no longer match their hash", document.Name)
+	}
+	return content, nil
+}
