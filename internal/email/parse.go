@@ -1,0 +1,140 @@
+package email
+
+import (
+	"bytes"
+	"cmp"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/inbucket/html2text"
+	"github.com/jhillyerd/enmime/v2"
+	"github.com/jhillyerd/enmime/v2/mediatype"
+
+	"github.com/countersign/countersign/domain"
+)
+
+const maxParts = 1000
+
+// Parse reads a raw mail of at most MaxSize bytes and 1,000 MIME parts. It leaves ID and ThreadID
+// to the caller. What is not a mail is refused with CodeInvalid or CodeTooLarge, and the reason.
+func Parse(raw []byte) (Message, error) {
+	envelope, err := readEnvelope(raw)
+	if err != nil {
+		return Message{}, err
+	}
+	text, err := readText(envelope)
+	if err != nil {
+		return Message{}, err
+	}
+	header := envelope.Root.Header
+	return Message{
+		Summary: Summary{
+			From:    cmp.Or(readAddresses(header.Get("From"))...),
+			Subject: oneLine(decodeWords(toUTF8(header.Get("Subject")))),
+			Date:    readDate(header.Get("Date")),
+			Snippet: snippet(text),
+		},
+		To:          readAddresses(strings.Join(header.Values("To"), ", ")),
+		Cc:          readAddresses(strings.Join(header.Values("Cc"), ", ")),
+		ReplyTo:     readAddresses(header.Get("Reply-To")),
+		Text:        text,
+		Attachments: listAttachments(envelope),
+		MessageID:   cmp.Or(messageIDs(header.Get("Message-Id"))...),
+		References:  messageIDs(header.Get("References"), header.Get("In-Reply-To")),
+		Marker:      oneLine(decodeWords(header.Get(MarkerHeader))),
+	}, nil
+}
+
+func readEnvelope(raw []byte) (*enmime.Envelope, error) {
+	if err := CheckSize(int64(len(raw))); err != nil {
+		return nil, err
+	}
+	raw = trimPreamble(raw)
+	if len(raw) == 0 {
+		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: it is empty")
+	}
+	envelope, err := newParser(utf8.Valid(raw)).ReadEnvelope(bytes.NewReader(raw))
+	if err != nil {
+		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: %s", snippet(oneLine(err.Error())))
+	}
+	has := func(name string) bool { return envelope.Root.Header.Get(name) != "" }
+	if !slices.ContainsFunc([]string{"From", "To", "Subject", "Date", "Message-Id"}, has) {
+		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: it has no From, To, Subject, Date or Message-ID header")
+	}
+	return envelope, nil
+}
+
+// trimPreamble removes what editors and mbox exports put before the first header.
+func trimPreamble(raw []byte) []byte {
+	raw = bytes.TrimLeft(raw, "\ufeff \t\r\n")
+	if bytes.HasPrefix(raw, []byte("From ")) && !bytes.HasPrefix(raw, []byte("From :")) {
+		_, raw, _ = bytes.Cut(raw, []byte("\n"))
+	}
+	return raw
+}
+
+// newParser trusts a declared charset. Without one it takes valid UTF-8 for what it is,
+// as in a file written by hand, and guesses only otherwise.
+func newParser(validUTF8 bool) *enmime.Parser {
+	parseMediaType := func(value string) (string, map[string]string, []string, error) {
+		mediaType, params, invalid, err := mediatype.Parse(value)
+		declared := params["charset"] != "" && !strings.EqualFold(params["charset"], "us-ascii")
+		if err == nil && strings.HasPrefix(mediaType, "text/") && !declared {
+			delete(params, "charset")
+			if validUTF8 {
+				params["charset"] = "utf-8"
+			}
+		}
+		return mediaType, params, invalid, err
+	}
+	return enmime.NewParser(
+		enmime.SetCustomParseMediaType(parseMediaType),
+		enmime.DisableCharacterDetection(true),
+		enmime.DisableTextConversion(true),
+		enmime.MultipartWOBoundaryAsSinglePart(true),
+		enmime.MaxMIMEParts(maxParts),
+	)
+}
+
+func readText(envelope *enmime.Envelope) (string, error) {
+	if strings.TrimSpace(envelope.Text) != "" || envelope.HTML == "" {
+		return cleanText(envelope.Text), nil
+	}
+	text, err := html2text.FromString(toUTF8(envelope.HTML))
+	if err != nil {
+		return "", domain.Errorf(domain.CodeInvalid, "the mail's HTML cannot be read: %s", snippet(oneLine(err.Error())))
+	}
+	return cleanText(text), nil
+}
+
+// readDate returns zero for a date that is missing, malformed or beyond what JSON can hold.
+func readDate(header string) time.Time {
+	date, err := mail.ParseDate(header)
+	if date = date.UTC(); err != nil || date.Year() < 1 || date.Year() > 9999 {
+		return time.Time{}
+	}
+	return date
+}
+
+func listAttachments(envelope *enmime.Envelope) []AttachmentInfo {
+	var files []AttachmentInfo
+	for _, part := range envelope.Root.DepthMatchAll(isAttachment) {
+		files = append(files, AttachmentInfo{
+			Name:      oneLine(part.FileName),
+			MediaType: oneLine(part.ContentType),
+			Size:      len(part.Content),
+		})
+	}
+	return files
+}
+
+func isAttachment(part *enmime.Part) bool {
+	if strings.HasPrefix(part.ContentType, "multipart/") {
+		return false
+	}
+	isBody := slices.Contains([]string{"", "text/plain", "text/html"}, part.ContentType)
+	return !isBody || part.Disposition == "attachment" || part.FileName != ""
+}
