@@ -1,0 +1,110 @@
+package mailbox
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+const supported = `words, "phrases", -negation, OR, (groups), from:, to:, cc:, subject:, filename:, has:attachment, ` +
+	`in:inbox, in:sent, in:anywhere, is:unread, is:read, after:2026/01/31, before:2026/01/31, newer_than:7d, older_than:1y`
+
+// gmailOperators includes those that we lack: searching for one as text would quietly find nothing.
+var gmailOperators = strings.Fields(`from to cc bcc subject filename has in is after before newer older
+	newer_than older_than label category list size larger smaller deliveredto rfc822msgid header`)
+
+// textOperators gives the text in which each operator looks. A bare word has the empty operator.
+var textOperators = map[string]func(entry) []string{
+	"from":     func(e entry) []string { return []string{e.From} },
+	"to":       func(e entry) []string { return slices.Concat(e.To, e.Cc) },
+	"cc":       func(e entry) []string { return e.Cc },
+	"subject":  func(e entry) []string { return []string{e.Subject} },
+	"filename": fileNames,
+	"": func(e entry) []string {
+		return slices.Concat([]string{e.From, e.Subject, e.Text}, e.To, e.Cc, fileNames(e))
+	},
+}
+
+// fixedTerms take no free value. Nothing marks a file as read, so the whole inbox is unread.
+var fixedTerms = map[string]filter{
+	"has:attachment": func(e entry) bool { return len(e.Attachments) > 0 },
+	"in:inbox":       inInbox,
+	"in:sent":        not(inInbox),
+	"in:anywhere":    everything,
+	"is:unread":      inInbox,
+	"is:read":        not(inInbox),
+}
+
+func inInbox(e entry) bool { return e.folder == inbox }
+
+func fileNames(e entry) []string {
+	var names []string
+	for _, file := range e.Attachments {
+		names = append(names, file.Name)
+	}
+	return names
+}
+
+// normalize lets a phrase match in any case and across a line break.
+func normalize(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
+
+func newFilter(operator, value string) (filter, error) {
+	if texts, ok := textOperators[operator]; ok {
+		if value == "me" && slices.Contains([]string{"from", "to", "cc"}, operator) {
+			value = Address
+		}
+		return containing(texts, strings.Trim(value, "*")), nil
+	}
+	if fixed, ok := fixedTerms[operator+":"+value]; ok {
+		return fixed, nil
+	}
+	if moment, ok := parseMoment(operator, value); ok {
+		earlier := func(e entry) bool { return e.when.Before(moment) }
+		if operator == "before" || operator == "older_than" {
+			return earlier, nil
+		}
+		return not(earlier), nil
+	}
+	return nil, domain.Invalidf("query", "the local mailbox cannot search for %s:%s; it supports %s", operator, value, supported)
+}
+
+func containing(texts func(entry) []string, value string) filter {
+	return func(e entry) bool {
+		return value == "" || slices.ContainsFunc(texts(e), func(text string) bool { return strings.Contains(normalize(text), value) })
+	}
+}
+
+func parseMoment(operator, value string) (time.Time, bool) {
+	switch operator {
+	case "after", "before":
+		return parseDay(value)
+	case "newer_than", "older_than":
+		return parseAge(value)
+	}
+	return time.Time{}, false
+}
+
+// parseDay reads a date as its midnight in UTC, or a number as Unix seconds.
+func parseDay(value string) (time.Time, bool) {
+	if seconds, err := strconv.ParseInt(value, 10, 64); err == nil {
+		return time.Unix(seconds, 0), true
+	}
+	day, err := time.Parse("2006/1/2", strings.ReplaceAll(value, "-", "/"))
+	return day, err == nil
+}
+
+func parseAge(value string) (time.Time, bool) {
+	digits := strings.TrimRight(value, "hdmy")
+	count, err := strconv.ParseUint(digits, 10, 16)
+	now, n := time.Now(), int(count)
+	moment, ok := map[string]time.Time{
+		"h": now.Add(-time.Duration(n) * time.Hour),
+		"d": now.AddDate(0, 0, -n),
+		"m": now.AddDate(0, -n, 0),
+		"y": now.AddDate(-n, 0, 0),
+	}[value[len(digits):]]
+	return moment, ok && err == nil
+}

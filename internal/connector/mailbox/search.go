@@ -1,0 +1,67 @@
+package mailbox
+
+import (
+	"context"
+	"encoding/base64"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/email"
+)
+
+// Search implements email.Account for a subset of Gmail's syntax. It looks in the inbox unless
+// the query says in:. The first page reports the unreadable files, which might have matched.
+func (m *Mailbox) Search(ctx context.Context, query email.Query) (email.Results, error) {
+	matches, namesFolder, err := parseQuery(query.Text)
+	if err != nil {
+		return email.Results{}, err
+	}
+	pastCursor, err := parseCursor(query.Cursor)
+	if err != nil {
+		return email.Results{}, err
+	}
+	entries, err := m.scan(ctx)
+	if err != nil {
+		return email.Results{}, err
+	}
+
+	var results email.Results
+	var last entry
+	for _, e := range entries {
+		switch {
+		case e.folder != inbox && !namesFolder:
+		case e.problem != nil:
+			if query.Cursor == "" {
+				results.Unreadable = append(results.Unreadable, email.Unreadable{ID: e.ID, Reason: strings.ToValidUTF8(e.problem.Error(), "\ufffd")})
+			}
+		case results.NextCursor != "" || !pastCursor(e) || !matches(e):
+		case len(results.Messages) == query.PageSize():
+			results.NextCursor = cursorAt(last)
+		default:
+			results.Messages = append(results.Messages, e.Summary)
+			last = e
+		}
+	}
+	return results, nil
+}
+
+// cursorAt names a place in the order, not a count, so that new mail does not shift the next page.
+func cursorAt(e entry) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(e.when.UTC().Format(time.RFC3339Nano) + " " + e.ID))
+}
+
+func parseCursor(cursor string) (filter, error) {
+	if cursor == "" {
+		return everything, nil
+	}
+	decoded, decodeErr := base64.RawURLEncoding.DecodeString(cursor)
+	stamp, id, _ := strings.Cut(string(decoded), " ")
+	when, timeErr := time.Parse(time.RFC3339Nano, stamp)
+	if decodeErr != nil || timeErr != nil {
+		return nil, domain.Invalidf("cursor", "is not one that a search returned")
+	}
+	place := entry{when: when}
+	place.ID = id
+	return func(e entry) bool { return newestFirst(place, e) < 0 }, nil
+}
