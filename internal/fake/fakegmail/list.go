@@ -1,0 +1,103 @@
+package fakegmail
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	api "google.golang.org/api/gmail/v1"
+)
+
+// pageSize is small whatever a client asks for, so that one that reads a single page is caught.
+const pageSize = 3
+
+func (s *Server) serveList(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	matches := s.mailbox.where(func(m *message) bool {
+		return !m.hidden && m.hasLabels(query["labelIds"]) && m.matches(query.Get("q"))
+	})
+	slices.Reverse(matches)
+	page, next, ok := paginate(matches, query)
+	if !ok {
+		invalidArgument("Invalid pageToken").write(w)
+		return
+	}
+	reply := api.ListMessagesResponse{NextPageToken: next}
+	for _, m := range page {
+		reply.Messages = append(reply.Messages, &api.Message{Id: m.ID, ThreadId: m.ThreadID})
+	}
+	writeJSON(w, http.StatusOK, reply)
+}
+
+// serveHistory filters after paging, so a page can be empty and still have a successor.
+func (s *Server) serveHistory(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	start, err := strconv.ParseUint(query.Get("startHistoryId"), 10, 64)
+	if err != nil || start < s.mailbox.historyStart {
+		notFound().write(w)
+		return
+	}
+	page, next, ok := paginate(s.mailbox.where(func(m *message) bool { return m.historyID > start }), query)
+	if !ok {
+		invalidArgument("Invalid pageToken").write(w)
+		return
+	}
+	reply := api.ListHistoryResponse{HistoryId: s.mailbox.historyID, NextPageToken: next}
+	for _, m := range page {
+		if !m.hidden && m.hasLabels(query["labelId"]) {
+			reply.History = append(reply.History, &api.History{
+				Id:            m.historyID,
+				Messages:      []*api.Message{{Id: m.ID, ThreadId: m.ThreadID}},
+				MessagesAdded: []*api.HistoryMessageAdded{{Message: m.minimal()}},
+			})
+		}
+	}
+	writeJSON(w, http.StatusOK, reply)
+}
+
+func paginate(all []*message, query url.Values) (page []*message, next string, ok bool) {
+	if token := query.Get("pageToken"); token != "" {
+		first := slices.IndexFunc(all, func(m *message) bool { return "page-"+m.ID == token })
+		if first < 0 {
+			return nil, "", false
+		}
+		all = all[first:]
+	}
+	size := pageSize
+	if asked, err := strconv.Atoi(query.Get("maxResults")); err == nil && asked > 0 {
+		size = min(size, asked)
+	}
+	if len(all) <= size {
+		return all, "", true
+	}
+	return all[:size], "page-" + all[size].ID, true
+}
+
+func (m *message) hasLabels(wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(l string) bool { return label(l) != m.label })
+}
+
+// matches knows words, in:, is:unread, from:, to:, subject: and rfc822msgid:, and requires them all.
+func (m *message) matches(query string) bool {
+	header := readHeader(m.stored)
+	unquoted := strings.ReplaceAll(strings.ToLower(query), `"`, "")
+	return !slices.ContainsFunc(strings.Fields(unquoted), func(term string) bool {
+		operator, value, _ := strings.Cut(term, ":")
+		var text string
+		switch operator {
+		case "in":
+			text = "anywhere " + string(m.label)
+		case "is":
+			return value != "unread" || m.label != labelInbox
+		case "from", "to", "subject":
+			text = decodeWords(header.Get(operator))
+		case "rfc822msgid":
+			text = header.Get("Message-Id")
+		default:
+			text, value = decodeWords(header.Get("Subject"))+" "+string(m.stored), term
+		}
+		return !strings.Contains(strings.ToLower(text), value)
+	})
+}
