@@ -1,0 +1,80 @@
+package gmail
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+	api "google.golang.org/api/gmail/v1"
+
+	"github.com/countersign/countersign/internal/email"
+)
+
+// Account is one connected Gmail mailbox, safe for concurrent use.
+// Keep one for each connection: it holds the access token and the reading quota.
+type Account struct {
+	config Config
+	tokens *tokenCache
+	reads  http.RoundTripper
+	quota  *rate.Limiter
+	// refusedSend is the token of the latest send, if that met a 401.
+	refusedSend atomic.Pointer[accessToken]
+}
+
+var _ email.Account = (*Account)(nil)
+
+// NewAccount returns the mailbox that a refresh token opens. It makes no request.
+func NewAccount(cfg Config, refreshToken string) *Account {
+	return &Account{
+		config: cfg,
+		tokens: newTokenCache(cfg, refreshToken),
+		reads:  newTransport(),
+		quota:  rate.NewLimiter(readUnitsPerSecond, readUnitsBurst),
+	}
+}
+
+// Identify implements email.Account. The checkpoint is the profile's history id.
+func (a *Account) Identify(ctx context.Context) (email.Identity, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	profile, err := fetch(ctx, a, func(users *api.UsersService) (*api.Profile, error) { return getProfile(ctx, users) })
+	if err != nil {
+		return email.Identity{}, err
+	}
+	return email.Identity{Address: profile.EmailAddress, Checkpoint: strconv.FormatUint(profile.HistoryId, 10)}, nil
+}
+
+func getProfile(ctx context.Context, users *api.UsersService) (*api.Profile, error) {
+	profile, err := users.GetProfile(me).Context(ctx).Do()
+	if err == nil && (profile == nil || profile.EmailAddress == "") {
+		return nil, errEmptyReply
+	}
+	return profile, err
+}
+
+// fetch makes a call that changes nothing, and once more with a new token after a 401.
+func fetch[Reply any](ctx context.Context, a *Account, call func(*api.UsersService) (*Reply, error)) (*Reply, error) {
+	for retried := false; ; retried = true {
+		token, err := a.tokens.get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		users, err := a.config.users(ctx, a.reads, token.Token)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := call(users)
+		if err == nil && reply != nil {
+			return reply, nil
+		}
+		if isUnauthorized(err) {
+			token.rejected.Store(true)
+			if !retried {
+				continue
+			}
+		}
+		return nil, readError(err, token.Token)
+	}
+}

@@ -1,0 +1,99 @@
+// Package gmail is an email.Account on the Gmail API, and the OAuth steps that connect one.
+// It is tested against a fake built from Google's documents and from field reports, not against Gmail.
+package gmail
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+	api "google.golang.org/api/gmail/v1"
+	"google.golang.org/api/option"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// me is the API's name for the account that a token belongs to.
+const me = "me"
+
+// These bound a whole call. A caller's earlier deadline wins.
+const (
+	oauthTimeout = 30 * time.Second
+	readTimeout  = time.Minute
+	sendTimeout  = 2 * time.Minute
+	dialTimeout  = 10 * time.Second
+)
+
+// Config is an operator's OAuth client. An empty URL means Google's.
+type Config struct {
+	ClientID, ClientSecret string
+	// APIURL is the base before "gmail/v1/", with or without a trailing slash.
+	APIURL                       string
+	AuthURL, TokenURL, RevokeURL string
+}
+
+func (c Config) oauth(redirectURI string) *oauth2.Config {
+	return &oauth2.Config{
+		ClientID:     c.ClientID,
+		ClientSecret: c.ClientSecret,
+		RedirectURL:  redirectURI,
+		Scopes:       []string{api.GmailSendScope, api.GmailReadonlyScope},
+		Endpoint: oauth2.Endpoint{
+			AuthURL:  cmp.Or(c.AuthURL, "https://accounts.google.com/o/oauth2/v2/auth"),
+			TokenURL: cmp.Or(c.TokenURL, "https://oauth2.googleapis.com/token"),
+			// Left to guess the style, the library posts a failed request twice.
+			AuthStyle: oauth2.AuthStyleInParams,
+		},
+	}
+}
+
+// users returns the API as one access token sees it.
+// Without a client of its own, Google's library would look for ambient credentials.
+func (c Config) users(ctx context.Context, transport http.RoundTripper, token *oauth2.Token) (*api.UsersService, error) {
+	base := strings.TrimRight(cmp.Or(c.APIURL, "https://gmail.googleapis.com"), "/") + "/"
+	if _, err := url.Parse(base); err != nil {
+		return nil, domain.Errorf(domain.CodeUnavailable, "the configured Gmail API URL is not a URL")
+	}
+	service, err := api.NewService(ctx,
+		option.WithEndpoint(base),
+		option.WithHTTPClient(newClient(&oauth2.Transport{Source: oauth2.StaticTokenSource(token), Base: transport})),
+		// An environment variable would otherwise turn on a log of whole mails.
+		option.WithLogger(slog.New(slog.DiscardHandler)),
+	)
+	if err != nil {
+		return nil, domain.Errorf(domain.CodeUnavailable, "cannot set up the Gmail client: %v", err)
+	}
+	return service.Users, nil
+}
+
+// newClient follows no redirect: one could repeat a send, or carry a secret to another host.
+func newClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// newTransport speaks HTTP/1 only, because it has its own dialer.
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout: dialTimeout,
+		IdleConnTimeout:     30 * time.Second,
+		MaxIdleConnsPerHost: summaryWorkers,
+	}
+}
+
+// singleUseTransport gives each request a connection of its own.
+func singleUseTransport() *http.Transport {
+	transport := newTransport()
+	transport.DisableKeepAlives = true
+	return transport
+}

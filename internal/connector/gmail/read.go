@@ -1,0 +1,110 @@
+package gmail
+
+import (
+	"context"
+	"encoding/base64"
+	"slices"
+	"strings"
+	"time"
+
+	api "google.golang.org/api/gmail/v1"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/email"
+)
+
+const (
+	labelInbox = "INBOX"
+	labelSent  = "SENT"
+	labelDraft = "DRAFT"
+)
+
+// Read implements email.Account. A message that cannot be parsed is CodeRefused.
+func (a *Account) Read(ctx context.Context, id string) (email.Message, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if err := a.spend(ctx, getUnits); err != nil {
+		return email.Message{}, err
+	}
+	stored, err := fetchByID(ctx, a, "message", id, func(users *api.UsersService) (*api.Message, error) {
+		return users.Messages.Get(me, id).Format("raw").Context(ctx).Do()
+	})
+	if err != nil {
+		return email.Message{}, err
+	}
+	// Gmail's base64url comes with and without padding.
+	raw, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(stored.Raw, "="))
+	if err != nil {
+		return email.Message{}, domain.Errorf(domain.CodeRefused, "message %q cannot be read: it is not base64url", id)
+	}
+	message, err := parse(raw, stored)
+	if err != nil {
+		return email.Message{}, domain.Errorf(domain.CodeRefused, "message %q cannot be read: %v", id, err)
+	}
+	return message, nil
+}
+
+// parse adds what Gmail knows to what the mail says.
+func parse(raw []byte, stored *api.Message) (email.Message, error) {
+	message, err := email.Parse(raw)
+	if err != nil {
+		return email.Message{}, err
+	}
+	message.ID, message.ThreadID = stored.Id, stored.ThreadId
+	if message.Date.IsZero() && stored.InternalDate > 0 {
+		message.Date = time.UnixMilli(stored.InternalDate).UTC()
+	}
+	return message, nil
+}
+
+// Thread implements email.Account.
+func (a *Account) Thread(ctx context.Context, threadID string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	thread, err := fetchByID(ctx, a, "thread", threadID, func(users *api.UsersService) (*api.Thread, error) {
+		return users.Threads.Get(me, threadID).Format("minimal").Context(ctx).Do()
+	})
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, message := range thread.Messages {
+		if !slices.Contains(message.LabelIds, labelDraft) {
+			ids = append(ids, message.Id)
+		}
+	}
+	return ids, nil
+}
+
+// metadata gets every header: asking by name would rely on Gmail keeping a name's case.
+func (a *Account) metadata(ctx context.Context, id string) (*api.Message, error) {
+	return fetchByID(ctx, a, "message", id, func(users *api.UsersService) (*api.Message, error) {
+		return users.Messages.Get(me, id).Format("metadata").Context(ctx).Do()
+	})
+}
+
+func header(message *api.Message, name string) string {
+	if message.Payload == nil {
+		return ""
+	}
+	for _, field := range message.Payload.Headers {
+		if strings.EqualFold(field.Name, name) {
+			return strings.TrimSpace(field.Value)
+		}
+	}
+	return ""
+}
+
+// fetchByID reports a malformed id as not found, where Gmail answers 400.
+func fetchByID[Reply any](ctx context.Context, a *Account, kind, id string, call func(*api.UsersService) (*Reply, error)) (*Reply, error) {
+	notFound := domain.Errorf(domain.CodeNotFound, "Gmail has no %s %q", kind, id)
+	// In a URL's path, "", "." and ".." would name something else.
+	if strings.Trim(id, ".") == "" {
+		return nil, notFound
+	}
+	reply, err := fetch(ctx, a, call)
+	if code := domain.CodeOf(err); code == domain.CodeNotFound || code == domain.CodeInvalid {
+		return nil, notFound
+	}
+	return reply, err
+}

@@ -1,0 +1,122 @@
+package gmail
+
+import (
+	"cmp"
+	"context"
+	"html"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	api "google.golang.org/api/gmail/v1"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/email"
+)
+
+// summaryWorkers stays well under Gmail's limit on one user's concurrent requests.
+const summaryWorkers = 5
+
+var unfold = strings.NewReplacer("\r", "", "\n", " ", "\x00", "")
+
+// Search implements email.Account. Empty text or "*" lists the inbox; Gmail interprets the rest.
+func (a *Account) Search(ctx context.Context, query email.Query) (email.Results, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	ids, cursor, err := a.list(ctx, query)
+	if err != nil {
+		return email.Results{}, err
+	}
+	// Paying for all at once means that no search is stopped half done.
+	if err := a.spend(ctx, len(ids)*getUnits); err != nil {
+		return email.Results{}, err
+	}
+	results, err := a.summarize(ctx, ids)
+	if err != nil {
+		return email.Results{}, err
+	}
+	results.NextCursor = cursor
+	return results, nil
+}
+
+// list fills a page from as many of Gmail's as it takes, since those may be short or empty.
+func (a *Account) list(ctx context.Context, query email.Query) (ids []string, cursor string, err error) {
+	for cursor = query.Cursor; ; {
+		if err := a.spend(ctx, listUnits); err != nil {
+			return nil, "", err
+		}
+		page, err := fetch(ctx, a, func(users *api.UsersService) (*api.ListMessagesResponse, error) {
+			call := users.Messages.List(me).MaxResults(int64(query.PageSize() - len(ids)))
+			if text := strings.TrimSpace(query.Text); text == "" || text == "*" {
+				call.LabelIds(labelInbox)
+			} else {
+				call.Q(text)
+			}
+			if cursor != "" {
+				call.PageToken(cursor)
+			}
+			return call.Context(ctx).Do()
+		})
+		if err != nil {
+			return nil, "", err
+		}
+		for _, message := range page.Messages {
+			ids = append(ids, message.Id)
+		}
+		if cursor = page.NextPageToken; cursor == "" || len(ids) >= query.PageSize() {
+			return ids, cursor, nil
+		}
+	}
+}
+
+// summarize fails only for what affects the whole account. A message that has vanished is left out.
+func (a *Account) summarize(ctx context.Context, ids []string) (email.Results, error) {
+	summaries, problems := make([]email.Summary, len(ids)), make([]error, len(ids))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(summaryWorkers)
+	for i, id := range ids {
+		group.Go(func() error {
+			summaries[i], problems[i] = a.summary(groupCtx, id)
+			if code := domain.CodeOf(problems[i]); code == domain.CodeRateLimited || code == domain.CodeConnectionNeeded || ctx.Err() != nil {
+				return problems[i]
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return email.Results{}, err
+	}
+
+	var results email.Results
+	var outage error
+	for i, problem := range problems {
+		switch domain.CodeOf(problem) {
+		case "":
+			results.Messages = append(results.Messages, summaries[i])
+		case domain.CodeNotFound:
+		case domain.CodeUnavailable:
+			outage = cmp.Or(outage, problem)
+			fallthrough
+		default:
+			results.Unreadable = append(results.Unreadable, email.Unreadable{ID: ids[i], Reason: problem.Error()})
+		}
+	}
+	if len(results.Messages) == 0 && outage != nil {
+		return email.Results{}, outage
+	}
+	return results, nil
+}
+
+// summary parses the metadata as a mail with the snippet for its body, so that it reads as Read's does.
+func (a *Account) summary(ctx context.Context, id string) (email.Summary, error) {
+	stored, err := a.metadata(ctx, id)
+	if err != nil {
+		return email.Summary{}, err
+	}
+	var raw strings.Builder
+	for _, name := range []string{"From", "To", "Subject", "Date", "Message-ID"} {
+		raw.WriteString(name + ": " + unfold.Replace(header(stored, name)) + "\r\n")
+	}
+	raw.WriteString("\r\n" + html.UnescapeString(stored.Snippet))
+	message, err := parse([]byte(raw.String()), stored)
+	return message.Summary, err
+}

@@ -1,0 +1,103 @@
+package gmail
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+
+	api "google.golang.org/api/gmail/v1"
+	"google.golang.org/api/googleapi"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/email"
+)
+
+const (
+	// maxJSONMail keeps a request, after base64, clear of the 5 MB near which Gmail refuses JSON.
+	maxJSONMail = 3 << 20
+	// freshFor is how long a 401 cannot be put down to a token's age.
+	freshFor = 5 * time.Minute
+)
+
+// Send implements email.Account. It posts once at most, and leaves any retry to the caller.
+func (a *Account) Send(ctx context.Context, raw []byte, threadID string) (email.Sent, error) {
+	if err := email.CheckSize(int64(len(raw))); err != nil {
+		return email.Sent{}, domain.Errorf(domain.CodeRefused, "%v", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	token, err := a.tokens.get(ctx)
+	if err != nil {
+		return email.Sent{}, err
+	}
+	post := new(singlePost)
+	users, err := a.config.users(ctx, post, token.Token)
+	if err != nil {
+		return email.Sent{}, err
+	}
+
+	sent, err := sendCall(users, raw, threadID).Context(ctx).Do()
+	switch {
+	case err == nil && sent != nil && sent.Id != "":
+		a.refusedSend.Store(nil)
+		return email.Sent{ID: sent.Id, ThreadID: sent.ThreadId}, nil
+	case !post.connected.Load():
+		return email.Sent{}, domain.Errorf(domain.CodeUnavailable, "cannot reach Gmail: %s", describe(err))
+	case isUnauthorized(err) && a.mayRefreshAfter(token):
+		return email.Sent{}, domain.Errorf(domain.CodeUnavailable, "Gmail refused the access token; the next try uses a new one")
+	default:
+		return email.Sent{}, sendError(err, token)
+	}
+}
+
+func sendCall(users *api.UsersService, raw []byte, threadID string) *api.UsersMessagesSendCall {
+	if len(raw) <= maxJSONMail {
+		return users.Messages.Send(me, &api.Message{ThreadId: threadID, Raw: base64.URLEncoding.EncodeToString(raw)})
+	}
+	// In chunks, the upload would be several requests that the library retries.
+	return users.Messages.Send(me, &api.Message{ThreadId: threadID}).
+		Media(bytes.NewReader(raw), googleapi.ContentType("message/rfc822"), googleapi.ChunkSize(0))
+}
+
+// mayRefreshAfter drops a token that a send was refused with. It reports false
+// if that token was itself the fresh replacement for one refused before.
+func (a *Account) mayRefreshAfter(token *accessToken) bool {
+	token.rejected.Store(true)
+	earlier := a.refusedSend.Swap(token)
+	return earlier == nil || !token.issued.After(earlier.issued) || time.Since(token.issued) > freshFor
+}
+
+// sendError codes the failure of a post that reached a server. Only a plain refusal proves that nothing was sent.
+func sendError(err error, token *accessToken) error {
+	reply, ok := errors.AsType[*googleapi.Error](err)
+	if !ok {
+		return domain.Errorf(domain.CodeOutcomeUnknown, "the mail may have been sent: %s", describe(err))
+	}
+	if err := accessError(reply, token.Token); err != nil {
+		return err
+	}
+	switch reply.Code {
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge:
+		return domain.Errorf(domain.CodeRefused, "%s", explain(reply, token.Token))
+	default:
+		return domain.Errorf(domain.CodeOutcomeUnknown, "the mail may have been sent: %s", explain(reply, token.Token))
+	}
+}
+
+// singlePost is the transport of one send, and of nothing else: no token refresh can pass for its connection.
+type singlePost struct {
+	connected atomic.Bool
+}
+
+// RoundTrip uses a new connection and a body that cannot be read twice, so net/http cannot replay the request.
+func (p *singlePost) RoundTrip(request *http.Request) (*http.Response, error) {
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { p.connected.Store(true) }}
+	request = request.WithContext(httptrace.WithClientTrace(request.Context(), trace))
+	request.GetBody = nil
+	return singleUseTransport().RoundTrip(request)
+}
