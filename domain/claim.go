@@ -41,7 +41,7 @@ type Receipt struct {
 // Claim takes the right to act on the lease's proposal. It reports false, having given the step back,
 // if the run was paused meanwhile. Lapse has already ended what a cancel, an expiry,
 // a new revision or a new policy ends, and the lease with it.
-func (s *RunState) Claim(lease Lease, checkpoint string) (bool, error) {
+func (s *RunState) Claim(lease Lease, prepared Terms, checkpoint string) (bool, error) {
 	step, err := s.Held(lease)
 	if err != nil {
 		return false, err
@@ -55,19 +55,19 @@ func (s *RunState) Claim(lease Lease, checkpoint string) (bool, error) {
 		s.record(system, EventAttemptFailed, step.data(), errorContent(s.wrongState()))
 		return false, nil
 	}
-	if !s.authorized(proposal) {
-		return false, Errorf(CodeWorldChanged, "the stored proposal is not the one that passed Assurance and was approved")
+	if !proposal.authorizes(prepared) {
+		return false, s.Void(lease, Errorf(CodeWorldChanged, "the stored proposal is not the one that passed Assurance and was approved"))
 	}
 	proposal.Claim = &Claim{Step: lease.Step, Fence: lease.Fence, At: s.Now, Checkpoint: checkpoint}
 	s.move(system, proposal, ProposalExecuting, nil)
 	return true, nil
 }
 
-// authorized hashes the terms again, so that what is done is what was shown even if a row was altered.
-func (s *RunState) authorized(proposal *Proposal) bool {
-	digest, err := DigestOfJSON(proposal.Terms)
-	decision := proposal.Decision
-	return err == nil && proposal.Verdict.Passed() && proposal.Verdict.ID == proposal.VerdictID &&
+// authorizes hashes the terms that the sender holds, so that what is done is what was shown even if a row was altered.
+func (p *Proposal) authorizes(prepared Terms) bool {
+	digest, err := DigestOfJSON(prepared)
+	decision := p.Decision
+	return err == nil && p.Verdict.Passed() && p.Verdict.ID == prepared.VerdictID &&
 		decision != nil && decision.Outcome == ProposalApproved && decision.Digest == digest && decision.By.Kind == ActorOwner
 }
 

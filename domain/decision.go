@@ -69,24 +69,24 @@ func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) e
 
 // Edit replaces a proposal with a new one that needs its own approval. If the new verdict fails,
 // the old proposal stays and the error has CodeVerdictFailed; that verdict is meant to be committed.
-func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (*Proposal, error) {
+func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalID, error) {
 	if err := old.RequireUnclaimed(); err != nil {
-		return nil, err
+		return "", err
 	}
 	call := s.Call(old.CallID)
 	s.recordVerdict(candidate.Verdict, call.data())
 	if !candidate.Verdict.Passed() {
-		return nil, candidate.Verdict.Failure()
+		return "", candidate.Verdict.Failure()
 	}
 	proposal, err := s.newProposal(call, candidate, old.ExpiresAt)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	old.ReplacedBy, old.Decision = proposal.ID, s.decide(by, old, ProposalSuperseded, "")
 	call.Edited = true
 	s.move(by, old, ProposalSuperseded, nil)
 	s.put(by, proposal)
-	return proposal, nil
+	return proposal.ID, nil
 }
 
 // SettleUnknown records the owner's word on an unknown outcome. It never causes another try.

@@ -1,7 +1,9 @@
 package domain
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,6 +19,9 @@ const MaxDuration = 366 * Day
 // Duration is a positive span of time, written as "90s", "24h", "7d" or "1d12h".
 type Duration time.Duration
 
+// DurationSyntax describes a Duration, for error messages.
+const DurationSyntax = `a duration such as "90s", "24h" or "7d", above zero and at most 366 days`
+
 var leadingDays = regexp.MustCompile(`^(\d{1,4})d(.*)$`)
 
 // UnmarshalText reads Go's duration syntax, with days allowed in front.
@@ -28,9 +33,21 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	}
 	span, err := time.ParseDuration(spelling)
 	if err != nil || span <= 0 || span > MaxDuration {
-		return fmt.Errorf(`%q is not a duration such as "90s", "24h" or "7d", above zero and at most 366 days`, text)
+		return fmt.Errorf("%q is not %s", text, DurationSyntax)
 	}
 	*d = Duration(span)
+	return nil
+}
+
+// UnmarshalJSON fails with the one kind of error to which encoding/json adds the field's name.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	var text *string
+	if err := json.Unmarshal(data, &text); err != nil || text == nil {
+		return err
+	}
+	if d.UnmarshalText([]byte(*text)) != nil {
+		return &json.UnmarshalTypeError{Value: Excerpt(string(data), 60), Type: reflect.TypeFor[Duration]()}
+	}
 	return nil
 }
 

@@ -22,7 +22,7 @@ type Lease struct {
 func (s *RunState) Acquire(number int) (Lease, bool) {
 	step := s.Step(number)
 	if step != nil && step.Status == StepRunning {
-		s.loseAttempt(step)
+		s.fail(step, Errorf(CodeLeaseLost, "the attempt stopped answering: its worker died, froze or was cut off"))
 	}
 	if step == nil || !s.runnable(step) {
 		return Lease{}, false
@@ -34,17 +34,6 @@ func (s *RunState) Acquire(number int) (Lease, bool) {
 	return Lease{RunID: s.Run.ID, Step: number, Fence: fence}, true
 }
 
-// loseAttempt closes an attempt that never reported. If it held a claim, it may have acted.
-func (s *RunState) loseAttempt(step *Step) {
-	lost := Errorf(CodeLeaseLost, "the attempt stopped answering: its worker died, froze or was cut off")
-	if proposal := s.Proposal(step.ProposalID); proposal != nil && proposal.Status == ProposalExecuting {
-		s.closeStep(step, StepFailed, lost)
-		s.move(system, proposal, ProposalUnknown, Errorf(CodeOutcomeUnknown, "the sender stopped answering after it had claimed the action"))
-		return
-	}
-	s.fail(step, lost)
-}
-
 // Held returns the lease's step, or an error with CodeLeaseLost if the lease is no longer good.
 func (s *RunState) Held(lease Lease) (*Step, error) {
 	step := s.Step(lease.Step)
@@ -54,16 +43,21 @@ func (s *RunState) Held(lease Lease) (*Step, error) {
 	return step, nil
 }
 
-// Fail records a failed attempt. The cause decides whether the step waits, is tried again or pauses the run.
-func (s *RunState) Fail(lease Lease, cause *Error) error {
-	step, err := s.Held(lease)
-	if err == nil {
+// Fail records a failed attempt, unless its lease is lost.
+// The cause decides whether the step waits, is tried again or pauses the run.
+func (s *RunState) Fail(lease Lease, cause *Error) {
+	if step, err := s.Held(lease); err == nil {
 		s.fail(step, cause)
 	}
-	return err
 }
 
 func (s *RunState) fail(step *Step, cause *Error) {
+	if proposal := s.Proposal(step.ProposalID); proposal != nil && proposal.Status == ProposalExecuting {
+		// The attempt holds the claim and has not reported, so it may have acted.
+		s.closeStep(step, StepFailed, cause)
+		s.move(system, proposal, ProposalUnknown, Errorf(CodeOutcomeUnknown, "the sender stopped answering after it had claimed the action"))
+		return
+	}
 	s.endAttempt(step, StepFailed, cause)
 	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
 	switch {

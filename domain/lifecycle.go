@@ -81,6 +81,13 @@ func (s *RunState) Cancel(by Actor) error {
 	return nil
 }
 
+// Abort cancels an open run because an operator stopped its workflow from Temporal's side.
+func (s *RunState) Abort() {
+	if !s.Run.Status.Ended() {
+		s.setStatus(Actor{Kind: ActorOperator}, RunCancelled, "")
+	}
+}
+
 // Finish completes an external run that has nothing open.
 func (s *RunState) Finish(by Actor, request FinishRequest) error {
 	if err := CheckText("answer", request.Answer); err != nil {

@@ -17,10 +17,15 @@ var transitions = map[ProposalStatus][]ProposalStatus{
 	ProposalFailed:    {ProposalExecuted},
 }
 
+// CanBecome reports whether the state machine has this transition.
+func (s ProposalStatus) CanBecome(next ProposalStatus) bool {
+	return slices.Contains(transitions[s], next)
+}
+
 // move is the only place where a proposal's status changes. Its call follows.
 func (s *RunState) move(by Actor, proposal *Proposal, to ProposalStatus, cause *Error) {
 	from := proposal.Status
-	if !slices.Contains(transitions[from], to) {
+	if !from.CanBecome(to) {
 		s.broken = fmt.Errorf("proposal %s cannot go from %s to %s", proposal.ID, from, to)
 		return
 	}

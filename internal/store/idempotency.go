@@ -14,6 +14,7 @@ type Once struct {
 }
 
 // Create calls create unless this key has been used, and returns the name of what was made, now or then.
+// If create makes nothing and returns "", the key stays unused.
 func Create[ID ~string](ctx context.Context, tx *Tx, once Once, create func() (ID, error)) (ID, error) {
 	if once.Key == "" {
 		return create()
@@ -26,18 +27,21 @@ func Create[ID ~string](ctx context.Context, tx *Tx, once Once, create func() (I
 		return "", err
 	}
 	if !first {
-		return Created[ID](ctx, tx.Queries, once)
+		return created[ID](ctx, tx.Queries, once)
 	}
 	id, err := create()
 	if err != nil {
+		return "", err
+	}
+	if id == "" {
+		_, err = tx.exec(ctx, "DELETE FROM idempotency_keys WHERE token_id = $1 AND key = $2", caller.ID, once.Key)
 		return "", err
 	}
 	_, err = tx.exec(ctx, "UPDATE idempotency_keys SET created = $1 WHERE token_id = $2 AND key = $3", id, caller.ID, once.Key)
 	return id, err
 }
 
-// Created returns the name of what this key made, or an error with CodeNotFound if the key is new.
-func Created[ID ~string](ctx context.Context, q Queries, once Once) (ID, error) {
+func created[ID ~string](ctx context.Context, q Queries, once Once) (ID, error) {
 	row, err := idempotencyKeys.get(ctx, q, "WHERE token_id = $1 AND key = $2", once.Caller.ID, once.Key)
 	if err != nil {
 		return "", err

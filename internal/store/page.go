@@ -59,8 +59,6 @@ var (
 	newestFirst = order{"DESC", "<"}
 )
 
-func badCursor() error { return domain.Invalidf("cursor", "is not a next_cursor of this list") }
-
 // pageByTime pages through rows by their created_at and id.
 func pageByTime[T any, ID ~string](ctx context.Context, q Queries, t table[T], f *filter, by order,
 	request domain.PageRequest, position func(T) (time.Time, ID)) (domain.Page[T], error) {
@@ -68,7 +66,7 @@ func pageByTime[T any, ID ~string](ctx context.Context, q Queries, t table[T], f
 		at, id, _ := strings.Cut(request.Cursor, ".")
 		micros, err := strconv.ParseInt(at, 10, 64)
 		if err != nil || id == "" {
-			return domain.Page[T]{}, badCursor()
+			return domain.Page[T]{}, domain.BadCursor()
 		}
 		f.conditions = append(f.conditions, fmt.Sprintf("(created_at, id) %s (%s, %s)", by.comparison, f.args.add(micros), f.args.add(id)))
 	}
@@ -83,7 +81,7 @@ func pageByNumber[T any](ctx context.Context, q Queries, t table[T], f *filter, 
 	request domain.PageRequest, number func(T) int) (domain.Page[T], error) {
 	last, err := strconv.Atoi(cmp.Or(request.Cursor, "0"))
 	if err != nil {
-		return domain.Page[T]{}, badCursor()
+		return domain.Page[T]{}, domain.BadCursor()
 	}
 	f.conditions = append(f.conditions, name+" > "+f.args.add(last))
 	return page(ctx, q, t, f, name, request.Limit, func(last T) string { return strconv.Itoa(number(last)) })

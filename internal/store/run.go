@@ -80,3 +80,8 @@ func (q Queries) RunsWithStaleVerdicts(ctx context.Context, tenant domain.Tenant
 	return runIDs.list(ctx, q, `WHERE id IN (SELECT run_id FROM proposals
 		WHERE tenant_id = $1 AND status IN ('pending', 'approved') AND policy_version <> $2)`, tenant, version)
 }
+
+// RunsNeedingConnection returns an owner's runs with a step that waits for Gmail.
+func (q Queries) RunsNeedingConnection(ctx context.Context, owner domain.Owner) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, "WHERE id IN (SELECT run_id FROM steps WHERE needs_connection AND owner_id = $1)", owner.UserID)
+}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -63,6 +64,12 @@ type querier interface {
 
 // OpenSQLite opens or creates the file, and migrates it.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
+	// SQLite would make the file readable by everyone. Its journals copy the file's mode.
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
 	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_txlock=immediate&_pragma=busy_timeout(30000)" +
 		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"
 	readers, readersErr := sql.Open("sqlite", source)

@@ -1,0 +1,71 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+)
+
+const heartbeatInterval = time.Second
+
+// attempt takes a step's lease, does its work and records a failure.
+// It returns an error exactly when Temporal should try the step again.
+func (a *Activities) attempt(ctx context.Context, task domain.Task, do func(context.Context, store.Work) (domain.Due, error)) (domain.Due, error) {
+	ctx, stop := keepAlive(ctx)
+	defer stop()
+	work, due, err := a.Store.Acquire(ctx, task)
+	if err != nil || work == nil {
+		return due, forHistory(task.RunID, err)
+	}
+	due, err = do(ctx, *work)
+	cause := domain.AsError(err)
+	if cause != nil {
+		logUncoded(task.RunID, err)
+		if ctx.Err() != nil {
+			cause = domain.Errorf(domain.CodeUnavailable, "the attempt ran out of time, or its worker was stopped")
+		}
+		if due, err = a.Store.UpdateRun(context.WithoutCancel(ctx), task.RunID, func(tx *store.RunTx) error {
+			tx.Fail(work.Lease, cause)
+			return nil
+		}); err != nil {
+			return domain.Due{}, forHistory(task.RunID, err)
+		}
+	}
+	if slices.Contains(due.Tasks, task) {
+		return domain.Due{}, retry(cmp.Or(cause, &domain.Error{Code: domain.CodeUnavailable}).Code)
+	}
+	return due, nil
+}
+
+// keepAlive sends heartbeats until stop is called. They go on after a cancellation,
+// since Relay may still be sending. The context also ends when the worker is told to stop.
+func keepAlive(parent context.Context) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(parent)
+	done := make(chan struct{})
+	go func() {
+		ticker := time.NewTicker(heartbeatInterval)
+		defer ticker.Stop()
+		stopping := activity.GetWorkerStopChannel(parent)
+		for {
+			select {
+			case <-ticker.C:
+				activity.RecordHeartbeat(context.WithoutCancel(parent))
+			case <-stopping:
+				cancel()
+				stopping = nil
+			case <-done:
+				return
+			}
+		}
+	}()
+	return ctx, func() {
+		close(done)
+		cancel()
+	}
+}

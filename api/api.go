@@ -1,0 +1,45 @@
+// Package api serves the HTTP API. Its handlers only translate: the rules are in internal/control.
+package api
+
+import (
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/countersign/countersign/internal/control"
+)
+
+type api struct {
+	huma    huma.API
+	control *control.Control
+}
+
+// New returns the API's router. publicURL is the address given in the OpenAPI document.
+func New(plane *control.Control, publicURL string) *echo.Echo {
+	router := echo.New()
+	router.HTTPErrorHandler = writeProblem
+	router.Use(middleware.Recover(), checkRequest, authenticate(plane))
+
+	config := huma.DefaultConfig("Countersign", plane.Version)
+	config.Info.Description = "An agent does the work, and acts on the world only with its owner's exact consent."
+	config.Servers = []*huma.Server{{URL: publicURL}}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	// The docs page would load scripts from another host, and the hooks add a field to every reply.
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.RejectUnknownQueryParameters = true
+	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
+
+	a := &api{humaecho.NewV4(router, config), plane}
+	a.workItems()
+	a.runs()
+	a.calls()
+	a.events()
+	a.proposals()
+	a.questions()
+	a.tokens()
+	a.connections()
+	a.health(router)
+	return router
+}

@@ -1,0 +1,24 @@
+package api
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+type proposalsInput struct {
+	domain.ProposalFilter
+	domain.PageRequest
+}
+
+func (a *api) proposals() {
+	route(a, get("/proposals", "listProposals", "List proposals, oldest first"),
+		func(ctx context.Context, caller domain.Caller, in *proposalsInput) (domain.Page[domain.Proposal], error) {
+			return a.control.Proposals(ctx, caller, in.ProposalFilter, in.PageRequest)
+		})
+	route(a, get("/proposals/{id}", "getProposal", "Read a proposal"), byID(a.control.Proposal))
+	route(a, post("/proposals/{id}/approve", "approveProposal", "Approve a proposal by its digest"), withBody(a.control.Approve))
+	route(a, post("/proposals/{id}/reject", "rejectProposal", "Reject a proposal"), withOptionalBody(a.control.Reject))
+	route(a, post("/proposals/{id}/edit", "editProposal", "Replace a proposal with a new one").creating(), withKey(a.control.Edit))
+	route(a, post("/proposals/{id}/settle", "settleProposal", "Say what became of an unknown outcome"), withBody(a.control.Settle))
+}

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/control"
+)
+
+// Limits on a request's body. Only Work Items carry files.
+const (
+	maxBodyBytes   = 8 << 20
+	maxUploadBytes = 64 << 20
+	readTimeout    = 5 * time.Minute
+)
+
+// operation describes a route under /v1.
+type operation struct {
+	method, path, id, summary string
+	// creates makes the reply a 201. uploads raises the limit on the body.
+	creates, uploads bool
+}
+
+func (o operation) huma() huma.Operation {
+	described := huma.Operation{Method: o.method, Path: "/v1" + o.path, OperationID: o.id, Summary: o.summary,
+		DefaultStatus: http.StatusOK, MaxBodyBytes: maxBodyBytes, BodyReadTimeout: readTimeout}
+	if o.creates {
+		described.DefaultStatus = http.StatusCreated
+	}
+	if o.uploads {
+		described.MaxBodyBytes = maxUploadBytes
+	}
+	return described
+}
+
+func get(path, id, summary string) operation {
+	return operation{method: http.MethodGet, path: path, id: id, summary: summary}
+}
+
+func post(path, id, summary string) operation {
+	return operation{method: http.MethodPost, path: path, id: id, summary: summary}
+}
+
+func (o operation) creating() operation  { o.creates = true; return o }
+func (o operation) uploading() operation { o.uploads = true; return o }
+
+type reply[T any] struct{ Body T }
+
+// route registers a handler whose reply is one JSON value.
+func route[In, Out any](a *api, op operation, handle func(context.Context, domain.Caller, *In) (Out, error)) {
+	register(a, op.huma(), func(ctx context.Context, caller domain.Caller, input *In) (*reply[Out], error) {
+		body, err := handle(ctx, caller, input)
+		return &reply[Out]{body}, err
+	})
+}
+
+func register[In, Out any](a *api, op huma.Operation, handle func(context.Context, domain.Caller, *In) (*Out, error)) {
+	huma.Register(a.huma, op, func(ctx context.Context, input *In) (*Out, error) {
+		caller := callerOf(ctx)
+		output, err := handle(ctx, caller, input)
+		if err != nil {
+			return nil, problemFor(op.OperationID, caller, err)
+		}
+		return output, nil
+	})
+}
+
+// byID adapts a command that needs only the id in the path.
+func byID[ID ~string, Out any](command func(context.Context, domain.Caller, ID) (Out, error)) func(context.Context, domain.Caller, *Path[ID]) (Out, error) {
+	return func(ctx context.Context, caller domain.Caller, in *Path[ID]) (Out, error) {
+		return command(ctx, caller, in.ID)
+	}
+}
+
+// withBody adapts a command that takes the id and a body.
+func withBody[ID ~string, Body, Out any](command func(context.Context, domain.Caller, ID, Body) (Out, error)) func(context.Context, domain.Caller, *with[ID, Body]) (Out, error) {
+	return func(ctx context.Context, caller domain.Caller, in *with[ID, Body]) (Out, error) {
+		return command(ctx, caller, in.ID, in.Body)
+	}
+}
+
+// withOptionalBody is withBody for a body that can be left out.
+func withOptionalBody[ID ~string, Body, Out any](command func(context.Context, domain.Caller, ID, Body) (Out, error)) func(context.Context, domain.Caller, *maybe[ID, Body]) (Out, error) {
+	return func(ctx context.Context, caller domain.Caller, in *maybe[ID, Body]) (Out, error) {
+		return command(ctx, caller, in.ID, in.body())
+	}
+}
+
+// withKey is withBody for a command that creates something.
+func withKey[ID ~string, Body, Out any](command func(context.Context, domain.Caller, control.Key, ID, Body) (Out, error)) func(context.Context, domain.Caller, *keyed[ID, Body]) (Out, error) {
+	return func(ctx context.Context, caller domain.Caller, in *keyed[ID, Body]) (Out, error) {
+		return command(ctx, caller, in.Key, in.ID, in.Body)
+	}
+}
+
+// paged adapts a list of what belongs to one record.
+func paged[ID ~string, Out any](list func(context.Context, domain.Caller, ID, domain.PageRequest) (Out, error)) func(context.Context, domain.Caller, *listOf[ID]) (Out, error) {
+	return func(ctx context.Context, caller domain.Caller, in *listOf[ID]) (Out, error) {
+		return list(ctx, caller, in.ID, in.PageRequest)
+	}
+}

@@ -1,0 +1,33 @@
+package api
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+type runsInput struct {
+	domain.RunFilter
+	domain.PageRequest
+}
+
+func (a *api) runs() {
+	route(a, post("/runs", "startRun", "Start a run").creating(),
+		func(ctx context.Context, caller domain.Caller, in *creating[domain.RunRequest]) (*domain.Run, error) {
+			return a.control.StartRun(ctx, caller, in.Key, in.Body)
+		})
+	route(a, get("/runs", "listRuns", "List runs, newest first"),
+		func(ctx context.Context, caller domain.Caller, in *runsInput) (domain.Page[domain.Run], error) {
+			return a.control.Runs(ctx, caller, in.RunFilter, in.PageRequest)
+		})
+	route(a, get("/runs/{id}", "getRun", "Read a run"), byID(a.control.Run))
+	route(a, get("/runs/{id}/steps", "listSteps", "List a run's steps with their attempts"), paged(a.control.Steps))
+	route(a, get("/runs/{id}/live", "getLive", "Ask the workflow for its own view"), byID(a.control.Live))
+	route(a, post("/runs/{id}/assure", "assureRun", "Get a verdict on the run itself"), byID(a.control.Assure))
+	route(a, post("/runs/{id}/advance", "advanceRun", "Record one internal step, then pause"), withBody(a.control.Advance))
+	route(a, post("/runs/{id}/pause", "pauseRun", "Pause a run"), byID(a.control.Pause))
+	route(a, post("/runs/{id}/resume", "resumeRun", "Resume a run, with a higher budget if given"), withOptionalBody(a.control.Resume))
+	route(a, post("/runs/{id}/retry", "retryRun", "Try a failed step again"), byID(a.control.Retry))
+	route(a, post("/runs/{id}/cancel", "cancelRun", "Cancel a run"), byID(a.control.Cancel))
+	route(a, post("/runs/{id}/finish", "finishRun", "Complete an external run"), withOptionalBody(a.control.Finish))
+}

@@ -1,0 +1,37 @@
+package client
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Proposal returns a proposal.
+func (c *Client) Proposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
+	return get[domain.Proposal](ctx, c, at("proposals", id))
+}
+
+// Proposals lists proposals, oldest first.
+func (c *Client) Proposals(ctx context.Context, filter domain.ProposalFilter) List[domain.Proposal] {
+	return list[domain.Proposal](ctx, c, "/proposals", map[string]string{"run_id": string(filter.RunID), "status": string(filter.Status)})
+}
+
+// Approve says yes to the proposal, if it has the digest that was shown.
+func (c *Client) Approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
+	return post[domain.Proposal](ctx, c, at("proposals", id)+"/approve", request)
+}
+
+// Reject says no.
+func (c *Client) Reject(ctx context.Context, id domain.ProposalID, request domain.RejectRequest) (domain.Proposal, error) {
+	return post[domain.Proposal](ctx, c, at("proposals", id)+"/reject", request)
+}
+
+// Edit replaces a proposal, and returns the new one, which needs its own approval.
+func (c *Client) Edit(ctx context.Context, id domain.ProposalID, request domain.EditRequest) (domain.Proposal, error) {
+	return post[domain.Proposal](ctx, c, at("proposals", id)+"/edit", request)
+}
+
+// Settle says what became of an action whose outcome is unknown.
+func (c *Client) Settle(ctx context.Context, id domain.ProposalID, request domain.SettleRequest) (domain.Proposal, error) {
+	return post[domain.Proposal](ctx, c, at("proposals", id)+"/settle", request)
+}

@@ -1,0 +1,22 @@
+package client
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Question returns a question.
+func (c *Client) Question(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
+	return get[domain.Question](ctx, c, at("questions", id))
+}
+
+// Questions lists questions, oldest first.
+func (c *Client) Questions(ctx context.Context, filter domain.QuestionFilter) List[domain.Question] {
+	return list[domain.Question](ctx, c, "/questions", map[string]string{"run_id": string(filter.RunID), "status": string(filter.Status)})
+}
+
+// Answer answers a question.
+func (c *Client) Answer(ctx context.Context, id domain.QuestionID, request domain.AnswerRequest) (domain.Question, error) {
+	return post[domain.Question](ctx, c, at("questions", id)+"/answer", request)
+}

@@ -1,0 +1,40 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// CreateWorkItem makes a Work Item.
+func (c *Client) CreateWorkItem(ctx context.Context, request domain.WorkItemRequest) (domain.WorkItem, error) {
+	return post[domain.WorkItem](ctx, c, "/work-items", request)
+}
+
+// Revise adds a revision, which pauses the open runs and voids their proposals.
+func (c *Client) Revise(ctx context.Context, id domain.WorkItemID, request domain.WorkItemRequest) (domain.WorkItem, error) {
+	return post[domain.WorkItem](ctx, c, at("work-items", id)+"/revisions", request)
+}
+
+// WorkItem returns the newest revision of a Work Item.
+func (c *Client) WorkItem(ctx context.Context, id domain.WorkItemID) (domain.WorkItem, error) {
+	return get[domain.WorkItem](ctx, c, at("work-items", id))
+}
+
+// WorkItems lists Work Items, the last changed first.
+func (c *Client) WorkItems(ctx context.Context) List[domain.WorkItem] {
+	return list[domain.WorkItem](ctx, c, "/work-items", nil)
+}
+
+// Revisions lists the revisions of a Work Item in order.
+func (c *Client) Revisions(ctx context.Context, id domain.WorkItemID) List[domain.WorkItem] {
+	return list[domain.WorkItem](ctx, c, at("work-items", id)+"/revisions", nil)
+}
+
+// Document returns the bytes of a document.
+func (c *Client) Document(ctx context.Context, id domain.WorkItemID, revision int, name string) ([]byte, error) {
+	return c.read(ctx, http.MethodGet, fmt.Sprintf("%s/revisions/%d/document?name=%s", at("work-items", id), revision, url.QueryEscape(name)), nil)
+}

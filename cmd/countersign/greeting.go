@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/datadir"
+)
+
+// greet says where everything is, and the one thing to do next.
+func (s *server) greet(ctx context.Context, out io.Writer) {
+	var text strings.Builder
+	line := func(label, value string) { fmt.Fprintf(&text, "  %-13s%s\n", label, value) }
+	fmt.Fprintf(&text, "Countersign is listening on %s\n\n", s.url)
+	if s.publicURL != s.url {
+		line("Public URL", s.publicURL)
+	}
+	if s.databaseURL == "" {
+		line("Records", s.dir.Database())
+	} else {
+		line("Records", "Postgres")
+	}
+	line("Owner token", s.dir.OwnerToken())
+	line("Config", cmp.Or(s.configFile, "none"))
+	line("Mail", s.describeMail(ctx))
+	if len(s.models) > 0 {
+		line("Model", s.models[0].Name)
+	}
+	if s.temporalUI != "" {
+		line("Temporal UI", s.temporalUI)
+	}
+	line("Temporal", s.temporalAddress)
+	fmt.Fprintf(&text, "\n%s\n", s.nextStep())
+	_, _ = io.WriteString(out, text.String())
+}
+
+func (s *server) describeMail(ctx context.Context) string {
+	connection, err := s.mail.Connection(ctx, s.owner)
+	local := "local: put .eml files in " + filepath.Join(s.dir.Mailbox(), "inbox")
+	switch {
+	case err != nil:
+		return "unknown"
+	case connection.Status == domain.ConnectionNone && connection.Configured:
+		return local + ", or run: " + s.command("connect gmail")
+	case connection.Status == domain.ConnectionNone, connection.Status == domain.ConnectionEnded && !connection.Configured:
+		return local
+	case !connection.Configured:
+		return "none: " + connection.Account + " is connected, but the config has no gmail section"
+	case connection.Status == domain.ConnectionConnected:
+		return "Gmail, as " + connection.Account
+	default:
+		return "Gmail needs your consent again; run: " + s.command("connect gmail")
+	}
+}
+
+func (s *server) nextStep() string {
+	if len(s.models) == 0 {
+		return "Next: give the agent a model. Set OPENAI_API_KEY and start again with --model NAME.\n" +
+			"Without one you can drive runs over the API, or see it all work with: countersign demo"
+	}
+	return "Next, in another terminal:\n  " + s.command(`run "Draft a reply to my newest mail"`)
+}
+
+func (s *server) command(arguments string) string {
+	if usual, _ := datadir.Default(); s.dir != usual {
+		arguments += " --data-dir '" + strings.ReplaceAll(string(s.dir), "'", `'\''`) + "'"
+	}
+	return "countersign " + arguments
+}

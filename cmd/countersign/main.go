@@ -1,0 +1,22 @@
+// Command countersign is the server, and its command-line client.
+package main
+
+import (
+	"os"
+	"runtime/debug"
+
+	"github.com/countersign/countersign/internal/cli"
+)
+
+func main() {
+	root := cli.NewRoot(version(), startDemoServer)
+	root.AddCommand(serveCommand(), workerCommand())
+	os.Exit(cli.Execute(root))
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

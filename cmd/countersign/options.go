@@ -1,0 +1,54 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/datadir"
+)
+
+const defaultListen = "127.0.0.1:7420"
+
+// options are the flags of serve and worker. Each is also a COUNTERSIGN_* variable.
+type options struct {
+	dir             datadir.Dir
+	configFile      string
+	databaseURL     string
+	temporalAddress string
+	model           string
+
+	listen    string
+	publicURL string
+	noWorker  bool
+}
+
+func (o *options) addSharedFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.configFile, "config", "", "config file (default: countersign.yaml here or in the data folder, if there is one)")
+	flags.StringVar(&o.databaseURL, "database-url", "", "keep the records in this Postgres database, not in SQLite")
+	flags.StringVar(&o.temporalAddress, "temporal-address", "", "use the Temporal server at this host:port, not the embedded one")
+	flags.StringVar(&o.model, "model", "", "default model: one in the config, or else one at OPENAI_BASE_URL or OpenAI, with OPENAI_API_KEY")
+}
+
+// loadConfig also records which file it read.
+func (o *options) loadConfig() (settings config.Config, err error) {
+	o.configFile = cmp.Or(o.configFile, existing(filepath.Base(o.dir.Config())), existing(o.dir.Config()))
+	if o.configFile != "" {
+		if settings, err = config.Load(o.configFile); err != nil {
+			return settings, err
+		}
+	}
+	return settings, cmp.Or(settings.Prefer(o.model), config.CheckURL("--public-url", o.publicURL))
+}
+
+func existing(path string) string {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return path
+}

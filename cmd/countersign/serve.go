@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/api"
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/control"
+	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// server is a process that serves the API.
+type server struct {
+	process
+	listener net.Listener
+	// url is where a client on this machine reaches it.
+	url   string
+	token string
+}
+
+func serveCommand() *cobra.Command {
+	s := &server{}
+	command := &cobra.Command{
+		Use:     "serve",
+		Short:   "Start the server: the API, the worker and, unless one is named, Temporal",
+		GroupID: cli.ServerGroup,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if s.dir, err = cli.DataDir(command); err != nil {
+				return err
+			}
+			if s.settings, err = s.loadConfig(); err != nil {
+				return err
+			}
+			if err := s.open(command.Context()); err != nil {
+				return err
+			}
+			s.greet(command.Context(), command.OutOrStdout())
+			<-command.Context().Done()
+			return s.close()
+		},
+	}
+	flags := command.Flags()
+	s.addSharedFlags(flags)
+	flags.StringVar(&s.listen, "listen", defaultListen, "address of the API; port 0 picks a free one")
+	flags.StringVar(&s.publicURL, "public-url", "", "address at which others reach the API, if it is behind a proxy")
+	flags.BoolVar(&s.noWorker, "no-worker", false, "leave the work to countersign worker processes")
+	return command
+}
+
+// startDemoServer starts a server with no config at all, so that it can reach nothing but its local mailbox.
+func startDemoServer(ctx context.Context, dir datadir.Dir) (cli.LocalServer, error) {
+	s := &server{process: process{options: options{dir: dir, listen: "127.0.0.1:0"}}}
+	err := s.open(ctx)
+	return cli.LocalServer{URL: s.url, Token: s.token, Stop: s.close}, err
+}
+
+func (s *server) open(ctx context.Context) error {
+	if s.noWorker && s.databaseURL == "" {
+		return errors.New("--no-worker needs --database-url, since separate workers share the records through Postgres")
+	}
+	return s.start(ctx, s.openModels, s.lockDir, s.openListener, s.openStore, s.openTools, s.applyPolicy,
+		s.ensureOwnerToken, s.openTemporal, s.startWorker, s.serveAPI)
+}
+
+func (s *server) lockDir(context.Context) error {
+	if err := s.dir.Create(); err != nil {
+		return err
+	}
+	unlock, err := s.dir.Lock()
+	if err == nil {
+		s.onClose(unlock)
+	}
+	return err
+}
+
+func (s *server) openListener(ctx context.Context) (err error) {
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.listen); err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s.onClose(func() error { _ = s.listener.Close(); return nil }) // Serving may have closed it.
+	host, port, err := net.SplitHostPort(s.listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	s.url = "http://" + net.JoinHostPort(host, port)
+	s.publicURL = strings.TrimSuffix(cmp.Or(s.publicURL, s.url), "/")
+	return err
+}
+
+func (s *server) applyPolicy(ctx context.Context) error {
+	rules, err := s.settings.Assurance.Normal(s.broker.Catalog.Names())
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.configFile, err)
+	}
+	_, err = s.store.SetPolicy(ctx, s.owner, rules)
+	return err
+}
+
+// ensureOwnerToken writes a new token if the file has none that works. Whoever can write there owns the server anyway.
+func (s *server) ensureOwnerToken(ctx context.Context) error {
+	saved, _ := os.ReadFile(s.dir.OwnerToken()) // No file is no token.
+	s.token = strings.TrimSpace(string(saved))
+	if _, err := s.store.Caller(ctx, s.token); domain.CodeOf(err) != domain.CodeNotFound {
+		return err
+	}
+	return s.store.Update(ctx, func(tx *store.Tx) error {
+		issued, err := tx.AddToken(ctx, domain.Token{Owner: s.owner, Name: "owner.token", Role: domain.RoleOwner})
+		if err != nil {
+			return err
+		}
+		s.token = issued.Secret
+		return datadir.Write(s.dir.OwnerToken(), []byte(s.token+"\n"))
+	})
+}
+
+func (s *server) serveAPI(ctx context.Context) error {
+	plane := &control.Control{Store: s.store, Doorbell: s.doorbell, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version(), TemporalUI: s.temporalUI}
+	for _, model := range s.models {
+		plane.Models = append(plane.Models, model.Name)
+	}
+	// Ending this context lets go of streams and long waits, which would otherwise hold up a shutdown.
+	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	web := &http.Server{Handler: api.New(plane, s.publicURL), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return requests }}
+	go func() { _ = web.Serve(s.listener) }() // It returns when the listener is closed.
+	s.onClose(func() error {
+		time.AfterFunc(time.Second, endRequests)
+		closing, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer stop()
+		return errors.Join(os.RemoveAll(s.dir.ServerURL()), web.Shutdown(closing))
+	})
+	return datadir.Write(s.dir.ServerURL(), []byte(s.url+"\n"))
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/internal/cli"
+)
+
+func workerCommand() *cobra.Command {
+	p := &process{}
+	command := &cobra.Command{
+		Use:   "worker",
+		Short: "Start a worker for a server that runs apart from it",
+		Long: "Start a worker for a server that runs apart from it. Give it that server's database,\n" +
+			"Temporal, config and data folder, which holds the keys and the local mailbox.",
+		GroupID: cli.ServerGroup,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if p.databaseURL == "" || p.temporalAddress == "" {
+				return errors.New("a separate worker needs --database-url and --temporal-address")
+			}
+			if p.dir, err = cli.DataDir(command); err != nil {
+				return err
+			}
+			if p.settings, err = p.loadConfig(); err != nil {
+				return err
+			}
+			if err := p.dir.Create(); err != nil {
+				return err
+			}
+			if err := p.start(command.Context(), p.openModels, p.openStore, p.openTools, p.openTemporal, p.startWorker); err != nil {
+				return err
+			}
+			_, _ = fmt.Fprintln(command.OutOrStdout(), "Countersign's worker is running.")
+			<-command.Context().Done()
+			return p.close()
+		},
+	}
+	p.addSharedFlags(command.Flags())
+	return command
+}

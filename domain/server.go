@@ -1,0 +1,22 @@
+package domain
+
+// Server is what a client may want to know of the server, and of itself.
+type Server struct {
+	Version    string    `json:"version"`
+	PublicKey  PublicKey `json:"public_key" doc:"The key that signs evidence."`
+	Models     []string  `json:"models" nullable:"false" doc:"The first is the default."`
+	TemporalUI string    `json:"temporal_ui,omitempty" doc:"The embedded Temporal's web UI, on the server's loopback."`
+	Caller     Token     `json:"caller" doc:"The token of this request."`
+}
+
+// Problem is an error as the API sends it, after RFC 9457.
+type Problem struct {
+	Type   string `json:"type"`
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+	Code   Code   `json:"code" doc:"Stable: programs may depend on it."`
+	Field  string `json:"field,omitempty" doc:"The input at fault."`
+}
+
+func (p *Problem) Error() string { return p.Detail }

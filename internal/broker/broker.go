@@ -1,0 +1,91 @@
+// Package broker is the one path from a driver's call to a connector: validate, assure, authorize.
+// It runs what is read-only, and turns anything else into a proposal. It never causes an effect.
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Broker serves the calls of every driver.
+type Broker struct {
+	Store   *store.Store
+	Catalog *connector.Catalog
+
+	mutex    sync.Mutex
+	compiled map[domain.TenantID]compiledPolicy
+}
+
+// Check returns a call's arguments in canonical form, or says what is wrong with them.
+func (b *Broker) Check(tool domain.ToolName, arguments json.RawMessage) (json.RawMessage, error) {
+	canonical, err := domain.CanonicalArguments(arguments)
+	if err != nil {
+		return nil, err
+	}
+	_, err = b.Catalog.Validate(tool, canonical)
+	return canonical, err
+}
+
+// Serve does a call's step. An error is a fault of this attempt; a denial, or a failure that
+// another try would not mend, becomes the call's outcome instead.
+func (b *Broker) Serve(ctx context.Context, work store.Work) (domain.Due, error) {
+	due, err := b.serve(ctx, work)
+	cause := domain.AsError(err)
+	if cause == nil || cause.Passing() {
+		return due, err
+	}
+	status := domain.CallFailed
+	if cause.Code == domain.CodeToolNotAllowed {
+		status = domain.CallDenied
+	}
+	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Refuse(work.Lease, status, cause) })
+}
+
+func (b *Broker) serve(ctx context.Context, work store.Work) (domain.Due, error) {
+	call := work.Call
+	if _, err := b.Catalog.Tool(call.Tool); err == nil && !slices.Contains(work.Run.Tools, call.Tool) {
+		return domain.Due{}, domain.Errorf(domain.CodeToolNotAllowed, "this run may not use %s; its tools are %v", call.Tool, work.Run.Tools)
+	}
+	tool, err := b.Catalog.Validate(call.Tool, call.Arguments)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	request := connector.Request{Run: work.Run, Arguments: call.Arguments}
+	if tool.Class.HasEffect() {
+		return b.propose(ctx, work.Lease, tool, request)
+	}
+	return b.read(ctx, work.Lease, tool, request)
+}
+
+func (b *Broker) read(ctx context.Context, lease domain.Lease, tool connector.Tool, request connector.Request) (domain.Due, error) {
+	proceed := false
+	due, err := b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error {
+		step, err := tx.Held(lease)
+		if err != nil {
+			return err
+		}
+		verdict, err := b.judge(tx, &domain.Action{Tool: tool.Name, Arguments: request.Arguments}, tool.Class)
+		if err != nil || !tx.Judge(step, verdict) {
+			return err
+		}
+		if tool.Name == domain.ToolAskOwner {
+			return ask(tx, lease, request.Arguments)
+		}
+		proceed = true
+		return nil
+	})
+	if err != nil || !proceed {
+		return due, err
+	}
+	result, err := tool.Read(ctx, request)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	return b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error { return tx.Return(lease, result) })
+}

@@ -1,0 +1,60 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Draft is an action that its connector has described. Describing may use the network,
+// so it is done before the run is locked.
+type Draft struct {
+	class  domain.ToolClass
+	action domain.Action
+	traits []domain.Trait
+}
+
+func describe(ctx context.Context, tool connector.Tool, request connector.Request) (Draft, error) {
+	action, essence, err := tool.Actor.Describe(ctx, request)
+	return Draft{tool.Class, action, action.Traits(essence)}, err
+}
+
+func (b *Broker) propose(ctx context.Context, lease domain.Lease, tool connector.Tool, request connector.Request) (domain.Due, error) {
+	draft, err := describe(ctx, tool, request)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	return b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error {
+		candidate, err := b.Assure(ctx, tx, draft)
+		if err != nil {
+			return err
+		}
+		return tx.Propose(lease, candidate)
+	})
+}
+
+// Redraft describes the owner's edit of a proposal, which takes the same path as the driver's call did.
+func (b *Broker) Redraft(ctx context.Context, run domain.Run, old domain.Proposal, arguments json.RawMessage) (Draft, error) {
+	canonical, err := b.Check(old.Tool, arguments)
+	if err != nil {
+		return Draft{}, err
+	}
+	tool, err := b.Catalog.Tool(old.Tool)
+	if err != nil {
+		return Draft{}, err
+	}
+	return describe(ctx, tool, connector.Request{Run: run, Arguments: canonical, Edits: &old.Action})
+}
+
+// Assure judges a draft and finds the proposals that resemble it.
+func (b *Broker) Assure(ctx context.Context, tx *store.RunTx, draft Draft) (domain.Candidate, error) {
+	verdict, err := b.judge(tx, &draft.action, draft.class)
+	if err != nil {
+		return domain.Candidate{}, err
+	}
+	related, err := tx.Tx.Related(ctx, tx.Run.Owner, draft.traits)
+	return domain.Candidate{Action: draft.action, Verdict: verdict, Traits: draft.traits, Related: related}, err
+}

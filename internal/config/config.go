@@ -1,0 +1,149 @@
+// Package config reads countersign.yaml.
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// DefaultContextTokens is the window assumed of a model whose entry gives none.
+const DefaultContextTokens = 128_000
+
+const (
+	maxFileBytes     = 1 << 20
+	minContextTokens = 2048
+)
+
+// Config is the whole file. Every part is optional.
+type Config struct {
+	Models    []Model      `yaml:"models"`
+	Gmail     Gmail        `yaml:"gmail"`
+	Assurance domain.Rules `yaml:"assurance"`
+}
+
+// Provider names a model's wire format.
+type Provider string
+
+// OpenAI is Chat Completions, which Ollama, vLLM and llama.cpp also speak.
+const OpenAI Provider = "openai"
+
+// Variable is the name of an environment variable. Secrets stay out of the file.
+type Variable string
+
+// Model is one model that agent runs can use.
+type Model struct {
+	Name          string   `yaml:"name"`
+	Provider      Provider `yaml:"provider"`
+	BaseURL       string   `yaml:"base_url"`
+	Model         string   `yaml:"model"`
+	APIKeyEnv     Variable `yaml:"api_key_env"`
+	ContextTokens int      `yaml:"context_tokens"`
+}
+
+// Gmail is the operator's own OAuth client. The addresses default to Google's.
+type Gmail struct {
+	ClientID        string   `yaml:"client_id"`
+	ClientSecretEnv Variable `yaml:"client_secret_env"`
+	APIURL          string   `yaml:"api_url"`
+	AuthURL         string   `yaml:"auth_url"`
+	TokenURL        string   `yaml:"token_url"`
+	RevokeURL       string   `yaml:"revoke_url"`
+}
+
+// Load reads and checks a file.
+func Load(path string) (Config, error) {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return Config{}, err
+	}
+	defer func() { _ = file.Close() }()
+	config, err := Parse(file)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+// Parse reads and checks a config. An unknown key is an error that names its line.
+func Parse(source io.Reader) (Config, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(encoding.UTF8Validator)), maxFileBytes+1))
+	if err != nil {
+		return Config{}, fmt.Errorf("save the file as UTF-8: %w", err)
+	}
+	if len(text) > maxFileBytes {
+		return Config{}, fmt.Errorf("the file is over the limit of %d bytes", maxFileBytes)
+	}
+	var config Config
+	if err := decode(text, &config); err != nil {
+		if located, ok := errors.AsType[yaml.Error](err); ok {
+			return Config{}, fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())
+		}
+		return Config{}, err
+	}
+	return config, cmp.Or(config.checkModels(), config.Gmail.check())
+}
+
+// decode refuses a second document, whose rules would otherwise be dropped without a word.
+func decode(text []byte, config *Config) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text), yaml.Strict())
+	if err := decoder.Decode(config); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	var more *Config
+	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
+		return errors.New("the file holds more than one YAML document; remove the --- between them")
+	}
+	return nil
+}
+
+func (c *Config) checkModels() error {
+	for i := range c.Models {
+		model, field := &c.Models[i], fmt.Sprintf("models[%d]", i)
+		model.Name, model.Provider = cmp.Or(model.Name, model.Model), Provider(strings.ToLower(string(cmp.Or(model.Provider, OpenAI))))
+		model.ContextTokens = cmp.Or(model.ContextTokens, DefaultContextTokens)
+		switch {
+		case slices.ContainsFunc(c.Models[:i], func(earlier Model) bool { return earlier.Name == model.Name }):
+			return domain.Invalidf(field+".name", "%q is the name of an earlier model", model.Name)
+		case model.Provider != OpenAI:
+			return domain.Invalidf(field+".provider", "must be openai, which serves any endpoint that speaks Chat Completions")
+		case model.ContextTokens < minContextTokens:
+			return domain.Invalidf(field+".context_tokens", "must be at least %d", minContextTokens)
+		}
+		if err := cmp.Or(domain.Require(field+".model", model.Model, domain.CheckLine), CheckURL(field+".base_url", model.BaseURL)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g Gmail) check() error {
+	if g != (Gmail{}) && g.ClientID == "" {
+		return domain.Invalidf("gmail.client_id", "must not be empty")
+	}
+	return cmp.Or(CheckURL("gmail.api_url", g.APIURL), CheckURL("gmail.auth_url", g.AuthURL),
+		CheckURL("gmail.token_url", g.TokenURL), CheckURL("gmail.revoke_url", g.RevokeURL))
+}
+
+// CheckURL refuses an address that is given and is not HTTP.
+func CheckURL(field, address string) error {
+	parsed, err := url.Parse(address)
+	if address != "" && (err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https")) {
+		return domain.Invalidf(field, "must be an address that starts with http:// or https://")
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+// Package connector says what a tool must provide. Each connector is a package below this one.
+package connector
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Tool is one tool of a connector. It has Read or an Actor, as its class says.
+// Errors are *domain.Error values; see Error.Passing for which are tried again.
+type Tool struct {
+	Name        domain.ToolName
+	Class       domain.ToolClass
+	Description string
+	// Schema is the JSON Schema of the arguments.
+	Schema string
+	// Check refuses arguments that the schema lets through. It is optional, and does no I/O.
+	Check func(arguments json.RawMessage) error
+	// Ready says why the tool cannot be used now, or returns nil. It is optional.
+	Ready func(context.Context, domain.Owner) error
+
+	Read  func(context.Context, Request) (json.RawMessage, error)
+	Actor Actor
+}
+
+// Request is a call whose arguments have been validated.
+type Request struct {
+	Run       domain.Run
+	Arguments json.RawMessage
+	// Edits is the action that the owner is changing, if this is an edit.
+	Edits *domain.Action
+}
+
+// Actor is the part of a tool that has an effect. Only Relay calls Prepare and Find.
+type Actor interface {
+	// Describe says what a call would do, without doing it. The essence is a hash of
+	// whatever makes two such actions the same one.
+	Describe(context.Context, Request) (action domain.Action, essence domain.Digest, err error)
+	// Prepare does all that can be repeated. CodeWorldChanged voids the proposal.
+	Prepare(context.Context, domain.Owner, domain.Terms) (Delivery, error)
+	// Find looks for proof of a claimed action. It returns nil if it sees none.
+	Find(context.Context, domain.Owner, domain.Proposal) (*domain.Receipt, error)
+}
+
+// Delivery is an action that needs only its one request.
+type Delivery struct {
+	// Checkpoint is kept with the claim, for Find.
+	Checkpoint string
+	Timeout    time.Duration
+	// Do acts. By returning CodeUnavailable, CodeRateLimited, CodeConnectionNeeded or CodeRefused
+	// it vouches that nothing happened. Any other error leaves the outcome unknown.
+	Do func(context.Context) (domain.Receipt, error)
+}
+
+// Reader adapts a function over typed arguments and results to Tool.Read.
+func Reader[Arguments, Result any](read func(context.Context, domain.Run, Arguments) (Result, error)) func(context.Context, Request) (json.RawMessage, error) {
+	return func(ctx context.Context, request Request) (json.RawMessage, error) {
+		arguments, err := Decode[Arguments](request.Arguments)
+		if err != nil {
+			return nil, err
+		}
+		result, err := read(ctx, request.Run, arguments)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(result)
+	}
+}
+
+// Decode reads validated arguments into their type.
+func Decode[Arguments any](raw json.RawMessage) (Arguments, error) {
+	var arguments Arguments
+	if err := json.Unmarshal(raw, &arguments); err != nil {
+		return arguments, domain.Invalidf("arguments", "%v", err)
+	}
+	return arguments, nil
+}

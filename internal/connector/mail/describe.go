@@ -1,0 +1,151 @@
+package mail
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/connector/mailbox"
+	"github.com/countersign/countersign/internal/email"
+)
+
+// maxAttachmentBytes keeps a mail under Gmail's 35 MiB once base64 has added its third.
+const maxAttachmentBytes = 25_000_000
+
+// sender is the effect of mail_send.
+type sender struct{ *Accounts }
+
+// parse is the one reading of mail_send's arguments, for what is shown and for what is sent.
+func parse(arguments json.RawMessage) (domain.Mail, email.Draft, error) {
+	wanted, err := connector.Decode[domain.Mail](arguments)
+	if err != nil {
+		return wanted, email.Draft{}, err
+	}
+	to, toErr := parseAddresses("to", wanted.To)
+	cc, ccErr := parseAddresses("cc", wanted.Cc)
+	bcc, bccErr := parseAddresses("bcc", wanted.Bcc)
+	return wanted, email.Draft{To: to, Cc: cc, Bcc: bcc, Subject: wanted.Subject, Body: wanted.Body},
+		cmp.Or(toErr, ccErr, bccErr, domain.CheckLine("arguments.subject", wanted.Subject), domain.CheckLine("arguments.reply_to_id", wanted.ReplyToID))
+}
+
+func parseAddresses(field string, texts []string) ([]mail.Address, error) {
+	addresses := make([]mail.Address, len(texts))
+	for i, text := range texts {
+		var err error
+		if addresses[i], err = domain.ParseAddress(fmt.Sprintf("arguments.%s[%d]", field, i), text); err != nil {
+			return nil, err
+		}
+	}
+	return addresses, nil
+}
+
+func (s sender) Describe(ctx context.Context, request connector.Request) (domain.Action, domain.Digest, error) {
+	wanted, draft, err := parse(request.Arguments)
+	if err != nil {
+		return domain.Action{}, "", err
+	}
+	used, err := s.accountFor(ctx, request)
+	if err != nil {
+		return domain.Action{}, "", err
+	}
+	action := domain.Action{Tool: domain.ToolMailSend, Target: used.target, Arguments: request.Arguments}
+	for _, address := range slices.Concat(draft.To, draft.Cc, draft.Bcc) {
+		if spelling := strings.ToLower(address.Address); !slices.Contains(action.Recipients, spelling) {
+			action.Recipients = append(action.Recipients, spelling)
+		}
+	}
+	if action.Attachments, err = s.attachments(ctx, request.Run, wanted.Attachments); err != nil {
+		return action, "", err
+	}
+	if action.Reply, err = describeReply(ctx, used, wanted.ReplyToID, request.Edits); err != nil {
+		return action, "", s.noted(ctx, used, err)
+	}
+	action.Effect = effect(action, wanted.Subject)
+	// A mail that cannot be composed must fail now, and not after its approval.
+	if _, err := s.compose(ctx, request.Run.Owner, domain.Terms{Action: action, Marker: "trial"}, mailbox.Address); err != nil {
+		return action, "", err
+	}
+	essence, err := domain.DigestOfJSON([][]string{
+		slices.Sorted(slices.Values(action.Recipients)), strings.Fields(wanted.Subject), strings.Fields(wanted.Body), hashes(action.Attachments),
+	})
+	return action, essence, err
+}
+
+// accountFor keeps an edit on the account of the proposal that it changes.
+func (s sender) accountFor(ctx context.Context, request connector.Request) (account, error) {
+	if request.Edits != nil {
+		return s.named(ctx, request.Run.Owner, request.Edits.Target)
+	}
+	return s.current(ctx, request.Run.Owner)
+}
+
+func (s sender) attachments(ctx context.Context, run domain.Run, names []string) ([]domain.Document, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	item, err := s.Store.WorkItem(ctx, run.WorkItemID, run.Revision)
+	if err != nil {
+		return nil, err
+	}
+	documents, size := make([]domain.Document, len(names)), 0
+	for i, name := range names {
+		if documents[i], err = item.Document(fmt.Sprintf("arguments.attachments[%d]", i), name); err != nil {
+			return nil, err
+		}
+		size += documents[i].Size
+	}
+	if size > maxAttachmentBytes {
+		return nil, domain.TooLarge("arguments.attachments", size, maxAttachmentBytes)
+	}
+	return documents, nil
+}
+
+func hashes(documents []domain.Document) []string {
+	list := make([]string, len(documents))
+	for i, document := range documents {
+		list[i] = string(document.SHA256)
+	}
+	slices.Sort(list)
+	return list
+}
+
+// describeReply notes the thread as it stands. An edit keeps the older note: the owner has not seen what came since.
+func describeReply(ctx context.Context, used account, id string, edits *domain.Action) (*domain.Reply, error) {
+	if id == "" {
+		return nil, nil
+	}
+	if edits != nil && edits.Reply != nil && edits.Reply.ID == id {
+		return edits.Reply, nil
+	}
+	parent, err := used.Read(ctx, id)
+	if domain.CodeOf(err) == domain.CodeNotFound {
+		return nil, domain.Invalidf("arguments.reply_to_id", "there is no message %q; use an id from mail_search", id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	thread, err := used.Thread(ctx, parent.ThreadID)
+	return &domain.Reply{ID: parent.ID, From: parent.From, Subject: parent.Subject, MessageID: parent.MessageID,
+		References: parent.References, ThreadID: parent.ThreadID, Thread: thread}, err
+}
+
+func effect(action domain.Action, subject string) string {
+	kind, recipients := "mail", strings.Join(action.Recipients, ", ")
+	if action.Reply != nil {
+		kind = "reply"
+	}
+	if action.Target == LocalTarget {
+		return fmt.Sprintf("Writes one %s for %s to the local mailbox's sent folder. Nothing leaves this machine.", kind, recipients)
+	}
+	sentence := fmt.Sprintf("Sends one %s to %s. It cannot be recalled.", kind, recipients)
+	if action.Reply != nil && !strings.HasSuffix(strings.ToLower(subject), strings.TrimPrefix(strings.ToLower(action.Reply.Subject), "re: ")) {
+		sentence += " Its subject differs from the original's, so Gmail may start a new thread."
+	}
+	return sentence
+}

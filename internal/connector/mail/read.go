@@ -1,0 +1,113 @@
+package mail
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/email"
+)
+
+const defaultSearchLimit = 100
+
+// replyState says how far a reply to a message has come.
+type replyState string
+
+const (
+	replyRejected replyState = "rejected"
+	replyPending  replyState = "pending"
+	replyUnknown  replyState = "unknown"
+	replySent     replyState = "sent"
+)
+
+// replyStates is in rising order: of several replies, the furthest counts.
+// A reply that expired, failed or was voided leaves the message unanswered.
+var replyStates = []struct {
+	status domain.ProposalStatus
+	state  replyState
+}{
+	{domain.ProposalRejected, replyRejected},
+	{domain.ProposalPending, replyPending}, {domain.ProposalApproved, replyPending}, {domain.ProposalExecuting, replyPending},
+	{domain.ProposalUnknown, replyUnknown},
+	{domain.ProposalExecuted, replySent},
+}
+
+type searchArguments struct {
+	Query  string `json:"query"`
+	Limit  int    `json:"limit"`
+	Cursor string `json:"cursor"`
+}
+
+type searchResult struct {
+	Messages   []match            `json:"messages"`
+	Unreadable []email.Unreadable `json:"unreadable,omitempty"`
+	NextCursor string             `json:"next_cursor,omitempty"`
+}
+
+type match struct {
+	email.Summary
+	Reply replyState `json:"reply,omitempty"`
+}
+
+func (a *Accounts) search(ctx context.Context, run domain.Run, wanted searchArguments) (searchResult, error) {
+	used, err := a.current(ctx, run.Owner)
+	if err != nil {
+		return searchResult{}, err
+	}
+	found, err := used.Search(ctx, email.Query{Text: wanted.Query, Limit: cmp.Or(wanted.Limit, defaultSearchLimit), Cursor: wanted.Cursor})
+	if err != nil {
+		return searchResult{}, a.noted(ctx, used, err)
+	}
+	states, err := a.replies(ctx, run.Owner, used.target, found.Messages)
+	result := searchResult{Messages: []match{}, Unreadable: found.Unreadable, NextCursor: found.NextCursor}
+	for _, summary := range found.Messages {
+		result.Messages = append(result.Messages, match{summary, states[domain.ReplyTrait(used.target, summary.ID)]})
+	}
+	return result, err
+}
+
+func (a *Accounts) replies(ctx context.Context, owner domain.Owner, target domain.Target, messages []email.Summary) (map[domain.Trait]replyState, error) {
+	traits := make([]domain.Trait, len(messages))
+	for i, message := range messages {
+		traits[i] = domain.ReplyTrait(target, message.ID)
+	}
+	related, err := a.Store.Related(ctx, owner, traits)
+	states := map[domain.Trait]replyState{}
+	for _, rung := range replyStates {
+		for _, reply := range related {
+			if reply.Status == rung.status {
+				states[reply.Trait] = rung.state
+			}
+		}
+	}
+	return states, err
+}
+
+type readArguments struct {
+	ID     string `json:"id"`
+	Offset int    `json:"offset"`
+}
+
+type readResult struct {
+	email.Message
+	NextOffset int        `json:"next_offset,omitempty"`
+	Reply      replyState `json:"reply,omitempty"`
+}
+
+func (a *Accounts) read(ctx context.Context, run domain.Run, wanted readArguments) (readResult, error) {
+	used, err := a.current(ctx, run.Owner)
+	if err != nil {
+		return readResult{}, err
+	}
+	message, err := used.Read(ctx, wanted.ID)
+	if err != nil {
+		return readResult{}, a.noted(ctx, used, err)
+	}
+	page, err := domain.PageOf(message.Text, wanted.Offset)
+	if err != nil {
+		return readResult{}, err
+	}
+	message.Text, message.Snippet = page.Text, ""
+	states, err := a.replies(ctx, run.Owner, used.target, []email.Summary{message.Summary})
+	return readResult{message, page.NextOffset, states[domain.ReplyTrait(used.target, message.ID)]}, err
+}

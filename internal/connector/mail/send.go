@@ -1,0 +1,98 @@
+package mail
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/email"
+)
+
+// A send gets a fixed time, and more for each byte on a slow line.
+const (
+	sendTimeout        = 30 * time.Second
+	slowBytesPerSecond = 100_000
+)
+
+func (s sender) Prepare(ctx context.Context, owner domain.Owner, terms domain.Terms) (connector.Delivery, error) {
+	used, err := s.named(ctx, owner, terms.Target)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	identity, err := used.Identify(ctx)
+	if err != nil {
+		return connector.Delivery{}, s.noted(ctx, used, err)
+	}
+	if actual := gmailTarget(identity.Address); terms.Target != LocalTarget && actual != terms.Target {
+		return connector.Delivery{}, otherAccount(terms.Target, actual)
+	}
+	raw, err := s.compose(ctx, owner, terms, identity.Address)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	threadID := ""
+	if terms.Reply != nil {
+		threadID = terms.Reply.ThreadID
+		if err := checkThread(ctx, used, *terms.Reply); err != nil {
+			return connector.Delivery{}, s.noted(ctx, used, err)
+		}
+	}
+	return connector.Delivery{
+		Checkpoint: identity.Checkpoint,
+		Timeout:    sendTimeout + time.Duration(len(raw)/slowBytesPerSecond)*time.Second,
+		Do: func(ctx context.Context) (domain.Receipt, error) {
+			sent, err := used.Send(ctx, raw, threadID)
+			return receipt(sent), s.noted(ctx, used, err)
+		},
+	}, nil
+}
+
+func (s sender) compose(ctx context.Context, owner domain.Owner, terms domain.Terms, from string) ([]byte, error) {
+	_, draft, err := parse(terms.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	draft.From, draft.Marker = from, terms.Marker
+	if terms.Reply != nil {
+		draft.InReplyTo, draft.References = terms.Reply.MessageID, terms.Reply.References
+	}
+	for _, document := range terms.Attachments {
+		content, err := s.Store.Content(ctx, owner, document)
+		if err != nil {
+			return nil, err
+		}
+		draft.Attachments = append(draft.Attachments, email.Attachment{Name: document.Name, MediaType: document.MediaType, Content: content})
+	}
+	return email.Compose(draft)
+}
+
+func checkThread(ctx context.Context, used account, reply domain.Reply) error {
+	thread, err := used.Thread(ctx, reply.ThreadID)
+	if domain.CodeOf(err) == domain.CodeNotFound {
+		return domain.Errorf(domain.CodeWorldChanged, "the thread that it answers no longer exists")
+	}
+	for _, id := range thread {
+		if !slices.Contains(reply.Thread, id) {
+			return domain.Errorf(domain.CodeWorldChanged, "its thread gained a message (id %s) after the reply was proposed; read that before replying", id)
+		}
+	}
+	return err
+}
+
+func (s sender) Find(ctx context.Context, owner domain.Owner, proposal domain.Proposal) (*domain.Receipt, error) {
+	used, err := s.named(ctx, owner, proposal.Target)
+	if err != nil {
+		return nil, err
+	}
+	sent, found, err := used.FindSent(ctx, proposal.Marker, proposal.Claim.Checkpoint, proposal.Claim.At)
+	if err != nil || !found {
+		return nil, s.noted(ctx, used, err)
+	}
+	return new(receipt(sent)), nil
+}
+
+func receipt(sent email.Sent) domain.Receipt {
+	return domain.Receipt{MessageID: sent.ID, ThreadID: sent.ThreadID}
+}

@@ -1,0 +1,71 @@
+package control
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Authenticate returns whoever holds a token.
+func (c *Control) Authenticate(ctx context.Context, secret string) (domain.Caller, error) {
+	caller, err := c.Store.Caller(ctx, secret)
+	if domain.CodeOf(err) == domain.CodeNotFound {
+		return domain.Caller{}, domain.Errorf(domain.CodeUnauthenticated, "the token is unknown or has been revoked")
+	}
+	if err != nil {
+		return domain.Caller{}, err
+	}
+	return *caller, nil
+}
+
+// IssueToken makes a token for the caller's own person.
+func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key, request domain.TokenRequest) (issued domain.IssuedToken, err error) {
+	if err := cmp.Or(caller.RequireOwner("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
+		return issued, err
+	}
+	token := domain.Token{Owner: caller.Owner, Name: request.Name, Role: cmp.Or(request.Role, domain.RoleAgent)}
+	if token.Role == domain.RoleAgent {
+		token.Budget = request.Budget.Or(domain.DefaultBudget)
+		if token.Tools, err = c.offer().Narrow(caller, request.Tools); err != nil {
+			return issued, err
+		}
+	} else if request.Tools != nil || request.Budget != (domain.Budget{}) {
+		return issued, domain.Invalidf("role", "only an agent token is limited to tools and a budget")
+	}
+	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		id, err := createOnce(ctx, tx, caller, key, "token", request, func() (id domain.TokenID, err error) {
+			issued, err = tx.AddToken(ctx, token)
+			return issued.ID, err
+		})
+		if err != nil {
+			return err
+		}
+		stored, err := tx.Token(ctx, caller.Owner, id)
+		if err == nil {
+			issued.Token = *stored
+		}
+		return err
+	})
+	return issued, err
+}
+
+// Tokens lists the owner's tokens, without their secrets.
+func (c *Control) Tokens(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Token], error) {
+	if err := caller.RequireOwner("list tokens"); err != nil {
+		return domain.Page[domain.Token]{}, err
+	}
+	return c.Store.Tokens(ctx, caller.Owner, page)
+}
+
+// RevokeToken ends a token at once. Its runs stay, for the owner to finish or cancel.
+func (c *Control) RevokeToken(ctx context.Context, caller domain.Caller, id domain.TokenID) (*domain.Token, error) {
+	if err := caller.RequireOwner("revoke tokens"); err != nil {
+		return nil, err
+	}
+	if err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.RevokeToken(ctx, caller.Owner, id) }); err != nil {
+		return nil, err
+	}
+	return c.Store.Token(ctx, caller.Owner, id)
+}

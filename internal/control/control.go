@@ -1,0 +1,134 @@
+// Package control carries out a caller's commands: it authorizes, commits, signals, and replies.
+// The API is a thin layer over it. Every method takes the caller, and hides what is someone else's.
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/broker"
+	"github.com/countersign/countersign/internal/connector/mail"
+	"github.com/countersign/countersign/internal/doorbell"
+	"github.com/countersign/countersign/internal/evidence"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
+)
+
+const (
+	// signalTimeout bounds how long a command waits for Temporal. The sweep delivers what is not sent by then.
+	signalTimeout = 3 * time.Second
+	// answerTimeout is how long a call, an assure or an advance waits for the workflow.
+	answerTimeout = 10 * time.Second
+)
+
+// Control is the control plane.
+type Control struct {
+	Store    *store.Store
+	Doorbell *doorbell.Doorbell
+	Broker   *broker.Broker
+	Mail     *mail.Accounts
+	Keys     *keys.Keys
+	// Models are the names of the configured models, the default first.
+	Models     []string
+	Version    string
+	TemporalUI string
+}
+
+// Key is a request's Idempotency-Key, or empty.
+type Key string
+
+// Server describes the server and the caller.
+func (c *Control) Server(caller domain.Caller) domain.Server {
+	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token}
+	if caller.Role == domain.RoleOwner {
+		server.Models, server.TemporalUI = append(server.Models, c.Models...), c.TemporalUI
+	}
+	return server
+}
+
+// Ready reports whether the database and Temporal both answer.
+func (c *Control) Ready(ctx context.Context) error {
+	ctx, stop := context.WithTimeout(ctx, signalTimeout)
+	defer stop()
+	if _, err := c.Store.Now(ctx); err != nil {
+		return domain.Errorf(domain.CodeUnavailable, "the database does not answer")
+	}
+	if err := c.Doorbell.Check(ctx); err != nil {
+		return domain.Errorf(domain.CodeUnavailable, "Temporal does not answer")
+	}
+	return nil
+}
+
+func (c *Control) offer() domain.Offer {
+	return domain.Offer{Tools: c.Broker.Catalog.Names(), Models: c.Models}
+}
+
+// command commits a change to a run that the caller may see, and then rings its workflow.
+func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
+	run, err := c.commit(ctx, caller, id, change)
+	if err == nil {
+		c.ring(ctx, id, signal)
+	}
+	return run, err
+}
+
+func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.RunID, change func(*store.RunTx) error) (run *domain.Run, err error) {
+	_, err = c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
+		if run = tx.Run; !caller.Sees(run.Owner, run.CreatedBy) {
+			return store.NotFound("run")
+		}
+		tx.NeedsWake()
+		return change(tx)
+	})
+	return run, err
+}
+
+func (c *Control) ring(ctx context.Context, id domain.RunID, signal workflows.Signal) {
+	notify(ctx, id, func(ctx context.Context, id domain.RunID) error { return c.Doorbell.Ring(ctx, id, signal) })
+}
+
+// notify tells Temporal of a committed change. A failure is not the caller's: the change stands.
+func notify(ctx context.Context, id domain.RunID, tell func(context.Context, domain.RunID) error) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), signalTimeout)
+	defer stop()
+	if err := tell(ctx, id); err != nil {
+		slog.Warn("Temporal did not take a signal; the sweep will send it", "run", id, "cause", err)
+	}
+}
+
+// await reads until done reports true, the time is up or the caller leaves, and returns what it last read.
+func await[T any](ctx context.Context, c *Control, id domain.RunID, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
+	changed, stop := c.Store.Watch(id)
+	defer stop()
+	timeout := time.After(patience)
+	for {
+		value, err := read()
+		if err != nil || done(value) {
+			return value, err
+		}
+		select {
+		case <-changed:
+		case <-timeout:
+			return value, nil
+		case <-ctx.Done():
+			return value, nil
+		}
+	}
+}
+
+// createOnce makes something at most once for a key. The route and the request say what the key stands for.
+func createOnce[ID ~string, Request any](ctx context.Context, tx *store.Tx, caller domain.Caller, key Key, route string, request Request, create func() (ID, error)) (ID, error) {
+	once := store.Once{Caller: caller, Key: string(key)}
+	if key != "" {
+		body, err := json.Marshal(request)
+		if err != nil {
+			return "", err
+		}
+		once.Request = domain.DigestOf(append([]byte(route), body...))
+	}
+	return store.Create(ctx, tx, once, create)
+}

@@ -1,0 +1,101 @@
+package control
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
+)
+
+// Proposal returns a proposal.
+func (c *Control) Proposal(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
+	return c.Store.Proposal(ctx, caller, id)
+}
+
+// Proposals lists proposals, oldest first.
+func (c *Control) Proposals(ctx context.Context, caller domain.Caller, filter domain.ProposalFilter, page domain.PageRequest) (domain.Page[domain.Proposal], error) {
+	return c.Store.Proposals(ctx, caller, filter, page)
+}
+
+// Approve says yes to the proposal with this digest.
+func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.ApproveRequest) (*domain.Proposal, error) {
+	return c.decide(ctx, caller, "approve", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+		return tx.Approve(caller.Actor(), proposal, request)
+	})
+}
+
+// Reject says no, with a reason that the driver sees.
+func (c *Control) Reject(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.RejectRequest) (*domain.Proposal, error) {
+	return c.decide(ctx, caller, "reject", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+		return tx.Reject(caller.Actor(), proposal, request)
+	})
+}
+
+// Settle says what became of an action whose outcome is unknown.
+func (c *Control) Settle(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.SettleRequest) (*domain.Proposal, error) {
+	return c.decide(ctx, caller, "settle", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+		return tx.SettleUnknown(caller.Actor(), proposal, request)
+	})
+}
+
+// Edit replaces a proposal with one that has other arguments, and returns the new one.
+func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID, request domain.EditRequest) (*domain.Proposal, error) {
+	old, err := c.toDecide(ctx, caller, "edit", id)
+	if err != nil {
+		return nil, err
+	}
+	run, err := c.Store.Run(ctx, old.RunID)
+	if err != nil {
+		return nil, err
+	}
+	draft, err := c.Broker.Redraft(ctx, *run, *old, request.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	var edited domain.ProposalID
+	var refusal error
+	if _, err := c.decide(ctx, caller, "edit", id, func(tx *store.RunTx, old *domain.Proposal) (err error) {
+		edited, err = createOnce(ctx, tx.Tx, caller, key, "edit of "+string(id), request, func() (domain.ProposalID, error) {
+			candidate, err := c.Broker.Assure(ctx, tx, draft)
+			if err != nil {
+				return "", err
+			}
+			edited, err := tx.Edit(caller.Actor(), old, candidate)
+			if domain.CodeOf(err) == domain.CodeVerdictFailed {
+				refusal, err = err, nil // The failing verdict must be committed.
+			}
+			return edited, err
+		})
+		return err
+	}); err != nil || refusal != nil {
+		return nil, cmp.Or(err, refusal)
+	}
+	return c.Store.Proposal(ctx, caller, edited)
+}
+
+// decide is the one way to a decision on a proposal, and it lets only a person through.
+func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID, decide func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
+	proposal, err := c.toDecide(ctx, caller, verb, id)
+	if err != nil {
+		return nil, err
+	}
+	_, err = c.command(ctx, caller, proposal.RunID, workflows.SignalApproval, func(tx *store.RunTx) (err error) {
+		if proposal, err = tx.LoadProposal(ctx, id); err != nil {
+			return err
+		}
+		if err := tx.Tx.RefreshWarnings(ctx, caller.Owner, proposal); err != nil {
+			return err
+		}
+		return decide(tx, proposal)
+	})
+	return proposal, err
+}
+
+func (c *Control) toDecide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
+	if err := caller.RequireOwner(verb + " a proposal"); err != nil {
+		return nil, err
+	}
+	return c.Store.Proposal(ctx, caller, id)
+}

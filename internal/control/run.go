@@ -1,0 +1,118 @@
+package control
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
+)
+
+// StartRun admits a run and starts its workflow.
+func (c *Control) StartRun(ctx context.Context, caller domain.Caller, key Key, request domain.RunRequest) (*domain.Run, error) {
+	if err := domain.Require("work_item_id", string(request.WorkItemID), domain.CheckLine); err != nil {
+		return nil, err
+	}
+	var id domain.RunID
+	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		id, err = createOnce(ctx, tx, caller, key, "run", request, func() (domain.RunID, error) { return c.admit(ctx, tx, caller, request) })
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	run, err := c.Store.Run(ctx, id)
+	notify(ctx, id, c.Doorbell.Revive)
+	return run, err
+}
+
+func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest) (domain.RunID, error) {
+	item, err := tx.LockWorkItem(ctx, caller, request.WorkItemID)
+	if err != nil {
+		return "", err
+	}
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return "", err
+	}
+	admitted, err := request.Admit(caller, *item, c.offer(), now)
+	if err != nil {
+		return "", err
+	}
+	run, err := tx.AddRun(ctx, *admitted)
+	if err != nil {
+		return "", err
+	}
+	run.Begin(caller.Actor(), *item)
+	run.NeedsWake()
+	return run.Run.ID, nil
+}
+
+// Run returns a run.
+func (c *Control) Run(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
+	run, err := c.Store.Run(ctx, id)
+	if err == nil && !caller.Sees(run.Owner, run.CreatedBy) {
+		return nil, store.NotFound("run")
+	}
+	return run, err
+}
+
+// Runs lists runs, newest first.
+func (c *Control) Runs(ctx context.Context, caller domain.Caller, filter domain.RunFilter, page domain.PageRequest) (domain.Page[domain.Run], error) {
+	return c.Store.Runs(ctx, caller, filter, page)
+}
+
+// Steps lists a run's steps with their attempts.
+func (c *Control) Steps(ctx context.Context, caller domain.Caller, id domain.RunID, page domain.PageRequest) (domain.Page[domain.Step], error) {
+	if _, err := c.Run(ctx, caller, id); err != nil {
+		return domain.Page[domain.Step]{}, err
+	}
+	return c.Store.Steps(ctx, id, page)
+}
+
+// Live returns the workflow's own view of a run. Unlike every other read, it needs a worker.
+func (c *Control) Live(ctx context.Context, caller domain.Caller, id domain.RunID) (domain.Live, error) {
+	if _, err := c.Run(ctx, caller, id); err != nil {
+		return domain.Live{}, err
+	}
+	ctx, stop := context.WithTimeout(ctx, answerTimeout)
+	defer stop()
+	return c.Doorbell.Live(ctx, id)
+}
+
+// Pause stops a run's new steps and claims.
+func (c *Control) Pause(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
+	if err := caller.RequireOwner("pause a run"); err != nil {
+		return nil, err
+	}
+	return c.command(ctx, caller, id, workflows.SignalPause, func(tx *store.RunTx) error { return tx.Pause(caller.Actor()) })
+}
+
+// Resume lets a paused run go on, with a higher budget if one is given.
+func (c *Control) Resume(ctx context.Context, caller domain.Caller, id domain.RunID, request domain.ResumeRequest) (*domain.Run, error) {
+	if err := caller.RequireOwner("resume a run"); err != nil {
+		return nil, err
+	}
+	return c.command(ctx, caller, id, workflows.SignalResume, func(tx *store.RunTx) error { return tx.Resume(caller.Actor(), request) })
+}
+
+// Retry gives a failed step a new round of attempts.
+func (c *Control) Retry(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
+	if err := caller.RequireOwner("retry a run"); err != nil {
+		return nil, err
+	}
+	return c.command(ctx, caller, id, workflows.SignalResume, func(tx *store.RunTx) error { return tx.Retry(caller.Actor()) })
+}
+
+// Finish completes an external run.
+func (c *Control) Finish(ctx context.Context, caller domain.Caller, id domain.RunID, request domain.FinishRequest) (*domain.Run, error) {
+	return c.command(ctx, caller, id, workflows.SignalFinish, func(tx *store.RunTx) error { return tx.Finish(caller.Actor(), request) })
+}
+
+// Cancel ends a run. Once it has returned, nothing new is claimed.
+func (c *Control) Cancel(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
+	run, err := c.commit(ctx, caller, id, func(tx *store.RunTx) error { return tx.Cancel(caller.Actor()) })
+	if err == nil {
+		notify(ctx, id, c.Doorbell.Cancel)
+	}
+	return run, err
+}

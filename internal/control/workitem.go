@@ -1,0 +1,122 @@
+package control
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
+)
+
+// CreateWorkItem makes a Work Item at revision 1.
+func (c *Control) CreateWorkItem(ctx context.Context, caller domain.Caller, key Key, request domain.WorkItemRequest) (*domain.WorkItem, error) {
+	return c.addRevision(ctx, caller, key, "", request)
+}
+
+// Revise adds a revision. In the same commit it pauses the Work Item's open runs and voids their proposals.
+func (c *Control) Revise(ctx context.Context, caller domain.Caller, key Key, id domain.WorkItemID, request domain.WorkItemRequest) (*domain.WorkItem, error) {
+	if err := caller.RequireOwner("revise a Work Item"); err != nil {
+		return nil, err
+	}
+	return c.addRevision(ctx, caller, key, id, request)
+}
+
+func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key, id domain.WorkItemID, request domain.WorkItemRequest) (*domain.WorkItem, error) {
+	files, err := request.Files()
+	if err != nil {
+		return nil, err
+	}
+	var name string
+	var superseded []domain.RunID
+	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		name, err = createOnce(ctx, tx, caller, key, "revision of "+string(id), request, func() (string, error) {
+			item, err := nextRevision(ctx, tx, caller, id, request, files)
+			if err != nil {
+				return "", err
+			}
+			superseded, err = supersede(ctx, tx, item.ID)
+			return fmt.Sprint(item.ID, " ", item.Revision), err
+		})
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for _, run := range superseded {
+		c.ring(ctx, run, workflows.SignalRevision)
+	}
+	var revision int
+	if _, err := fmt.Sscan(name, &id, &revision); err != nil {
+		return nil, err
+	}
+	return c.Store.WorkItem(ctx, id, revision)
+}
+
+func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id domain.WorkItemID, request domain.WorkItemRequest, files []domain.File) (item *domain.WorkItem, err error) {
+	item = &domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID}
+	if id != "" {
+		if item, err = tx.LockWorkItem(ctx, caller, id); err != nil {
+			return nil, err
+		}
+	}
+	item.Title, item.Instructions = request.Title, request.Instructions
+	if id == "" || request.Documents != nil {
+		item.Documents = []domain.Document{}
+	}
+	for _, file := range files {
+		item.Documents = append(item.Documents, file.Document)
+	}
+	return item, tx.AddRevision(ctx, item, files)
+}
+
+// supersede locks each open run, which is enough: a run lapses when it sees a newer revision.
+func supersede(ctx context.Context, tx *store.Tx, item domain.WorkItemID) ([]domain.RunID, error) {
+	open, err := tx.OpenRunsOf(ctx, item)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range open {
+		run, err := tx.LockRun(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		run.NeedsWake()
+	}
+	return open, nil
+}
+
+// WorkItem returns a Work Item at one revision. Revision 0 is the newest.
+func (c *Control) WorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID, revision int) (*domain.WorkItem, error) {
+	item, err := c.Store.WorkItem(ctx, id, revision)
+	if err == nil && !caller.Sees(item.Owner, item.CreatedBy) {
+		return nil, store.NotFound("Work Item")
+	}
+	return item, err
+}
+
+// WorkItems lists Work Items, the last changed first.
+func (c *Control) WorkItems(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.WorkItem], error) {
+	return c.Store.WorkItems(ctx, caller, page)
+}
+
+// Revisions lists a Work Item's revisions in order.
+func (c *Control) Revisions(ctx context.Context, caller domain.Caller, id domain.WorkItemID, page domain.PageRequest) (domain.Page[domain.WorkItem], error) {
+	if _, err := c.WorkItem(ctx, caller, id, 0); err != nil {
+		return domain.Page[domain.WorkItem]{}, err
+	}
+	return c.Store.Revisions(ctx, id, page)
+}
+
+// Document returns one document of a revision, with its bytes.
+func (c *Control) Document(ctx context.Context, caller domain.Caller, id domain.WorkItemID, revision int, name string) (domain.File, error) {
+	item, err := c.WorkItem(ctx, caller, id, revision)
+	if err != nil {
+		return domain.File{}, err
+	}
+	document, err := item.Document("name", name)
+	if err != nil {
+		return domain.File{}, store.NotFound("document")
+	}
+	content, err := c.Store.Content(ctx, item.Owner, document)
+	return domain.File{Document: document, Content: content}, err
+}

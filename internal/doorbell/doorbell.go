@@ -1,0 +1,101 @@
+// Package doorbell tells a run's workflow that the database has news, and replaces a workflow that is gone.
+package doorbell
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
+)
+
+// workflowTaskTimeout adds to the time that a run needs to recover from a crash.
+const workflowTaskTimeout = 6 * time.Second
+
+// Doorbell reaches the workflows of runs.
+type Doorbell struct {
+	Temporal  client.Client
+	TaskQueue string
+	Store     *store.Store
+}
+
+// Start starts a run's workflow, unless one is running.
+func (d *Doorbell) Start(ctx context.Context, id domain.RunID) error {
+	_, err := d.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: string(id), TaskQueue: d.TaskQueue, WorkflowTaskTimeout: workflowTaskTimeout,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+	}, workflows.RunWorkflow, workflows.Input{RunID: id})
+	return err
+}
+
+// Ring signals a run's workflow.
+func (d *Doorbell) Ring(ctx context.Context, id domain.RunID, signal workflows.Signal) error {
+	return d.orRevive(ctx, id, d.Temporal.SignalWorkflow(ctx, string(id), "", string(signal), nil))
+}
+
+// Cancel asks a run's workflow to stop.
+func (d *Doorbell) Cancel(ctx context.Context, id domain.RunID) error {
+	return d.orRevive(ctx, id, d.Temporal.CancelWorkflow(ctx, string(id), ""))
+}
+
+func (d *Doorbell) orRevive(ctx context.Context, id domain.RunID, err error) error {
+	if gone(err) {
+		return d.Revive(ctx, id)
+	}
+	return err
+}
+
+func gone(err error) bool {
+	_, gone := errors.AsType[*serviceerror.NotFound](err)
+	return gone
+}
+
+// Revive gives a run a workflow if it needs one and has none. If an operator terminated
+// the last, they meant the run to stop: it is cancelled, and a new workflow only tidies up.
+func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) error {
+	described, err := d.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
+	if err != nil && !gone(err) {
+		return err
+	}
+	status := described.GetWorkflowExecutionInfo().GetStatus()
+	if status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return nil
+	}
+	due, err := d.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
+		if status == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
+			tx.Abort()
+		}
+		if tx.Settle().Closed {
+			tx.Woken()
+		}
+		return nil
+	})
+	if err != nil || due.Closed {
+		return err
+	}
+	return d.Start(ctx, id)
+}
+
+// Live asks a run's workflow for its own view.
+func (d *Doorbell) Live(ctx context.Context, id domain.RunID) (live domain.Live, err error) {
+	answer, err := d.Temporal.QueryWorkflow(ctx, string(id), "", workflows.LiveQuery)
+	if gone(err) {
+		return live, domain.Errorf(domain.CodeWrongState, "Temporal has no workflow for this run now; its record is complete without one")
+	}
+	if err != nil {
+		return live, domain.Errorf(domain.CodeUnavailable, "the workflow did not answer; Temporal or its worker may be down")
+	}
+	return live, answer.Get(&live)
+}
+
+// Check reports whether Temporal answers.
+func (d *Doorbell) Check(ctx context.Context) error {
+	_, err := d.Temporal.CheckHealth(ctx, nil)
+	return err
+}

@@ -1,0 +1,106 @@
+package evidence
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Report is what a whole bundle proves.
+type Report struct {
+	RunID      domain.RunID     `json:"run_id"`
+	Title      string           `json:"title,omitempty"`
+	Status     domain.RunStatus `json:"status"`
+	ExportedAt time.Time        `json:"exported_at"`
+	PublicKey  domain.PublicKey `json:"public_key"`
+	Events     int              `json:"events"`
+	// Erased counts the events whose content the server no longer had when it signed.
+	Erased  int       `json:"erased"`
+	Actions []*Action `json:"actions"`
+}
+
+// Action is the story of one proposal.
+type Action struct {
+	ProposalID domain.ProposalID     `json:"proposal_id"`
+	Tool       domain.ToolName       `json:"tool"`
+	Digest     domain.Digest         `json:"digest"`
+	Status     domain.ProposalStatus `json:"status"`
+	// Terms are nil if they were erased.
+	Terms *domain.Terms `json:"terms,omitempty"`
+	// Decisions are what people said of it, in order.
+	Decisions []domain.Decision `json:"decisions"`
+	Receipt   *domain.Receipt   `json:"receipt,omitempty"`
+}
+
+func report(bundle domain.Evidence) (Report, error) {
+	found := Report{RunID: bundle.RunID, Status: bundle.Status, ExportedAt: bundle.ExportedAt,
+		PublicKey: bundle.PublicKey, Events: len(bundle.Events), Actions: []*Action{}}
+	actions := map[domain.ProposalID]*Action{}
+	for _, event := range bundle.Events {
+		content, err := event.Detail()
+		if event.ContentHash != "" && event.Content == nil {
+			found.Erased++
+		}
+		switch {
+		case err != nil:
+		case content.Run != nil:
+			found.Title = content.Run.Title
+		case event.Type == domain.EventProposalCreated:
+			action := &Action{ProposalID: event.Data.ProposalID, Tool: event.Data.Tool, Digest: event.Data.Digest,
+				Status: domain.ProposalPending, Terms: content.Terms, Decisions: []domain.Decision{}}
+			actions[action.ProposalID], found.Actions = action, append(found.Actions, action)
+			err = checkDigest(event)
+		case strings.HasPrefix(string(event.Type), "proposal."):
+			err = actions[event.Data.ProposalID].follow(event, content)
+		}
+		if err != nil {
+			return Report{}, fmt.Errorf("event %d: %w", event.Seq, err)
+		}
+	}
+	return found, nil
+}
+
+func checkDigest(event domain.Event) error {
+	if event.Content == nil {
+		return nil
+	}
+	var content object
+	if err := json.Unmarshal(event.Content, &content); err != nil {
+		return err
+	}
+	if domain.DigestOf(content["terms"]) != event.Data.Digest {
+		return fmt.Errorf("proposal %s does not match its digest", event.Data.ProposalID)
+	}
+	return nil
+}
+
+// follow replays one event through the proposal's state machine, so that a claim without an approval is caught.
+func (a *Action) follow(event domain.Event, content domain.EventContent) error {
+	if a == nil || a.Digest != event.Data.Digest {
+		return fmt.Errorf("no proposal %s with that digest was made", event.Data.ProposalID)
+	}
+	if content.Receipt != nil {
+		a.Receipt = content.Receipt
+	}
+	if event.Type == domain.EventProposalReceipt {
+		return nil
+	}
+	next := domain.ProposalStatus(strings.TrimPrefix(string(event.Type), "proposal."))
+	if event.Type == domain.EventProposalReleased {
+		next = domain.ProposalApproved
+	}
+	if !a.Status.CanBecome(next) {
+		return fmt.Errorf("proposal %s went from %s to %s, which the rules forbid", a.ProposalID, a.Status, next)
+	}
+	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && event.Actor.Kind != domain.ActorOwner {
+		return fmt.Errorf("proposal %s was not approved by a person", a.ProposalID)
+	}
+	if event.Actor.Kind == domain.ActorOwner {
+		a.Decisions = append(a.Decisions, domain.Decision{Outcome: next, Digest: a.Digest, By: event.Actor, At: event.At})
+	}
+	a.Status = next
+	return nil
+}

@@ -1,0 +1,93 @@
+package evidence
+
+import (
+	"crypto/ed25519"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gowebpki/jcs"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// object is JSON as it stands in the file. Hashing this, and not our own types, covers fields that we do not know.
+type object map[string]json.RawMessage
+
+func (o object) canonicalWithout(names ...string) ([]byte, error) {
+	for _, name := range names {
+		delete(o, name)
+	}
+	return domain.Canonical(o)
+}
+
+// Verify checks that a bundle is whole: its chain, its contents, its signature, and that every action
+// was approved. With a pinned key, the bundle must also be signed by that key.
+func Verify(document []byte, pinned domain.PublicKey) (Report, error) {
+	// This also refuses a repeated key, which could show one value and hash another.
+	canonical, err := jcs.Transform(document)
+	if err != nil {
+		return Report{}, fmt.Errorf("the file is not one whole JSON document; it may have been cut off: %w", err)
+	}
+	var bundle domain.Evidence
+	var whole object
+	var events []object
+	if err := errors.Join(json.Unmarshal(canonical, &bundle), json.Unmarshal(canonical, &whole)); err != nil {
+		return Report{}, fmt.Errorf("the file is not an evidence bundle: %w", err)
+	}
+	if bundle.Format != domain.EvidenceFormat {
+		return Report{}, fmt.Errorf("the file's format is %q; this version reads %q", domain.Excerpt(bundle.Format, 60), domain.EvidenceFormat)
+	}
+	if err := json.Unmarshal(whole["events"], &events); err != nil || len(events) != len(bundle.Events) {
+		return Report{}, errors.New("the bundle has no list of events")
+	}
+	if err := verifyChain(bundle, events); err != nil {
+		return Report{}, err
+	}
+	if err := verifySignature(bundle, whole, pinned); err != nil {
+		return Report{}, err
+	}
+	return report(bundle)
+}
+
+func verifyChain(bundle domain.Evidence, raw []object) error {
+	var head domain.Digest
+	for i, event := range bundle.Events {
+		header, err := raw[i].canonicalWithout("hash", "salt", "content")
+		switch {
+		case err != nil:
+			return err
+		case event.Seq != i+1:
+			return fmt.Errorf("event %d is missing or out of order: event %d stands in its place", i+1, event.Seq)
+		case domain.DigestOf(header) != event.Hash:
+			return fmt.Errorf("event %d has been edited: it does not match its hash", event.Seq)
+		case event.PrevHash != head || event.RunID != bundle.RunID:
+			return fmt.Errorf("event %d does not follow from the one before it", event.Seq)
+		case event.Content != nil && domain.ContentHash(event.Salt, event.Content) != event.ContentHash:
+			return fmt.Errorf("the content of event %d has been edited: it does not match its hash", event.Seq)
+		}
+		head = event.Hash
+	}
+	if len(bundle.Events) == 0 || len(bundle.Events) != bundle.EventCount || head != bundle.Head {
+		return fmt.Errorf("the ledger is cut off: it has %d events of %d, or ends on another", len(bundle.Events), bundle.EventCount)
+	}
+	return nil
+}
+
+func verifySignature(bundle domain.Evidence, whole object, pinned domain.PublicKey) error {
+	signed, err := whole.canonicalWithout("signature")
+	if err != nil {
+		return err
+	}
+	key, keyErr := hex.DecodeString(string(bundle.PublicKey))
+	signature, signatureErr := hex.DecodeString(bundle.Signature)
+	if keyErr != nil || signatureErr != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, signed, signature) {
+		return errors.New("the signature does not match: the bundle was changed after it was signed")
+	}
+	if pinned != "" && !strings.EqualFold(strings.TrimSpace(string(pinned)), string(bundle.PublicKey)) {
+		return fmt.Errorf("the bundle is signed by %s, not by the expected key", bundle.PublicKey)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package fakemodel
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Request is what the model was sent.
+type Request struct {
+	Model    string    `json:"model"`
+	Messages []Message `json:"messages"`
+	Tools    []struct {
+		Function struct {
+			Name       string          `json:"name"`
+			Parameters json.RawMessage `json:"parameters"`
+		} `json:"function"`
+	} `json:"tools"`
+}
+
+// Message is one entry of the transcript.
+type Message struct {
+	Role       string     `json:"role"`
+	Content    string     `json:"content"`
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+// ToolCall is a call on the wire.
+type ToolCall struct {
+	ID       string   `json:"id"`
+	Type     string   `json:"type"`
+	Function Function `json:"function"`
+}
+
+// Function is the name and arguments of a ToolCall.
+type Function struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// Turn counts the model's earlier replies.
+func (r Request) Turn() int {
+	turns := 0
+	for _, message := range r.Messages {
+		if message.Role == "assistant" {
+			turns++
+		}
+	}
+	return turns
+}
+
+// News returns the text of each message since the model's last reply.
+func (r Request) News() []string {
+	var news []string
+	for _, message := range r.Messages {
+		if news = append(news, message.Content); message.Role == "assistant" {
+			news = nil
+		}
+	}
+	return news
+}
+
+func (r *Request) check() error {
+	seen, unanswered := map[string]bool{}, map[string]bool{}
+	for i, message := range r.Messages {
+		switch {
+		case message.Role == "tool" && !unanswered[message.ToolCallID]:
+			return fmt.Errorf("message %d answers no open call", i)
+		case message.Role != "tool" && len(unanswered) > 0:
+			return fmt.Errorf("message %d follows unanswered calls %v", i, unanswered)
+		}
+		delete(unanswered, message.ToolCallID)
+		for _, call := range message.ToolCalls {
+			if call.ID == "" || len(call.ID) > 40 || seen[call.ID] || !json.Valid([]byte(call.Function.Arguments)) {
+				return fmt.Errorf("message %d has a call with a bad or repeated id, or bad arguments", i)
+			}
+			seen[call.ID], unanswered[call.ID] = true, true
+		}
+	}
+	if len(r.Messages) == 0 || len(unanswered) > 0 || r.Messages[len(r.Messages)-1].Role == "assistant" {
+		return fmt.Errorf("the transcript does not end on the user or a tool; unanswered: %v", unanswered)
+	}
+	return nil
+}

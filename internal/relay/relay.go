@@ -1,0 +1,97 @@
+// Package relay is the only code that causes an effect. It claims a proposal in the database, and then acts once.
+package relay
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/store"
+)
+
+const (
+	prepareTimeout = time.Minute
+	// reportPatience is how long a sender keeps trying to store its result while the database is away.
+	reportPatience = 15 * time.Minute
+)
+
+// Relay carries out approved proposals.
+type Relay struct {
+	Store   *store.Store
+	Catalog *connector.Catalog
+}
+
+// Act does a relay step: all that can be repeated, then the claim, then the one request.
+func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
+	delivery, err := r.prepare(ctx, work)
+	if cause := domain.AsError(err); cause != nil && cause.Code == domain.CodeWorldChanged {
+		return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Void(work.Lease, cause) })
+	}
+	if err != nil {
+		return domain.Due{}, err
+	}
+
+	// From here nothing may interrupt. The clock starts before the claim, so that a sender
+	// that freezes and thaws finds its time gone, and does not act long after it was given up.
+	ctx = context.WithoutCancel(ctx)
+	acting, stop := context.WithTimeout(ctx, delivery.Timeout)
+	defer stop()
+	claimed := false
+	due, err := r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) (err error) {
+		claimed, err = tx.Claim(work.Lease, work.Proposal.Terms, delivery.Checkpoint)
+		return err
+	})
+	if err != nil || !claimed {
+		return due, err
+	}
+	receipt, err := delivery.Do(acting)
+	return r.report(ctx, work, receipt, domain.AsError(err))
+}
+
+func (r *Relay) prepare(ctx context.Context, work store.Work) (connector.Delivery, error) {
+	tool, err := r.Catalog.Tool(work.Proposal.Tool)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	ctx, stop := context.WithTimeout(ctx, prepareTimeout)
+	defer stop()
+	return tool.Actor.Prepare(ctx, work.Run.Owner, work.Proposal.Terms)
+}
+
+// report retries here, and not through Temporal, because only this attempt knows the result.
+func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Receipt, cause *domain.Error) (domain.Due, error) {
+	giveUp := time.Now().Add(reportPatience)
+	for {
+		due, err := r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
+			proposal, err := tx.LoadProposal(ctx, work.Proposal.ID)
+			if err != nil {
+				return err
+			}
+			if _, lost := tx.Held(work.Lease); lost != nil {
+				tx.NeedsWake() // Temporal will drop this attempt's result.
+			}
+			tx.Report(work.Lease, proposal, receipt, cause)
+			return nil
+		})
+		if err == nil || time.Now().After(giveUp) {
+			return due, err
+		}
+		slog.Error("cannot store the result of an action yet", "proposal", work.Proposal.ID, "message_id", receipt.MessageID, "cause", err)
+		time.Sleep(time.Second)
+	}
+}
+
+// Reconcile looks once for proof of an action whose outcome is unknown. It never acts.
+func (r *Relay) Reconcile(ctx context.Context, work store.Work) (domain.Due, error) {
+	tool, err := r.Catalog.Tool(work.Proposal.Tool)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	found, err := tool.Actor.Find(ctx, work.Run.Owner, *work.Proposal)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Reconcile(work.Lease, found) })
+}

@@ -1,0 +1,65 @@
+// Package storetest gives tests real databases: a SQLite file, and a Postgres that it starts on loopback.
+package storetest
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Database names one of the two databases.
+type Database string
+
+// The databases.
+const (
+	SQLite   Database = "sqlite"
+	Postgres Database = "postgres"
+)
+
+// Each runs a test on both databases, in parallel. Its package's TestMain must call Main.
+func Each(t *testing.T, test func(*testing.T, Database)) {
+	t.Helper()
+	t.Parallel()
+	for _, database := range []Database{SQLite, Postgres} {
+		t.Run(string(database), func(t *testing.T) {
+			t.Parallel()
+			test(t, database)
+		})
+	}
+}
+
+// Open returns an empty, migrated store that is closed with the test.
+func Open(t testing.TB, database Database) *store.Store {
+	t.Helper()
+	open, source := store.OpenSQLite, filepath.Join(t.TempDir(), "countersign.db")
+	if database == Postgres {
+		open, source = store.OpenPostgres, PostgresURL(t)
+	}
+	records, err := open(t.Context(), source)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, records.Close()) })
+	return records
+}
+
+// Main runs a package's tests, and then stops Postgres if one of them started it.
+func Main(m *testing.M) int {
+	defer func() {
+		if shared.stop != nil {
+			shared.stop()
+		}
+	}()
+	return m.Run()
+}
+
+// Missing skips a test that lacks a program, except in CI, where every test must run.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}

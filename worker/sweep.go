@@ -1,0 +1,60 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/doorbell"
+	"github.com/countersign/countersign/workflows"
+)
+
+const (
+	sweepInterval = 5 * time.Second
+	sweepTimeout  = time.Minute
+	// timerGrace is how late a workflow's own timer may be before the sweep steps in.
+	timerGrace = 2 * time.Second
+	// checksPerSweep keeps the cost of a sweep flat, however many runs wait.
+	checksPerSweep = 100
+)
+
+// sweeper mends what a crash can leave: a wake-up that was never delivered, or a run without a workflow.
+// Several may run at once, since ringing twice is harmless.
+type sweeper struct {
+	bell *doorbell.Doorbell
+	// checked is the last run whose workflow was looked for. Each sweep goes on from there.
+	checked domain.RunID
+}
+
+func (s *sweeper) run(ctx context.Context) {
+	for {
+		if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
+			slog.Warn("the sweep will try again", "cause", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(sweepInterval):
+		}
+	}
+}
+
+func (s *sweeper) sweep(ctx context.Context) error {
+	ctx, stop := context.WithTimeout(ctx, sweepTimeout)
+	defer stop()
+	behind, wakeErr := s.bell.Store.RunsToWake(ctx, timerGrace)
+	for _, id := range behind {
+		wakeErr = cmp.Or(wakeErr, s.bell.Ring(ctx, id, workflows.SignalWake))
+	}
+	open, checkErr := s.bell.Store.RunsNotClosed(ctx, s.checked, checksPerSweep)
+	for _, id := range open {
+		s.checked, checkErr = id, cmp.Or(checkErr, s.bell.Revive(ctx, id))
+	}
+	if len(open) < checksPerSweep {
+		s.checked = ""
+	}
+	return errors.Join(wakeErr, checkErr)
+}

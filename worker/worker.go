@@ -1,0 +1,55 @@
+// Package worker runs the workflows, the activities and the sweep.
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/countersign/countersign/activities"
+	"github.com/countersign/countersign/internal/doorbell"
+	"github.com/countersign/countersign/workflows"
+)
+
+// cachedWorkflows bounds memory, since the cache counts entries and not bytes. Others are replayed when they wake.
+const cachedWorkflows = 500
+
+// Start starts a worker. Stopping it interrupts model and tool calls, and waits for a send in flight.
+func Start(ctx context.Context, bell *doorbell.Doorbell, steps *activities.Activities) (stop func(), err error) {
+	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
+	w := worker.New(bell.Temporal, bell.TaskQueue, worker.Options{
+		// A cancellation reaches an activity only with a heartbeat.
+		MaxHeartbeatThrottleInterval: time.Second,
+		// After a crash, this is how long Temporal holds a task for the dead worker.
+		StickyScheduleToStartTimeout: 2 * time.Second,
+		// The default of a second mistakes a busy machine for a deadlock.
+		DeadlockDetectionTimeout: 5 * time.Second,
+		WorkerStopTimeout:        35 * time.Second,
+	})
+	w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: workflows.RunWorkflow})
+	w.RegisterActivityWithOptions(steps.Review, named(workflows.ReviewActivity))
+	w.RegisterActivityWithOptions(steps.Cancel, named(workflows.CancelActivity))
+	w.RegisterActivityWithOptions(steps.ModelTurn, named(workflows.ModelTurnActivity))
+	w.RegisterActivityWithOptions(steps.ToolCall, named(workflows.ToolCallActivity))
+	w.RegisterActivityWithOptions(steps.Assurance, named(workflows.AssuranceActivity))
+	w.RegisterActivityWithOptions(steps.Record, named(workflows.RecordActivity))
+	w.RegisterActivityWithOptions(steps.Act, named(workflows.RelayActivity))
+	w.RegisterActivityWithOptions(steps.Reconcile, named(workflows.ReconcileActivity))
+	if err := w.Start(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { (&sweeper{bell: bell}).run(ctx) })
+	return func() {
+		cancel()
+		sweeping.Wait()
+		w.Stop()
+	}, nil
+}
+
+func named(name string) activity.RegisterOptions { return activity.RegisterOptions{Name: name} }

@@ -1,0 +1,139 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// shortestTimer keeps a Temporal clock that is ahead of the database's from making the workflow spin.
+const shortestTimer = 100 * time.Millisecond
+
+// Run drives one run until it has ended and every action is accounted for.
+func Run(ctx workflow.Context, input Input) (Result, error) {
+	r := &run{id: input.RunID, stale: true}
+	if err := workflow.SetQueryHandler(ctx, LiveQuery, r.live); err != nil {
+		return Result{}, err
+	}
+	// A cancellation must not abandon a send in flight, so the work runs apart from it.
+	work, stop := workflow.NewDisconnectedContext(ctx)
+	defer stop()
+	r.listen(work, ctx.Done())
+	return r.drive(work)
+}
+
+type run struct {
+	id       domain.RunID
+	due      domain.Due
+	inFlight []flight
+	// stale is set when the database may know more than due does; changed, when due or inFlight has moved.
+	stale, changed bool
+	cancelled      bool
+	timerAt        time.Time
+	stopTimer      workflow.CancelFunc
+}
+
+func (r *run) drive(ctx workflow.Context) (Result, error) {
+	for {
+		if r.stale {
+			if err := r.review(ctx); err != nil {
+				return Result{}, err
+			}
+			continue
+		}
+		idle, historyFull := len(r.inFlight) == 0, workflow.GetInfo(ctx).GetContinueAsNewSuggested()
+		switch {
+		case idle && r.due.Closed && r.cancelled:
+			return Result{}, temporal.NewCanceledError()
+		case idle && r.due.Closed:
+			return Result{Status: r.due.Status}, nil
+		case idle && historyFull:
+			return Result{}, workflow.NewContinueAsNewError(ctx, RunWorkflow, Input{RunID: r.id})
+		case !historyFull:
+			r.startTasks(ctx)
+		}
+		r.interruptDriver()
+		r.setTimer(ctx)
+		r.changed = false
+		if err := workflow.Await(ctx, func() bool { return r.stale || r.changed }); err != nil {
+			return Result{}, err
+		}
+	}
+}
+
+func (r *run) listen(ctx workflow.Context, cancellation workflow.ReceiveChannel) {
+	selector := workflow.NewSelector(ctx)
+	for _, signal := range Signals() {
+		selector.AddReceive(workflow.GetSignalChannel(ctx, string(signal)), func(channel workflow.ReceiveChannel, _ bool) {
+			channel.Receive(ctx, nil)
+			r.stale = true
+		})
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for {
+			selector.Select(ctx)
+		}
+	})
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		cancellation.Receive(ctx, nil)
+		r.stale, r.cancelled = true, true
+	})
+}
+
+func (r *run) review(ctx workflow.Context) error {
+	r.stale = false
+	name := ReviewActivity
+	if r.cancelled {
+		name = CancelActivity
+	}
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		StartToCloseTimeout: 30 * time.Second, ScheduleToCloseTimeout: domain.MaxDuration, RetryPolicy: retryPolicy(),
+	})
+	var due domain.Due
+	if err := workflow.ExecuteLocalActivity(ctx, name, r.id).Get(ctx, &due); err != nil {
+		return err
+	}
+	r.learn(due)
+	return nil
+}
+
+// learn keeps the newest view. Activities that ran side by side can report out of order.
+func (r *run) learn(due domain.Due) {
+	if due.Version >= r.due.Version {
+		r.due = due
+	}
+	r.changed = true
+}
+
+// setTimer keeps one timer, for the soonest moment at which the run changes by itself.
+func (r *run) setTimer(ctx workflow.Context) {
+	at := r.due.WakeAt()
+	if at.Equal(r.timerAt) {
+		return
+	}
+	if r.stopTimer != nil {
+		r.stopTimer()
+	}
+	if r.timerAt, r.stopTimer = at, nil; at.IsZero() {
+		return
+	}
+	ctx, r.stopTimer = workflow.WithCancel(ctx)
+	timer := workflow.NewTimerWithOptions(ctx, max(at.Sub(workflow.Now(ctx)), shortestTimer),
+		workflow.TimerOptions{Summary: string(r.due.Timers[0].Kind)})
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		if timer.Get(ctx, nil) == nil {
+			r.stale, r.timerAt = true, time.Time{}
+		}
+	})
+}
+
+func (r *run) live() (domain.Live, error) {
+	live := domain.Live{Status: r.due.Status, Reason: r.due.Reason, Current: []domain.Task{}, Timers: append([]domain.Timer{}, r.due.Timers...)}
+	for _, flight := range r.inFlight {
+		live.Current = append(live.Current, flight.task)
+	}
+	return live, nil
+}

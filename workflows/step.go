@@ -1,0 +1,85 @@
+package workflows
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// HeartbeatTimeout is how long a dead worker goes unnoticed. With a step's own timeout, it is the attempt's lease.
+const HeartbeatTimeout = 8 * time.Second
+
+// flight is a task whose activity has not finished.
+type flight struct {
+	task   domain.Task
+	cancel workflow.CancelFunc
+}
+
+func activityFor(kind domain.StepKind) (name string, timeout time.Duration) {
+	switch kind {
+	case domain.StepModel:
+		return ModelTurnActivity, 20 * time.Minute
+	case domain.StepAssurance:
+		return AssuranceActivity, 3 * time.Minute
+	case domain.StepRecord:
+		return RecordActivity, time.Minute
+	case domain.StepRelay:
+		return RelayActivity, 10 * time.Minute
+	case domain.StepReconcile:
+		return ReconcileActivity, 3 * time.Minute
+	default:
+		return ToolCallActivity, 5 * time.Minute
+	}
+}
+
+// retryPolicy sets no limit: the database counts a step's failures, which a reset or a new workflow
+// cannot forget, and while the database itself is away there is nothing better to do than wait.
+func retryPolicy() *temporal.RetryPolicy {
+	return &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: 10 * time.Second}
+}
+
+func (r *run) startTasks(ctx workflow.Context) {
+	for _, task := range r.due.Tasks {
+		if !slices.ContainsFunc(r.inFlight, func(f flight) bool { return f.task == task }) {
+			r.start(ctx, task)
+		}
+	}
+}
+
+func (r *run) start(ctx workflow.Context, task domain.Task) {
+	name, timeout := activityFor(task.Kind)
+	options := workflow.ActivityOptions{StartToCloseTimeout: timeout, HeartbeatTimeout: HeartbeatTimeout, RetryPolicy: retryPolicy()}
+	if task.Step > 0 {
+		options.Summary = "step " + strconv.Itoa(task.Step)
+	}
+	activity, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
+	r.inFlight = append(r.inFlight, flight{task, cancel})
+	result := workflow.ExecuteActivity(activity, name, task)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		var due domain.Due
+		if err := result.Get(ctx, &due); err != nil {
+			r.stale = true
+		} else {
+			r.learn(due)
+		}
+		r.inFlight = slices.DeleteFunc(r.inFlight, func(f flight) bool { return f.task == task })
+		cancel()
+	})
+}
+
+// interruptDriver stops the driver's work once the run can never use it. Relay's work is left to finish.
+func (r *run) interruptDriver() {
+	if !r.due.Status.Ended() && r.due.Reason != domain.PauseSuperseded {
+		return
+	}
+	for _, flight := range r.inFlight {
+		if flight.task.Kind.Drives() && !slices.Contains(r.due.Tasks, flight.task) {
+			flight.cancel()
+		}
+	}
+}
