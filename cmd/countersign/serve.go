@@ -60,10 +60,14 @@ func serveCommand() *cobra.Command {
 	return command
 }
 
-// startDemoServer starts a server with no config at all, so that it can reach nothing but its local mailbox.
-func startDemoServer(ctx context.Context, dir datadir.Dir) (cli.LocalServer, error) {
-	s := &server{process: process{options: options{dir: dir, listen: "127.0.0.1:0"}}}
-	err := s.open(ctx)
+// startDemoServer takes only the models from the config, so that it can reach no mail but its local mailbox.
+func startDemoServer(ctx context.Context, dir datadir.Dir, models cli.ModelChoice) (cli.LocalServer, error) {
+	s := &server{process: process{options: options{dir: dir, listen: "127.0.0.1:0", configFile: models.ConfigFile, model: models.Name}}}
+	settings, err := s.loadConfig()
+	if err == nil {
+		s.settings.Models = settings.Models
+		err = s.open(ctx)
+	}
 	return cli.LocalServer{URL: s.url, Token: s.token, Stop: s.close}, err
 }
 

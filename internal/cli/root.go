@@ -25,11 +25,14 @@ type LocalServer struct {
 	Stop       func() error
 }
 
+// ModelChoice is where the demo's server finds its models. With none, the demo proposes a prepared draft.
+type ModelChoice struct{ ConfigFile, Name string }
+
 // StartServer starts the demo's server. It is handed in, so that this package does not link Temporal's.
-type StartServer func(context.Context, datadir.Dir) (LocalServer, error)
+type StartServer func(context.Context, datadir.Dir, ModelChoice) (LocalServer, error)
 
 // NewRoot returns the program's command with every client command.
-func NewRoot(version string, _ StartServer) *cobra.Command {
+func NewRoot(version string, start StartServer) *cobra.Command {
 	root := &cobra.Command{
 		Use:               "countersign",
 		Short:             "Let an agent do long work, and act only with your exact consent",
@@ -39,8 +42,40 @@ func NewRoot(version string, _ StartServer) *cobra.Command {
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return fromEnvironment(command.Flags()) },
 	}
 	root.PersistentFlags().String("data-dir", "", "the server's data folder (default: .countersign in your home folder)")
-	root.AddGroup(&cobra.Group{ID: ServerGroup, Title: "Server:"})
+	// Each client command has these itself. They are here too, so that they can stand before its name.
+	addClientFlags(root.Flags())
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see: %s --help", err, command.CommandPath())
+	})
+	cobra.EnableCommandSorting = false
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, command := range commands {
+			command.GroupID = id
+			root.AddCommand(command)
+		}
+	}
+	group(ServerGroup, "Start:", demoCommand(start))
+	group("work", "Work:", runCommand(), followCommand(), listCommand(), showCommand(), reviseCommand(),
+		pauseCommand(), resumeCommand(), retryCommand(), cancelCommand())
+	group("decide", "Decide:", inboxCommand(), approveCommand(), rejectCommand(), editCommand(), answerCommand(), settleCommand())
+	group("prove", "Prove:", evidenceCommand(), verifyCommand(), keyCommand())
+	group("access", "Access:", connectCommand(), disconnectCommand(), tokenCommand())
 	return root
+}
+
+// parentCommand fails without a subcommand that it knows, where cobra would print help and succeed.
+func parentCommand(name, short string, children ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, RunE: func(*cobra.Command, []string) error {
+		var names []string
+		for _, child := range children {
+			names = append(names, child.Name())
+		}
+		return fmt.Errorf("usage: countersign %s %s", name, strings.Join(names, "|"))
+	}}
+	addClientFlags(parent.Flags())
+	parent.AddCommand(children...)
+	return parent
 }
 
 // settable are the flags that a COUNTERSIGN_* variable can also set. None of them decides anything for the owner.
@@ -74,7 +109,7 @@ func Execute(root *cobra.Command) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintln(root.ErrOrStderr(), "countersign:", err)
+		newScreen(root.ErrOrStderr()).failure(err)
 		return 1
 	}
 	return 0

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/internal/datadir"
+)
+
+// console is what a command works with: a server on one side, and a person or a script on the other.
+type console struct {
+	screen
+	api  *client.Client
+	keys *keyboard
+	// json keeps stdout for the result alone. The screen is then stderr, and nothing is asked.
+	json   bool
+	stdout io.Writer
+	// reach holds the flags that a suggested command needs in order to find the same server.
+	reach string
+	// patient waits out a lost server, and lost is set meanwhile.
+	patient, lost bool
+}
+
+// action is the body of a client command.
+type action func(ctx context.Context, c *console, args []string) error
+
+func newConsole(command *cobra.Command) *console {
+	c := &console{screen: newScreen(command.OutOrStdout()), keys: newKeyboard(command.InOrStdin()), stdout: command.OutOrStdout()}
+	if c.json, _ = command.Flags().GetBool("json"); c.json { // A command without the flag prints no JSON.
+		c.screen = newScreen(command.ErrOrStderr())
+	}
+	for _, name := range []string{"data-dir", "server"} {
+		if command.Flags().Changed(name) {
+			c.reach += " --" + name + " " + shellWord(command.Flag(name).Value.String())
+		}
+	}
+	if command.Flags().Changed("token") {
+		c.reach += " --token TOKEN"
+	}
+	return c
+}
+
+func addClientFlags(flags *pflag.FlagSet) {
+	flags.String("server", "", "the server's `address` (default: the one recorded in the data folder)")
+	flags.String("token", "", "the `token` to use (default: the owner's, from the data folder)")
+	flags.Bool("json", false, "print only JSON, and ask nothing")
+}
+
+// clientCommand makes a command that talks to a server. Its use line says how many arguments it takes.
+func clientCommand(use, short string, act action) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: argumentsOfUse}
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		c := newConsole(command)
+		c.api, err = dial(command.Flag("server").Value.String(), command.Flag("token").Value.String(),
+			func() (datadir.Dir, error) { return DataDir(command) })
+		if err == nil {
+			err = act(command.Context(), c, args)
+		}
+		return c.explain(command, err)
+	}
+	addClientFlags(command.Flags())
+	return command
+}
+
+func argumentsOfUse(command *cobra.Command, args []string) error {
+	most := len(strings.Fields(command.Use)) - 1
+	least := most - strings.Count(command.Use, "[")
+	switch {
+	case len(args) < least:
+		return fmt.Errorf("an argument is missing; usage: %s", command.UseLine())
+	case len(args) > most:
+		return fmt.Errorf("%q is one argument too many (put text in quotes); usage: %s", args[most], command.UseLine())
+	default:
+		return nil
+	}
+}
+
+// explain turns a failure to reach the server into the next step.
+func (c *console) explain(command *cobra.Command, err error) error {
+	network, _ := errors.AsType[*net.OpError](err)
+	unreachable := errors.Is(err, errNoServer) || (network != nil && network.Op == "dial")
+	switch server := command.Flag("server").Value.String(); {
+	case err != nil && command.Context().Err() != nil:
+		return errInterrupted
+	case !unreachable:
+		return err
+	case server != "" && network != nil:
+		return fmt.Errorf("no server answers at %s (%w); check the address, and that countersign serve is running there", server, network.Err)
+	}
+	dir, _ := DataDir(command) // It was found a moment ago.
+	start := "countersign serve"
+	if command.Flags().Changed("data-dir") {
+		start += " --data-dir " + shellWord(string(dir))
+	}
+	return fmt.Errorf("%w in %s; start one with: %s", errNoServer, dir, start)
+}
+
+// commandLine is a command for the person to copy.
+func (c *console) commandLine(format string, args ...any) string {
+	return "countersign " + fmt.Sprintf(format, args...) + c.reach
+}
+
+func (c *console) suggest(format string, args ...any) {
+	c.verbatim("  " + c.commandLine(format, args...))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@=-]+$`)
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/domain"
+)
+
+// chore is one thing that waits for the owner. One of its fields is set.
+type chore struct {
+	Proposal   *domain.Proposal   `json:"proposal,omitempty"`
+	Question   *domain.Question   `json:"question,omitempty"`
+	Run        *domain.Run        `json:"run,omitempty"`
+	Connection *domain.Connection `json:"connection,omitempty"`
+}
+
+func inboxCommand() *cobra.Command {
+	return clientCommand("inbox", "List everything that waits for you", func(ctx context.Context, c *console, _ []string) error {
+		chores, err := c.chores(ctx)
+		if err != nil {
+			return err
+		}
+		return report(c, items[chore]{chores}, func() {
+			if len(chores) == 0 {
+				c.say("Nothing waits for you.")
+			}
+			for i, chore := range chores {
+				if i > 0 {
+					c.blank()
+				}
+				c.showChore(chore)
+			}
+		})
+	})
+}
+
+func (c *console) chores(ctx context.Context) ([]chore, error) {
+	pending, pendingErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalPending}).All()
+	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{Status: domain.QuestionPending}).All()
+	unknown, unknownErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All()
+	paused, pausedErr := c.api.Runs(ctx, domain.RunFilter{Status: domain.RunPaused}).All()
+	waiting, waitingErr := c.api.Runs(ctx, domain.RunFilter{Status: domain.RunWaiting}).All()
+	gmail, gmailErr := c.api.Gmail(ctx)
+	if client.CodeOf(gmailErr) == domain.CodeForbidden {
+		gmailErr = nil // An agent token still sees what its own runs wait for.
+	}
+	slices.SortStableFunc(pending, func(a, b domain.Proposal) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
+
+	chores := []chore{}
+	for _, proposal := range pending {
+		chores = append(chores, chore{Proposal: &proposal})
+	}
+	for _, question := range questions {
+		chores = append(chores, chore{Question: &question})
+	}
+	for _, proposal := range unknown {
+		chores = append(chores, chore{Proposal: &proposal})
+	}
+	for _, run := range paused {
+		chores = append(chores, chore{Run: &run})
+	}
+	needed := slices.ContainsFunc(waiting, func(run domain.Run) bool { return run.Reason == domain.WaitConnection })
+	if needed || gmail.Status == domain.ConnectionBroken {
+		chores = append(chores, chore{Connection: &gmail})
+	}
+	return chores, cmp.Or(pendingErr, questionsErr, unknownErr, pausedErr, waitingErr, gmailErr)
+}
+
+func (c *console) showChore(chore chore) {
+	switch proposal := chore.Proposal; {
+	case proposal != nil && proposal.Status == domain.ProposalPending:
+		c.say("To approve, %s: %s", timeLeft(proposal.ExpiresAt), headline(proposal.Action))
+		for _, warning := range proposal.Warnings {
+			c.field("WARNING", warning.Message)
+		}
+		c.suggest("approve %s", proposal.ID)
+	case proposal != nil:
+		c.say("Unknown whether it was sent: %s. Look among your sent mail, then say which:", headline(proposal.Action))
+		c.suggest("settle %s executed", proposal.ID)
+		c.suggest("settle %s failed", proposal.ID)
+	case chore.Question != nil:
+		c.say("To answer: %s", gist(chore.Question.Question, gistLength))
+		c.suggest("answer %s", chore.Question.ID)
+	case chore.Run != nil:
+		c.say("Paused: %s", chore.Run.Title)
+		c.showPause(*chore.Run)
+	default:
+		c.say("Gmail needs your consent again, and mail waits until then:")
+		c.suggest("connect gmail")
+	}
+}

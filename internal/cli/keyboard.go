@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// glance is how long keys still count as typed ahead once something new is on the screen.
+const glance = 400 * time.Millisecond
+
+// keyboard reads answers from a terminal or a pipe. It reads only when asked, so that an editor can have the terminal.
+type keyboard struct {
+	lines *bufio.Reader
+	// terminal is nil for a pipe or a file.
+	terminal *os.File
+	// reading is a read that an abandoned prompt may have left under way.
+	reading chan typed
+}
+
+type typed struct {
+	text string
+	err  error
+}
+
+func newKeyboard(in io.Reader) *keyboard {
+	k := &keyboard{lines: bufio.NewReader(in)}
+	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		k.terminal = file
+	}
+	return k
+}
+
+// read returns the next line, io.EOF, or the cause with which the context ended.
+func (k *keyboard) read(ctx context.Context) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	if k.reading == nil {
+		k.reading = make(chan typed, 1)
+		go func(done chan<- typed) {
+			line, err := k.lines.ReadString('\n')
+			done <- typed{line, err}
+		}(k.reading)
+	}
+	select {
+	case got := <-k.reading:
+		if k.reading = nil; got.text == "" && got.err != nil {
+			return "", io.EOF
+		}
+		return strings.TrimSpace(got.text), nil
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+// forgetTypeAhead drops what was typed before the person could have seen the screen. A pipe's answers are kept.
+func (k *keyboard) forgetTypeAhead() error {
+	if k.terminal == nil {
+		return nil
+	}
+	time.Sleep(glance)
+	err := flushInput(k.terminal)
+	select {
+	case <-k.reading:
+		k.reading = nil
+	default:
+	}
+	if k.reading == nil {
+		k.lines.Reset(k.terminal)
+	}
+	return err
+}
+
+// readAll returns the rest of the input.
+func (k *keyboard) readAll(ctx context.Context, limit int64) (string, error) {
+	done := make(chan typed, 1)
+	go func() {
+		content, err := readAtMost(k.lines, "standard input", limit)
+		done <- typed{string(content), err}
+	}()
+	select {
+	case got := <-done:
+		return got.text, got.err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}

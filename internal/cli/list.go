@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func listCommand() *cobra.Command {
+	var filter domain.RunFilter
+	limit := 20
+	command := clientCommand("list", "List runs, newest first", func(ctx context.Context, c *console, _ []string) error {
+		runs, more := []domain.Run{}, false
+		for run, err := range c.api.Runs(ctx, filter) {
+			if err != nil {
+				return err
+			}
+			if more = len(runs) == limit; more {
+				break
+			}
+			runs = append(runs, run)
+		}
+		return report(c, items[domain.Run]{runs}, func() {
+			if c.showRuns(runs); more {
+				c.say("There are more; raise --limit to see them.")
+			}
+		})
+	})
+	command.Flags().StringVar((*string)(&filter.Status), "status", "", "only runs that are running, waiting, paused, completed, failed, cancelled or expired")
+	addCountFlag(command.Flags(), &limit, "limit", math.MaxInt32, "the most runs to list, 20 by default")
+	return command
+}
+
+func (c *console) showRuns(runs []domain.Run) {
+	if len(runs) == 0 {
+		c.say("No runs.")
+		return
+	}
+	rows := [][]string{{"RUN", "STATUS", "STARTED", "TITLE"}}
+	for _, run := range runs {
+		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), gist(run.Title, titleLength)})
+	}
+	c.table(rows)
+}

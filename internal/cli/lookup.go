@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/domain"
+)
+
+// kind is one sort of record that an id can name.
+type kind struct{ prefix, name string }
+
+var (
+	runKind      = kind{"run_", "run"}
+	proposalKind = kind{"prp_", "proposal"}
+	questionKind = kind{"qst_", "question"}
+	workItemKind = kind{"wrk_", "Work Item"}
+	tokenKind    = kind{"tok_", "token"}
+)
+
+func (k kind) names(id string) bool { return strings.HasPrefix(id, k.prefix) && id != k.prefix }
+
+// lookUp finds a record by its id, or else by the start of it.
+func lookUp[ID ~string, Record any](ctx context.Context, k kind, given string,
+	get func(context.Context, ID) (Record, error), all client.List[Record], id func(Record) ID) (Record, error) {
+	if k.names(given) {
+		if record, err := get(ctx, ID(given)); client.CodeOf(err) != domain.CodeNotFound {
+			return record, err
+		}
+	}
+	return only(k, given, all, id)
+}
+
+// only returns the one record whose id starts as given.
+func only[ID ~string, Record any](k kind, given string, all client.List[Record], id func(Record) ID) (found Record, err error) {
+	if !k.names(given) {
+		return found, fmt.Errorf("%q is not the id of a %s, which looks like %s…", given, k.name, k.prefix)
+	}
+	for record, err := range all {
+		switch {
+		case err != nil:
+			return found, err
+		case !strings.HasPrefix(string(id(record)), given):
+		case id(found) != "":
+			return found, fmt.Errorf("%s could be %s or %s; give more of the id", given, id(found), id(record))
+		default:
+			found = record
+		}
+	}
+	if id(found) == "" {
+		return found, fmt.Errorf("there is no %s %s", k.name, given)
+	}
+	return found, nil
+}
+
+func (c *console) findRun(ctx context.Context, given string) (domain.Run, error) {
+	return lookUp(ctx, runKind, given, c.api.Run, c.api.Runs(ctx, domain.RunFilter{}), func(run domain.Run) domain.RunID { return run.ID })
+}
+
+func (c *console) findProposal(ctx context.Context, given string) (domain.Proposal, error) {
+	return lookUp(ctx, proposalKind, given, c.api.Proposal, c.api.Proposals(ctx, domain.ProposalFilter{}),
+		func(proposal domain.Proposal) domain.ProposalID { return proposal.ID })
+}
+
+func (c *console) findQuestion(ctx context.Context, given string) (domain.Question, error) {
+	return lookUp(ctx, questionKind, given, c.api.Question, c.api.Questions(ctx, domain.QuestionFilter{}),
+		func(question domain.Question) domain.QuestionID { return question.ID })
+}
+
+func (c *console) findWorkItem(ctx context.Context, given string) (domain.WorkItem, error) {
+	return lookUp(ctx, workItemKind, given, c.api.WorkItem, c.api.WorkItems(ctx), func(item domain.WorkItem) domain.WorkItemID { return item.ID })
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// mailText writes a mail for an editor: headers, an empty line, and the body.
+func mailText(mail domain.Mail) string {
+	var text strings.Builder
+	header := func(name string, values ...string) {
+		if len(values) == 0 {
+			values = []string{""}
+		}
+		for _, value := range values {
+			fmt.Fprintf(&text, "%s: %s\n", name, value)
+		}
+	}
+	header("To", mail.To...)
+	header("Cc", mail.Cc...)
+	header("Bcc", mail.Bcc...)
+	header("Subject", mail.Subject)
+	header("Attach", mail.Attachments...)
+	header("Replies-To", mail.ReplyToID)
+	// Editors end a file with a line break. One is added here, so that one can be taken off again.
+	return text.String() + "\n" + mail.Body + "\n"
+}
+
+// parseMailText reads what mailText wrote, and what a person has made of it.
+func parseMailText(text string) (mail domain.Mail, err error) {
+	if err := domain.CheckText("the mail", text); err != nil {
+		return mail, err
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	headers, body, found := strings.Cut(text, "\n\n")
+	if !found {
+		return mail, errors.New("an empty line must stand between the headers and the body")
+	}
+	mail.To, mail.Body = []string{}, strings.TrimSuffix(body, "\n")
+	for i, line := range strings.Split(headers, "\n") {
+		if err := setHeader(&mail, line); err != nil {
+			return mail, fmt.Errorf("line %d: %w", i+1, err)
+		}
+	}
+	return mail, nil
+}
+
+func setHeader(mail *domain.Mail, line string) error {
+	name, value, _ := strings.Cut(line, ":")
+	value = strings.TrimPrefix(value, " ")
+	switch strings.ToLower(name) {
+	case "to":
+		mail.To = append(mail.To, splitAddresses(value)...)
+	case "cc":
+		mail.Cc = append(mail.Cc, splitAddresses(value)...)
+	case "bcc":
+		mail.Bcc = append(mail.Bcc, splitAddresses(value)...)
+	case "subject":
+		return setOnce(&mail.Subject, name, value)
+	case "replies-to":
+		return setOnce(&mail.ReplyToID, name, strings.TrimSpace(value))
+	case "attach":
+		if strings.TrimSpace(value) != "" {
+			mail.Attachments = append(mail.Attachments, value)
+		}
+	default:
+		return fmt.Errorf("%q is not To, Cc, Bcc, Subject, Attach or Replies-To; the body starts after an empty line", domain.Excerpt(name, titleLength))
+	}
+	return nil
+}
+
+func setOnce(field *string, name, value string) error {
+	if *field != "" {
+		return fmt.Errorf("there can be only one %s", name)
+	}
+	*field = value
+	return nil
+}
+
+// splitAddresses splits only at a comma that follows a whole address, since a name may hold one too.
+// What is left over is kept, for the server to refuse by name.
+func splitAddresses(list string) (addresses []string) {
+	start := 0
+	for i, r := range list {
+		if r != ',' {
+			continue
+		}
+		if _, err := domain.ParseAddress("", list[start:i]); err == nil {
+			addresses, start = append(addresses, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	if last := strings.TrimSpace(list[start:]); last != "" {
+		addresses = append(addresses, last)
+	}
+	return addresses
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+const gistLength = 200
+
+// narrator turns events into lines of progress.
+type narrator struct {
+	*console
+	// proposals holds a few words on each, since later events carry only its id.
+	proposals map[domain.ProposalID]string
+}
+
+func (c *console) progress(at time.Time, line string) {
+	clock := at.Local().Format(time.TimeOnly) + "  "
+	c.hang(clock, strings.Repeat(" ", len(clock)), line)
+}
+
+func (n narrator) tell(event domain.Event) {
+	content, _ := event.Detail() // Without its content, an event still says what happened.
+	if content.Terms != nil {
+		n.proposals[content.Terms.ID] = headline(content.Terms.Action)
+	}
+	line := cmp.Or(runLine(event), workLine(event, content), n.proposalLine(event))
+	if line == "" {
+		return
+	}
+	if content.Error != nil {
+		line += ": " + gist(content.Error.Message, 2*gistLength)
+	}
+	n.progress(event.At, line)
+	switch {
+	case event.Type == domain.EventProposalUnknown:
+		n.suggest("settle %s executed|failed", event.Data.ProposalID)
+	case event.Data.Reason == domain.WaitConnection:
+		n.suggest("connect gmail")
+	}
+}
+
+var runLines = map[domain.EventType]string{
+	domain.EventRunStarted:   "Started",
+	domain.EventRunPaused:    "Paused",
+	domain.EventRunResumed:   "Resumed",
+	domain.EventRunAdvanced:  "Recorded one step",
+	domain.EventRunCompleted: "Completed",
+	domain.EventRunCancelled: "Cancelled",
+	domain.EventRunExpired:   "Expired: its deadline has passed",
+}
+
+func runLine(event domain.Event) string {
+	if event.Data.Reason == domain.WaitConnection {
+		return "Waiting for Gmail, which needs your consent:"
+	}
+	return runLines[event.Type]
+}
+
+func workLine(event domain.Event, content domain.EventContent) string {
+	data := event.Data
+	switch {
+	case event.Type == domain.EventStepStarted && data.Kind == domain.StepModel:
+		return "Thinking"
+	case event.Type == domain.EventAttemptFailed && data.Kind != domain.StepReconcile:
+		return fmt.Sprintf("Attempt %d at step %d (%s) failed", data.Attempt, data.Step, data.Kind)
+	case event.Type == domain.EventCallRequested && content.Call != nil:
+		return callLine(*content.Call)
+	case event.Type == domain.EventCallFailed && data.ProposalID == "":
+		return string(data.Tool) + " failed"
+	case event.Type == domain.EventCallDenied && data.ProposalID == "":
+		return string(data.Tool) + " was denied"
+	case event.Type == domain.EventQuestionAnswered:
+		return "Answered: " + gist(content.Text, gistLength)
+	default:
+		return ""
+	}
+}
+
+func callLine(call domain.CallRequest) string {
+	var arguments struct{ Query, ID, Name, Subject, Question string }
+	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.
+	switch call.Tool {
+	case domain.ToolMailSearch:
+		return "Searching mail: " + cmp.Or(gist(arguments.Query, gistLength), "the inbox")
+	case domain.ToolMailRead:
+		return "Reading message " + gist(arguments.ID, gistLength)
+	case domain.ToolDocumentRead:
+		return "Reading " + gist(arguments.Name, gistLength)
+	case domain.ToolMailSend:
+		return "Checking a draft: " + gist(arguments.Subject, gistLength)
+	case domain.ToolAskOwner:
+		return "Asking you: " + gist(arguments.Question, titleLength)
+	default:
+		return "Calling " + gist(string(call.Tool), gistLength)
+	}
+}
+
+var proposalLines = map[domain.EventType]string{
+	domain.EventProposalCreated:    "Proposed %s",
+	domain.EventProposalApproved:   "Approved %s",
+	domain.EventProposalSuperseded: "Replaced %s by an edit",
+	domain.EventProposalExecuted:   "Sent %s",
+	domain.EventProposalRejected:   "Did not send %s",
+	domain.EventProposalExpired:    "Did not send %s",
+	domain.EventProposalVoid:       "Did not send %s",
+	domain.EventProposalFailed:     "Could not send %s",
+	domain.EventProposalUnknown:    "Cannot tell yet whether %s was sent, and will not send it again",
+}
+
+func (n narrator) proposalLine(event domain.Event) string {
+	if format, ok := proposalLines[event.Type]; ok {
+		return fmt.Sprintf(format, cmp.Or(n.proposals[event.Data.ProposalID], string(event.Data.ProposalID)))
+	}
+	return ""
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// mailOf reads an action as a mail, unless that would leave any argument unseen.
+func mailOf(action domain.Action) (mail domain.Mail, ok bool) {
+	decoder := json.NewDecoder(bytes.NewReader(action.Arguments))
+	decoder.DisallowUnknownFields()
+	ok = action.Tool == domain.ToolMailSend && decoder.Decode(&mail) == nil
+	return mail, ok
+}
+
+func headline(action domain.Action) string {
+	mail, ok := mailOf(action)
+	if !ok {
+		return string(action.Tool)
+	}
+	return fmt.Sprintf("“%s” to %s", gist(mail.Subject, titleLength), gist(listed(action.Recipients), gistLength))
+}
+
+func (c *console) freshProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
+	return persist(ctx, c, func() (domain.Proposal, error) { return c.api.Proposal(ctx, id) })
+}
+
+// showProposal shows all of a proposal. The effect and the warnings come after the body, where a long one cannot push them out of sight.
+func (c *console) showProposal(proposal domain.Proposal) {
+	c.say("Proposal %s (%s)", proposal.ID, proposal.Status)
+	c.field("Account", string(proposal.Target))
+	c.showAction(proposal.Action)
+	c.field("Reason", proposal.Reason)
+	c.field("Alternative", proposal.Alternative)
+	c.showChecks(proposal.Verdict)
+	c.field("Effect", proposal.Effect)
+	if proposal.Reversible {
+		c.field("Undo", "It can be undone.")
+	} else {
+		c.field("Undo", "It cannot be undone.")
+	}
+	if proposal.Status.Unclaimed() {
+		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), timeLeft(proposal.ExpiresAt)))
+	}
+	c.field("Run", string(proposal.RunID))
+	c.field("Edit of", string(proposal.Replaces))
+	c.field("Digest", string(proposal.Digest))
+	for _, warning := range proposal.Warnings {
+		c.field("WARNING", warning.Message)
+	}
+	c.showOutcome(proposal)
+}
+
+func (c *console) showAction(action domain.Action) {
+	mail, ok := mailOf(action)
+	if !ok {
+		c.field("Tool", string(action.Tool))
+		c.field("Arguments", string(action.Arguments))
+		return
+	}
+	c.fields("To", mail.To)
+	c.fields("Cc", mail.Cc)
+	c.fields("Bcc", mail.Bcc)
+	c.field("Subject", mail.Subject)
+	if action.Reply != nil {
+		c.field("Replies to", fmt.Sprintf("“%s” from %s", gist(action.Reply.Subject, gistLength), gist(action.Reply.From, gistLength)))
+	}
+	for _, attachment := range action.Attachments {
+		c.field("Attachment", sized(attachment))
+	}
+	c.blank()
+	c.block(mail.Body)
+	c.blank()
+}
+
+// fields gives each value a line of its own, since a name may hold a comma.
+func (c *console) fields(label string, values []string) {
+	for _, value := range values {
+		c.field(label, value)
+	}
+}
+
+func (c *console) showChecks(verdict domain.Verdict) {
+	label := "Checks"
+	for _, check := range verdict.Checks {
+		c.field(label, fmt.Sprintf("%s %s: %s", check.Result, check.Name, check.Reason))
+		label = ""
+	}
+}
+
+func (c *console) showOutcome(proposal domain.Proposal) {
+	if decision := proposal.Decision; decision != nil {
+		c.field("Decision", decided(*decision))
+	}
+	if proposal.Settlement != nil {
+		c.field("Settled", decided(*proposal.Settlement))
+	}
+	c.field("Edited to", string(proposal.ReplacedBy))
+	if proposal.Error != nil {
+		c.field("Cause", proposal.Error.Message)
+	}
+	c.showReceipt(proposal.Receipt)
+}
+
+var receiptSources = map[domain.ReceiptSource]string{
+	domain.ReceiptResponse:   "confirmed by the account",
+	domain.ReceiptReconciled: "found later among the sent mail",
+	domain.ReceiptOwner:      "on the owner's word",
+}
+
+func (c *console) showReceipt(receipt *domain.Receipt) {
+	if receipt != nil {
+		c.field("Receipt", fmt.Sprintf("%s at %s", receiptSources[receipt.Source], moment(receipt.At)))
+		c.field("Message", receipt.MessageID)
+	}
+}

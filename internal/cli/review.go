@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/domain"
+)
+
+const reviewPrompt = "Send this? [y] approve  [n] reject  [e] edit  [s] skip:"
+
+// review shows a pending proposal and does what the person says.
+// It returns the proposal, or its edit, as it then stands: still pending if it was skipped.
+func (c *console) review(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
+	c.blank()
+	c.showProposal(proposal)
+	c.blank()
+	after, err := c.choose(ctx, proposal)
+	switch {
+	case errors.Is(err, io.EOF):
+		return proposal, nil
+	case errors.Is(err, errOvertaken), client.CodeOf(err) == domain.CodeWrongState:
+		if after, err = c.freshProposal(ctx, proposal.ID); err == nil {
+			c.say("That was decided elsewhere, or has lapsed: it is now %s.", after.Status)
+			c.blank()
+		}
+		return after, err
+	case err == nil && after.ID != proposal.ID:
+		return c.review(ctx, after)
+	default:
+		c.blank()
+		return after, err
+	}
+}
+
+func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
+	open, stop := c.whilePending(ctx, proposal)
+	defer stop()
+	for ask := c.askAfresh; ; ask = c.ask {
+		choice, err := ask(open, reviewPrompt)
+		if err != nil {
+			return proposal, err
+		}
+		switch strings.ToLower(choice) {
+		case "y", "yes", "a", "approve":
+			return c.approveShown(ctx, proposal)
+		case "n", "no", "r", "reject":
+			reason, err := c.ask(open, "Why? The agent reads this (Enter for no reason):")
+			if err != nil && !errors.Is(err, io.EOF) {
+				return proposal, err
+			}
+			return c.reject(ctx, proposal, domain.Storable(reason))
+		case "e", "edit":
+			edited, err := c.edit(ctx, proposal)
+			if err == nil || ctx.Err() != nil {
+				return edited, err
+			}
+			c.say("Not edited, so the mail above still stands:")
+			c.block(err.Error())
+		case "s", "skip":
+			return proposal, nil
+		}
+	}
+}
+
+func (c *console) whilePending(ctx context.Context, proposal domain.Proposal) (context.Context, func()) {
+	return c.until(ctx, proposal.RunID, func(event domain.Event) bool {
+		return event.Data.ProposalID == proposal.ID && event.Type != domain.EventProposalCreated && strings.HasPrefix(string(event.Type), "proposal.")
+	})
+}
+
+// approveShown works the digest out from the terms on the screen, and so approves those or nothing.
+func (c *console) approveShown(ctx context.Context, shown domain.Proposal) (domain.Proposal, error) {
+	digest, err := domain.DigestOfJSON(shown.Terms)
+	if err != nil {
+		return shown, err
+	}
+	if digest != shown.Digest {
+		return shown, fmt.Errorf("not approved: what was shown of %s does not match its digest; the server may be newer than this program", shown.ID)
+	}
+	return persist(ctx, c, func() (domain.Proposal, error) {
+		return c.api.Approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest})
+	})
+}
+
+func (c *console) reject(ctx context.Context, proposal domain.Proposal, reason string) (domain.Proposal, error) {
+	return persist(ctx, c, func() (domain.Proposal, error) {
+		return c.api.Reject(ctx, proposal.ID, domain.RejectRequest{Reason: reason})
+	})
+}

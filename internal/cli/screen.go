@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/mattn/go-runewidth"
+	"golang.org/x/term"
+)
+
+const (
+	// gutter marks each line of someone else's text, so that none can pass for a header or a prompt.
+	gutter     = "│ "
+	labelWidth = 12
+	minWrap    = 10
+)
+
+// screen is the only way to a person's terminal. All that it writes goes through visible.
+// On a terminal it wraps long lines itself, or padding could push chosen text to the left edge.
+type screen struct {
+	out io.Writer
+	// columns is the width to wrap at, or zero for no wrapping.
+	columns func() int
+}
+
+func newScreen(out io.Writer) screen {
+	return screen{out: out, columns: func() (columns int) {
+		if file, ok := out.(*os.File); ok {
+			columns, _, _ = term.GetSize(int(file.Fd())) // What is no terminal has no width.
+		}
+		return columns
+	}}
+}
+
+// say writes one sentence.
+func (s screen) say(format string, args ...any) { s.hang("", "  ", fmt.Sprintf(format, args...)) }
+
+// verbatim writes a line that must survive being copied, such as a command or an address.
+func (s screen) verbatim(line string) { s.write(visible(line) + "\n") }
+
+func (s screen) blank() { s.write("\n") }
+
+func (s screen) prompt(text string) { s.write(visible(text) + " ") }
+
+// field writes a labelled value, unless it is empty.
+func (s screen) field(label, value string) {
+	lead, indent := fmt.Sprintf("  %-*s", labelWidth, label), strings.Repeat(" ", 2+labelWidth)
+	switch {
+	case strings.Contains(value, "\n"):
+		s.quote(lead, indent, value)
+	case value != "":
+		s.hang(lead, indent, value)
+	}
+}
+
+// block writes text of any number of lines.
+func (s screen) block(text string) { s.quote("  ", "  ", text) }
+
+func (s screen) quote(lead, indent, text string) {
+	for line := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n") {
+		s.hang(lead+gutter, indent+gutter, strings.ReplaceAll(line, "\t", "    "))
+		lead = indent
+	}
+}
+
+// hang writes one line after lead, and what does not fit after indent.
+func (s screen) hang(lead, indent, line string) {
+	width := math.MaxInt
+	if columns := s.columns(); columns > 0 {
+		width = max(columns-runewidth.StringWidth(indent), minWrap)
+	}
+	for rest := visible(line); ; lead = indent {
+		part := fit(rest, width)
+		s.write(lead + part + "\n")
+		if rest = rest[len(part):]; rest == "" {
+			return
+		}
+	}
+}
+
+// fit returns as much of a line as fits in width, up to the end of a word if it can.
+func fit(line string, width int) string {
+	used, wordEnd := 0, 0
+	for i, r := range line {
+		cells := runewidth.RuneWidth(r)
+		if r == emojiStyle {
+			cells = 1 // It can widen the character before it.
+		}
+		if used += cells; used > width {
+			if wordEnd > 0 {
+				return line[:wordEnd]
+			}
+			return line[:i]
+		}
+		if r == ' ' {
+			wordEnd = i + 1
+		}
+	}
+	return line
+}
+
+func (s screen) table(rows [][]string) {
+	columns := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = visible(cell)
+		}
+		_, _ = io.WriteString(columns, strings.Join(cells, "\t")+"\n")
+	}
+	_ = columns.Flush()
+}
+
+// failure writes the error with which the program ends.
+func (s screen) failure(err error) {
+	first, rest, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
+	s.verbatim("countersign: " + first)
+	if rest != "" {
+		s.block(strings.TrimSpace(rest))
+	}
+}
+
+func (s screen) write(text string) { _, _ = io.WriteString(s.out, text) }

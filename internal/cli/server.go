@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/internal/datadir"
+)
+
+var errNoServer = errors.New("no server is running")
+
+// dial returns a client for --server and --token, and takes what they leave out from the data folder.
+func dial(server, token string, dataDir func() (datadir.Dir, error)) (*client.Client, error) {
+	server, token = strings.TrimSuffix(server, "/"), strings.TrimSpace(token)
+	if address, err := url.Parse(server); server != "" && (err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https")) {
+		return nil, fmt.Errorf("--server: %q is not an address such as http://127.0.0.1:7420", server)
+	}
+	if server != "" && token != "" {
+		return client.New(server, token), nil
+	}
+	dir, err := dataDir()
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := recordedAddress(dir)
+	if server != "" && (err != nil || server != recorded.String()) {
+		return nil, fmt.Errorf("--server %s needs --token: the owner's token goes only to the address recorded beside it, in %s", server, dir.ServerURL())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if token == "" {
+		if token, err = readLine(dir.OwnerToken()); err != nil {
+			return nil, fmt.Errorf("give --token, since the owner's cannot be read: %w", err)
+		}
+	}
+	api := client.New(recorded.String(), token)
+	api.HTTP.Transport = toRecordedAddress{dir, &http.Transport{}}
+	return api, nil
+}
+
+// toRecordedAddress looks the address up for each request, and uses no proxy. So a follower finds
+// a server that came back on another port, and offers no token to a port that the server has given up.
+type toRecordedAddress struct {
+	dir    datadir.Dir
+	direct *http.Transport
+}
+
+func (t toRecordedAddress) RoundTrip(request *http.Request) (*http.Response, error) {
+	address, err := recordedAddress(t.dir)
+	if err != nil {
+		return nil, err
+	}
+	request = request.Clone(request.Context())
+	request.URL.Host, request.Host = address.Host, address.Host
+	return t.direct.RoundTrip(request)
+}
+
+func recordedAddress(dir datadir.Dir) (*url.URL, error) {
+	address, err := readLine(dir.ServerURL())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w in %s", errNoServer, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return url.Parse(address)
+}
+
+func readLine(path string) (string, error) {
+	content, err := os.ReadFile(filepath.Clean(path))
+	return strings.TrimSpace(string(content)), err
+}

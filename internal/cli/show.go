@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func showCommand() *cobra.Command {
+	return clientCommand("show ID", "Show a run, a proposal, a question or a Work Item", func(ctx context.Context, c *console, args []string) error {
+		switch id := args[0]; {
+		case runKind.names(id):
+			return c.reportRun(ctx, id)
+		case workItemKind.names(id):
+			return c.reportWorkItem(ctx, id)
+		case proposalKind.names(id):
+			proposal, err := c.findProposal(ctx, id)
+			if err != nil {
+				return err
+			}
+			return report(c, proposal, func() { c.showProposal(proposal) })
+		case questionKind.names(id):
+			question, err := c.findQuestion(ctx, id)
+			if err != nil {
+				return err
+			}
+			return report(c, question, func() { c.showQuestion(question) })
+		default:
+			return fmt.Errorf("%q is not an id such as %s…, %s…, %s… or %s…", id, runKind.prefix, proposalKind.prefix, questionKind.prefix, workItemKind.prefix)
+		}
+	})
+}
+
+func (c *console) reportRun(ctx context.Context, id string) error {
+	run, err := c.findRun(ctx, id)
+	if err != nil {
+		return err
+	}
+	steps, stepsErr := c.api.Steps(ctx, run.ID).All()
+	proposals, proposalsErr := c.api.Proposals(ctx, domain.ProposalFilter{RunID: run.ID}).All()
+	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{RunID: run.ID}).All()
+	if err := cmp.Or(stepsErr, proposalsErr, questionsErr); err != nil {
+		return err
+	}
+	return report(c, run, func() {
+		c.showRun(run)
+		for _, question := range questions {
+			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, gist(question.Question, titleLength)))
+		}
+		for _, proposal := range proposals {
+			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, headline(proposal.Action)))
+		}
+		c.field("Answer", run.Answer)
+		c.showSteps(steps)
+		if !run.Status.Ended() {
+			c.blank()
+			c.showNextStep(run)
+		}
+	})
+}
+
+func (c *console) showRun(run domain.Run) {
+	c.say("Run %s: %s", run.ID, run.Title)
+	c.field("Status", standing(run))
+	c.field("Work Item", fmt.Sprintf("%s, revision %d", run.WorkItemID, run.Revision))
+	c.field("Driver", string(run.Driver))
+	c.field("Model", run.Model)
+	c.field("Tools", cmp.Or(listed(run.Tools), "none"))
+	c.field("Spent", spent(run))
+	c.field("Started", moment(run.CreatedAt))
+	if run.Status.Ended() {
+		c.field("Ended", moment(run.EndedAt))
+	} else {
+		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), timeLeft(run.Deadline)))
+	}
+}
+
+func (c *console) showSteps(steps []domain.Step) {
+	if len(steps) > 0 {
+		c.blank()
+		c.say("Steps")
+	}
+	for _, step := range steps {
+		what := string(step.Kind)
+		if step.Tool != "" {
+			what += " " + string(step.Tool)
+		}
+		c.say("%5d  %-9s  %s", step.Number, step.Status, what)
+		for _, attempt := range step.Attempts {
+			if attempt.Error != nil {
+				c.field("", fmt.Sprintf("attempt %d %s: %s", attempt.Number, attempt.Status, attempt.Error.Message))
+			}
+		}
+	}
+}
+
+func (c *console) reportWorkItem(ctx context.Context, id string) error {
+	item, err := c.findWorkItem(ctx, id)
+	if err != nil {
+		return err
+	}
+	runs, err := c.api.Runs(ctx, domain.RunFilter{WorkItemID: item.ID}).All()
+	if err != nil {
+		return err
+	}
+	return report(c, item, func() {
+		c.say("Work Item %s: %s", item.ID, item.Title)
+		c.field("Revision", fmt.Sprintf("%d, from %s", item.Revision, moment(item.CreatedAt)))
+		for _, document := range item.Documents {
+			c.field("Document", sized(document))
+		}
+		c.blank()
+		c.block(item.Instructions)
+		c.blank()
+		c.showRuns(runs)
+	})
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func tokenCommand() *cobra.Command {
+	return parentCommand("token", "Create, list and revoke tokens",
+		createTokenCommand(),
+		clientCommand("list", "List tokens, without their secrets", listTokens),
+		clientCommand("revoke TOKEN_ID", "End a token at once", revokeToken))
+}
+
+func createTokenCommand() *cobra.Command {
+	var request domain.TokenRequest
+	command := clientCommand("create NAME", "Create a token; its secret is shown once", func(ctx context.Context, c *console, args []string) error {
+		request.Name = args[0]
+		issued, err := c.api.IssueToken(ctx, request)
+		if err != nil {
+			return err
+		}
+		return report(c, issued, func() {
+			c.say("Created the %s token %s. Its secret is shown only now:", issued.Role, issued.ID)
+			c.verbatim(issued.Secret)
+		})
+	})
+	command.Flags().StringVar((*string)(&request.Role), "role", string(domain.RoleAgent), "agent, which can ask but never decide, or owner")
+	addToolsFlag(command.Flags(), &request.Tools)
+	addBudgetFlags(command.Flags(), &request.Budget, "that an agent token may give one run")
+	return command
+}
+
+func listTokens(ctx context.Context, c *console, _ []string) error {
+	tokens, err := c.api.Tokens(ctx).All()
+	if err != nil {
+		return err
+	}
+	return report(c, items[domain.Token]{tokens}, func() {
+		rows := [][]string{{"TOKEN", "ROLE", "STATE", "NAME", "TOOLS"}}
+		for _, token := range tokens {
+			state, tools := "active", "all"
+			if !token.RevokedAt.IsZero() {
+				state = "revoked"
+			}
+			if token.Role == domain.RoleAgent {
+				tools = cmp.Or(listed(token.Tools), "none")
+			}
+			rows = append(rows, []string{string(token.ID), string(token.Role), state, token.Name, tools})
+		}
+		c.table(rows)
+	})
+}
+
+func revokeToken(ctx context.Context, c *console, args []string) error {
+	token, err := only(tokenKind, args[0], c.api.Tokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+	if err != nil {
+		return err
+	}
+	if token, err = c.api.RevokeToken(ctx, token.ID); err != nil {
+		return err
+	}
+	return report(c, token, func() { c.say("Revoked %s (%s).", token.ID, token.Name) })
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+
+	"github.com/countersign/countersign/domain"
+)
+
+const (
+	titleLength = 70
+	// maxUploadBytes leaves room for base64 within the 64 MiB that the API takes in one request.
+	maxUploadBytes = 45 << 20
+)
+
+// task is a Work Item as the command line gives it.
+type task struct {
+	title string
+	files []string
+}
+
+func (t *task) addFlags(flags *pflag.FlagSet, titleUsage, fileUsage string) {
+	flags.StringVar(&t.title, "title", "", titleUsage)
+	flags.StringArrayVarP(&t.files, "file", "f", nil, fileUsage)
+}
+
+// request reads the files, and the instructions from standard input if they are "-".
+func (t *task) request(ctx context.Context, c *console, instructions string) (domain.WorkItemRequest, error) {
+	documents, err := t.documents()
+	if err == nil && instructions == "-" {
+		instructions, err = c.keys.readAll(ctx, domain.MaxTextBytes)
+	}
+	if err == nil {
+		err = domain.Require("instructions", instructions, domain.CheckText)
+	}
+	return domain.WorkItemRequest{Title: cmp.Or(t.title, titleOf(instructions)), Instructions: instructions, Documents: documents}, err
+}
+
+func titleOf(instructions string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(instructions), "\n")
+	return gist(strings.Join(strings.FieldsFunc(first, unicode.IsControl), " "), titleLength)
+}
+
+func (t *task) documents() (documents []domain.DocumentUpload, err error) {
+	total := 0
+	for _, path := range t.files {
+		content, err := readFile(path, domain.MaxDocumentBytes)
+		if err != nil {
+			return nil, err
+		}
+		if total += len(content); total > maxUploadBytes {
+			return nil, fmt.Errorf("with %s, the files are over the limit of %d MiB in all", path, maxUploadBytes>>20)
+		}
+		documents = append(documents, domain.DocumentUpload{Name: filepath.Base(path), ContentBase64: new(base64.StdEncoding.EncodeToString(content))})
+	}
+	return documents, nil
+}
+
+// readFile refuses a file that is over the limit without reading it.
+func readFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, fmt.Errorf("%s is %d bytes; the limit is %d MiB", path, info.Size(), limit>>20)
+	}
+	return readAtMost(file, path, limit)
+}
+
+func readAtMost(source io.Reader, name string, limit int64) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(source, limit+1))
+	if int64(len(content)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
+	}
+	return content, err
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"crypto/ed25519"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/evidence"
+)
+
+// maxBundleBytes bounds a bundle, which is checked in memory.
+const maxBundleBytes = 512 << 20
+
+func verifyCommand() *cobra.Command {
+	var pinned domain.PublicKey
+	command := &cobra.Command{
+		Use:   "verify FILE",
+		Short: "Check an evidence bundle offline, and print who approved what",
+		Long:  fmt.Sprintf("Check an evidence bundle of up to %d MiB offline, and print who approved what.\nThe exit status is 0 only if the bundle is whole.", maxBundleBytes>>20),
+		Args:  argumentsOfUse,
+		RunE: func(command *cobra.Command, args []string) error {
+			bundle, err := readFile(args[0], maxBundleBytes)
+			if err != nil {
+				return err
+			}
+			found, err := evidence.Verify(bundle, pinned)
+			if err != nil {
+				return fmt.Errorf("%s does not verify: %w", args[0], err)
+			}
+			c := newConsole(command)
+			return report(c, found, func() { c.showEvidence(found, pinned != "") })
+		},
+	}
+	// An empty key is refused, or a script whose variable is unset would pin nothing and pass.
+	command.Flags().Func("key", "require the signature of this public key, in `hex`, as countersign key prints it", func(text string) error {
+		pinned = domain.PublicKey(strings.TrimSpace(text))
+		if key, err := hex.DecodeString(string(pinned)); err != nil || len(key) != ed25519.PublicKeySize {
+			return errors.New("must be 64 hex digits")
+		}
+		return nil
+	})
+	command.Flags().Bool("json", false, "print the report as JSON")
+	return command
+}
+
+func (c *console) showEvidence(found evidence.Report, pinned bool) {
+	c.say("The evidence is whole: %s, chained and signed.", counted(found.Events, "event"))
+	c.field("Run", string(found.RunID))
+	c.field("Title", found.Title)
+	c.field("Status", string(found.Status))
+	c.field("Exported", moment(found.ExportedAt))
+	c.field("Signed by", string(found.PublicKey))
+	for _, action := range found.Actions {
+		c.blank()
+		c.showProvenAction(*action)
+	}
+	c.blank()
+	if len(found.Actions) == 0 {
+		c.say("The run proposed nothing.")
+	}
+	if found.Erased > 0 {
+		c.say("The content of %s had been erased before the export.", counted(found.Erased, "event"))
+	}
+	if !found.Status.Ended() {
+		c.say("The run had not ended at export, so more may have happened since.")
+	}
+	if pinned {
+		c.say("The key is the expected one.")
+	} else {
+		c.say("The key was not pinned, and anyone can sign a bundle with a key of their own. To prove whose it is, add --key with what `countersign key` prints on that server.")
+	}
+}
+
+func (c *console) showProvenAction(action evidence.Action) {
+	c.say("Proposal %s (%s)", action.ProposalID, action.Tool)
+	if terms := action.Terms; terms != nil {
+		c.field("Account", string(terms.Target))
+		c.field("Recipients", listed(terms.Recipients))
+		if mail, ok := mailOf(terms.Action); ok {
+			c.field("Subject", mail.Subject)
+		}
+	}
+	c.field("Digest", string(action.Digest))
+	if len(action.Decisions) == 0 {
+		c.field("Decision", "none")
+	}
+	for _, decision := range action.Decisions {
+		c.field("Decision", decided(decision))
+	}
+	c.field("Outcome", string(action.Status))
+	c.showReceipt(action.Receipt)
+}
