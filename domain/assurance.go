@@ -48,7 +48,7 @@ func (a *Assurance) Judge(id VerdictID, facts Facts) Verdict {
 		if facts.Class == ClassExternalCommunication {
 			checks = append(checks, checkRecipients(action.Recipients), a.checkDomains(action.Recipients), a.checkCount(action.Recipients))
 		}
-		checks = append(checks, checkCredentials(action.Arguments), checkPlaceholders(action.Arguments))
+		checks = append(checks, checkCredentials(action.Arguments), checkPlaceholders(*action))
 	}
 	for _, rule := range a.rules {
 		if rule.judges(facts) {

@@ -96,4 +96,12 @@ type Actor struct {
 	TokenName string    `json:"token_name,omitempty"`
 }
 
+// requireOwner repeats the control plane's check where a decision is made, so that no new route can leave it out.
+func (a Actor) requireOwner() error {
+	if a.Kind != ActorOwner {
+		return Errorf(CodeForbidden, "only the owner can decide this")
+	}
+	return nil
+}
+
 var system = Actor{Kind: ActorSystem}

@@ -129,6 +129,7 @@ func (s *RunState) receive(proposal *Proposal, receipt Receipt, source ReceiptSo
 	proposal.Receipt = &receipt
 	if proposal.Status == ProposalExecuted {
 		s.record(system, EventProposalReceipt, proposal.data(), &EventContent{Receipt: &receipt})
+		s.follow(s.Call(proposal.CallID), proposal)
 		return
 	}
 	s.move(system, proposal, ProposalExecuted, nil)

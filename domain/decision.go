@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -36,6 +37,9 @@ type SettleRequest struct {
 
 // Approve records the owner's yes. Repeating it is harmless, and never approves anything again.
 func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest) error {
+	if err := by.requireOwner(); err != nil {
+		return err
+	}
 	if request.Digest != proposal.Digest {
 		return Errorf(CodeDigestMismatch, "the digest is not this proposal's; read the proposal again")
 	}
@@ -52,7 +56,7 @@ func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest)
 
 // Reject ends a proposal that has not been claimed, even one that was approved.
 func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) error {
-	if err := CheckText("reason", request.Reason); err != nil || proposal.Status == ProposalRejected {
+	if err := cmp.Or(by.requireOwner(), CheckText("reason", request.Reason)); err != nil || proposal.Status == ProposalRejected {
 		return err
 	}
 	if err := proposal.RequireUnclaimed(); err != nil {
@@ -70,7 +74,7 @@ func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) e
 // Edit replaces a proposal with a new one that needs its own approval. If the new verdict fails,
 // the old proposal stays and the error has CodeVerdictFailed; that verdict is meant to be committed.
 func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalID, error) {
-	if err := old.RequireUnclaimed(); err != nil {
+	if err := cmp.Or(by.requireOwner(), old.RequireUnclaimed()); err != nil {
 		return "", err
 	}
 	call := s.Call(old.CallID)
@@ -91,6 +95,9 @@ func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalI
 
 // SettleUnknown records the owner's word on an unknown outcome. It never causes another try.
 func (s *RunState) SettleUnknown(by Actor, proposal *Proposal, request SettleRequest) error {
+	if err := by.requireOwner(); err != nil {
+		return err
+	}
 	if proposal.Settlement != nil && proposal.Status == request.Outcome {
 		return nil
 	}

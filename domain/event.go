@@ -24,6 +24,7 @@ const (
 	EventStepCompleted EventType = "step.completed"
 	EventStepFailed    EventType = "step.failed"
 	EventStepCancelled EventType = "step.cancelled"
+	EventStepUnblocked EventType = "step.unblocked"
 	EventAttemptFailed EventType = "attempt.failed"
 	EventModelReplied  EventType = "model.replied"
 

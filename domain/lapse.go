@@ -23,7 +23,11 @@ func (s *RunState) Lapse() {
 		if step.Open && !s.wanted(step) {
 			s.closeStep(step, StepCancelled, nil)
 		}
-		step.NeedsConnection = step.NeedsConnection && !s.Connected
+		if step.NeedsConnection && s.Connected {
+			// The event raises Due's version, or an attempt's older view could replace this one in the workflow.
+			step.NeedsConnection = false
+			s.record(system, EventStepUnblocked, step.data(), nil)
+		}
 	}
 	if s.over() {
 		s.dropCalls()

@@ -66,9 +66,10 @@ func (s *RunState) fail(step *Step, cause *Error) {
 	case cause.Code == CodeConnectionNeeded:
 		step.NeedsConnection = true
 	case cause.Code == CodeRateLimited:
-		step.NotBefore = cause.RetryAt.UTC().Truncate(time.Microsecond)
-		if !step.NotBefore.After(s.Now) {
-			step.NotBefore = s.Now.Add(min(firstLimitWait<<min(len(step.Attempts)-1, 10), maxLimitWait))
+		// The wait grows even if the target keeps naming a shorter one, since these attempts have no limit.
+		step.NotBefore = s.Now.Add(min(firstLimitWait<<min(len(step.Attempts)-1, 10), maxLimitWait))
+		if cause.RetryAt.After(step.NotBefore) {
+			step.NotBefore = cause.RetryAt.UTC().Truncate(time.Microsecond)
 		}
 	default:
 		if step.Failures++; step.Failures >= MaxFailures || !cause.Passing() {

@@ -32,6 +32,9 @@ func (s *RunState) pause(by Actor, reason Reason) {
 
 // Resume lets a paused run go on, and gives its failed steps a new round of attempts.
 func (s *RunState) Resume(by Actor, request ResumeRequest) error {
+	if err := by.requireOwner(); err != nil {
+		return err
+	}
 	run := s.Run
 	budget := request.Budget.Or(run.Budget)
 	switch {
@@ -55,9 +58,9 @@ func (s *RunState) Resume(by Actor, request ResumeRequest) error {
 	return nil
 }
 
-// Retry resumes a run that a failed step has paused.
+// Retry resumes a run that a failed step has paused, even if that step has since been dropped with its proposal.
 func (s *RunState) Retry(by Actor) error {
-	if !s.hasStep(func(step *Step) bool { return step.Status == StepFailed }) {
+	if s.Run.Reason != PauseStepFailed && !s.hasStep(func(step *Step) bool { return step.Status == StepFailed }) {
 		return Errorf(CodeWrongState, "no step has failed; %v", s.wrongState())
 	}
 	return s.Resume(by, ResumeRequest{})

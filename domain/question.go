@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -59,7 +60,7 @@ func (s *RunState) Ask(lease Lease, ask Ask) error {
 
 // Answer gives the owner's answer. Repeating the same one is harmless.
 func (s *RunState) Answer(by Actor, question *Question, request AnswerRequest) error {
-	if err := Require("answer", request.Answer, CheckText); err != nil {
+	if err := cmp.Or(by.requireOwner(), Require("answer", request.Answer, CheckText)); err != nil {
 		return err
 	}
 	if question.Status == QuestionAnswered && question.Answer == request.Answer {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"cel.dev/cel-go/cel"
@@ -86,6 +87,8 @@ func (r compiledRule) holds(facts Facts) (bool, error) {
 		if err := json.Unmarshal(action.Arguments, &arguments); err != nil {
 			return false, err
 		}
+		// A null stands for an argument left out, and has() must see it so.
+		maps.DeleteFunc(arguments, func(_ string, value any) bool { return value == nil })
 		values["tool"], values["target"] = string(action.Tool), string(action.Target)
 		values["recipients"], values["arguments"] = action.Recipients, arguments
 	}

@@ -124,10 +124,8 @@ func Storable(text string) string {
 
 // Excerpt cuts text to at most limit characters, marking the cut.
 func Excerpt(text string, limit int) string {
-	for offset := range text {
-		if limit--; limit < 0 {
-			return text[:offset] + "…"
-		}
+	if head, rest := cutCharacters(text, limit); rest != "" {
+		return head + "…"
 	}
 	return text
 }
@@ -143,13 +141,22 @@ type TextPage struct {
 
 // PageOf returns the page of text that starts at offset.
 func PageOf(text string, offset int) (TextPage, error) {
-	characters := []rune(text)
-	if offset < 0 || offset > len(characters) {
-		return TextPage{}, Invalidf("arguments.offset", "must be from 0 to %d, the length of the text", len(characters))
+	if length := utf8.RuneCountInString(text); offset < 0 || offset > length {
+		return TextPage{}, Invalidf("arguments.offset", "must be from 0 to %d, the length of the text", length)
 	}
-	end := offset + TextPageLength
-	if end >= len(characters) {
-		return TextPage{Text: string(characters[offset:])}, nil
+	_, rest := cutCharacters(text, offset)
+	page, more := cutCharacters(rest, TextPageLength)
+	if more == "" {
+		return TextPage{Text: page}, nil
 	}
-	return TextPage{Text: string(characters[offset:end]), NextOffset: end}, nil
+	return TextPage{Text: page, NextOffset: offset + TextPageLength}, nil
+}
+
+func cutCharacters(text string, count int) (head, rest string) {
+	for offset := range text {
+		if count--; count < 0 {
+			return text[:offset], text[offset:]
+		}
+	}
+	return text, ""
 }

@@ -1,0 +1,62 @@
+package domain_test
+
+import (
+	"cmp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var (
+	offer       = domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}, Models: []string{"main", "small"}}
+	ownerCaller = domain.Caller{Token: domain.Token{Role: domain.RoleOwner}}
+	agentCaller = domain.Caller{Token: domain.Token{Role: domain.RoleAgent, Tools: offer.Tools[:1], Budget: domain.Budget{Steps: 5, Tokens: 50}}}
+	revisedItem = domain.WorkItem{Revision: 2}
+)
+
+func TestAdmissionFillsDefaultsWithinTheCallersRights(t *testing.T) {
+	t.Parallel()
+	run, err := domain.RunRequest{Driver: domain.DriverAgent}.Admit(ownerCaller, revisedItem, offer, start)
+	require.NoError(t, err)
+	assert.Equal(t, &domain.Run{Revision: 2, Driver: domain.DriverAgent, Model: "main", Tools: offer.Tools, Budget: domain.DefaultBudget,
+		Deadline: start.Add(7 * domain.Day), ApprovalTimeout: domain.DefaultTimeout, Status: domain.RunRunning, CreatedAt: start}, run)
+
+	run, err = domain.RunRequest{Driver: domain.DriverExternal}.Admit(agentCaller, revisedItem, offer, start)
+	require.NoError(t, err)
+	assert.Equal(t, agentCaller.Tools, run.Tools)
+	assert.Equal(t, agentCaller.Budget, run.Budget)
+
+	tools, err := offer.Narrow(ownerCaller, []domain.ToolName{})
+	require.NoError(t, err)
+	assert.Empty(t, tools, "an empty list asks for none")
+}
+
+func TestRunThatCouldNeverWorkIsRefused(t *testing.T) {
+	t.Parallel()
+	for want, request := range map[string]domain.RunRequest{
+		"no revision 3":              {Revision: 3},
+		"superseded by revision 2":   {Revision: 1},
+		"uses no model":              {Model: "main"},
+		"only the owner can":         {Driver: domain.DriverAgent},
+		"tools[0]: there is no tool": {Tools: []domain.ToolName{"mail_sned"}},
+		"may not use mail_send":      {Tools: offer.Tools},
+		"at most 5 steps":            {Budget: domain.Budget{Steps: 6}},
+		"at most 5 steps and 50":     {Budget: domain.Budget{Tokens: 51}},
+		"is in the past":             {Deadline: start},
+		"within 366 days":            {Deadline: start.AddDate(500, 0, 0)},
+		"or a deadline, not both":    {Deadline: start.Add(time.Hour), Timeout: domain.DefaultTimeout},
+	} {
+		request.Driver = cmp.Or(request.Driver, domain.DriverExternal)
+		_, err := request.Admit(agentCaller, revisedItem, offer, start)
+		assert.ErrorContains(t, err, want)
+	}
+	request := domain.RunRequest{Driver: domain.DriverAgent, Model: "large"}
+	_, err := request.Admit(ownerCaller, revisedItem, offer, start)
+	assert.ErrorContains(t, err, `no model "large"`)
+	_, err = request.Admit(ownerCaller, revisedItem, domain.Offer{}, start)
+	assert.Equal(t, domain.CodeNoModel, domain.CodeOf(err))
+}

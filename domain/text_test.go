@@ -1,0 +1,56 @@
+package domain_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func TestArgumentsHaveOneSpelling(t *testing.T) {
+	t.Parallel()
+	for raw, want := range map[string]string{"": "{}", " null ": "{}", `{"b": 1.0, "a": "\u003c\u00e9"}`: `{"a":"<é","b":1}`} {
+		canonical, err := domain.CanonicalArguments(json.RawMessage(raw))
+		require.NoError(t, err)
+		assert.Equal(t, want, string(canonical))
+	}
+}
+
+func TestArgumentsThatCannotBeStoredOrAgreedOnAreRefused(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct{ raw, want string }{
+		{`[]`, "must be a JSON object"},
+		{`{"a":`, "not well-formed"},
+		{`{"a": 1, "a": 2}`, "not well-formed"},
+		{`{"a": 1e999}`, "not well-formed"},
+		{"{\"a\": \"\xff\"}", "not well-formed"},
+		{`{"a": "\ud800"}`, "not well-formed"},
+		{`{"to": ["a", "\u0000"]}`, "arguments.to[1]: must not contain a NUL"},
+		{`{"a":` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + `}`, "nested more than"},
+		{`{"body": "` + strings.Repeat("a", domain.MaxTextBytes+1) + `"}`, "arguments.body: is 1048577 bytes"},
+		{strings.Repeat("a", domain.MaxArgumentsBytes+1), "arguments: is 4194305 bytes"},
+	} {
+		_, err := domain.CanonicalArguments(json.RawMessage(tc.raw))
+		assert.ErrorContains(t, err, tc.want)
+	}
+}
+
+func TestTextIsCutBetweenCharacters(t *testing.T) {
+	t.Parallel()
+	full := strings.Repeat("例", domain.TextPageLength)
+	for offset, want := range map[int]domain.TextPage{
+		0: {Text: full, NextOffset: domain.TextPageLength}, 1: {Text: full}, domain.TextPageLength: {Text: "例"}, domain.TextPageLength + 1: {},
+	} {
+		page, err := domain.PageOf(full+"例", offset)
+		require.NoError(t, err)
+		assert.Equal(t, want, page)
+	}
+	_, err := domain.PageOf("例", 2)
+	assert.ErrorContains(t, err, "from 0 to 1")
+	assert.Equal(t, []string{"例例…", "例例"}, []string{domain.Excerpt(full, 2), domain.Excerpt("例例", 2)})
+	assert.Equal(t, "a\uFFFDb\uFFFD", domain.Storable("a\x00b\xff"))
+}
