@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/stretchr/testify/require"
 
@@ -160,4 +161,13 @@ func (s *site) verified(run domain.Run) evidence.Report {
 	s.t.Helper()
 	bundle := must(s.api.Evidence(s.t.Context(), run.ID))(s.t)
 	return must(evidence.Verify(bundle, must(s.api.Server(s.t.Context()))(s.t).PublicKey))(s.t)
+}
+
+// event returns a run's first event of a type.
+func (s *site) event(run domain.Run, kind domain.EventType) domain.Event {
+	s.t.Helper()
+	events := s.events(run.ID)
+	i := slices.IndexFunc(events, func(event domain.Event) bool { return event.Type == kind })
+	require.GreaterOrEqual(s.t, i, 0, "no %s event", kind)
+	return events[i]
 }

@@ -118,3 +118,11 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 // refusal returns the code with which the server refused a request.
 func refusal[T any](_ T, err error) domain.Code { return client.CodeOf(err) }
+
+// worker starts a separate worker for the site.
+func (s *site) worker() *process {
+	s.t.Helper()
+	worker := launch(s.t, s.env, "worker", "--data-dir", s.dir, "--temporal-address", s.temporal)
+	worker.expect("worker is running")
+	return worker
+}

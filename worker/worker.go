@@ -28,7 +28,7 @@ func Start(ctx context.Context, bell *doorbell.Doorbell, steps *activities.Activ
 		StickyScheduleToStartTimeout: 2 * time.Second,
 		// The default of a second mistakes a busy machine for a deadlock.
 		DeadlockDetectionTimeout: 5 * time.Second,
-		WorkerStopTimeout:        35 * time.Second,
+		WorkerStopTimeout:        70 * time.Second,
 	})
 	w.RegisterWorkflowWithOptions(workflows.Run, workflow.RegisterOptions{Name: workflows.RunWorkflow})
 	w.RegisterActivityWithOptions(steps.Review, named(workflows.ReviewActivity))

@@ -48,8 +48,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			s.greet(command.Context(), command.OutOrStdout())
-			<-command.Context().Done()
-			return s.close()
+			return s.closeWhenInterrupted(command)
 		},
 	}
 	flags := command.Flags()

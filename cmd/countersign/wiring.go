@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
 
@@ -67,6 +68,12 @@ func (p *process) close() (err error) {
 		err = errors.Join(err, closer())
 	}
 	return err
+}
+
+func (p *process) closeWhenInterrupted(command *cobra.Command) error {
+	<-command.Context().Done()
+	_, _ = fmt.Fprintln(command.OutOrStdout(), "Stopping, once any send in flight is recorded. Open runs go on at the next start.")
+	return p.close()
 }
 
 func (p *process) openStore(ctx context.Context) (err error) {

@@ -35,8 +35,7 @@ func workerCommand() *cobra.Command {
 				return err
 			}
 			_, _ = fmt.Fprintln(command.OutOrStdout(), "Countersign's worker is running.")
-			<-command.Context().Done()
-			return p.close()
+			return p.closeWhenInterrupted(command)
 		},
 	}
 	p.addSharedFlags(command.Flags())

@@ -6,10 +6,17 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 	api "google.golang.org/api/gmail/v1"
 
 	"github.com/countersign/countersign/internal/email"
+)
+
+const (
+	cachedSummaries = 2000
+	cachedMessages  = 200
+	maxCachedText   = 100_000
 )
 
 // Account is one connected Gmail mailbox, safe for concurrent use.
@@ -19,6 +26,9 @@ type Account struct {
 	tokens *tokenCache
 	reads  http.RoundTripper
 	quota  *rate.Limiter
+	// A message never changes under its id, so what has been fetched need not cost quota again.
+	summaries *lru.Cache[string, email.Summary]
+	messages  *lru.Cache[string, email.Message]
 	// refusedSend is the token of the latest send, if that met a 401.
 	refusedSend atomic.Pointer[accessToken]
 }
@@ -27,11 +37,16 @@ var _ email.Account = (*Account)(nil)
 
 // NewAccount returns the mailbox that a refresh token opens. It makes no request.
 func NewAccount(cfg Config, refreshToken string) *Account {
+	// New fails only for a size below one.
+	summaries, _ := lru.New[string, email.Summary](cachedSummaries)
+	messages, _ := lru.New[string, email.Message](cachedMessages)
 	return &Account{
-		config: cfg,
-		tokens: newTokenCache(cfg, refreshToken),
-		reads:  newTransport(),
-		quota:  rate.NewLimiter(readUnitsPerSecond, readUnitsBurst),
+		summaries: summaries,
+		messages:  messages,
+		config:    cfg,
+		tokens:    newTokenCache(cfg, refreshToken),
+		reads:     newTransport(),
+		quota:     rate.NewLimiter(readUnitsPerSecond, readUnitsBurst),
 	}
 }
 

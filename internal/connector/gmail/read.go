@@ -21,6 +21,9 @@ const (
 
 // Read implements email.Account. A message that cannot be parsed is CodeRefused.
 func (a *Account) Read(ctx context.Context, id string) (email.Message, error) {
+	if message, known := a.messages.Get(id); known {
+		return message, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if err := a.spend(ctx, getUnits); err != nil {
@@ -40,6 +43,9 @@ func (a *Account) Read(ctx context.Context, id string) (email.Message, error) {
 	message, err := parse(raw, stored)
 	if err != nil {
 		return email.Message{}, domain.Errorf(domain.CodeRefused, "message %q cannot be read: %v", id, err)
+	}
+	if len(message.Text) <= maxCachedText {
+		a.messages.Add(id, message)
 	}
 	return message, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"html"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -27,7 +28,8 @@ func (a *Account) Search(ctx context.Context, query email.Query) (email.Results,
 		return email.Results{}, err
 	}
 	// Paying for all at once means that no search is stopped half done.
-	if err := a.spend(ctx, len(ids)*getUnits); err != nil {
+	unseen := slices.DeleteFunc(slices.Clone(ids), a.summaries.Contains)
+	if err := a.spend(ctx, len(unseen)*getUnits); err != nil {
 		return email.Results{}, err
 	}
 	results, err := a.summarize(ctx, ids)
@@ -108,6 +110,9 @@ func (a *Account) summarize(ctx context.Context, ids []string) (email.Results, e
 
 // summary parses the metadata as a mail with the snippet for its body, so that it reads as Read's does.
 func (a *Account) summary(ctx context.Context, id string) (email.Summary, error) {
+	if summary, known := a.summaries.Get(id); known {
+		return summary, nil
+	}
 	stored, err := a.metadata(ctx, id)
 	if err != nil {
 		return email.Summary{}, err
@@ -118,5 +123,8 @@ func (a *Account) summary(ctx context.Context, id string) (email.Summary, error)
 	}
 	raw.WriteString("\r\n" + html.UnescapeString(stored.Snippet))
 	message, err := parse([]byte(raw.String()), stored)
+	if err == nil {
+		a.summaries.Add(id, message.Summary)
+	}
 	return message.Summary, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/email"
 	"github.com/countersign/countersign/internal/fake/fakegmail"
 )
@@ -66,7 +67,7 @@ func TestOneBadMessageDoesNotHideTheRest(t *testing.T) {
 
 	for status, code := range map[int]domain.Code{503: domain.CodeUnavailable, 429: domain.CodeRateLimited} {
 		fake.FailGets(good.ID, fakegmail.Failure{Status: status})
-		_, err = account.Search(t.Context(), email.Query{})
+		_, err = gmail.NewAccount(configFor(fake), fake.IssueRefreshToken()).Search(t.Context(), email.Query{})
 		assert.Equal(t, code, domain.CodeOf(err))
 	}
 }
@@ -85,6 +86,14 @@ func TestReadingCannotStarveASend(t *testing.T) {
 		require.NoError(t, err)
 	}
 
+	for range 3 {
+		again, err := account.Search(t.Context(), email.Query{Limit: 100})
+		require.NoError(t, err, "what was fetched before costs nothing")
+		require.Equal(t, results, again)
+	}
+	for range 100 {
+		fake.Deliver(incoming("New"), "")
+	}
 	_, err = account.Search(t.Context(), email.Query{Limit: 100})
 	require.Equal(t, domain.CodeRateLimited, domain.CodeOf(err))
 	assert.True(t, domain.AsError(err).RetryAt.After(time.Now()))

@@ -12,7 +12,7 @@ import (
 
 // A send gets a fixed time, and more for each byte on a slow line.
 const (
-	sendTimeout        = 30 * time.Second
+	sendTimeout        = time.Minute
 	slowBytesPerSecond = 100_000
 )
 

@@ -1,0 +1,16 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o /countersign ./cmd/countersign
+
+FROM alpine:3.22
+RUN adduser -D -u 10001 countersign && install -d -o countersign -m 0700 /data
+COPY --from=build /countersign /usr/local/bin/countersign
+USER countersign
+ENV COUNTERSIGN_DATA_DIR=/data
+VOLUME /data
+EXPOSE 7420
+ENTRYPOINT ["countersign"]
+CMD ["serve", "--listen", "0.0.0.0:7420"]

@@ -1,0 +1,70 @@
+//go:build unix
+
+package e2e
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/workflows"
+)
+
+// On Postgres one worker freezes and another takes over. On SQLite the whole server freezes.
+func TestSenderFrozenPastItsLease(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		want := setup{database: database, gmail: true}
+		if database == storetest.Postgres {
+			want.args = []string{"--no-worker"}
+		}
+		s := newSite(t, want)
+		sender := s.server
+		if database == storetest.Postgres {
+			sender = s.worker()
+		}
+		run := s.external()
+		proposal, gate := s.propose(run, note("Frozen")), s.gmail.HoldSendReply()
+		s.gmail.Lag()
+		s.approve(proposal)
+		reach(t, gate.Reached)
+
+		sender.signal(syscall.SIGSTOP)
+		if database == storetest.Postgres {
+			s.worker()
+			s.outcome(proposal, domain.ProposalUnknown)
+		} else {
+			// Nothing is left awake that could say when the lease has run out.
+			time.Sleep(workflows.HeartbeatTimeout + 2*time.Second)
+		}
+		sender.signal(syscall.SIGCONT)
+		s.outcome(proposal, domain.ProposalUnknown)
+		gate.Release()
+
+		receipt := s.outcome(proposal, domain.ProposalExecuted).Receipt
+		assert.Equal(t, domain.ReceiptResponse, receipt.Source)
+		assert.Equal(t, s.gmail.Accepted()[0].ID, receipt.MessageID)
+		must(s.api.Finish(t.Context(), run.ID, domain.FinishRequest{}))(t)
+		s.closed(run)
+		assert.Equal(t, 1, s.gmail.SendPosts())
+		assert.Equal(t, receipt, s.verified(run).Actions[0].Receipt)
+	})
+}
+
+func TestStoppingWaitsForASendInFlight(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{gmail: true})
+	proposal, gate := s.propose(s.external(), note("Stopping")), s.gmail.HoldSendReply()
+	s.gmail.Lag()
+	s.approve(proposal)
+	reach(t, gate.Reached)
+	s.server.signal(syscall.SIGTERM)
+	s.server.expect("Stopping")
+	gate.Release()
+	assert.Zero(t, s.server.wait())
+	s.start()
+	assert.Equal(t, domain.ProposalExecuted, s.proposal(proposal.ID).Status)
+}

@@ -1,0 +1,196 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+var searchInbox = use(domain.ToolMailSearch, fields{"query": ""})
+
+func TestAssureThenAdvance(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		s, ctx := newSite(t, setup{database: database}), t.Context()
+		run := s.external()
+		advance := func(id domain.VerdictID) (domain.Run, error) {
+			return s.api.Advance(ctx, run.ID, domain.AdvanceRequest{VerdictID: id})
+		}
+		verdict := must(s.api.Assure(ctx, run.ID))(t)
+		assert.True(t, verdict.Passed())
+		assert.Equal(t, verdict, must(s.api.Assure(ctx, run.ID))(t))
+		assert.Equal(t, domain.CodeWrongState, refusal(advance(must(s.api.Assure(ctx, s.external().ID))(t).ID)))
+
+		for range 2 {
+			assert.Equal(t, domain.PauseRecorded, must(advance(verdict.ID))(t).Reason)
+		}
+		require.Len(t, s.steps(run), 1)
+		assert.Equal(t, domain.StepRecord, s.steps(run)[0].Kind)
+
+		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{}))(t)
+		verdict = must(s.api.Assure(ctx, run.ID))(t)
+		must(s.api.Revise(ctx, run.WorkItemID, domain.WorkItemRequest{Title: "New", Instructions: "Other."}))(t)
+		assert.Equal(t, domain.CodeWrongState, refusal(advance(verdict.ID)))
+		failing := must(s.api.Assure(ctx, run.ID))(t)
+		assert.Equal(t, domain.Fail, failing.Result)
+		assert.Equal(t, domain.CodeWrongState, refusal(advance(failing.ID)))
+		assert.Len(t, s.steps(run), 1)
+		must(s.api.Cancel(ctx, run.ID))(t)
+		s.replay(run, "assure_and_advance")
+	})
+}
+
+func TestNewRevisionPausesForGood(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, setup{}), t.Context()
+	first := s.workItem(domain.DocumentUpload{Name: "a.txt", Text: new("one")})
+	run := s.begin(domain.RunRequest{WorkItemID: first.ID, Driver: domain.DriverExternal})
+	proposal := s.propose(run, note("Outdated"))
+	second := must(s.api.Revise(ctx, first.ID, domain.WorkItemRequest{Title: "New", Instructions: "Other."}))(t)
+
+	assert.Equal(t, domain.PauseSuperseded, must(s.api.Run(ctx, run.ID))(t).Reason)
+	assert.Equal(t, domain.ProposalVoid, s.proposal(proposal.ID).Status)
+	assert.Equal(t, domain.CodeWrongState, refusal(s.api.Resume(ctx, run.ID, domain.ResumeRequest{})))
+	assert.Equal(t, []domain.WorkItem{first, second}, must(s.api.Revisions(ctx, first.ID).All())(t))
+	assert.Equal(t, "one", string(must(s.api.Document(ctx, first.ID, 2, "a.txt"))(t)))
+	assert.Equal(t, 2, s.begin(domain.RunRequest{WorkItemID: first.ID, Driver: domain.DriverExternal}).Revision)
+}
+
+func TestPauseKeepsAnApprovalAcrossARestart(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		s, ctx := newSite(t, setup{database: database}), t.Context()
+		run := s.external()
+		proposal := s.propose(run, note("Later"))
+		must(s.api.Pause(ctx, run.ID))(t)
+		s.approve(proposal)
+		s.crash()
+		s.live(run, domain.PauseOwner)
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Submit(ctx, run.ID, searchInbox)))
+		assert.Empty(t, s.sent())
+
+		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{}))(t)
+		s.outcome(proposal, domain.ProposalExecuted)
+		assert.Len(t, s.sent(), 1)
+	})
+}
+
+func TestSpentBudgetStopsStepsButNotAnApprovedAction(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		script := fakemodel.Turns(fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, note("One")), fakemodel.Use(domain.ToolMailSend, note("Two"))), fakemodel.Reply{Text: "Done."})
+		s, ctx := newSite(t, setup{database: database, script: script}), t.Context()
+		run := s.begin(domain.RunRequest{Driver: domain.DriverAgent, Budget: domain.Budget{Steps: 2, Tokens: 150}})
+		s.until(run.ID, func() bool { return len(s.pending(run)) == 1 })
+		first := s.pending(run)[0]
+		s.approve(first)
+		s.outcome(first, domain.ProposalExecuted)
+		assert.Equal(t, 2, s.await(run, domain.RunPaused, domain.PauseBudget).Usage.Steps)
+		assert.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.Resume(ctx, run.ID, domain.ResumeRequest{})))
+
+		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 10}}))(t)
+		s.await(run, domain.RunWaiting, domain.WaitApproval)
+		s.approve(s.pending(run)[0])
+		assert.Equal(t, 200, s.await(run, domain.RunPaused, domain.PauseBudget).Usage.Tokens)
+		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Tokens: 1000}}))(t)
+		assert.Equal(t, "Done.", s.await(run, domain.RunCompleted, "").Answer)
+		assert.Len(t, s.sent(), 2)
+
+		short := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Budget: domain.Budget{Steps: 1}})
+		s.submit(short, searchInbox)
+		assert.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.Submit(ctx, short.ID, searchInbox)))
+		assert.Equal(t, domain.PauseBudget, must(s.api.Run(ctx, short.ID))(t).Reason)
+	})
+}
+
+func TestDeadlineSurvivesARestart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	run := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Timeout: domain.Duration(6 * time.Second)})
+	proposal := s.propose(run, note("Never decided"))
+	s.crash()
+	assert.False(t, s.await(run, domain.RunExpired, "").EndedAt.Before(run.Deadline))
+	assert.Equal(t, domain.ProposalVoid, s.proposal(proposal.ID).Status)
+	s.replay(run, "deadline")
+}
+
+func TestModelErrors(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]struct{ status, requests int }{
+		"a permanent error is not retried":  {http.StatusBadRequest, 1},
+		"a passing error runs out of tries": {http.StatusServiceUnavailable, domain.MaxFailures},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var mended atomic.Bool
+			s := newSite(t, setup{script: func(context.Context, fakemodel.Request) fakemodel.Reply {
+				if mended.Load() {
+					return fakemodel.Reply{Text: "Fine."}
+				}
+				return fakemodel.Reply{Status: want.status, Text: "trouble at the provider"}
+			}})
+			run := s.await(s.agent(), domain.RunPaused, domain.PauseStepFailed)
+			assert.Contains(t, run.Error.Message, "trouble at the provider")
+			s.crash()
+			s.live(run, domain.PauseStepFailed)
+			assert.Len(t, s.model.Requests(), want.requests)
+
+			mended.Store(true)
+			must(s.api.Retry(t.Context(), run.ID))(t)
+			assert.Nil(t, s.await(run, domain.RunCompleted, "").Error)
+			assert.Len(t, s.steps(run)[0].Attempts, want.requests+1)
+			assert.NotContains(t, s.replay(run, fmt.Sprint("retried_after_", want.status)), "trouble")
+		})
+	}
+}
+
+func TestCancelInterruptsAModelCall(t *testing.T) {
+	t.Parallel()
+	script, reached, abandoned := holdTurn(0, invoiceScript)
+	s := newSite(t, setup{script: script})
+	run := s.agent()
+	reach(t, reached)
+	assert.Equal(t, []domain.Task{{RunID: run.ID, Step: 1, Kind: domain.StepModel}}, must(s.api.Live(t.Context(), run.ID))(t).Current)
+	assert.Equal(t, domain.RunCancelled, must(s.api.Cancel(t.Context(), run.ID))(t).Status)
+	reach(t, abandoned)
+	assert.Equal(t, domain.StepCancelled, s.steps(run)[0].Status)
+	s.replay(run, "cancelled_during_a_model_call")
+}
+
+func TestAgentHearsOfEveryOutcome(t *testing.T) {
+	t.Parallel()
+	careless := note("Hello")
+	careless.Body = "Regards, [Your name]"
+	s := newSite(t, setup{script: fakemodel.Turns(fakemodel.Calls(
+		fakemodel.Use(domain.ToolMailSend, careless),
+		fakemodel.Call{Name: "mail_send", Arguments: `{"to": [`},
+		fakemodel.Call{Name: "launch rocket\x00", Arguments: `{}`},
+		fakemodel.Use(domain.ToolMailSearch, fields{"query": ""}),
+		fakemodel.Use(domain.ToolMailSend, note("Rejected")),
+		fakemodel.Use(domain.ToolMailSend, note("Left to expire")),
+	), fakemodel.Reply{Text: "Waiting."})})
+	run := s.begin(domain.RunRequest{Driver: domain.DriverAgent, Tools: []domain.ToolName{domain.ToolMailSend}, ApprovalTimeout: domain.Duration(8 * time.Second)})
+	s.await(run, domain.RunWaiting, domain.WaitApproval)
+	var told []string
+	for _, r := range reports(s.model.Requests()[1]) {
+		if told = append(told, string(r.Status)); r.Error != nil {
+			told[len(told)-1] += " " + string(r.Error.Code)
+		}
+	}
+	assert.Equal(t, []string{"denied verdict_failed", "failed invalid", "failed unknown_tool", "denied tool_not_allowed", "pending", "pending"}, told)
+
+	must(s.api.Reject(t.Context(), s.pending(run)[0].ID, domain.RejectRequest{Reason: "Wrong person."}))(t)
+	s.await(run, domain.RunCompleted, "")
+	requests := s.model.Requests()
+	require.Len(t, requests, 4)
+	assert.Contains(t, requests[2].News()[0], "Wrong person.")
+	assert.Contains(t, requests[3].News()[0], `"code":"expired"`)
+	assert.Empty(t, s.sent())
+}

@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+)
+
+func TestFirstStartAndSecondServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{args: []string{"--public-url", "https://countersign.example.org"}})
+	s.server.expect("Next")
+	assert.NotContains(t, s.server.text(), s.token)
+	assert.Contains(t, s.raw("", "GET /openapi.json", "").body, "https://countersign.example.org")
+	for _, name := range []string{"owner.token", "secret.key", "signing.key", "countersign.db"} {
+		assert.Equal(t, fs.FileMode(0o600), must(os.Stat(filepath.Join(s.dir, name)))(t).Mode(), name)
+	}
+	second := launch(t, nil, "serve", "--data-dir", s.dir, "--listen", "127.0.0.1:0")
+	assert.Equal(t, 1, second.wait())
+	assert.Contains(t, second.text(), "another server is using")
+
+	// Revoking the owner's token and starting again is how it is replaced.
+	old := client.New(s.url, s.token)
+	must(old.RevokeToken(t.Context(), must(old.Server(t.Context()))(t).Caller.ID))(t)
+	s.crash()
+	assert.Equal(t, domain.CodeUnauthenticated, refusal(old.Server(t.Context())))
+	assert.Equal(t, domain.RoleOwner, must(s.api.Server(t.Context()))(t).Caller.Role)
+}
+
+func TestBadConfigStopsStartUp(t *testing.T) {
+	t.Parallel()
+	for config, cause := range map[string]string{
+		"assurance:\n  max_recipients: 5\n  colour: red\n":                `line 3: unknown field "colour"`,
+		"assurance:\n  rules: [{name: typo, require: 'recipents == []'}]": `rule "typo" does not compile`,
+		"gmail: {client_id: x, client_secret_env: NOT_SET}":               "NOT_SET is not set",
+	} {
+		file := filepath.Join(t.TempDir(), "mine.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
+		server := launch(t, []string{"COUNTERSIGN_CONFIG=" + file, "COUNTERSIGN_LISTEN=127.0.0.1:0"}, "serve")
+		assert.Equal(t, 1, server.wait())
+		assert.Contains(t, server.text(), cause)
+	}
+}
+
+func TestAKeyAndAModelNameAreEnough(t *testing.T) {
+	t.Parallel()
+	model := fakemodel.New(t, fakemodel.Turns(fakemodel.Reply{Text: "Nothing to do."}))
+	s := newSite(t, setup{})
+	s.env, s.args = []string{"OPENAI_API_KEY=" + fakemodel.Key, "OPENAI_BASE_URL=" + model.URL}, []string{"--model", "named"}
+	s.crash()
+	assert.Equal(t, "Nothing to do.", s.await(s.agent(), domain.RunCompleted, "").Answer)
+	assert.Equal(t, "named", model.Requests()[0].Model)
+}
+
+func TestServerUsesAnotherTemporal(t *testing.T) {
+	t.Parallel()
+	host := newSite(t, setup{})
+	guest := newSite(t, setup{args: []string{"--temporal-address", host.temporal}})
+	for _, s := range []*site{host, guest} {
+		proposal := s.propose(s.external(), note("Shared"))
+		s.approve(proposal)
+		s.outcome(proposal, domain.ProposalExecuted)
+		assert.Len(t, s.sent(), 1)
+	}
+	assert.NoFileExists(t, filepath.Join(guest.dir, "temporal.db"))
+
+	// With Temporal away, a decision is still committed and reads still work.
+	proposal := guest.propose(guest.external(), note("Kept"))
+	host.server.kill()
+	guest.approve(proposal)
+	assert.Equal(t, domain.ProposalApproved, guest.proposal(proposal.ID).Status)
+	assert.Equal(t, domain.CodeUnavailable, guest.raw("", "GET /readyz", "").problem.Code)
+
+	// The signal was lost, so only the sweep can deliver it.
+	host.start()
+	guest.args = []string{"--temporal-address", host.temporal}
+	guest.crash()
+	guest.outcome(proposal, domain.ProposalExecuted)
+}

@@ -1,0 +1,44 @@
+package workflows_test
+
+import (
+	"log/slog"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/countersign/countersign/workflows"
+)
+
+var silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+
+func replay(run func(workflow.Context, workflows.Input) (workflows.Result, error), file string) error {
+	replayer := worker.NewWorkflowReplayer()
+	replayer.RegisterWorkflowWithOptions(run, workflow.RegisterOptions{Name: workflows.RunWorkflow})
+	return replayer.ReplayWorkflowHistoryFromJSONFile(silent, file)
+}
+
+// A change that fails here would strand runs that are open. Put it behind workflow.GetVersion.
+func TestRecordedHistoriesReplay(t *testing.T) {
+	t.Parallel()
+	files, err := filepath.Glob("testdata/*.json")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) { require.NoError(t, replay(workflows.Run, file)) })
+	}
+}
+
+func TestReplayNoticesChangedLogic(t *testing.T) {
+	t.Parallel()
+	changed := func(ctx workflow.Context, input workflows.Input) (workflows.Result, error) {
+		if err := workflow.Sleep(ctx, 1); err != nil {
+			return workflows.Result{}, err
+		}
+		return workflows.Run(ctx, input)
+	}
+	require.Error(t, replay(changed, "testdata/main_job.json"))
+}
