@@ -26,8 +26,8 @@ type console struct {
 	stdout io.Writer
 	// reach holds the flags that a suggested command needs in order to find the same server.
 	reach string
-	// patient waits out a lost server, and lost is set meanwhile.
-	patient, lost bool
+	// patient waits out a lost server, where other commands fail at once.
+	patient bool
 }
 
 // action is the body of a client command.
@@ -90,7 +90,7 @@ func (c *console) explain(command *cobra.Command, err error) error {
 	unreachable := errors.Is(err, errNoServer) || (network != nil && network.Op == "dial")
 	switch server := command.Flag("server").Value.String(); {
 	case err != nil && command.Context().Err() != nil:
-		return errInterrupted
+		return context.Cause(command.Context())
 	case !unreachable:
 		return err
 	case server != "" && network != nil:

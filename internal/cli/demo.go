@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,12 +34,13 @@ func demoCommand(start StartServer) *cobra.Command {
 			"It works in a temporary folder, or in --data-dir if you want to keep the result.",
 		Args: argumentsOfUse,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
+			signal.Ignore(syscall.SIGPIPE) // Or output piped to head would kill the demo before it has cleaned up.
 			s.console = newConsole(command)
 			if s.dir, err = openDemoDir(command); err != nil {
 				return err
 			}
 			if err = s.serve(command.Context()); err != nil && command.Context().Err() != nil {
-				err = errInterrupted
+				err = context.Cause(command.Context())
 			}
 			return errors.Join(err, s.dir.close())
 		},

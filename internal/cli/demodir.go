@@ -68,6 +68,6 @@ func (d demoDir) close() error {
 }
 
 func exists(path string) bool {
-	_, err := os.Lstat(path)
+	_, err := os.Lstat(path) //nolint:gosec // The person names the folder.
 	return err == nil
 }

@@ -33,7 +33,8 @@ func editCommand() *cobra.Command {
 				return err
 			}
 			return report(c, proposal, func() {
-				if c.say("The edited mail is %s.", proposal.Status); proposal.Status == domain.ProposalPending {
+				if proposal.Status == domain.ProposalPending {
+					c.say("The edited mail waits for your approval:")
 					c.suggest("approve %s", proposal.ID)
 				}
 			})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -26,20 +27,20 @@ func (c *console) follow(ctx context.Context, run domain.Run) error {
 		decide: func(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
 			proposal, err := c.review(ctx, proposal)
 			if err == nil && proposal.Status == domain.ProposalPending {
-				c.leftForLater("approve %s", string(proposal.ID))
+				c.leftForLater("approve", string(proposal.ID))
 			}
 			return proposal, err
 		},
 		answer: func(ctx context.Context, question domain.Question) error {
 			question, err := c.interview(ctx, question)
 			if err == nil && question.Status == domain.QuestionPending {
-				c.leftForLater("answer %s", string(question.ID))
+				c.leftForLater("answer", string(question.ID))
 			}
 			return err
 		},
 	})
 	switch {
-	case ctx.Err() != nil:
+	case errors.Is(context.Cause(ctx), errInterrupted):
 		return c.leave(run)
 	case err != nil:
 		return err
@@ -48,9 +49,9 @@ func (c *console) follow(ctx context.Context, run domain.Run) error {
 	}
 }
 
-func (c *console) leftForLater(format, id string) {
+func (c *console) leftForLater(verb, id string) {
 	c.say("Left for later. Still following; deal with it from anywhere with:")
-	c.suggest(format, id)
+	c.suggest("%s %s", verb, id)
 	c.blank()
 }
 
@@ -83,49 +84,4 @@ func (c *console) conclude(run domain.Run) error {
 		return fmt.Errorf("the run is %s", standing(run))
 	}
 	return err
-}
-
-// showPause gives the cause of a pause, and the command that goes on.
-func (c *console) showPause(run domain.Run) {
-	switch run.Reason {
-	case domain.PauseBudget:
-		c.say("The budget is spent: %s. Go on with a higher one:", spent(run))
-		c.suggest("resume %s%s", run.ID, higherBudget(run))
-	case domain.PauseStepFailed:
-		c.say("A step failed:")
-		c.showError(run.Error)
-		c.say("Once the cause is mended, go on with:")
-		c.suggest("retry %s", run.ID)
-	case domain.PauseSuperseded:
-		c.say("The Work Item has a newer revision. Run that one, and end this run:")
-		c.suggest("run --work-item %s", run.WorkItemID)
-		c.suggest("cancel %s", run.ID)
-	case domain.PauseRecorded:
-		c.say("It recorded one step, as asked. Go on with:")
-		c.suggest("resume %s", run.ID)
-	default:
-		c.say("It was paused by its owner. Go on with:")
-		c.suggest("resume %s", run.ID)
-	}
-}
-
-func (c *console) showError(cause *domain.Error) {
-	if cause != nil {
-		c.block(cause.Message)
-	}
-}
-
-func spent(run domain.Run) string {
-	return fmt.Sprintf("%d of %d steps, %d of %d tokens", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
-}
-
-func higherBudget(run domain.Run) (flags string) {
-	// An external driver's queued calls can spend the steps before they are counted.
-	if run.Usage.Steps >= run.Budget.Steps || run.Usage.Tokens < run.Budget.Tokens {
-		flags += fmt.Sprintf(" --steps %d", min(2*run.Budget.Steps, maxSteps))
-	}
-	if run.Usage.Tokens >= run.Budget.Tokens {
-		flags += fmt.Sprintf(" --tokens %d", 2*run.Usage.Tokens)
-	}
-	return flags
 }

@@ -71,10 +71,15 @@ func (k *keyboard) forgetTypeAhead() error {
 		k.reading = nil
 	default:
 	}
-	if k.reading == nil {
-		k.lines.Reset(k.terminal)
-	}
+	k.forgetQueued()
 	return err
+}
+
+// forgetQueued drops the lines that came in together with the last one read.
+func (k *keyboard) forgetQueued() {
+	if k.reading == nil {
+		_, _ = k.lines.Discard(k.lines.Buffered())
+	}
 }
 
 // readAll returns the rest of the input.

@@ -13,31 +13,38 @@ const retryDelay = 500 * time.Millisecond
 
 // persist makes a request that is safe to repeat. While a run is followed, it repeats it until the server is back.
 func persist[Reply any](ctx context.Context, c *console, request func() (Reply, error)) (Reply, error) {
-	for {
-		reply, err := request()
-		if !c.outage(ctx, err) {
-			return reply, err
-		}
+	reply, err := request()
+	if !c.outage(ctx, err) {
+		return reply, err
+	}
+	c.progress(time.Now(), "Lost the server; waiting for it to come back")
+	for c.outage(ctx, err) {
 		select {
 		case <-time.After(retryDelay):
 		case <-ctx.Done():
 		}
+		reply, err = request()
 	}
-}
-
-// outage reports whether an error is worth waiting out. It says when the server goes, and when it is back.
-func (c *console) outage(ctx context.Context, err error) bool {
-	if !c.patient || ctx.Err() != nil {
-		return false
-	}
-	problem, answered := errors.AsType[*domain.Problem](err)
-	lost := err != nil && (!answered || problem.Status >= http.StatusInternalServerError)
-	switch {
-	case lost && !c.lost:
-		c.progress(time.Now(), "Lost the server. Nothing of the run is lost; waiting for it to come back")
-	case !lost && c.lost:
+	if ctx.Err() == nil {
 		c.progress(time.Now(), "The server is back")
 	}
-	c.lost = lost
-	return lost
+	return reply, err
+}
+
+// outage reports whether an error is worth waiting out.
+func (c *console) outage(ctx context.Context, err error) bool {
+	problem, answered := errors.AsType[*domain.Problem](err)
+	return c.patient && err != nil && ctx.Err() == nil && (!answered || problem.Status >= http.StatusInternalServerError)
+}
+
+func (c *console) freshRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
+	return persist(ctx, c, func() (domain.Run, error) { return c.api.Run(ctx, id) })
+}
+
+func (c *console) freshProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
+	return persist(ctx, c, func() (domain.Proposal, error) { return c.api.Proposal(ctx, id) })
+}
+
+func (c *console) freshQuestion(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
+	return persist(ctx, c, func() (domain.Question, error) { return c.api.Question(ctx, id) })
 }

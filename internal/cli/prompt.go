@@ -8,11 +8,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-var (
-	errInterrupted = errors.New("interrupted")
-	// errOvertaken ends a prompt whose subject no longer needs an answer.
-	errOvertaken = errors.New("decided elsewhere")
-)
+// errOvertaken ends a prompt whose subject no longer needs an answer.
+var errOvertaken = errors.New("decided elsewhere")
 
 // ask returns the line that answers a prompt, or io.EOF if there is nobody to ask.
 func (c *console) ask(ctx context.Context, prompt string) (string, error) {
@@ -30,10 +27,12 @@ func (c *console) ask(ctx context.Context, prompt string) (string, error) {
 	return line, err
 }
 
-// askAfresh is for the first prompt about something that has just been shown.
+// askAfresh is for a prompt about something that has just been shown.
 func (c *console) askAfresh(ctx context.Context, prompt string) (string, error) {
-	if err := c.keys.forgetTypeAhead(); err != nil {
-		return "", err
+	if !c.json {
+		if err := c.keys.forgetTypeAhead(); err != nil {
+			return "", err
+		}
 	}
 	return c.ask(ctx, prompt)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 
@@ -23,10 +22,6 @@ func headline(action domain.Action) string {
 		return string(action.Tool)
 	}
 	return fmt.Sprintf("“%s” to %s", gist(mail.Subject, titleLength), gist(listed(action.Recipients), gistLength))
-}
-
-func (c *console) freshProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
-	return persist(ctx, c, func() (domain.Proposal, error) { return c.api.Proposal(ctx, id) })
 }
 
 // showProposal shows all of a proposal. The effect and the warnings come after the body, where a long one cannot push them out of sight.

@@ -70,10 +70,6 @@ func (c *console) answer(ctx context.Context, question domain.Question, text str
 	})
 }
 
-func (c *console) freshQuestion(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
-	return persist(ctx, c, func() (domain.Question, error) { return c.api.Question(ctx, id) })
-}
-
 func (c *console) showQuestion(question domain.Question) {
 	c.say("Question %s (%s)", question.ID, question.Status)
 	c.block(question.Question)

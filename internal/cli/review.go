@@ -31,17 +31,18 @@ func (c *console) review(ctx context.Context, proposal domain.Proposal) (domain.
 		return after, err
 	case err == nil && after.ID != proposal.ID:
 		return c.review(ctx, after)
-	default:
+	case err == nil && after.Status != domain.ProposalPending:
+		c.say("It is now %s.", after.Status)
 		c.blank()
-		return after, err
 	}
+	return after, err
 }
 
 func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
 	open, stop := c.whilePending(ctx, proposal)
 	defer stop()
-	for ask := c.askAfresh; ; ask = c.ask {
-		choice, err := ask(open, reviewPrompt)
+	for {
+		choice, err := c.askAfresh(open, reviewPrompt)
 		if err != nil {
 			return proposal, err
 		}
@@ -59,8 +60,9 @@ func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.
 			if err == nil || ctx.Err() != nil {
 				return edited, err
 			}
-			c.say("Not edited, so the mail above still stands:")
+			c.say("The mail above was not changed:")
 			c.block(err.Error())
+			c.keys.forgetQueued() // A yes that follows in a pipe was meant for the edit.
 		case "s", "skip":
 			return proposal, nil
 		}

@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -103,11 +104,27 @@ func DataDir(command *cobra.Command) (datadir.Dir, error) {
 	return datadir.Dir(path), err
 }
 
+// The causes with which a command's context ends. Only Ctrl-C counts as a person choosing to leave.
+var (
+	errInterrupted = errors.New("interrupted")
+	errTerminated  = errors.New("terminated")
+)
+
 // Execute runs the command and returns the exit status. The first interrupt ends the command's context; a second kills.
 func Execute(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
+	ctx, end := context.WithCancelCause(context.Background())
+	defer end(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		received := <-signals
+		signal.Stop(signals)
+		if received == os.Interrupt {
+			end(errInterrupted)
+		} else {
+			end(errTerminated)
+		}
+	}()
 	if err := root.ExecuteContext(ctx); err != nil {
 		newScreen(root.ErrOrStderr()).failure(err)
 		return 1

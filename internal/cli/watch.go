@@ -43,9 +43,8 @@ func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) 
 	}
 	for event, err := range c.api.Follow(ctx, id, len(past)) {
 		if c.outage(ctx, err) {
-			continue
-		}
-		if err == nil {
+			_, err = c.freshRun(ctx, id) // This waits for the server, so its return is told even if the run is quiet.
+		} else if err == nil {
 			w.tell(event)
 			err = w.attend(ctx, event)
 		}
@@ -85,7 +84,7 @@ func (w watcher) stopped(ctx context.Context, id domain.RunID, event domain.Even
 	if !stops(event) {
 		return domain.Run{}, false, nil
 	}
-	run, err := persist(ctx, w.console, func() (domain.Run, error) { return w.api.Run(ctx, id) })
+	run, err := w.freshRun(ctx, id)
 	return run, err != nil || event.Type != domain.EventRunPaused || run.Status == domain.RunPaused, err
 }
 
