@@ -47,3 +47,22 @@ func deliverable(address string) bool {
 }
 
 func domainOf(address string) string { return address[strings.LastIndex(address, "@")+1:] }
+
+// SplitAddresses reads a list as a person types it. It splits only at a comma or semicolon that
+// follows a whole address, since a name may hold one too.
+// What is left over is kept, for ParseAddress to refuse by name.
+func SplitAddresses(list string) (addresses []string) {
+	start := 0
+	for i, r := range list {
+		if r != ',' && r != ';' {
+			continue
+		}
+		if _, err := ParseAddress("", list[start:i]); err == nil {
+			addresses, start = append(addresses, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	if last := strings.TrimSpace(list[start:]); last != "" {
+		addresses = append(addresses, last)
+	}
+	return addresses
+}

@@ -60,7 +60,7 @@ func (s *RunState) TakeTurn(lease Lease, turn Turn) error {
 	s.Run.Usage.Tokens += turn.Tokens
 	if turn.Fault != nil {
 		s.fail(step, turn.Fault)
-		return nil
+		return nil //nolint:nilerr // The fault is the attempt's, and must be committed with its tokens.
 	}
 	by := Actor{Kind: ActorModel, Name: s.Run.Model}
 	s.record(by, EventModelReplied, EventData{Step: step.Number, Tokens: turn.Tokens}, &EventContent{Text: turn.Text})
