@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -57,12 +58,15 @@ type jsonField[T any] struct{ value *T }
 
 func asJSON[T any](value *T) *jsonField[T] { return &jsonField[T]{value} }
 
+// Value leaves < and > as they are, so that canonical arguments come back byte for byte and the model reads its own words.
 func (f *jsonField[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(f.value)
-	if err != nil || string(text) == "null" {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(f.value); err != nil || text.String() == "null\n" {
 		return nil, err
 	}
-	return string(text), nil
+	return strings.TrimSuffix(text.String(), "\n"), nil
 }
 
 func (f *jsonField[T]) Scan(source any) error {

@@ -3,10 +3,7 @@ package storetest
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/internal/store"
 )
@@ -35,14 +32,7 @@ func Each(t *testing.T, test func(*testing.T, Database)) {
 // Open returns an empty, migrated store that is closed with the test.
 func Open(t testing.TB, database Database) *store.Store {
 	t.Helper()
-	open, source := store.OpenSQLite, filepath.Join(t.TempDir(), "countersign.db")
-	if database == Postgres {
-		open, source = store.OpenPostgres, PostgresURL(t)
-	}
-	records, err := open(t.Context(), source)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, records.Close()) })
-	return records
+	return NewPlace(t, database).Open(t)
 }
 
 // Main runs a package's tests, and then stops Postgres if one of them started it.
