@@ -1,0 +1,62 @@
+package mail_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/broker/brokertest"
+	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+func newGmailRig(t *testing.T) (*brokertest.Rig, *fakegmail.Server) {
+	t.Helper()
+	r, fake := newRig(t), fakegmail.New(t)
+	r.Mail.Gmail = gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
+		APIURL: fake.APIURL, AuthURL: fake.AuthURL, TokenURL: fake.TokenURL, RevokeURL: fake.RevokeURL}
+	return r, fake
+}
+
+// consent plays the browser, and returns the address to which it is sent without going there.
+func consent(t *testing.T, r *brokertest.Rig, owner domain.Owner) string {
+	t.Helper()
+	begun := storetest.Must(r.Mail.BeginConsent(owner, domain.ConsentRequest{RedirectURI: "http://127.0.0.1:53682/"}))(t)
+	response, err := new(http.Transport).RoundTrip(storetest.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, begun.URL, nil))(t))
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	return response.Header.Get("Location")
+}
+
+func TestPastedAddressMustAnswerThisOwnersConsent(t *testing.T) {
+	t.Parallel()
+	r, _ := newGmailRig(t)
+	owner := r.Caller.Owner
+	paste := func(address string) error {
+		return r.Mail.Connect(t.Context(), owner, domain.ConnectRequest{RedirectedTo: address})
+	}
+	assert.ErrorContains(t, paste(consent(t, r, domain.Owner{UserID: "usr_other"})), "start again")
+	assert.ErrorContains(t, paste("http://127.0.0.1:53682/?error=access_denied"), "access_denied")
+	assert.ErrorContains(t, paste("http://127.0.0.1:53682/"), "has no code")
+
+	require.NoError(t, paste(" "+consent(t, r, owner)+"#\n"))
+	assert.Equal(t, fakegmail.DefaultAddress, storetest.Must(r.Mail.Connection(t.Context(), owner))(t).Account)
+}
+
+func TestConsentIsSealedAndItsEndIsNoFallBackToTheLocalMailbox(t *testing.T) {
+	t.Parallel()
+	r, fake := newGmailRig(t)
+	token := fake.IssueRefreshToken()
+	r.Connect(token)
+	assert.NotContains(t, storetest.Must(r.Store.Connection(t.Context(), r.Caller.Owner))(t).Sealed, token)
+
+	require.NoError(t, r.Mail.Disconnect(t.Context(), r.Caller.Owner))
+	assert.False(t, fake.Granted(token))
+	r.Submit(domain.StepTool, domain.ToolMailSearch, `{}`)
+	assert.Equal(t, domain.CodeConnectionNeeded, domain.CodeOf(r.Attempt(domain.StepTool, r.Broker.Serve)))
+	assert.Contains(t, r.Broker.Catalog.Describe(t.Context(), r.Caller.Owner)[0].Reason, "countersign connect gmail")
+}
