@@ -38,6 +38,10 @@ func (a *Agent) Turn(ctx context.Context, work store.Work) (domain.Due, error) {
 		return domain.Due{}, err
 	}
 	turn := a.turn(request, reply)
+	if run.Progress.Messages == 0 && len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" {
+		// Later, silence can mean that the work is done. Now it would complete a run that has done nothing.
+		turn.Fault = cmp.Or(turn.Fault, domain.Errorf(domain.CodeUnavailable, "the model's first reply was empty"))
+	}
 	return a.Store.UpdateRun(context.WithoutCancel(ctx), run.ID, func(tx *store.RunTx) error { return tx.TakeTurn(work.Lease, turn) })
 }
 

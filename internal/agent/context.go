@@ -95,6 +95,9 @@ func describe(tool connector.Tool) (model.Function, error) {
 	if err := json.Unmarshal(function.Schema, &schema); err != nil {
 		return function, err
 	}
+	if schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
 	schema.Properties[reasonField] = &jsonschema.Schema{Type: "string", Description: "Why, in a sentence for the owner."}
 	schema.Properties[alternativeField] = &jsonschema.Schema{Type: "string", Description: "What could be done instead."}
 	var err error

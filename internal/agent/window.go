@@ -13,25 +13,38 @@ const leftOut = `{"note":"This result was left out to make room. Call the tool a
 // rereadable are the tools whose results the agent can get again. The owner's words and decisions always stay.
 var rereadable = map[domain.ToolName]bool{domain.ToolMailSearch: true, domain.ToolMailRead: true, domain.ToolDocumentRead: true}
 
-// fit leaves out the oldest results until the request fits the window, with an eighth kept for the reply.
-// The last turn's results stay, since the model has yet to read them.
+// fit leaves out results until the request fits the window, with an eighth kept for the reply.
 func fit(request model.Request, contextTokens int) {
 	excess := size(request) - contextTokens*7/8*bytesPerToken
-	tools, lastTurn := map[domain.CallID]domain.ToolName{}, 0
-	for i, message := range request.Messages {
+	for _, result := range dispensable(request.Messages) {
+		if excess <= 0 {
+			return
+		}
+		excess -= len(result.Text) - len(leftOut)
+		result.Text = leftOut
+	}
+}
+
+// dispensable lists results in the order in which they go: those that the model has read, oldest first, and then
+// the last turn's, from the end. That turn's first stays, so a model that asks for too much at once still gets on.
+func dispensable(messages []model.Message) []*model.Message {
+	var read, unread []*model.Message
+	tools := map[domain.CallID]domain.ToolName{}
+	for i, message := range messages {
 		if message.Role == model.Assistant {
-			lastTurn = i
+			read, unread = append(read, unread...), nil
 		}
 		for _, call := range message.Calls {
 			tools[call.ID] = call.Tool
 		}
-	}
-	for i := 0; i < lastTurn && excess > 0; i++ {
-		if message := &request.Messages[i]; rereadable[tools[message.CallID]] && len(message.Text) > len(leftOut) {
-			excess -= len(message.Text) - len(leftOut)
-			message.Text = leftOut
+		if rereadable[tools[message.CallID]] && len(message.Text) > len(leftOut) {
+			unread = append(unread, &messages[i])
 		}
 	}
+	for i := len(unread) - 1; i > 0; i-- {
+		read = append(read, unread[i])
+	}
+	return read
 }
 
 func size(request model.Request) int {

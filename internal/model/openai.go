@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -59,12 +60,12 @@ func (o *OpenAI) Complete(ctx context.Context, request Request) (Reply, error) {
 		return Reply{}, o.explain(err, response)
 	}
 	if completion == nil || len(completion.Choices) == 0 {
-		return Reply{}, domain.Errorf(domain.CodeUnavailable, "the model's reply was empty")
+		return Reply{}, o.explainEmpty(completion)
 	}
 	choice, usage := completion.Choices[0], completion.Usage
 	reply := Reply{
 		Text:   cmp.Or(choice.Message.Content, choice.Message.Refusal),
-		Tokens: int(max(usage.TotalTokens, usage.PromptTokens+usage.CompletionTokens, 0)),
+		Tokens: int(min(max(usage.TotalTokens, usage.PromptTokens+usage.CompletionTokens, 0), math.MaxInt32)),
 		CutOff: choice.FinishReason == "length" || choice.FinishReason == "content_filter",
 	}
 	for _, call := range choice.Message.ToolCalls {
@@ -106,7 +107,7 @@ func (o *OpenAI) explain(err error, response *http.Response) error {
 		}
 		return domain.Errorf(domain.CodeUnavailable, "the model could not be reached: %s", o.redact(err.Error()))
 	}
-	status, said := response.StatusCode, o.redact(errorText(response))
+	status, said := response.StatusCode, o.redact(errorText(response.Body))
 	code := domain.CodeRefused
 	switch {
 	case status < http.StatusMultipleChoices:
@@ -128,17 +129,22 @@ func outOfCredit(err error) bool {
 	return ok && (refusal.Code == "insufficient_quota" || refusal.Type == "insufficient_quota")
 }
 
-func errorText(response *http.Response) string {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // The SDK has buffered it.
-	var usual struct {
-		Error struct {
-			Message string `json:"message"`
-		} `json:"error"`
+// explainEmpty passes on the error that some gateways send with status 200.
+func (o *OpenAI) explainEmpty(completion *openai.ChatCompletion) error {
+	said := "null"
+	if completion != nil {
+		said = errorText(strings.NewReader(completion.RawJSON()))
 	}
-	if json.Unmarshal(body, &usual) == nil && usual.Error.Message != "" {
-		return usual.Error.Message
-	}
-	return strings.TrimSpace(string(body))
+	return domain.Errorf(domain.CodeUnavailable, "the model's reply held no turn: %s", o.redact(said))
+}
+
+// errorText reads OpenAI's shape of error, or Ollama's, or else returns the body as it is.
+func errorText(source io.Reader) string {
+	body, _ := io.ReadAll(io.LimitReader(source, 1<<16)) // The SDK has buffered it.
+	var nested struct{ Error struct{ Message string } }
+	var flat struct{ Error string }
+	_, _ = json.Unmarshal(body, &nested), json.Unmarshal(body, &flat) // One fits at most.
+	return cmp.Or(nested.Error.Message, flat.Error, strings.TrimSpace(string(body)))
 }
 
 // redact removes the key, which some servers quote when they refuse it.
