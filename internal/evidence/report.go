@@ -46,8 +46,10 @@ func report(bundle domain.Evidence) (Report, error) {
 		}
 		switch {
 		case err != nil:
-		case content.Run != nil:
+		case event.Type == domain.EventRunStarted && content.Run != nil:
 			found.Title = content.Run.Title
+		case event.Type == domain.EventProposalCreated && actions[event.Data.ProposalID] != nil:
+			err = fmt.Errorf("proposal %s was made twice", event.Data.ProposalID)
 		case event.Type == domain.EventProposalCreated:
 			action := &Action{ProposalID: event.Data.ProposalID, Tool: event.Data.Tool, Digest: event.Data.Digest,
 				Status: domain.ProposalPending, Terms: content.Terms, Decisions: []domain.Decision{}}
@@ -85,7 +87,7 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 	if content.Receipt != nil {
 		a.Receipt = content.Receipt
 	}
-	if event.Type == domain.EventProposalReceipt {
+	if event.Type == domain.EventProposalReceipt && a.Status == domain.ProposalExecuted {
 		return nil
 	}
 	next := domain.ProposalStatus(strings.TrimPrefix(string(event.Type), "proposal."))
