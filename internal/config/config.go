@@ -2,7 +2,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -89,7 +90,7 @@ func Parse(source io.Reader) (Config, error) {
 		return Config{}, fmt.Errorf("the file is over the limit of %d bytes", maxFileBytes)
 	}
 	var config Config
-	if err := decode(text, &config); err != nil {
+	if err := decode(string(text), &config); err != nil {
 		if located, ok := errors.AsType[yaml.Error](err); ok {
 			return Config{}, fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())
 		}
@@ -98,15 +99,28 @@ func Parse(source io.Reader) (Config, error) {
 	return config, cmp.Or(config.checkModels(), config.Gmail.check())
 }
 
-// decode refuses a second document, whose rules would otherwise be dropped without a word.
-func decode(text []byte, config *Config) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(text), yaml.Strict())
-	if err := decoder.Decode(config); err != nil && !errors.Is(err, io.EOF) {
+func decode(text string, config *Config) error {
+	// The parser counts a comment that ends in CRLF as two lines.
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	if err := checkOneDocument(text); err != nil {
 		return err
 	}
-	var more *Config
-	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
-		return errors.New("the file holds more than one YAML document; remove the --- between them")
+	return yaml.UnmarshalWithOptions([]byte(text), config, yaml.Strict())
+}
+
+// checkOneDocument refuses a second document, whose rules the decoder would drop without a word.
+func checkOneDocument(text string) error {
+	documents := 0
+	for _, word := range lexer.Tokenize(text) {
+		switch {
+		case word.Type == token.CommentType:
+		case word.Type == token.DocumentHeaderType || word.Type == token.DocumentEndType:
+			documents++
+		case documents > 1:
+			return fmt.Errorf("line %d: the file holds more than one YAML document; remove the --- between them", word.Position.Line)
+		default:
+			documents = 1
+		}
 	}
 	return nil
 }

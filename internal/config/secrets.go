@@ -14,7 +14,7 @@ import (
 const (
 	openAIKey     Variable = "OPENAI_API_KEY"
 	openAIBaseURL Variable = "OPENAI_BASE_URL"
-	gmailSecret   Variable = "GMAIL_CLIENT_SECRET"
+	gmailSecret   Variable = "GMAIL_CLIENT_SECRET" //nolint:gosec // A variable's name.
 )
 
 func (v Variable) value() string { return strings.TrimSpace(os.Getenv(string(v))) }
@@ -31,7 +31,7 @@ func (v Variable) require(field string) (string, error) {
 	}
 }
 
-// Prefer makes the named model the default. One that the file does not list is
+// Prefer makes a model the default, by its name or else by its model. One that the file does not list is
 // taken to be at OPENAI_BASE_URL, or at OpenAI itself, with the key in OPENAI_API_KEY.
 func (c *Config) Prefer(name string) error {
 	if name == "" {
@@ -41,7 +41,11 @@ func (c *Config) Prefer(name string) error {
 	if openAIKey.value() != "" {
 		model.APIKeyEnv = openAIKey
 	}
-	if i := slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Name == name }); i >= 0 {
+	i := slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Model == name })
+	}
+	if i >= 0 {
 		model = c.Models[i]
 		c.Models = slices.Delete(c.Models, i, i+1)
 	}
@@ -55,7 +59,12 @@ func (m Model) Key() (string, error) {
 	if m.BaseURL != "" {
 		return m.APIKeyEnv.value(), nil
 	}
-	return cmp.Or(m.APIKeyEnv, openAIKey).require(fmt.Sprintf("api_key_env of model %q", m.Name))
+	variable := cmp.Or(m.APIKeyEnv, openAIKey)
+	if base := openAIBaseURL.value(); variable == openAIKey && base != "" && !strings.HasPrefix(base, "https://api.openai.com/") {
+		return "", domain.Invalidf(fmt.Sprintf("base_url of model %q", m.Name),
+			"must be given: without it %s would go to OpenAI, and %s says that the key is for another endpoint", openAIKey, openAIBaseURL)
+	}
+	return variable.require(fmt.Sprintf("api_key_env of model %q", m.Name))
 }
 
 // Secret returns the OAuth client's secret, or "" if Gmail is not set up.

@@ -2,14 +2,18 @@
 package datadir
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 )
+
+const lockName = "server.lock"
 
 // Dir is a data folder.
 type Dir string
@@ -52,14 +56,28 @@ func (d Dir) SecretKey() string { return d.path("secret.key") }
 // Create makes the folder, for its user alone.
 func (d Dir) Create() error { return os.MkdirAll(string(d), 0o700) }
 
-// Lock keeps a second server out of the folder. The system releases it if the process dies.
+// Lock keeps a second server out of the folder, and removes the address that a dead one left.
+// The system releases the lock if the process dies.
 func (d Dir) Lock() (unlock func() error, err error) {
-	lock := flock.New(d.path("server.lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("another server is using %s; stop it, or give this one its own --data-dir", d)
+	// A client holds the lock for a moment when it looks for a server.
+	ctx, stop := context.WithTimeout(context.Background(), 500*time.Millisecond)
+	defer stop()
+	lock := flock.New(d.path(lockName))
+	if _, err = lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --data-dir", d)
 	}
-	return lock.Unlock, err
+	if err != nil {
+		return nil, err
+	}
+	return lock.Unlock, os.RemoveAll(d.ServerURL())
+}
+
+// Locked reports whether a server is using the folder now.
+func (d Dir) Locked() bool {
+	lock := flock.New(d.path(lockName))
+	defer func() { _ = lock.Unlock() }()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 // Write replaces a file whole or not at all, readable by its user alone.

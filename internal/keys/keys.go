@@ -59,7 +59,7 @@ func load(path string) ([]byte, error) {
 
 // Seal encrypts a secret with AES-256-GCM, as text that is safe in a URL.
 func (k *Keys) Seal(secret []byte, purpose Purpose) string {
-	return base64.RawURLEncoding.EncodeToString(k.sealing.Seal(nil, nil, secret, []byte(purpose)))
+	return base64.RawURLEncoding.EncodeToString(k.sealing.Seal(nil, nil, secret, []byte(purpose))) //nolint:gosec // This AEAD draws its own nonce.
 }
 
 // Open reverses Seal.
