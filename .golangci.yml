@@ -46,6 +46,13 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal, desc: handlers go through control}
             - {pkg: go.temporal.io, desc: handlers go through control}
+        web:
+          files: ["**/internal/web/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/countersign/countersign/internal/control, github.com/countersign/countersign/internal/legible]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal, desc: pages go through control}
+            - {pkg: go.temporal.io, desc: pages go through control}
         engine:
           files: [$all, "!**/cmd/**", "!**/internal/engine/*.go"]
           deny:
@@ -61,8 +68,8 @@ linters:
             - {pkg: github.com/countersign/countersign/internal/fake, desc: fakes are for tests}
   exclusions:
     rules:
-      # Tests start the binary that they built, and read the files that it wrote.
-      - {path: _test\.go, linters: [gosec], text: "G204|G304|G702|G703"}
+      # Tests make up credentials, start the binary that they built, and read the files that it wrote.
+      - {path: _test\.go, linters: [gosec], text: "G101|G204|G304|G702|G703"}
 
 formatters:
   enable: [gofmt]

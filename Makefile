@@ -1,12 +1,16 @@
 GOLANGCI_LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+TEMPL = go run github.com/a-h/templ/cmd/templ@$(shell go list -m -f '{{.Version}}' github.com/a-h/templ)
 WORKFLOWCHECK = go run go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 # Linking the Temporal server with the race detector takes many minutes, and e2e only drives a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e)
 
-.PHONY: help build demo test race lint bench histories
+.PHONY: help generate screenshots build demo test race lint bench histories
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
+
+generate: ## Turn the page templates into Go
+	$(TEMPL) generate -path internal/web
 
 build: ## Build bin/countersign
 	go build -o bin/countersign ./cmd/countersign
@@ -20,15 +24,19 @@ test: ## Run every test
 race: ## Run the race detector on the packages that do not link the Temporal server
 	go test -race -timeout 30m $(RACE_PACKAGES)
 
-lint: ## Run gofmt, go vet, golangci-lint and workflowcheck
+lint: ## Run gofmt, go vet, golangci-lint and workflowcheck, and look for stale generated files
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go mod tidy -diff
+	$(TEMPL) generate -path internal/web -check
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 	$(WORKFLOWCHECK) ./workflows
 
-bench: ## Measure recovery from kill -9
+bench: ## Measure recovery from kill -9, and a long run's page
 	go test ./e2e -run '^$$' -bench . -benchtime 5x
+
+screenshots: ## Photograph every page, light and dark, wide and narrow, into bin/screenshots
+	go test ./e2e -count 1 -run TestEveryPage -screenshots $(CURDIR)/bin/screenshots
 
 histories: ## Record the workflow histories in workflows/testdata anew
 	go test ./e2e -timeout 30m -count 1 -record

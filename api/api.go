@@ -15,15 +15,15 @@ type api struct {
 	control *control.Control
 }
 
-// New returns the API's router. publicURL is the address given in the OpenAPI document.
-func New(plane *control.Control, publicURL string) *echo.Echo {
+// New returns the API's router.
+func New(plane *control.Control) *echo.Echo {
 	router := echo.New()
 	router.HTTPErrorHandler = writeProblem
 	router.Use(middleware.Recover(), checkRequest, authenticate(plane))
 
 	config := huma.DefaultConfig("Countersign", plane.Version)
 	config.Info.Description = "An agent does the work, and acts on the world only with its owner's exact consent."
-	config.Servers = []*huma.Server{{URL: publicURL}}
+	config.Servers = []*huma.Server{{URL: plane.PublicURL}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	// The docs page would load scripts from another host, and the hooks add a field to every reply.

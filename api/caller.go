@@ -44,7 +44,7 @@ func bearer(request *http.Request, plane *control.Control) (domain.Caller, error
 	if !strings.EqualFold(scheme, "Bearer") {
 		return domain.Caller{}, domain.Errorf(domain.CodeUnauthenticated, "send a token as Authorization: Bearer; the owner's is in owner.token in the server's data folder")
 	}
-	return plane.Authenticate(request.Context(), strings.TrimSpace(secret))
+	return plane.Authenticate(request.Context(), domain.TokenAPI, strings.TrimSpace(secret))
 }
 
 func (a *api) tokens() {
@@ -52,7 +52,11 @@ func (a *api) tokens() {
 		func(ctx context.Context, caller domain.Caller, in *creating[domain.TokenRequest]) (domain.IssuedToken, error) {
 			return a.control.IssueToken(ctx, caller, in.Key, in.Body)
 		})
-	route(a, get("/tokens", "listTokens", "List tokens"),
+	route(a, post("/sign-in-links", "createSignInLink", "Get a link that signs one browser in; each request makes a new one").creating(),
+		func(ctx context.Context, caller domain.Caller, _ *none) (domain.SignInLink, error) {
+			return a.control.SignInLink(ctx, caller)
+		})
+	route(a, get("/tokens", "listTokens", "List tokens and sign-ins"),
 		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Token], error) {
 			return a.control.Tokens(ctx, caller, *in)
 		})

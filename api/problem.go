@@ -16,27 +16,6 @@ import (
 
 const problemJSON = "application/problem+json"
 
-// statuses is the one mapping from codes to HTTP. A code that is missing is a 500.
-var statuses = map[domain.Code]int{
-	domain.CodeUnauthenticated:  http.StatusUnauthorized,
-	domain.CodeForbidden:        http.StatusForbidden,
-	domain.CodeNotFound:         http.StatusNotFound,
-	domain.CodeWrongState:       http.StatusConflict,
-	domain.CodeDigestMismatch:   http.StatusConflict,
-	domain.CodeBudgetExhausted:  http.StatusConflict,
-	domain.CodeKeyReused:        http.StatusConflict,
-	domain.CodeConnectionNeeded: http.StatusConflict,
-	domain.CodeWorldChanged:     http.StatusConflict,
-	domain.CodeTooLarge:         http.StatusRequestEntityTooLarge,
-	domain.CodeInvalid:          http.StatusUnprocessableEntity,
-	domain.CodeUnknownTool:      http.StatusUnprocessableEntity,
-	domain.CodeNoModel:          http.StatusUnprocessableEntity,
-	domain.CodeVerdictFailed:    http.StatusUnprocessableEntity,
-	domain.CodeRefused:          http.StatusUnprocessableEntity,
-	domain.CodeRateLimited:      http.StatusTooManyRequests,
-	domain.CodeUnavailable:      http.StatusServiceUnavailable,
-}
-
 // Problem is domain.Problem with the methods that huma needs.
 type Problem domain.Problem
 
@@ -49,7 +28,7 @@ func (p *Problem) GetStatus() int { return p.Status }
 func (p *Problem) ContentType(string) string { return problemJSON }
 
 func newProblem(cause *domain.Error) *Problem {
-	status := cmp.Or(statuses[cause.Code], http.StatusInternalServerError)
+	status := cause.Code.HTTPStatus()
 	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: cause.Message, Code: cause.Code, Field: cause.Field}
 }
 

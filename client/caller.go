@@ -26,3 +26,8 @@ func (c *Client) Tokens(ctx context.Context) List[domain.Token] {
 func (c *Client) RevokeToken(ctx context.Context, id domain.TokenID) (domain.Token, error) {
 	return exchange[domain.Token](ctx, c, http.MethodDelete, at("tokens", id), nil)
 }
+
+// SignInLink returns a link that signs one browser in, within ten minutes.
+func (c *Client) SignInLink(ctx context.Context) (domain.SignInLink, error) {
+	return exchange[domain.SignInLink](ctx, c, http.MethodPost, "/sign-in-links", nil)
+}

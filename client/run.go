@@ -19,7 +19,9 @@ func (c *Client) Run(ctx context.Context, id domain.RunID) (domain.Run, error) {
 
 // Runs lists runs, newest first.
 func (c *Client) Runs(ctx context.Context, filter domain.RunFilter) List[domain.Run] {
-	return list[domain.Run](ctx, c, "/runs", map[string]string{"status": string(filter.Status), "work_item_id": string(filter.WorkItemID)})
+	return list[domain.Run](ctx, c, "/runs", map[string]string{
+		"status": string(filter.Status), "work_item_id": string(filter.WorkItemID), "driver": string(filter.Driver), "search": filter.Search,
+	})
 }
 
 // Steps lists the steps of a run with their attempts.

@@ -2,48 +2,12 @@ package domain
 
 import (
 	"slices"
-	"time"
 )
 
 // Owner is the person, within a tenant, to whom a record belongs.
 type Owner struct {
 	TenantID TenantID
 	UserID   UserID
-}
-
-// Role says what a token may do.
-type Role string
-
-// An owner's token is a person's credential. An agent's can ask but never decide.
-const (
-	RoleOwner Role = "owner"
-	RoleAgent Role = "agent"
-)
-
-// Token is a credential. Only a hash of its secret is kept.
-type Token struct {
-	ID        TokenID    `json:"id"`
-	Owner     Owner      `json:"-"`
-	Name      string     `json:"name"`
-	Role      Role       `json:"role" enum:"owner,agent"`
-	Tools     []ToolName `json:"tools,omitzero" doc:"The tools that an agent token may give its runs."`
-	Budget    Budget     `json:"budget,omitzero" doc:"The most that an agent token may give one run."`
-	CreatedAt time.Time  `json:"created_at"`
-	RevokedAt time.Time  `json:"revoked_at,omitzero"`
-}
-
-// IssuedToken is a new token with its secret.
-type IssuedToken struct {
-	Token
-	Secret string `json:"token,omitempty" doc:"Shown once. A request repeated with its Idempotency-Key does not get it again."`
-}
-
-// TokenRequest asks for a token.
-type TokenRequest struct {
-	Name   string     `json:"name"`
-	Role   Role       `json:"role,omitempty" enum:"owner,agent" doc:"Default: agent."`
-	Tools  []ToolName `json:"tools,omitzero" doc:"Default: the tools that exist now."`
-	Budget Budget     `json:"budget,omitzero" doc:"Default: a run's default budget."`
 }
 
 // Caller is whoever makes a request.

@@ -1,6 +1,9 @@
 package domain
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+)
 
 // Mail is the arguments of mail_send.
 type Mail struct {
@@ -13,8 +16,10 @@ type Mail struct {
 	Attachments []string `json:"attachments,omitempty"`
 }
 
-// Mail returns the mail that an action sends, if it is one.
+// Mail reads an action as a mail, unless that would leave any argument unseen.
 func (a Action) Mail() (mail Mail, ok bool) {
-	ok = a.Tool == ToolMailSend && json.Unmarshal(a.Arguments, &mail) == nil
+	decoder := json.NewDecoder(bytes.NewReader(a.Arguments))
+	decoder.DisallowUnknownFields()
+	ok = a.Tool == ToolMailSend && decoder.Decode(&mail) == nil
 	return mail, ok
 }

@@ -42,13 +42,15 @@ type Action struct {
 
 // Reply is the message that a mail answers, and its thread when the mail was proposed.
 type Reply struct {
-	ID         string   `json:"id"`
-	From       string   `json:"from"`
-	Subject    string   `json:"subject"`
-	MessageID  string   `json:"message_id,omitempty"`
-	References []string `json:"references,omitempty"`
-	ThreadID   string   `json:"thread_id"`
-	Thread     []string `json:"thread"`
+	ID         string    `json:"id"`
+	From       string    `json:"from"`
+	Subject    string    `json:"subject"`
+	Date       time.Time `json:"date,omitzero"`
+	Text       string    `json:"text,omitempty" doc:"How the message begins, if the run may read mail."`
+	MessageID  string    `json:"message_id,omitempty"`
+	References []string  `json:"references,omitempty"`
+	ThreadID   string    `json:"thread_id"`
+	Thread     []string  `json:"thread"`
 }
 
 // Terms are the immutable part of a proposal. Its digest is the hash of their RFC 8785 JSON.

@@ -51,6 +51,12 @@ const (
 	DriverExternal Driver = "external"
 )
 
+// The largest budget that can be asked for. The tags below repeat these.
+const (
+	MaxSteps  = 1_000_000
+	MaxTokens = 1_000_000_000_000
+)
+
 // Budget bounds a run. In a request, a zero leaves that bound as it is.
 type Budget struct {
 	Steps  int `json:"steps,omitempty" minimum:"1" maximum:"1000000"`
@@ -114,4 +120,6 @@ type Progress struct {
 type RunFilter struct {
 	Status     RunStatus  `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
 	WorkItemID WorkItemID `query:"work_item_id"`
+	Driver     Driver     `query:"driver" enum:"agent,external"`
+	Search     string     `query:"search" maxLength:"200" doc:"Words that must all occur in the id, title, instructions or answer, in any letter case."`
 }

@@ -1,5 +1,10 @@
 package domain
 
+import (
+	"cmp"
+	"net/http"
+)
+
 // Server is what a client may want to know of the server, and of itself.
 type Server struct {
 	Version    string    `json:"version"`
@@ -20,3 +25,27 @@ type Problem struct {
 }
 
 func (p *Problem) Error() string { return p.Detail }
+
+// statuses is the one mapping from codes to HTTP. A code that is missing is a 500.
+var statuses = map[Code]int{
+	CodeUnauthenticated:  http.StatusUnauthorized,
+	CodeForbidden:        http.StatusForbidden,
+	CodeNotFound:         http.StatusNotFound,
+	CodeWrongState:       http.StatusConflict,
+	CodeDigestMismatch:   http.StatusConflict,
+	CodeBudgetExhausted:  http.StatusConflict,
+	CodeKeyReused:        http.StatusConflict,
+	CodeConnectionNeeded: http.StatusConflict,
+	CodeWorldChanged:     http.StatusConflict,
+	CodeTooLarge:         http.StatusRequestEntityTooLarge,
+	CodeInvalid:          http.StatusUnprocessableEntity,
+	CodeUnknownTool:      http.StatusUnprocessableEntity,
+	CodeNoModel:          http.StatusUnprocessableEntity,
+	CodeVerdictFailed:    http.StatusUnprocessableEntity,
+	CodeRefused:          http.StatusUnprocessableEntity,
+	CodeRateLimited:      http.StatusTooManyRequests,
+	CodeUnavailable:      http.StatusServiceUnavailable,
+}
+
+// HTTPStatus returns the status with which a request that fails for this reason is answered.
+func (c Code) HTTPStatus() int { return cmp.Or(statuses[c], http.StatusInternalServerError) }

@@ -18,7 +18,9 @@ const (
 
 // Message is one entry of the agent's append-only transcript.
 type Message struct {
-	Number int           `json:"number"`
+	Number int `json:"number"`
+	// Step is the model step that gave an assistant message.
+	Step   int           `json:"step,omitempty"`
 	Role   MessageRole   `json:"role"`
 	Text   string        `json:"text,omitempty"`
 	Calls  []MessageCall `json:"calls,omitempty"`
@@ -64,7 +66,7 @@ func (s *RunState) TakeTurn(lease Lease, turn Turn) error {
 	}
 	by := Actor{Kind: ActorModel, Name: s.Run.Model}
 	s.record(by, EventModelReplied, EventData{Step: step.Number, Tokens: turn.Tokens}, &EventContent{Text: turn.Text})
-	message := Message{Role: MessageAssistant, Text: turn.Text}
+	message := Message{Step: step.Number, Role: MessageAssistant, Text: turn.Text}
 	room := MaxOpenCalls - s.openCalls()
 	for _, made := range turn.Calls {
 		call := s.addCall(by, made.CallRequest, made.Kind)

@@ -115,8 +115,8 @@ func (s *site) until(run domain.RunID, holds func() bool) {
 	if holds() {
 		return
 	}
-	for range s.api.Follow(ctx, run, seen) {
-		if holds() {
+	for _, err := range s.api.Follow(ctx, run, seen) {
+		if err == nil && holds() {
 			return
 		}
 	}

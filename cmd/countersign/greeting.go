@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 // greet says where everything is, and the one thing to do next.
@@ -35,7 +36,7 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 		line("Temporal UI", s.temporalUI)
 	}
 	line("Temporal", s.temporalAddress)
-	fmt.Fprintf(&text, "\n%s\n", s.nextStep())
+	fmt.Fprintf(&text, "\n%s\n\n%s\n", s.invitation(ctx), s.nextStep())
 	_, _ = io.WriteString(out, text.String())
 }
 
@@ -58,12 +59,24 @@ func (s *server) describeMail(ctx context.Context) string {
 	}
 }
 
+func (s *server) invitation(ctx context.Context) string {
+	owner, err := s.control.Authenticate(ctx, domain.TokenAPI, s.token)
+	var link domain.SignInLink
+	if err == nil {
+		link, err = s.control.SignInLink(ctx, owner)
+	}
+	if err != nil {
+		return "Sign in at " + s.publicURL + "/login with the owner's token."
+	}
+	return fmt.Sprintf("Next, sign in. This link works once, for %s; countersign login prints another:\n  %s", legible.Span(domain.LinkLife), link.URL)
+}
+
 func (s *server) nextStep() string {
 	if len(s.models) == 0 {
-		return "Next: give the agent a model. Set OPENAI_API_KEY and start again with --model NAME.\n" +
-			"Without one you can drive runs over the API, or see it all work with: countersign demo"
+		return "To give the agent a model, set OPENAI_API_KEY and start again with --model NAME.\n" +
+			"Without one you can try the sample task, or drive runs over the API."
 	}
-	return "Next, in another terminal:\n  " + s.command(`run "Draft a reply to my newest mail"`)
+	return "Or, in another terminal:\n  " + s.command(`run "Draft a reply to my newest mail"`)
 }
 
 func (s *server) command(arguments string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -43,7 +44,14 @@ func (o *options) loadConfig() (settings config.Config, err error) {
 			return settings, err
 		}
 	}
-	return settings, cmp.Or(settings.Prefer(o.model), config.CheckURL("--public-url", o.publicURL))
+	return settings, cmp.Or(settings.Prefer(o.model), checkPublicURL(o.publicURL))
+}
+
+func checkPublicURL(address string) error {
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" && (parsed.RequestURI() != "/" || parsed.Fragment != "" || parsed.User != nil) {
+		return errors.New("--public-url: must be a scheme and a host alone, such as https://countersign.example.org")
+	}
+	return config.CheckURL("--public-url", address)
 }
 
 func existing(path string) string {

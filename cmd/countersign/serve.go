@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign/countersign/api"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/control"
@@ -26,15 +23,16 @@ type server struct {
 	process
 	listener net.Listener
 	// url is where a client on this machine reaches it.
-	url   string
-	token string
+	url     string
+	token   string
+	control *control.Control
 }
 
 func serveCommand() *cobra.Command {
 	s := &server{}
 	command := &cobra.Command{
 		Use:     "serve",
-		Short:   "Start the server: the API, the worker and, unless one is named, Temporal",
+		Short:   "Start the server: the API, the pages, the worker and, unless one is named, Temporal",
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
@@ -53,8 +51,8 @@ func serveCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	s.addSharedFlags(flags)
-	flags.StringVar(&s.listen, "listen", defaultListen, "address of the API; port 0 picks a free one")
-	flags.StringVar(&s.publicURL, "public-url", "", "address at which others reach the API, if it is behind a proxy")
+	flags.StringVar(&s.listen, "listen", defaultListen, "address of the API and the pages; port 0 picks a free one")
+	flags.StringVar(&s.publicURL, "public-url", "", "address at which browsers reach the server, if it is behind a proxy")
 	flags.BoolVar(&s.noWorker, "no-worker", false, "leave the work to countersign worker processes")
 	return command
 }
@@ -75,7 +73,7 @@ func (s *server) open(ctx context.Context) error {
 		return errors.New("--no-worker needs --database-url, since separate workers share the records through Postgres")
 	}
 	return s.start(ctx, s.openModels, s.lockDir, s.openListener, s.openStore, s.openTools, s.applyPolicy,
-		s.ensureOwnerToken, s.openTemporal, s.startWorker, s.serveAPI)
+		s.ensureOwnerToken, s.openTemporal, s.startWorker, s.serveHTTP)
 }
 
 func (s *server) lockDir(context.Context) error {
@@ -127,23 +125,4 @@ func (s *server) ensureOwnerToken(ctx context.Context) error {
 		s.token = issued.Secret
 		return datadir.Write(s.dir.OwnerToken(), []byte(s.token+"\n"))
 	})
-}
-
-func (s *server) serveAPI(ctx context.Context) error {
-	plane := &control.Control{Store: s.store, Doorbell: s.doorbell, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version(), TemporalUI: s.temporalUI}
-	for _, model := range s.models {
-		plane.Models = append(plane.Models, model.Name)
-	}
-	// Ending this context lets go of streams and long waits, which would otherwise hold up a shutdown.
-	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
-	web := &http.Server{Handler: api.New(plane, s.publicURL), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return requests }}
-	go func() { _ = web.Serve(s.listener) }() // It returns when the listener is closed.
-	s.onClose(func() error {
-		time.AfterFunc(time.Second, endRequests)
-		closing, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer stop()
-		return errors.Join(os.RemoveAll(s.dir.ServerURL()), web.Shutdown(closing))
-	})
-	return datadir.Write(s.dir.ServerURL(), []byte(s.url+"\n"))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 // approval is the flags of approve.
@@ -88,7 +89,7 @@ func rejectCommand() *cobra.Command {
 		if proposal, err = c.reject(ctx, proposal, reason); err != nil {
 			return err
 		}
-		return report(c, proposal, func() { c.say("Rejected %s.", headline(proposal.Action)) })
+		return report(c, proposal, func() { c.say("Rejected %s.", legible.Action(proposal.Action)) })
 	})
 	command.Flags().StringVar(&reason, "reason", "", "why; the agent reads this")
 	return command
@@ -108,6 +109,6 @@ func settleCommand() *cobra.Command {
 			if proposal, err = c.api.Settle(ctx, proposal.ID, domain.SettleRequest{Outcome: outcome}); err != nil {
 				return err
 			}
-			return report(c, proposal, func() { c.say("Recorded %s as %s. Nothing is sent again.", headline(proposal.Action), outcome) })
+			return report(c, proposal, func() { c.say("Recorded %s as %s. Nothing is sent again.", legible.Action(proposal.Action), outcome) })
 		})
 }

@@ -43,7 +43,7 @@ func editCommand() *cobra.Command {
 
 // edit returns the proposal that replaces this one. Text that is refused stays in its file, where the next edit finds it.
 func (c *console) edit(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
-	mail, ok := mailOf(proposal.Action)
+	mail, ok := proposal.Mail()
 	if !ok {
 		return proposal, fmt.Errorf("only a mail can be edited here, and this is a call of %s", proposal.Tool)
 	}

@@ -10,15 +10,9 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// The API's bounds, checked here too so that a bad budget leaves no Work Item behind.
-const (
-	maxSteps  = 1_000_000
-	maxTokens = 1_000_000_000_000
-)
-
 func addBudgetFlags(flags *pflag.FlagSet, budget *domain.Budget, of string) {
-	addCountFlag(flags, &budget.Steps, "steps", maxSteps, "the most steps "+of)
-	addCountFlag(flags, &budget.Tokens, "tokens", maxTokens, "the most model tokens "+of)
+	addCountFlag(flags, &budget.Steps, "steps", domain.MaxSteps, "the most steps "+of)
+	addCountFlag(flags, &budget.Tokens, "tokens", domain.MaxTokens, "the most model tokens "+of)
 }
 
 // addCountFlag refuses zero, which the API would read as no bound given.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 // chore is one thing that waits for the owner. One of its fields is set.
@@ -74,17 +75,17 @@ func (c *console) chores(ctx context.Context) ([]chore, error) {
 func (c *console) showChore(chore chore) {
 	switch proposal := chore.Proposal; {
 	case proposal != nil && proposal.Status == domain.ProposalPending:
-		c.say("To approve, %s: %s", timeLeft(proposal.ExpiresAt), headline(proposal.Action))
+		c.say("To approve, %s: %s", legible.TimeLeft(proposal.ExpiresAt), legible.Action(proposal.Action))
 		for _, warning := range proposal.Warnings {
 			c.field("WARNING", warning.Message)
 		}
 		c.suggest("approve %s", proposal.ID)
 	case proposal != nil:
-		c.say("Unknown whether it was sent: %s. Look among your sent mail, then say which:", headline(proposal.Action))
+		c.say("Unknown whether it was sent: %s. Look among your sent mail, then say which:", legible.Action(proposal.Action))
 		c.suggest("settle %s executed", proposal.ID)
 		c.suggest("settle %s failed", proposal.ID)
 	case chore.Question != nil:
-		c.say("To answer: %s", gist(chore.Question.Question, gistLength))
+		c.say("To answer: %s", legible.Gist(chore.Question.Question, gistLength))
 		c.suggest("answer %s", chore.Question.ID)
 	case chore.Run != nil:
 		c.say("Paused: %s", chore.Run.Title)

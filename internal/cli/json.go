@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf16"
+
+	"github.com/countersign/countersign/internal/legible"
 )
 
 // items is a whole list, as --json prints it.
@@ -32,7 +34,7 @@ func writeJSON[Record any](out io.Writer, record Record) error {
 		return err
 	}
 	for _, r := range plain.String() {
-		if r == '\n' || !hidden(r) {
+		if r == '\n' || !legible.Hidden(r) {
 			safe.WriteRune(r)
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 func listCommand() *cobra.Command {
@@ -41,7 +42,7 @@ func (c *console) showRuns(runs []domain.Run) {
 	}
 	rows := [][]string{{"RUN", "STATUS", "STARTED", "TITLE"}}
 	for _, run := range runs {
-		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), gist(run.Title, titleLength)})
+		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), legible.Gist(run.Title, titleLength)})
 	}
 	c.table(rows)
 }

@@ -56,11 +56,11 @@ func setHeader(mail *domain.Mail, line string) error {
 	value = strings.TrimPrefix(value, " ")
 	switch strings.ToLower(name) {
 	case "to":
-		mail.To = append(mail.To, splitAddresses(value)...)
+		mail.To = append(mail.To, domain.SplitAddresses(value)...)
 	case "cc":
-		mail.Cc = append(mail.Cc, splitAddresses(value)...)
+		mail.Cc = append(mail.Cc, domain.SplitAddresses(value)...)
 	case "bcc":
-		mail.Bcc = append(mail.Bcc, splitAddresses(value)...)
+		mail.Bcc = append(mail.Bcc, domain.SplitAddresses(value)...)
 	case "subject":
 		return setOnce(&mail.Subject, name, value)
 	case "replies-to":
@@ -81,22 +81,4 @@ func setOnce(field *string, name, value string) error {
 	}
 	*field = value
 	return nil
-}
-
-// splitAddresses splits only at a comma that follows a whole address, since a name may hold one too.
-// What is left over is kept, for the server to refuse by name.
-func splitAddresses(list string) (addresses []string) {
-	start := 0
-	for i, r := range list {
-		if r != ',' {
-			continue
-		}
-		if _, err := domain.ParseAddress("", list[start:i]); err == nil {
-			addresses, start = append(addresses, strings.TrimSpace(list[start:i])), i+1
-		}
-	}
-	if last := strings.TrimSpace(list[start:]); last != "" {
-		addresses = append(addresses, last)
-	}
-	return addresses
 }

@@ -43,7 +43,7 @@ func spent(run domain.Run) string {
 func higherBudget(run domain.Run) (flags string) {
 	// An external driver's queued calls can spend the steps before they are counted.
 	if run.Usage.Steps >= run.Budget.Steps || run.Usage.Tokens < run.Budget.Tokens {
-		flags += fmt.Sprintf(" --steps %d", min(2*run.Budget.Steps, maxSteps))
+		flags += fmt.Sprintf(" --steps %d", min(2*run.Budget.Steps, domain.MaxSteps))
 	}
 	if run.Usage.Tokens >= run.Budget.Tokens {
 		flags += fmt.Sprintf(" --tokens %d", 2*run.Usage.Tokens)

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 const gistLength = 200
@@ -27,14 +27,14 @@ func (c *console) progress(at time.Time, line string) {
 func (n narrator) tell(event domain.Event) {
 	content, _ := event.Detail() // Without its content, an event still says what happened.
 	if content.Terms != nil {
-		n.proposals[content.Terms.ID] = headline(content.Terms.Action)
+		n.proposals[content.Terms.ID] = legible.Action(content.Terms.Action)
 	}
 	line := cmp.Or(runLine(event), workLine(event, content), n.proposalLine(event))
 	if line == "" {
 		return
 	}
 	if content.Error != nil {
-		line += ": " + gist(content.Error.Message, 2*gistLength)
+		line += ": " + legible.Gist(content.Error.Message, 2*gistLength)
 	}
 	n.progress(event.At, line)
 	switch {
@@ -70,34 +70,15 @@ func workLine(event domain.Event, content domain.EventContent) string {
 	case event.Type == domain.EventAttemptFailed && data.Kind != domain.StepReconcile:
 		return fmt.Sprintf("Attempt %d at step %d (%s) failed", data.Attempt, data.Step, data.Kind)
 	case event.Type == domain.EventCallRequested && content.Call != nil:
-		return callLine(*content.Call)
+		return legible.Call(*content.Call)
 	case event.Type == domain.EventCallFailed && data.ProposalID == "":
 		return string(data.Tool) + " failed"
 	case event.Type == domain.EventCallDenied && data.ProposalID == "":
 		return string(data.Tool) + " was denied"
 	case event.Type == domain.EventQuestionAnswered:
-		return "Answered: " + gist(content.Text, gistLength)
+		return "Answered: " + legible.Gist(content.Text, gistLength)
 	default:
 		return ""
-	}
-}
-
-func callLine(call domain.CallRequest) string {
-	var arguments struct{ Query, ID, Name, Subject, Question string }
-	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.
-	switch call.Tool {
-	case domain.ToolMailSearch:
-		return "Searching mail: " + cmp.Or(gist(arguments.Query, gistLength), "the inbox")
-	case domain.ToolMailRead:
-		return "Reading message " + gist(arguments.ID, gistLength)
-	case domain.ToolDocumentRead:
-		return "Reading " + gist(arguments.Name, gistLength)
-	case domain.ToolMailSend:
-		return "Checking a draft: " + gist(arguments.Subject, gistLength)
-	case domain.ToolAskOwner:
-		return "Asking you: " + gist(arguments.Question, titleLength)
-	default:
-		return "Calling " + gist(string(call.Tool), gistLength)
 	}
 }
 

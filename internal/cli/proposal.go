@@ -1,28 +1,11 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
-
-// mailOf reads an action as a mail, unless that would leave any argument unseen.
-func mailOf(action domain.Action) (mail domain.Mail, ok bool) {
-	decoder := json.NewDecoder(bytes.NewReader(action.Arguments))
-	decoder.DisallowUnknownFields()
-	ok = action.Tool == domain.ToolMailSend && decoder.Decode(&mail) == nil
-	return mail, ok
-}
-
-func headline(action domain.Action) string {
-	mail, ok := mailOf(action)
-	if !ok {
-		return string(action.Tool)
-	}
-	return fmt.Sprintf("“%s” to %s", gist(mail.Subject, titleLength), gist(listed(action.Recipients), gistLength))
-}
 
 // showProposal shows all of a proposal. The effect and the warnings come after the body, where a long one cannot push them out of sight.
 func (c *console) showProposal(proposal domain.Proposal) {
@@ -39,7 +22,7 @@ func (c *console) showProposal(proposal domain.Proposal) {
 		c.field("Undo", "It cannot be undone.")
 	}
 	if proposal.Status.Unclaimed() {
-		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), timeLeft(proposal.ExpiresAt)))
+		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), legible.TimeLeft(proposal.ExpiresAt)))
 	}
 	c.field("Run", string(proposal.RunID))
 	c.field("Edit of", string(proposal.Replaces))
@@ -51,7 +34,7 @@ func (c *console) showProposal(proposal domain.Proposal) {
 }
 
 func (c *console) showAction(action domain.Action) {
-	mail, ok := mailOf(action)
+	mail, ok := action.Mail()
 	if !ok {
 		c.field("Tool", string(action.Tool))
 		c.field("Arguments", string(action.Arguments))
@@ -62,7 +45,7 @@ func (c *console) showAction(action domain.Action) {
 	c.fields("Bcc", mail.Bcc)
 	c.field("Subject", mail.Subject)
 	if action.Reply != nil {
-		c.field("Replies to", fmt.Sprintf("“%s” from %s", gist(action.Reply.Subject, gistLength), gist(action.Reply.From, gistLength)))
+		c.field("Replies to", fmt.Sprintf("“%s” from %s", legible.Gist(action.Reply.Subject, gistLength), legible.Gist(action.Reply.From, gistLength)))
 	}
 	for _, attachment := range action.Attachments {
 		c.field("Attachment", sized(attachment))

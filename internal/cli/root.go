@@ -61,7 +61,7 @@ func NewRoot(version string, start StartServer) *cobra.Command {
 		pauseCommand(), resumeCommand(), retryCommand(), cancelCommand())
 	group("decide", "Decide:", inboxCommand(), approveCommand(), rejectCommand(), editCommand(), answerCommand(), settleCommand())
 	group("prove", "Prove:", evidenceCommand(), verifyCommand(), keyCommand())
-	group("access", "Access:", connectCommand(), disconnectCommand(), tokenCommand())
+	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand())
 	return root
 }
 

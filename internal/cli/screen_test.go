@@ -8,6 +8,8 @@ import (
 
 	"github.com/mattn/go-runewidth"
 	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/legible"
 )
 
 func TestVisibleSpellsOutWhatATerminalWouldObeyOrHide(t *testing.T) {
@@ -22,13 +24,13 @@ func TestVisibleSpellsOutWhatATerminalWouldObeyOrHide(t *testing.T) {
 		"🙂\ufe0f\ufe0f":                   "🙂\ufe0f" + `\ufe0f`,
 		"🏴\U000E0068\U000E0069\U000E007F": `🏴\U000e0068\U000e0069\U000e007f`,
 	} {
-		require.Equal(t, want, visible(text))
+		require.Equal(t, want, legible.Escaped(text))
 	}
 }
 
 func TestVisibleKeepsOrdinaryTextAndEmoji(t *testing.T) {
 	for _, text := range []string{`Zoë's "C:\x1b"`, "請求書 שלום", "👨\u200d👩\u200d👧", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "🇫🇷", taggedFlags[1]} {
-		require.Equal(t, text, visible(text))
+		require.Equal(t, text, legible.Escaped(text))
 	}
 }
 

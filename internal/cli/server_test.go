@@ -26,6 +26,9 @@ func listening(t *testing.T) (address string, tokens chan string) {
 
 func installed(t *testing.T, address string) datadir.Dir {
 	dir := datadir.Dir(t.TempDir())
+	unlock, err := dir.Lock()
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, unlock()) })
 	require.NoError(t, datadir.Write(dir.OwnerToken(), []byte("owner-secret\n")))
 	require.NoError(t, datadir.Write(dir.ServerURL(), []byte(address+"\n")))
 	return dir
@@ -61,6 +64,15 @@ func TestOwnersTokenGoesOnlyToTheRecordedAddress(t *testing.T) {
 	require.ErrorContains(t, list(t, dir), "start one with: countersign serve --data-dir")
 	require.Empty(t, ownTokens)
 	require.Empty(t, otherTokens)
+}
+
+func TestOwnersTokenIsNotOfferedToTheAddressOfADeadServer(t *testing.T) {
+	squatter, tokens := listening(t)
+	dir := datadir.Dir(t.TempDir())
+	require.NoError(t, datadir.Write(dir.OwnerToken(), []byte("owner-secret")))
+	require.NoError(t, datadir.Write(dir.ServerURL(), []byte(squatter)))
+	require.ErrorContains(t, list(t, dir), "no server is running")
+	require.Empty(t, tokens)
 }
 
 func TestClientMovesWithTheRecordedAddress(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 func showCommand() *cobra.Command {
@@ -49,10 +50,10 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 	return report(c, run, func() {
 		c.showRun(run)
 		for _, question := range questions {
-			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, gist(question.Question, titleLength)))
+			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, legible.Gist(question.Question, titleLength)))
 		}
 		for _, proposal := range proposals {
-			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, headline(proposal.Action)))
+			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, legible.Action(proposal.Action)))
 		}
 		c.field("Answer", run.Answer)
 		c.showSteps(steps)
@@ -69,13 +70,13 @@ func (c *console) showRun(run domain.Run) {
 	c.field("Work Item", fmt.Sprintf("%s, revision %d", run.WorkItemID, run.Revision))
 	c.field("Driver", string(run.Driver))
 	c.field("Model", run.Model)
-	c.field("Tools", cmp.Or(listed(run.Tools), "none"))
+	c.field("Tools", cmp.Or(legible.Listed(run.Tools), "none"))
 	c.field("Spent", spent(run))
 	c.field("Started", moment(run.CreatedAt))
 	if run.Status.Ended() {
 		c.field("Ended", moment(run.EndedAt))
 	} else {
-		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), timeLeft(run.Deadline)))
+		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), legible.TimeLeft(run.Deadline)))
 	}
 }
 

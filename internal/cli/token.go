@@ -3,16 +3,18 @@ package cli
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 func tokenCommand() *cobra.Command {
 	return parentCommand("token", "Create, list and revoke tokens",
 		createTokenCommand(),
-		clientCommand("list", "List tokens, without their secrets", listTokens),
+		clientCommand("list", "List tokens and browser sign-ins, without their secrets", listTokens),
 		clientCommand("revoke TOKEN_ID", "End a token at once", revokeToken))
 }
 
@@ -47,8 +49,11 @@ func listTokens(ctx context.Context, c *console, _ []string) error {
 			if !token.RevokedAt.IsZero() {
 				state = "revoked"
 			}
+			if token.RevokedAt.IsZero() && !token.Good(time.Now()) {
+				state = "expired"
+			}
 			if token.Role == domain.RoleAgent {
-				tools = cmp.Or(listed(token.Tools), "none")
+				tools = cmp.Or(legible.Listed(token.Tools), "none")
 			}
 			rows = append(rows, []string{string(token.ID), string(token.Role), state, token.Name, tools})
 		}
@@ -65,4 +70,17 @@ func revokeToken(ctx context.Context, c *console, args []string) error {
 		return err
 	}
 	return report(c, token, func() { c.say("Revoked %s (%s).", token.ID, token.Name) })
+}
+
+func loginCommand() *cobra.Command {
+	return clientCommand("login", "Print a link that signs one browser in", func(ctx context.Context, c *console, _ []string) error {
+		link, err := c.api.SignInLink(ctx)
+		if err != nil {
+			return err
+		}
+		return report(c, link, func() {
+			c.say("Open this within %s. It works once:", legible.Span(domain.LinkLife))
+			c.verbatim(link.URL)
+		})
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 const (
@@ -47,7 +48,7 @@ func (t *task) request(ctx context.Context, c *console, instructions string) (do
 
 func titleOf(instructions string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(instructions), "\n")
-	return gist(strings.Join(strings.FieldsFunc(first, unicode.IsControl), " "), titleLength)
+	return legible.Gist(strings.Join(strings.FieldsFunc(first, unicode.IsControl), " "), titleLength)
 }
 
 func (t *task) documents() (documents []domain.DocumentUpload, err error) {

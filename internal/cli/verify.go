@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 // maxBundleBytes bounds a bundle, which is checked in memory.
@@ -49,7 +50,7 @@ func verifyCommand() *cobra.Command {
 }
 
 func (c *console) showEvidence(found evidence.Report, pinned bool) {
-	c.say("The evidence is whole: %s, chained and signed.", counted(found.Events, "event"))
+	c.say("The evidence is whole: %s, chained and signed.", legible.Counted(found.Events, "event"))
 	c.field("Run", string(found.RunID))
 	c.field("Title", found.Title)
 	c.field("Status", string(found.Status))
@@ -64,7 +65,7 @@ func (c *console) showEvidence(found evidence.Report, pinned bool) {
 		c.say("The run proposed nothing.")
 	}
 	if found.Erased > 0 {
-		c.say("The content of %s had been erased before the export.", counted(found.Erased, "event"))
+		c.say("The content of %s had been erased before the export.", legible.Counted(found.Erased, "event"))
 	}
 	if !found.Status.Ended() {
 		c.say("The run had not ended at export, so more may have happened since.")
@@ -80,8 +81,8 @@ func (c *console) showProvenAction(action evidence.Action) {
 	c.say("Proposal %s (%s)", action.ProposalID, action.Tool)
 	if terms := action.Terms; terms != nil {
 		c.field("Account", string(terms.Target))
-		c.field("Recipients", listed(terms.Recipients))
-		if mail, ok := mailOf(terms.Action); ok {
+		c.field("Recipients", legible.Listed(terms.Recipients))
+		if mail, ok := terms.Mail(); ok {
 			c.field("Subject", mail.Subject)
 		}
 	}

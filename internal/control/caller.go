@@ -3,15 +3,16 @@ package control
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
 )
 
-// Authenticate returns whoever holds a token.
-func (c *Control) Authenticate(ctx context.Context, secret string) (domain.Caller, error) {
+// Authenticate returns whoever holds a token of this kind.
+func (c *Control) Authenticate(ctx context.Context, kind domain.TokenKind, secret string) (domain.Caller, error) {
 	caller, err := c.Store.Caller(ctx, secret)
-	if domain.CodeOf(err) == domain.CodeNotFound {
+	if domain.CodeOf(err) == domain.CodeNotFound || (err == nil && caller.Kind != kind) {
 		return domain.Caller{}, domain.Errorf(domain.CodeUnauthenticated, "the token is unknown or has been revoked")
 	}
 	if err != nil {
@@ -68,4 +69,13 @@ func (c *Control) RevokeToken(ctx context.Context, caller domain.Caller, id doma
 		return nil, err
 	}
 	return c.Store.Token(ctx, caller.Owner, id)
+}
+
+// stillGood is for streams, which outlast the check at their start.
+func (c *Control) stillGood(ctx context.Context, caller domain.Caller) error {
+	token, err := c.Store.Token(ctx, caller.Owner, caller.ID)
+	if err == nil && !token.Good(time.Now()) {
+		return domain.Errorf(domain.CodeUnauthenticated, "the token has been revoked or has expired")
+	}
+	return err
 }

@@ -1,5 +1,5 @@
 // Package control carries out a caller's commands: it authorizes, commits, signals, and replies.
-// The API is a thin layer over it. Every method takes the caller, and hides what is someone else's.
+// The API and the pages are thin layers over it. Every method takes the caller, and hides what is someone else's.
 package control
 
 import (
@@ -36,6 +36,10 @@ type Control struct {
 	Models     []string
 	Version    string
 	TemporalUI string
+	// PublicURL is the address at which people reach the server.
+	PublicURL string
+	// LocalInbox is the folder into which the sample mail is put.
+	LocalInbox string
 }
 
 // Key is a request's Idempotency-Key, or empty.

@@ -42,13 +42,19 @@ func (c *Control) Follow(ctx context.Context, caller domain.Caller, id domain.Ru
 		if closed {
 			return nil
 		}
-		select {
-		case <-changed:
-		case <-time.After(quietInterval):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := nextChange(ctx, changed); err != nil {
+			return err
 		}
 	}
+}
+
+func nextChange(ctx context.Context, changed <-chan struct{}) error {
+	select {
+	case <-changed:
+	case <-time.After(quietInterval):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
 
 // nextEvents reads whether the run is closed before it reads the events, so that the last ones cannot be missed.
@@ -59,11 +65,7 @@ func (c *Control) nextEvents(ctx context.Context, caller domain.Caller, id domai
 	if page, err = c.Events(ctx, caller, id, domain.PageRequest{Cursor: strconv.Itoa(after)}); err != nil {
 		return false, page, err
 	}
-	token, err := c.Store.Token(ctx, caller.Owner, caller.ID)
-	if err == nil && !token.RevokedAt.IsZero() {
-		err = domain.Errorf(domain.CodeUnauthenticated, "the token has been revoked")
-	}
-	return closed, page, err
+	return closed, page, c.stillGood(ctx, caller)
 }
 
 // Evidence returns a run's ledger so far as a signed bundle.

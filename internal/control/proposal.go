@@ -50,14 +50,15 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 	if err != nil {
 		return nil, err
 	}
-	draft, err := c.Broker.Redraft(ctx, *run, *old, request.Arguments)
-	if err != nil {
-		return nil, err
-	}
+	// Its error waits: a repeated request must get its first answer, and a dead proposal must be reported as such.
+	draft, draftErr := c.Broker.Redraft(ctx, *run, *old, request.Arguments)
 	var edited domain.ProposalID
 	var refusal error
 	if _, err := c.decide(ctx, caller, "edit", id, func(tx *store.RunTx, old *domain.Proposal) (err error) {
-		edited, err = createOnce(ctx, tx.Tx, caller, key, "edit of "+string(id), request, func() (domain.ProposalID, error) {
+		edited, err = createOnce(ctx, tx.Tx, caller, key, "edit of "+string(id), string(request.Arguments), func() (domain.ProposalID, error) {
+			if err := cmp.Or(old.RequireUnclaimed(), draftErr); err != nil {
+				return "", err
+			}
 			candidate, err := c.Broker.Assure(ctx, tx, draft)
 			if err != nil {
 				return "", err
@@ -98,4 +99,15 @@ func (c *Control) toDecide(ctx context.Context, caller domain.Caller, verb strin
 		return nil, err
 	}
 	return c.Store.Proposal(ctx, caller, id)
+}
+
+// recentActions is how far back Correspondents looks.
+const recentActions = 100
+
+// Correspondents returns the addresses to which the owner has lately approved mail.
+func (c *Control) Correspondents(ctx context.Context, caller domain.Caller) ([]string, error) {
+	if err := caller.RequireOwner("list correspondents"); err != nil {
+		return nil, err
+	}
+	return c.Store.RecentRecipients(ctx, caller.Owner, recentActions)
 }

@@ -8,45 +8,6 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// StartRun admits a run and starts its workflow.
-func (c *Control) StartRun(ctx context.Context, caller domain.Caller, key Key, request domain.RunRequest) (*domain.Run, error) {
-	if err := domain.Require("work_item_id", string(request.WorkItemID), domain.CheckLine); err != nil {
-		return nil, err
-	}
-	var id domain.RunID
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		id, err = createOnce(ctx, tx, caller, key, "run", request, func() (domain.RunID, error) { return c.admit(ctx, tx, caller, request) })
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	run, err := c.Store.Run(ctx, id)
-	notify(ctx, id, c.Doorbell.Revive)
-	return run, err
-}
-
-func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest) (domain.RunID, error) {
-	item, err := tx.LockWorkItem(ctx, caller, request.WorkItemID)
-	if err != nil {
-		return "", err
-	}
-	now, err := tx.Now(ctx)
-	if err != nil {
-		return "", err
-	}
-	admitted, err := request.Admit(caller, *item, c.offer(), now)
-	if err != nil {
-		return "", err
-	}
-	run, err := tx.AddRun(ctx, *admitted)
-	if err != nil {
-		return "", err
-	}
-	run.Begin(caller.Actor(), *item)
-	run.NeedsWake()
-	return run.Run.ID, nil
-}
-
 // Run returns a run.
 func (c *Control) Run(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
 	run, err := c.Store.Run(ctx, id)

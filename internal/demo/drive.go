@@ -11,32 +11,19 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// driver is a fixed script that makes a run's calls over the API.
-type driver struct {
-	api *client.Client
-	run domain.RunID
-}
+// Caller makes one call of a run, and returns when it has been served.
+type Caller func(domain.CallRequest) (domain.Call, error)
 
 // Drive does the sample task as a run's external driver. It proposes the prepared draft,
 // waits for the owner's decision and its outcome, and finishes the run.
 func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
-	d := driver{api, run}
-	message, err := d.findQuestion(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := d.read(ctx, domain.ToolMailRead, "id", message); err != nil {
-		return err
-	}
-	if _, err := d.read(ctx, domain.ToolDocumentRead, "name", notesName); err != nil {
-		return err
-	}
-	draft, err := json.Marshal(Draft(message))
-	if err != nil {
-		return err
-	}
-	sending, err := d.call(ctx, domain.CallRequest{Tool: domain.ToolMailSend, Arguments: draft,
-		Reason: "Ada asks why the invoice is above the quote, and the notes explain it.", Alternative: "Leave her mail for you to answer."})
+	sending, err := Propose(func(request domain.CallRequest) (domain.Call, error) {
+		call, err := api.Submit(ctx, run, request)
+		for err == nil && !call.Status.Settled() {
+			call, err = api.Call(ctx, run, call.ID, time.Minute)
+		}
+		return call, err
+	})
 	if err != nil {
 		return err
 	}
@@ -48,8 +35,28 @@ func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
 	return err
 }
 
-func (d driver) findQuestion(ctx context.Context) (id string, err error) {
-	result, err := d.read(ctx, domain.ToolMailSearch, "query", "from:ada@example.org invoice")
+// Propose is the fixed script: it finds and reads the question, reads the notes, and proposes the prepared draft.
+func Propose(call Caller) (domain.Call, error) {
+	message, err := call.findQuestion()
+	if err != nil {
+		return domain.Call{}, err
+	}
+	if _, err := call.read(domain.ToolMailRead, "id", message); err != nil {
+		return domain.Call{}, err
+	}
+	if _, err := call.read(domain.ToolDocumentRead, "name", notesName); err != nil {
+		return domain.Call{}, err
+	}
+	draft, err := json.Marshal(Draft(message))
+	if err != nil {
+		return domain.Call{}, err
+	}
+	return call(domain.CallRequest{Tool: domain.ToolMailSend, Arguments: draft,
+		Reason: "Ada asks why the invoice is above the quote, and the notes explain it.", Alternative: "Leave her mail for you to answer."})
+}
+
+func (call Caller) findQuestion() (id string, err error) {
+	result, err := call.read(domain.ToolMailSearch, "query", "from:ada@example.org invoice")
 	if err != nil {
 		return "", err
 	}
@@ -64,22 +71,14 @@ func (d driver) findQuestion(ctx context.Context) (id string, err error) {
 }
 
 // read calls a tool that takes one argument, and requires a result.
-func (d driver) read(ctx context.Context, tool domain.ToolName, name, value string) (json.RawMessage, error) {
+func (call Caller) read(tool domain.ToolName, name, value string) (json.RawMessage, error) {
 	arguments, err := json.Marshal(map[string]string{name: value})
 	if err != nil {
 		return nil, err
 	}
-	call, err := d.call(ctx, domain.CallRequest{Tool: tool, Arguments: arguments})
-	if err == nil && call.Error != nil {
-		err = fmt.Errorf("%s: %w", tool, call.Error)
+	made, err := call(domain.CallRequest{Tool: tool, Arguments: arguments})
+	if err == nil && made.Error != nil {
+		err = fmt.Errorf("%s: %w", tool, made.Error)
 	}
-	return call.Result, err
-}
-
-func (d driver) call(ctx context.Context, request domain.CallRequest) (domain.Call, error) {
-	call, err := d.api.Submit(ctx, d.run, request)
-	for err == nil && !call.Status.Settled() {
-		call, err = d.api.Call(ctx, d.run, call.ID, time.Minute)
-	}
-	return call, err
+	return made.Result, err
 }

@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"mime/quotedprintable"
 	"net/mail"
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,7 +134,7 @@ func TestComposeKeepsRandomDrafts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The fixed seed makes a failure repeatable.
 	pieces := append([]string{" ", "  ", "=", "?", "=?", "?=", "_", `"`, `\`, ",", "é", "--", "word"}, awkwardText[:14]...)
 	text := func(extra ...string) string {
-		choices := append(extra, pieces...)
+		choices := slices.Concat(extra, pieces)
 		var built strings.Builder
 		for range random.IntN(12) {
 			built.WriteString(choices[random.IntN(len(choices))])

@@ -27,7 +27,7 @@ func (q Queries) Connection(ctx context.Context, owner domain.Owner) (Connection
 
 // Connect stores new consent in place of any older.
 func (s *Store) Connect(ctx context.Context, owner domain.Owner, account, sealed string) error {
-	return s.write(ctx, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
+	return s.changeConnection(ctx, owner, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
 		VALUES ($1, $2, 'gmail', $3, $4, $5, `+s.dialect.now+`)
 		ON CONFLICT (owner_id, provider) DO UPDATE SET account = excluded.account, status = excluded.status,
 			sealed_secret = excluded.sealed_secret, connected_at = excluded.connected_at`,
@@ -36,17 +36,20 @@ func (s *Store) Connect(ctx context.Context, owner domain.Owner, account, sealed
 
 // BreakConnection notes that Google no longer honours this secret. Newer consent is left alone.
 func (s *Store) BreakConnection(ctx context.Context, owner domain.Owner, sealed string) error {
-	return s.write(ctx, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
+	return s.changeConnection(ctx, owner, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
 		domain.ConnectionBroken, owner.UserID, sealed)
 }
 
 // Disconnect forgets the owner's consent.
 func (s *Store) Disconnect(ctx context.Context, owner domain.Owner) error {
-	return s.write(ctx, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
+	return s.changeConnection(ctx, owner, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
 		domain.ConnectionEnded, owner.UserID)
 }
 
-func (s *Store) write(ctx context.Context, statement string, args ...any) error {
-	_, err := s.writers.ExecContext(ctx, statement, args...)
-	return err
+func (s *Store) changeConnection(ctx context.Context, owner domain.Owner, statement string, args ...any) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		tx.news = append(tx.news, topic(owner.UserID))
+		_, err := tx.exec(ctx, statement, args...)
+		return err
+	})
 }

@@ -29,9 +29,8 @@ func (r *RunTx) saveEvents(ctx context.Context, sealed []domain.Event) error {
 			return err
 		}
 	}
-	if len(sealed) == 0 || !r.Tx.dialect.notifies {
-		return nil
+	if len(sealed) > 0 {
+		r.Tx.news = append(r.Tx.news, topic(r.Run.ID), topic(r.Run.Owner.UserID))
 	}
-	_, err := r.Tx.db.ExecContext(ctx, "SELECT pg_notify($1, $2)", channel, r.Run.ID)
-	return err
+	return nil
 }

@@ -14,7 +14,9 @@ const openProposal = "status IN ('pending', 'approved', 'executing', 'unknown')"
 
 var proposals = table[domain.Proposal]{name: "proposals", noun: "proposal", key: 1, columns: func(p *domain.Proposal) []column {
 	return []column{
-		fixed("id", &p.ID), fixed("run_id", &p.RunID), fixed("call_id", &p.CallID), fixed("terms", asJSON(&p.Terms)),
+		fixed("id", &p.ID), fixed("run_id", &p.RunID), fixed("call_id", &p.CallID), fixed("expires_at", asTime(&p.ExpiresAt)),
+		// The terms are read after the columns that repeat them, so it is they that count.
+		fixed("terms", asJSON(&p.Terms)),
 		fixed("digest", &p.Digest), fixed("reason", &p.Reason), fixed("alternative", &p.Alternative),
 		fixed("verdict", asJSON(&p.Verdict)), fixed("policy_version", &p.Verdict.PolicyVersion),
 		fixed("replaces", &p.Replaces), fixed("created_at", asTime(&p.CreatedAt)),
@@ -95,4 +97,13 @@ func (r *RunTx) saveTraits(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// RecentRecipients returns the addresses of the owner's latest executed actions.
+func (q Queries) RecentRecipients(ctx context.Context, owner domain.Owner, actions int) (addresses []string, err error) {
+	recent, err := proposals.query(ctx, q, "WHERE owner_id = $1 AND status = 'executed' ORDER BY created_at DESC LIMIT $2", owner.UserID, actions)
+	for _, proposal := range recent {
+		addresses = append(addresses, proposal.Recipients...)
+	}
+	return addresses, err
 }

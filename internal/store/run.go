@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -44,11 +45,20 @@ func (q Queries) Closed(ctx context.Context, id domain.RunID) (bool, error) {
 	return err == nil && row.closed, err
 }
 
+var likeLiteral = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
+
 // Runs lists a caller's runs, newest first.
 func (q Queries) Runs(ctx context.Context, caller domain.Caller, wanted domain.RunFilter, request domain.PageRequest) (domain.Page[domain.Run], error) {
 	f := visibleTo(caller)
 	equal(f, "status", wanted.Status)
 	equal(f, "work_item_id", wanted.WorkItemID)
+	equal(f, "driver", wanted.Driver)
+	const searched = `id || ' ' || title || ' ' || answer || ' ' ||
+		(SELECT instructions FROM revisions WHERE revisions.id = work_item_id AND revisions.revision = runs.revision)`
+	for word := range strings.FieldsSeq(wanted.Search) {
+		pattern := f.args.add("%" + likeLiteral.Replace(word) + "%")
+		f.conditions = append(f.conditions, q.dialect.lower+"("+searched+") LIKE "+q.dialect.lower+"("+pattern+`) ESCAPE '\'`)
+	}
 	return pageByTime(ctx, q, runs, f, newestFirst, request, func(r domain.Run) (time.Time, domain.RunID) { return r.CreatedAt, r.ID })
 }
 

@@ -19,8 +19,7 @@ type RunTx struct {
 	proposals tracked[domain.Proposal]
 	questions tracked[domain.Question]
 
-	due      domain.Due
-	announce bool
+	due domain.Due
 }
 
 // LockRun takes a run's lock, reads its open records and lapses what has run out.
@@ -113,7 +112,7 @@ func (r *RunTx) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.row.wakeAt, r.row.closed, r.announce = r.due.WakeAt(), r.due.Closed, len(events) > 0
+	r.row.wakeAt, r.row.closed = r.due.WakeAt(), r.due.Closed
 	q, owner := r.Tx.Queries, owned(&r.Run.Owner)
 	for _, write := range []func() error{
 		func() error { return r.rows.save(ctx, q, []*runRow{r.row}, nil) },

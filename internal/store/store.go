@@ -19,26 +19,10 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
-	_ "modernc.org/sqlite" // The SQLite driver.
 )
 
 //go:embed migrations/*.sql
 var migrations embed.FS
-
-// dialect is all that differs between the two databases' SQL.
-type dialect struct {
-	// now is the clock, in microseconds.
-	now string
-	// forUpdate locks the selected rows. SQLite needs nothing: BEGIN IMMEDIATE has locked everything.
-	forUpdate string
-	// notifies reports whether commits are announced to other processes.
-	notifies bool
-}
-
-var (
-	sqlite   = dialect{now: "CAST(unixepoch('subsec') * 1000 + 0.5 AS INTEGER) * 1000"}
-	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", notifies: true}
-)
 
 const maxConnections = 16
 

@@ -7,7 +7,7 @@ import (
 )
 
 var messages = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
-	return []column{fixed("number", &m.Number), fixed("message", asJSON(m))}
+	return []column{fixed("number", &m.Number), fixed("step", &m.Step), fixed("message", asJSON(m))}
 }}
 
 // Transcript returns the agent's messages in order.

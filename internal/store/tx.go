@@ -10,6 +10,8 @@ import (
 type Tx struct {
 	Queries
 	runs []*RunTx
+	// news is announced to watchers when the transaction commits.
+	news []topic
 }
 
 // Update runs change in a transaction. Each run that it locked is then settled and saved with
@@ -29,13 +31,16 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 			return err
 		}
 	}
+	for i := 0; s.dialect.notifies && i < len(tx.news); i++ {
+		if _, err := transaction.ExecContext(ctx, "SELECT pg_notify($1, $2)", channel, tx.news[i]); err != nil {
+			return err
+		}
+	}
 	if err := transaction.Commit(); err != nil {
 		return err
 	}
-	for _, run := range tx.runs {
-		if run.announce {
-			s.watchers.wake(run.Run.ID)
-		}
+	for _, about := range tx.news {
+		s.watchers.wake(about)
 	}
 	return nil
 }

@@ -11,45 +11,57 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// channel is where Postgres announces the id of a run that has new events.
-const channel = "countersign_runs"
+// channel is where Postgres announces topics.
+const channel = "countersign_changes"
+
+// topic is the id of a run or a person with news.
+type topic string
 
 type watchers struct {
-	mutex sync.Mutex
-	byRun map[domain.RunID]map[chan struct{}]bool
+	mutex   sync.Mutex
+	byTopic map[topic]map[chan struct{}]bool
 }
 
 // Watch returns a channel that is signalled when a run may have new events. Watch first, then read.
 func (s *Store) Watch(run domain.RunID) (changed <-chan struct{}, stop func()) {
-	w, bell := &s.watchers, make(chan struct{}, 1)
+	return s.watchers.watch(topic(run))
+}
+
+// WatchOwner is Watch for all of an owner's runs, and their connection.
+func (s *Store) WatchOwner(owner domain.Owner) (changed <-chan struct{}, stop func()) {
+	return s.watchers.watch(topic(owner.UserID))
+}
+
+func (w *watchers) watch(about topic) (<-chan struct{}, func()) {
+	bell := make(chan struct{}, 1)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.byRun == nil {
-		w.byRun = map[domain.RunID]map[chan struct{}]bool{}
+	if w.byTopic == nil {
+		w.byTopic = map[topic]map[chan struct{}]bool{}
 	}
-	if w.byRun[run] == nil {
-		w.byRun[run] = map[chan struct{}]bool{}
+	if w.byTopic[about] == nil {
+		w.byTopic[about] = map[chan struct{}]bool{}
 	}
-	w.byRun[run][bell] = true
+	w.byTopic[about][bell] = true
 	return bell, func() {
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
-		if delete(w.byRun[run], bell); len(w.byRun[run]) == 0 {
-			delete(w.byRun, run)
+		if delete(w.byTopic[about], bell); len(w.byTopic[about]) == 0 {
+			delete(w.byTopic, about)
 		}
 	}
 }
 
-func (w *watchers) wake(run domain.RunID) {
+func (w *watchers) wake(about topic) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	ring(w.byRun[run])
+	ring(w.byTopic[about])
 }
 
 func (w *watchers) wakeAll() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for _, bells := range w.byRun {
+	for _, bells := range w.byTopic {
 		ring(bells)
 	}
 }
@@ -99,6 +111,6 @@ func (w *watchers) relay(ctx context.Context, config *pgx.ConnConfig) error {
 		if err != nil {
 			return err
 		}
-		w.wake(domain.RunID(notification.Payload))
+		w.wake(topic(notification.Payload))
 	}
 }

@@ -18,6 +18,9 @@ import (
 // maxAttachmentBytes keeps a mail under Gmail's 35 MiB once base64 has added its third.
 const maxAttachmentBytes = 25_000_000
 
+// quotedLength is how much of the answered message a proposal keeps, for the owner to read.
+const quotedLength = 4000
+
 // sender is the effect of mail_send.
 type sender struct{ *Accounts }
 
@@ -63,7 +66,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 	if action.Attachments, err = s.attachments(ctx, request.Run, wanted.Attachments); err != nil {
 		return action, "", err
 	}
-	if action.Reply, err = describeReply(ctx, used, wanted.ReplyToID, request.Edits); err != nil {
+	if action.Reply, err = describeReply(ctx, used, wanted.ReplyToID, request); err != nil {
 		return action, "", s.noted(ctx, used, err)
 	}
 	action.Effect = effect(action, wanted.Subject)
@@ -116,11 +119,11 @@ func hashes(documents []domain.Document) []string {
 }
 
 // describeReply notes the thread as it stands. An edit keeps the older note: the owner has not seen what came since.
-func describeReply(ctx context.Context, used account, id string, edits *domain.Action) (*domain.Reply, error) {
+func describeReply(ctx context.Context, used account, id string, request connector.Request) (*domain.Reply, error) {
 	if id == "" {
 		return nil, nil
 	}
-	if edits != nil && edits.Reply != nil && edits.Reply.ID == id {
+	if edits := request.Edits; edits != nil && edits.Reply != nil && edits.Reply.ID == id {
 		return edits.Reply, nil
 	}
 	parent, err := used.Read(ctx, id)
@@ -131,8 +134,13 @@ func describeReply(ctx context.Context, used account, id string, edits *domain.A
 		return nil, err
 	}
 	thread, err := used.Thread(ctx, parent.ThreadID)
-	return &domain.Reply{ID: parent.ID, From: parent.From, Subject: parent.Subject, MessageID: parent.MessageID,
-		References: parent.References, ThreadID: parent.ThreadID, Thread: thread}, err
+	reply := &domain.Reply{ID: parent.ID, From: parent.From, Subject: parent.Subject, Date: parent.Date, MessageID: parent.MessageID,
+		References: parent.References, ThreadID: parent.ThreadID, Thread: thread}
+	// The driver can read its proposals, so this must not be a way round a missing tool.
+	if slices.Contains(request.Run.Tools, domain.ToolMailRead) {
+		reply.Text = domain.Excerpt(parent.Text, quotedLength)
+	}
+	return reply, err
 }
 
 func effect(action domain.Action, subject string) string {
@@ -143,7 +151,7 @@ func effect(action domain.Action, subject string) string {
 	if action.Target == LocalTarget {
 		return fmt.Sprintf("Writes one %s for %s to the local mailbox's sent folder. Nothing leaves this machine.", kind, recipients)
 	}
-	sentence := fmt.Sprintf("Sends one %s to %s. It cannot be recalled.", kind, recipients)
+	sentence := fmt.Sprintf("Sends one %s to %s.", kind, recipients)
 	if action.Reply != nil && !strings.HasSuffix(strings.ToLower(subject), strings.TrimPrefix(strings.ToLower(action.Reply.Subject), "re: ")) {
 		sentence += " Its subject differs from the original's, so Gmail may start a new thread."
 	}

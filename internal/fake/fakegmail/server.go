@@ -14,7 +14,7 @@ import (
 const (
 	DefaultAddress = "owner@example.org"
 	ClientID       = "example-client"
-	ClientSecret   = "example-client-secret" //nolint:gosec // It opens only this fake.
+	ClientSecret   = "example-client-secret"
 )
 
 // Server is one Gmail account on loopback. Its methods are safe for concurrent use.

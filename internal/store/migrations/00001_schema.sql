@@ -25,16 +25,20 @@ CREATE TABLE policies (
     PRIMARY KEY (tenant_id, version)
 );
 
+-- A browser's sign-in and a sign-in link are tokens too. Each dies with the API token that is its root.
 CREATE TABLE tokens (
     id          TEXT PRIMARY KEY,
     tenant_id   TEXT NOT NULL REFERENCES tenants,
     owner_id    TEXT NOT NULL REFERENCES users,
     name        TEXT NOT NULL,
     role        TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    root_id     TEXT NOT NULL,
     tools       TEXT,
     budget      TEXT NOT NULL,
     secret_hash TEXT NOT NULL CONSTRAINT token_secret_is_unique UNIQUE,
     created_at  BIGINT NOT NULL,
+    expires_at  BIGINT,
     revoked_at  BIGINT
 );
 
@@ -122,6 +126,7 @@ CREATE TABLE runs (
     CONSTRAINT a_held_run_has_a_reason CHECK ((status IN ('waiting', 'paused')) = (reason <> ''))
 );
 CREATE INDEX runs_by_owner ON runs (owner_id, created_at, id);
+CREATE INDEX runs_by_status ON runs (owner_id, status, created_at, id);
 CREATE INDEX runs_by_work_item ON runs (work_item_id);
 CREATE INDEX runs_to_wake ON runs (id) WHERE wake_pending;
 CREATE INDEX runs_by_timer ON runs (wake_at) WHERE wake_at IS NOT NULL;
@@ -176,6 +181,7 @@ CREATE TABLE calls (
     CONSTRAINT call_number_is_unique UNIQUE (run_id, number)
 );
 CREATE UNIQUE INDEX call_key_is_unique ON calls (run_id, key) WHERE key <> '';
+CREATE INDEX calls_by_step ON calls (run_id, step);
 CREATE INDEX calls_open ON calls (run_id, number) WHERE (status IN ('running', 'pending', 'unknown') OR untold);
 
 CREATE TABLE proposals (
@@ -191,6 +197,7 @@ CREATE TABLE proposals (
     verdict        TEXT NOT NULL,
     policy_version BIGINT NOT NULL,
     replaces       TEXT NOT NULL,
+    expires_at     BIGINT NOT NULL,
     created_at     BIGINT NOT NULL,
     status         TEXT NOT NULL,
     warnings       TEXT NOT NULL,
@@ -206,6 +213,7 @@ CREATE TABLE proposals (
 );
 CREATE INDEX proposals_by_owner ON proposals (owner_id, created_at, id);
 CREATE INDEX proposals_by_status ON proposals (owner_id, status, created_at, id);
+CREATE INDEX proposals_by_expiry ON proposals (owner_id, status, expires_at, created_at, id, run_id);
 CREATE INDEX proposals_by_run ON proposals (run_id, created_at, id);
 CREATE INDEX proposals_open ON proposals (run_id, created_at, id) WHERE status IN ('pending', 'approved', 'executing', 'unknown');
 
@@ -241,9 +249,11 @@ CREATE TABLE messages (
     number    BIGINT NOT NULL,
     tenant_id TEXT NOT NULL,
     owner_id  TEXT NOT NULL,
+    step      BIGINT NOT NULL,
     message   TEXT NOT NULL,
     PRIMARY KEY (run_id, number)
 );
+CREATE INDEX messages_by_step ON messages (run_id, step);
 
 CREATE TABLE events (
     run_id    TEXT NOT NULL REFERENCES runs,

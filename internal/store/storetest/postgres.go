@@ -73,7 +73,7 @@ func start(ctx context.Context, programs string) error {
 		return nil
 	}
 	shared.stop = func() { _, _ = run("pg_ctl", "-m", "immediate", "stop"), os.RemoveAll(dir) }
-	if err := run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"); err != nil {
+	if err := run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--lc-ctype=C.UTF-8", "--no-sync"); err != nil {
 		return err
 	}
 	probe, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")

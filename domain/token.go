@@ -1,0 +1,68 @@
+package domain
+
+import "time"
+
+// Role says what a token may do.
+type Role string
+
+// An owner's token is a person's credential. An agent's can ask but never decide.
+const (
+	RoleOwner Role = "owner"
+	RoleAgent Role = "agent"
+)
+
+// TokenKind says where a token's secret is accepted.
+type TokenKind string
+
+// An API token is a bearer token. A sign-in is a browser's cookie. A link is exchanged, once, for a sign-in.
+const (
+	TokenAPI    TokenKind = "api"
+	TokenSignIn TokenKind = "sign_in"
+	TokenLink   TokenKind = "link"
+)
+
+// How long a sign-in and a link last. An API token lasts until it is revoked.
+const (
+	SignInLife = 30 * Day
+	LinkLife   = 10 * time.Minute
+)
+
+// SignInLink signs one browser in.
+type SignInLink struct {
+	URL       string    `json:"url"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// Token is a credential. Only a hash of its secret is kept.
+type Token struct {
+	ID        TokenID    `json:"id"`
+	Owner     Owner      `json:"-"`
+	Name      string     `json:"name"`
+	Role      Role       `json:"role" enum:"owner,agent"`
+	Kind      TokenKind  `json:"kind" enum:"api,sign_in,link"`
+	RootID    TokenID    `json:"root_id,omitempty" doc:"The API token from which a sign-in descends, and with which it is revoked."`
+	Tools     []ToolName `json:"tools,omitzero" doc:"The tools that an agent token may give its runs."`
+	Budget    Budget     `json:"budget,omitzero" doc:"The most that an agent token may give one run."`
+	CreatedAt time.Time  `json:"created_at"`
+	ExpiresAt time.Time  `json:"expires_at,omitzero"`
+	RevokedAt time.Time  `json:"revoked_at,omitzero"`
+}
+
+// Good reports whether the token can be used at this time.
+func (t Token) Good(now time.Time) bool {
+	return t.RevokedAt.IsZero() && (t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt))
+}
+
+// IssuedToken is a new token with its secret.
+type IssuedToken struct {
+	Token
+	Secret string `json:"token,omitempty" doc:"Shown once. A request repeated with its Idempotency-Key does not get it again."`
+}
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	Name   string     `json:"name"`
+	Role   Role       `json:"role,omitempty" enum:"owner,agent" doc:"Default: agent."`
+	Tools  []ToolName `json:"tools,omitzero" doc:"Default: the tools that exist now."`
+	Budget Budget     `json:"budget,omitzero" doc:"Default: a run's default budget."`
+}

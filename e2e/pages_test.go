@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/demo"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+)
+
+var screenshots = flag.String("screenshots", "", "save a picture of every page in this folder")
+
+// inspect checks the open page at a desk's width and a phone's: nothing sticks out, and every field has a label.
+func (b *browser) inspect(name string) {
+	b.t.Helper()
+	for _, width := range []int64{360, 1200} {
+		b.do(chromedp.EmulateViewport(width, 700))
+		b.holds(`document.querySelector("h1")`)
+		assert.Empty(b.t, b.read(`[...document.querySelectorAll("header *, main *")].filter(e => e.checkVisibility() && !e.closest("table, svg") && `+
+			`e.getBoundingClientRect().right > innerWidth).map(e => e.outerHTML.slice(0, 80)).join("\n")`), "%s at %d px", name, width)
+		if *screenshots != "" {
+			b.photograph(fmt.Sprintf("%s-%d", name, width))
+		}
+	}
+	assert.Empty(b.t, b.read(`[...document.querySelectorAll("input:not([type=hidden]), textarea, select")].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name).join()`), name)
+	assert.Empty(b.t, b.read(`[...document.querySelectorAll("[data-live] > :not([id])")].map(e => e.outerHTML).join()`), "%s: a live part needs ids", name)
+}
+
+func (b *browser) photograph(name string) {
+	require.NoError(b.t, os.MkdirAll(*screenshots, 0o750))
+	for _, scheme := range []string{"dark", "light"} {
+		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}))(b.t)
+		picture := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.t)
+		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o600))
+	}
+}
+
+// showcase plays a different part for each task, so that every kind of thing is in the inbox.
+func showcase(_ context.Context, request fakemodel.Request) fakemodel.Reply {
+	task := request.Messages[1].Content
+	switch turn := request.Turn(); {
+	case strings.Contains(task, "Book"):
+		return fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "The room is free on two days next week. Which suits you?", Choices: []string{"Tuesday", "Thursday"}}))
+	case strings.Contains(task, "Summarise"):
+		return fakemodel.Reply{Status: http.StatusNotFound, Text: "The model does not exist."}
+	case turn == 0:
+		return fakemodel.Reply{Text: "I will find Ada's mail and read the notes.", Calls: []fakemodel.Call{
+			fakemodel.Use(domain.ToolMailSearch, fields{"query": "invoice 1042"}), fakemodel.Use(domain.ToolDocumentRead, fields{"name": "billing-notes.md"})}}
+	case turn == 1:
+		draft := demo.Draft(reports(request)[0].Result.Messages[0].ID)
+		draft.Bcc, draft.Attachments = []string{"books@example.com"}, []string{"billing-notes.md"}
+		return fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, explainedMail{draft, "Ada asks why the invoice is above the quote, and the notes explain it.", "Leave her mail for you to answer."}))
+	default:
+		return fakemodel.Reply{Text: "I replied to **Ada** about invoice 1042.\n\n- The difference is the rush fee.\n- Your notes are attached."}
+	}
+}
+
+func TestEveryPage(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, setup{gmail: true, unconnected: true, script: showcase}), t.Context()
+	b := s.browse()
+	visit := func(name, path string) {
+		t.Helper()
+		b.open(path)
+		b.inspect(name)
+	}
+	visit("login", "/runs")
+	b.fill("token", s.token+"\n")
+	b.sees("No runs yet")
+	b.inspect("runs-empty")
+	visit("inbox-empty", "/")
+	visit("consent", "/settings/gmail")
+
+	s.connect()
+	require.NoError(t, demo.Deliver(filepath.Join(s.dir, "mailbox", "inbox")))
+	s.gmail.Deliver(must(os.ReadFile(filepath.Join(s.dir, "mailbox", "inbox", "invoice-question.eml")))(t), "")
+	begin := func(request domain.WorkItemRequest, driver domain.Driver) domain.Run {
+		return s.begin(domain.RunRequest{WorkItemID: must(s.api.CreateWorkItem(ctx, request))(t).ID, Driver: driver})
+	}
+	task := func(title string) domain.WorkItemRequest {
+		return domain.WorkItemRequest{Title: title, Instructions: title + "."}
+	}
+	reply := s.await(begin(demo.Task(), domain.DriverAgent), domain.RunWaiting, domain.WaitApproval)
+	asking := s.await(begin(task("Book a room for the review"), domain.DriverAgent), domain.RunWaiting, domain.WaitQuestion)
+	failed := s.await(begin(task("Summarise the week"), domain.DriverAgent), domain.RunPaused, domain.PauseStepFailed)
+	reminders := begin(task("Chase late payments"), domain.DriverExternal)
+	lost := s.propose(reminders, domain.Mail{To: []string{"bo@example.net"}, Subject: "Invoice 1031 is due", Body: "A friendly reminder."})
+	s.gmail.ScriptSends(fakegmail.Drop())
+	s.approve(lost)
+	s.outcome(lost, domain.ProposalUnknown)
+	doubtful := s.propose(reminders, domain.Mail{To: []string{"bo@example.net"}, Cc: []string{"Accounts <accounts@examp1e.org>"},
+		Subject: "Invoice 1031 is due", Body: "Please pay at https://p\u0430ypal.com/pay.\nSee invoice\u202efdp.exe"})
+	proposal := s.pending(reply)[0]
+
+	visit("inbox", "/")
+	assert.Equal(t, "Outcome unknown,Needs approval,Question,Step failed,Needs approval", b.read(`[...document.querySelectorAll("#inbox .badge")].map(e => e.textContent).join()`))
+	visit("approval", "/proposals/"+string(proposal.ID))
+	visit("approval-warnings", "/proposals/"+string(doubtful.ID))
+	visit("approval-unknown", "/proposals/"+string(lost.ID))
+	b.click("It did not")
+	b.sees("Settled as not done")
+	visit("edit", "/proposals/"+string(proposal.ID)+"/edit")
+	var mail domain.Mail
+	require.NoError(t, json.Unmarshal(proposal.Arguments, &mail))
+	mail.Body, mail.Bcc = strings.Replace(mail.Body, "Hello", "Dear", 1), nil
+	proposal = must(s.api.Edit(ctx, proposal.ID, edit(mail)))(t)
+	s.approve(proposal)
+	s.await(reply, domain.RunCompleted, "")
+	visit("approval-edited", "/proposals/"+string(proposal.ID))
+	b.open("/runs/" + string(reply.ID))
+	b.click("Reading billing-notes.md")
+	b.inspect("run")
+	visit("run-asking", "/runs/"+string(asking.ID))
+	visit("run-failed", "/runs/"+string(failed.ID))
+	visit("call", "/runs/"+string(reply.ID)+"/calls/"+string(proposal.CallID))
+	visit("runs", "/runs")
+	visit("start", "/start")
+	visit("work-items", "/work-items")
+	visit("revise", "/work-items/"+string(reply.WorkItemID)+"/revise")
+	b.fill("title", "Reply to the billing question\n")
+	b.sees("Revisions")
+	b.inspect("work-item")
+	assert.Equal(t, "invoice", b.read(`document.querySelector("del").textContent`))
+	b.click("Run again")
+	b.sees("Deadline")
+	b.inspect("run-again")
+	b.click("Start")
+	b.sees("Work Item, revision 2")
+
+	b.open("/settings")
+	b.click("New agent token…")
+	b.fill("name", "Billing script\n")
+	b.sees("Copy the token now")
+	b.inspect("token")
+	secret := b.read(`document.getElementById("secret").textContent`)
+	assert.Equal(t, http.StatusOK, s.raw(secret, "GET /v1/tools", "").status)
+	visit("settings", "/settings")
+	b.click("Sign in a phone")
+	b.sees("Scan this")
+	b.inspect("phone")
+	visit("not-found", "/runs/run_absent")
+}

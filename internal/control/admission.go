@@ -1,0 +1,77 @@
+package control
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// StartRun admits a run and starts its workflow.
+func (c *Control) StartRun(ctx context.Context, caller domain.Caller, key Key, request domain.RunRequest) (*domain.Run, error) {
+	if err := domain.Require("work_item_id", string(request.WorkItemID), domain.CheckLine); err != nil {
+		return nil, err
+	}
+	return c.start(ctx, func(tx *store.Tx) (domain.RunID, error) {
+		return createOnce(ctx, tx, caller, key, "run", request, func() (domain.RunID, error) { return c.admit(ctx, tx, caller, request) })
+	})
+}
+
+// Work is a new Work Item together with its first run.
+type Work struct {
+	Item domain.WorkItemRequest
+	Run  domain.RunRequest
+}
+
+// StartWork makes a Work Item and starts a run on it, or does neither.
+func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, work Work) (*domain.Run, error) {
+	files, err := work.Item.Files()
+	if err != nil {
+		return nil, err
+	}
+	return c.start(ctx, func(tx *store.Tx) (domain.RunID, error) {
+		return createOnce(ctx, tx, caller, key, "work", work, func() (domain.RunID, error) {
+			item, err := nextRevision(ctx, tx, caller, "", work.Item, files)
+			if err != nil {
+				return "", err
+			}
+			work.Run.WorkItemID = item.ID
+			return c.admit(ctx, tx, caller, work.Run)
+		})
+	})
+}
+
+func (c *Control) start(ctx context.Context, create func(*store.Tx) (domain.RunID, error)) (*domain.Run, error) {
+	var id domain.RunID
+	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		id, err = create(tx)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	run, err := c.Store.Run(ctx, id)
+	notify(ctx, id, c.Doorbell.Revive)
+	return run, err
+}
+
+func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest) (domain.RunID, error) {
+	item, err := tx.LockWorkItem(ctx, caller, request.WorkItemID)
+	if err != nil {
+		return "", err
+	}
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return "", err
+	}
+	admitted, err := request.Admit(caller, *item, c.offer(), now)
+	if err != nil {
+		return "", err
+	}
+	run, err := tx.AddRun(ctx, *admitted)
+	if err != nil {
+		return "", err
+	}
+	run.Begin(caller.Actor(), *item)
+	run.NeedsWake()
+	return run.Run.ID, nil
+}

@@ -1,0 +1,75 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// newsInterval gathers a burst of changes into one.
+const newsInterval = 400 * time.Millisecond
+
+// Inbox returns part of what waits for the owner, soonest expiry first.
+func (c *Control) Inbox(ctx context.Context, caller domain.Caller, skip, limit int) ([]domain.InboxItem, error) {
+	if err := caller.RequireOwner("read the inbox"); err != nil {
+		return nil, err
+	}
+	items, err := c.Store.Inbox(ctx, caller.Owner, skip, limit)
+	for i := 0; err == nil && i < len(items); i++ {
+		err = c.fill(ctx, caller, &items[i])
+	}
+	return items, err
+}
+
+func (c *Control) fill(ctx context.Context, caller domain.Caller, item *domain.InboxItem) (err error) {
+	switch item.Matter {
+	case domain.MatterConnection:
+		return nil
+	case domain.MatterApproval, domain.MatterUnknown:
+		item.Proposal, err = c.Store.Proposal(ctx, caller, domain.ProposalID(item.ID))
+	case domain.MatterQuestion:
+		item.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(item.ID))
+	}
+	if err == nil {
+		item.Run, err = c.Store.Run(ctx, item.RunID)
+	}
+	return err
+}
+
+// InboxCount counts what waits for the owner.
+func (c *Control) InboxCount(ctx context.Context, caller domain.Caller) (int, error) {
+	if err := caller.RequireOwner("read the inbox"); err != nil {
+		return 0, err
+	}
+	return c.Store.InboxCount(ctx, caller.Owner)
+}
+
+// FollowInbox calls deliver with the inbox's count: at once, whenever any of the owner's runs changes,
+// and now and then while things are quiet. It goes on until the caller leaves or is signed out.
+func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver func(count int) error) error {
+	changed, stop := c.Store.WatchOwner(caller.Owner)
+	defer stop()
+	for {
+		count, err := c.InboxCount(ctx, caller)
+		if err := cmp.Or(err, c.stillGood(ctx, caller)); err != nil {
+			return err
+		}
+		if err := deliver(count); err != nil {
+			return err
+		}
+		time.Sleep(newsInterval)
+		if err := nextChange(ctx, changed); err != nil {
+			return err
+		}
+	}
+}
+
+// Timeline returns a run's steps from first to last, each with its call or the model's reply.
+func (c *Control) Timeline(ctx context.Context, caller domain.Caller, id domain.RunID, first, last int) ([]domain.Moment, error) {
+	if _, err := c.Run(ctx, caller, id); err != nil {
+		return nil, err
+	}
+	return c.Store.Timeline(ctx, id, first, last)
+}

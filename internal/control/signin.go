@@ -1,0 +1,51 @@
+package control
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// SignInLink makes a link that signs one browser in as the caller.
+func (c *Control) SignInLink(ctx context.Context, caller domain.Caller) (link domain.SignInLink, err error) {
+	if err := caller.RequireOwner("sign a browser in"); err != nil {
+		return link, err
+	}
+	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		issued, err := tx.AddToken(ctx, descendant(caller, domain.TokenLink, "sign-in link"))
+		link = domain.SignInLink{URL: c.PublicURL + "/login?token=" + issued.Secret, ExpiresAt: issued.ExpiresAt}
+		return err
+	})
+	return link, err
+}
+
+// SignIn exchanges an owner's API token, or a link, for a browser's own credential.
+func (c *Control) SignIn(ctx context.Context, secret, browser string) (issued domain.IssuedToken, err error) {
+	refused := domain.Errorf(domain.CodeUnauthenticated, "that token or link is unknown, used up or expired")
+	caller, err := c.Store.Caller(ctx, secret)
+	if domain.CodeOf(err) == domain.CodeNotFound || (err == nil && caller.Kind == domain.TokenSignIn) {
+		return issued, refused
+	}
+	if err != nil {
+		return issued, err
+	}
+	if err := caller.RequireOwner("sign in"); err != nil {
+		return issued, err
+	}
+	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		if caller.Kind == domain.TokenLink {
+			if first, err := tx.SpendLink(ctx, caller.ID); err != nil || !first {
+				return cmp.Or(err, error(refused))
+			}
+		}
+		issued, err = tx.AddToken(ctx, descendant(*caller, domain.TokenSignIn, browser))
+		return err
+	})
+	return issued, err
+}
+
+func descendant(of domain.Caller, kind domain.TokenKind, name string) domain.Token {
+	return domain.Token{Owner: of.Owner, Role: of.Role, Kind: kind, Name: name, RootID: cmp.Or(of.RootID, of.ID)}
+}

@@ -1,0 +1,33 @@
+package store
+
+import (
+	"database/sql/driver"
+	"strings"
+
+	sqlitedriver "modernc.org/sqlite"
+)
+
+// dialect is all that differs between the two databases' SQL.
+type dialect struct {
+	// now is the clock, in microseconds.
+	now string
+	// forUpdate locks the selected rows. SQLite needs nothing: BEGIN IMMEDIATE has locked everything.
+	forUpdate string
+	// lower is a function that folds the case of any script.
+	lower string
+	// notifies reports whether commits are announced to other processes.
+	notifies bool
+}
+
+var (
+	sqlite   = dialect{now: "CAST(unixepoch('subsec') * 1000 + 0.5 AS INTEGER) * 1000", lower: "unicode_lower"}
+	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", lower: "lower", notifies: true}
+)
+
+// SQLite's own lower knows only ASCII.
+func init() {
+	sqlitedriver.MustRegisterDeterministicScalarFunction(sqlite.lower, 1, func(_ *sqlitedriver.FunctionContext, args []driver.Value) (driver.Value, error) {
+		text, _ := args[0].(string)
+		return strings.ToLower(text), nil
+	})
+}

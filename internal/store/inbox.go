@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// waiting is everything that waits for the owner $1. A question or a pause lasts as long as its run.
+const waiting = `(
+	SELECT 'connection' AS matter, provider AS id, '' AS run_id, CAST(NULL AS BIGINT) AS expires_at, CAST(0 AS BIGINT) AS created_at
+		FROM connections WHERE owner_id = $1 AND (status = 'needs_renewal' OR EXISTS (SELECT 1 FROM steps WHERE needs_connection AND owner_id = $1) AND status <> 'connected')
+	UNION ALL SELECT 'unknown', id, run_id, NULL, created_at FROM proposals WHERE owner_id = $1 AND status = 'unknown'
+	UNION ALL SELECT 'approval', id, run_id, expires_at, created_at FROM proposals WHERE owner_id = $1 AND status = 'pending'
+	UNION ALL SELECT 'question', id, run_id, (SELECT deadline FROM runs WHERE runs.id = run_id), created_at
+		FROM questions WHERE owner_id = $1 AND status = 'pending'
+	UNION ALL SELECT 'pause', id, id, deadline, created_at FROM runs WHERE owner_id = $1 AND status = 'paused'
+) AS waiting`
+
+var inbox = table[domain.InboxItem]{name: waiting, columns: func(i *domain.InboxItem) []column {
+	return []column{fixed("matter", &i.Matter), fixed("id", &i.ID), fixed("run_id", &i.RunID), fixed("expires_at", asTime(&i.ExpiresAt))}
+}}
+
+// Inbox returns part of what waits for an owner, soonest expiry first, without the records themselves.
+func (q Queries) Inbox(ctx context.Context, owner domain.Owner, skip, limit int) ([]domain.InboxItem, error) {
+	return inbox.list(ctx, q, "ORDER BY expires_at NULLS FIRST, created_at, id LIMIT $2 OFFSET $3", owner.UserID, limit, skip)
+}
+
+// InboxCount counts what waits for an owner.
+func (q Queries) InboxCount(ctx context.Context, owner domain.Owner) (count int, err error) {
+	err = q.db.QueryRowContext(ctx, "SELECT count(*) FROM "+waiting, owner.UserID).Scan(&count)
+	return count, err
+}

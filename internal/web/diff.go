@@ -1,0 +1,99 @@
+package web
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// change is one field that differs between two versions.
+type change struct {
+	name  string
+	edits []diffmatchpatch.Diff
+}
+
+// field is a named text of one version.
+type field struct{ name, text string }
+
+// changes compares two versions that have the same fields.
+func changes(before, after []field) (changed []change) {
+	for i, now := range after {
+		if was := before[i].text; was != now.text {
+			changed = append(changed, change{now.name, wordDiff(was, now.text)})
+		}
+	}
+	return changed
+}
+
+// actionChanges compares mails field by field, and other actions as JSON.
+func actionChanges(before, after domain.Action) []change {
+	was, wasMail := before.Mail()
+	now, isMail := after.Mail()
+	if !wasMail || !isMail {
+		return changes([]field{{"Arguments", indented(before.Arguments)}}, []field{{"Arguments", indented(after.Arguments)}})
+	}
+	return changes(mailFields(was), mailFields(now))
+}
+
+func mailFields(mail domain.Mail) []field {
+	lines := func(values []string) string { return strings.Join(values, "\n") }
+	return []field{{"To", lines(mail.To)}, {"Cc", lines(mail.Cc)}, {"Bcc", lines(mail.Bcc)}, {"Subject", mail.Subject},
+		{"Replies to", mail.ReplyToID}, {"Attachments", lines(mail.Attachments)}, {"Body", strings.ReplaceAll(mail.Body, "\r\n", "\n")}}
+}
+
+func itemFields(item domain.WorkItem) []field {
+	var documents []string
+	for _, document := range item.Documents {
+		documents = append(documents, fmt.Sprintf("%s (%.8s)", document.Name, document.SHA256))
+	}
+	return []field{{"Title", item.Title}, {"Instructions", item.Instructions}, {"Documents", strings.Join(documents, "\n")}}
+}
+
+var word = regexp.MustCompile(`[\pL\pM\pN]+|(?s).`)
+
+// firstCode is past the surrogates, and leaves room for more words than two texts at the size limit can hold.
+const firstCode = 0x10000
+
+// wordDiff compares word by word, by giving each word a rune of its own. Past its time limit the result is coarser, never wrong.
+func wordDiff(before, after string) []diffmatchpatch.Diff {
+	codes, words := map[string]rune{}, map[rune]string{}
+	next := rune(firstCode)
+	encode := func(text string) (encoded []rune) {
+		for _, each := range word.FindAllString(text, -1) {
+			if codes[each] == 0 {
+				codes[each], words[next] = next, each
+				next++
+			}
+			encoded = append(encoded, codes[each])
+		}
+		return encoded
+	}
+	differ := diffmatchpatch.New()
+	differ.DiffTimeout = 200 * time.Millisecond
+	edits := differ.DiffCleanupSemantic(differ.DiffMainRunes(encode(before), encode(after), false))
+	for i, edit := range edits {
+		var text strings.Builder
+		for _, code := range edit.Text {
+			text.WriteString(words[code])
+		}
+		edits[i].Text = text.String()
+	}
+	return edits
+}
+
+var editTags = map[diffmatchpatch.Operation]string{diffmatchpatch.DiffInsert: "ins", diffmatchpatch.DiffDelete: "del", diffmatchpatch.DiffEqual: "span"}
+
+func marked(edits []diffmatchpatch.Diff) templ.Component {
+	var parts []templ.Component
+	for _, edit := range edits {
+		parts = append(parts, templ.Raw("<"+editTags[edit.Type]+">"), shown(edit.Text), templ.Raw("</"+editTags[edit.Type]+">"))
+	}
+	return templ.Join(parts...)
+}

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/control"
+)
+
+// form runs a command and redirects. If the command is refused, the form's page is shown again
+// with the reason and with what was typed.
+func form(do command, page handler) handler {
+	return func(r *request) error {
+		next, err := do(r)
+		if err != nil {
+			return r.refused(err, page)
+		}
+		http.Redirect(r.w, r.Request, next, http.StatusSeeOther) //nolint:gosec // Commands return only our own paths.
+		return nil
+	}
+}
+
+// text returns a field with the line breaks that were typed. Browsers send them as CRLF.
+func (r *request) text(name string) string {
+	return strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n")
+}
+
+// typed returns what was typed into a field of a refused form, or else its initial value.
+func (r *request) typed(name, initial string) string {
+	if r.PostForm.Has(name) {
+		return r.text(name)
+	}
+	return initial
+}
+
+// ticked is typed for a checkbox. Every form has a key, which tells an unticked box from a form not yet sent.
+func (r *request) ticked(name, value string, initial bool) bool {
+	if r.PostForm.Has("key") {
+		return slices.Contains(r.PostForm[name], value)
+	}
+	return initial
+}
+
+// key makes a form that is sent twice do one thing.
+func (r *request) key() control.Key {
+	return control.Key(domain.Storable(domain.Excerpt(r.PostForm.Get("key"), 100)))
+}
+
+// number reads a count as people type it, with or without separators. An empty field is zero.
+func (r *request) number(name string, most int) (int, error) {
+	typed := strings.TrimSpace(r.text(name))
+	if grouped.MatchString(typed) {
+		typed = notDigit.ReplaceAllString(typed, "")
+	}
+	count, err := strconv.Atoi(cmp.Or(typed, "0"))
+	if err != nil || (typed != "" && count < 1) || count > most {
+		return 0, domain.Invalidf(name, "must be a whole number from 1 to %d", most)
+	}
+	return count, nil
+}
+
+var (
+	grouped  = regexp.MustCompile(`^\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+$`)
+	notDigit = regexp.MustCompile(`\D`)
+)
+
+func (r *request) budget() (domain.Budget, error) {
+	steps, stepsErr := r.number("steps", domain.MaxSteps)
+	tokens, tokensErr := r.number("tokens", domain.MaxTokens)
+	return domain.Budget{Steps: steps, Tokens: tokens}, cmp.Or(stepsErr, tokensErr)
+}
+
+func (r *request) tools() []domain.ToolName {
+	tools := []domain.ToolName{}
+	for _, name := range r.PostForm["tools"] {
+		tools = append(tools, domain.ToolName(name))
+	}
+	return tools
+}
+
+// position reads a number in the address, such as a page's. Anything else is zero.
+func (r *request) position(name string) int {
+	number, _ := strconv.ParseUint(r.URL.Query().Get(name), 10, 24)
+	return int(number)
+}
+
+// blames reports whether the refusal is about this field.
+func (r *request) blames(name string) bool {
+	if r.problem == nil {
+		return false
+	}
+	field, _, _ := strings.Cut(strings.TrimPrefix(r.problem.Field, "arguments."), "[")
+	return field == name
+}

@@ -1,0 +1,56 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+
+	"github.com/countersign/countersign/domain"
+)
+
+const pageSize = 50
+
+// readiness is what a newcomer may still be missing.
+type readiness struct {
+	model, gmail, runs bool
+}
+
+func (a *app) readiness(r *request) (readiness, error) {
+	connection, connectionErr := a.control.Connection(r.Context(), r.caller)
+	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{}, domain.PageRequest{Limit: 1})
+	return readiness{len(a.control.Models) > 0, connection.Status != domain.ConnectionNone, len(runs.Items) > 0}, cmp.Or(connectionErr, runsErr)
+}
+
+func (a *app) inboxPage(r *request) error {
+	skip := r.position("skip")
+	items, inboxErr := a.control.Inbox(r.Context(), r.caller, skip, pageSize)
+	ready, readyErr := a.readiness(r)
+	if err := cmp.Or(inboxErr, readyErr); err != nil {
+		return err
+	}
+	return r.render(inboxView(r, items, skip, ready))
+}
+
+// live streams the inbox's count. Each message also tells the page to fetch itself again,
+// so a page needs no memory of what it missed while its connection was down.
+func (a *app) live(r *request) error {
+	r.w.Header().Set("Content-Type", "text/event-stream")
+	r.w.Header().Set("X-Accel-Buffering", "no")
+	if r.Method == http.MethodHead {
+		return nil
+	}
+	// However the stream ends, the script connects again.
+	_ = a.control.FollowInbox(r.Context(), r.caller, func(count int) error {
+		_, err := fmt.Fprintf(r.w, "data: %d\n\n", count)
+		return cmp.Or(err, http.NewResponseController(r.w).Flush())
+	})
+	return nil
+}
+
+func (a *app) startSample(r *request) (string, error) {
+	run, err := a.control.StartSample(r.Context(), r.caller, r.key())
+	if err != nil {
+		return "", err
+	}
+	return runPath(run.ID), nil
+}

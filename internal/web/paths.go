@@ -1,0 +1,36 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func runPath(id domain.RunID) string           { return "/runs/" + url.PathEscape(string(id)) }
+func proposalPath(id domain.ProposalID) string { return "/proposals/" + url.PathEscape(string(id)) }
+func workItemPath(id domain.WorkItemID) string { return "/work-items/" + url.PathEscape(string(id)) }
+
+func documentPath(item domain.WorkItemID, revision int, name string) string {
+	return fmt.Sprintf("%s/revisions/%d/document?name=%s", workItemPath(item), revision, url.QueryEscape(name))
+}
+
+// withQuery is this page's address with one parameter changed.
+func (r *request) withQuery(name, value string) string {
+	query := r.URL.Query()
+	query.Set(name, value)
+	return "?" + query.Encode()
+}
+
+// self is the address at which a live page fetches itself again. After a refused form that is not the request's.
+func (r *request) self(path string) string {
+	if r.Method == http.MethodPost {
+		return path
+	}
+	return r.URL.RequestURI()
+}
+
+func callPath(run domain.RunID, id domain.CallID) string {
+	return runPath(run) + "/calls/" + url.PathEscape(string(id))
+}

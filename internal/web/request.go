@@ -1,0 +1,96 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Limits on a form: before sign-in, and after, when it may carry files.
+const (
+	maxLoginBytes = 16 << 10
+	maxFormBytes  = 64 << 20
+)
+
+// request is one visit to a page.
+type request struct {
+	*http.Request
+	w      http.ResponseWriter
+	caller domain.Caller
+	// waiting is the inbox's count.
+	waiting int
+	// problem is why the form that was just sent was refused.
+	problem *domain.Error
+}
+
+// open serves a page that needs no sign-in.
+func (a *app) open(serve handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, plain *http.Request) {
+		r := &request{Request: plain, w: w}
+		r.finish(r.serve(maxLoginBytes, serve))
+	})
+}
+
+func (r *request) serve(limit int64, serve handler) error {
+	if r.ContentLength > limit {
+		return domain.TooLarge("the form", int(r.ContentLength), int(limit))
+	}
+	r.Body = http.MaxBytesReader(r.w, r.Body, limit)
+	err := r.ParseForm()
+	if err == nil {
+		err = r.ParseMultipartForm(limit)
+	}
+	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return domain.Errorf(domain.CodeInvalid, "the form could not be read: %v", err)
+	}
+	if domain.CheckText("path", r.URL.Path) != nil {
+		return domain.Errorf(domain.CodeNotFound, "there is no such page")
+	}
+	for name, values := range r.URL.Query() {
+		if err := domain.CheckText(domain.Storable(name), strings.Join(values, "")); err != nil {
+			return err
+		}
+	}
+	return serve(r)
+}
+
+func (r *request) finish(err error) {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return
+	}
+	if r.problem = domain.AsError(err); r.problem.Code == domain.CodeInternal {
+		slog.Error("a page failed", "route", r.Pattern, "cause", err)
+	}
+	_ = r.render(errorView(r)) // The visitor may have gone.
+}
+
+// refused shows a form's page again with the reason.
+func (r *request) refused(err error, page handler) error {
+	if r.problem = domain.AsError(err); r.problem.Code == domain.CodeInternal {
+		slog.Error("a form failed", "route", r.Pattern, "cause", err)
+	}
+	return page(r)
+}
+
+// render writes a whole page or none of it.
+func (r *request) render(view templ.Component) error {
+	var page bytes.Buffer
+	if err := view.Render(r.Context(), &page); err != nil {
+		return err
+	}
+	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if r.problem != nil {
+		r.w.WriteHeader(r.problem.Code.HTTPStatus())
+	}
+	_, _ = page.WriteTo(r.w) // The visitor may have gone.
+	return nil
+}
+
+func pathID[ID ~string](r *request) ID { return ID(r.PathValue("id")) }

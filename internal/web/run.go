@@ -1,0 +1,102 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"mime"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// timeline is all that a run's page shows. It holds one page of steps, so its cost does not grow with the run.
+type timeline struct {
+	*domain.Run
+	moments   []domain.Moment
+	proposals []domain.Proposal
+	questions []domain.Question
+	// first and last bound the steps shown.
+	first, last int
+	// temporal is the workflow's page, if this visitor can reach it.
+	temporal string
+}
+
+func (a *app) runsPage(r *request) error {
+	query := r.URL.Query()
+	filter := domain.RunFilter{Status: domain.RunStatus(query.Get("status")), Driver: domain.Driver(query.Get("driver")),
+		Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200)}
+	runs, runsErr := a.control.Runs(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})
+	ready, readyErr := a.readiness(r)
+	if err := cmp.Or(runsErr, readyErr); err != nil {
+		return err
+	}
+	return r.render(runsView(r, runs, filter, ready))
+}
+
+func (a *app) runPage(r *request) error {
+	ctx, id := r.Context(), pathID[domain.RunID](r)
+	run, err := a.control.Run(ctx, r.caller, id)
+	if err != nil {
+		return err
+	}
+	view := timeline{Run: run, last: min(cmp.Or(r.position("until"), run.Progress.Steps), run.Progress.Steps)}
+	view.first = max(view.last-pageSize+1, 1)
+	if view.moments, err = a.control.Timeline(ctx, r.caller, id, view.first, view.last); err != nil {
+		return err
+	}
+	page := domain.PageRequest{Limit: pageSize}
+	pending, pendingErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalPending}, page)
+	unknown, unknownErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalUnknown}, page)
+	questions, questionsErr := a.control.Questions(ctx, r.caller, domain.QuestionFilter{RunID: id, Status: domain.QuestionPending}, page)
+	if err := cmp.Or(pendingErr, unknownErr, questionsErr); err != nil {
+		return err
+	}
+	view.proposals, view.questions = slices.Concat(unknown.Items, pending.Items), questions.Items
+	if a.control.TemporalUI != "" && r.onThisMachine() {
+		view.temporal = a.control.TemporalUI + "/namespaces/default/workflows/" + url.PathEscape(string(id))
+	}
+	return r.render(runView(r, view))
+}
+
+func (a *app) callPage(r *request) error {
+	call, err := a.control.Call(r.Context(), r.caller, pathID[domain.RunID](r), domain.CallID(r.PathValue("call")), 0)
+	if err != nil {
+		return err
+	}
+	return r.render(callView(r, *call))
+}
+
+func (a *app) controlRun(r *request) (string, error) {
+	ctx, id := r.Context(), pathID[domain.RunID](r)
+	budget, err := r.budget()
+	if err != nil {
+		return "", err
+	}
+	switch r.PathValue("control") {
+	case "pause":
+		_, err = a.control.Pause(ctx, r.caller, id)
+	case "resume":
+		_, err = a.control.Resume(ctx, r.caller, id, domain.ResumeRequest{Budget: budget})
+	case "retry":
+		_, err = a.control.Retry(ctx, r.caller, id)
+	case "finish":
+		_, err = a.control.Finish(ctx, r.caller, id, domain.FinishRequest{})
+	case "cancel":
+		_, err = a.control.Cancel(ctx, r.caller, id)
+	default:
+		err = domain.Errorf(domain.CodeNotFound, "a run has no such control")
+	}
+	return runPath(id), err
+}
+
+func (a *app) evidence(r *request) error {
+	bundle, err := a.control.Evidence(r.Context(), r.caller, pathID[domain.RunID](r))
+	if err != nil {
+		return err
+	}
+	r.w.Header().Set("Content-Type", "application/json")
+	r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": "evidence-" + string(bundle.RunID) + ".json"}))
+	return json.NewEncoder(r.w).Encode(bundle)
+}

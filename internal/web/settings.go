@@ -1,0 +1,106 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// settings is all that the settings page shows.
+type settings struct {
+	server          domain.Server
+	connection      domain.Connection
+	tools           []domain.Tool
+	tokens, signIns []domain.Token
+}
+
+func (a *app) settingsPage(r *request) error {
+	connection, connectionErr := a.control.Connection(r.Context(), r.caller)
+	tools, toolsErr := a.control.Tools(r.Context(), r.caller, domain.PageRequest{})
+	if err := cmp.Or(connectionErr, toolsErr); err != nil {
+		return err
+	}
+	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools.Items}
+	for page := (domain.PageRequest{}); ; {
+		tokens, err := a.control.Tokens(r.Context(), r.caller, page)
+		if err != nil {
+			return err
+		}
+		for _, token := range slices.DeleteFunc(tokens.Items, func(token domain.Token) bool { return !token.Good(time.Now()) }) {
+			if token.Kind == domain.TokenSignIn {
+				view.signIns = append(view.signIns, token)
+			} else {
+				view.tokens = append(view.tokens, token)
+			}
+		}
+		if page.Cursor = tokens.NextCursor; page.Cursor == "" {
+			return r.render(settingsView(r, view))
+		}
+	}
+}
+
+// issueToken answers with a page and not a redirect, since the secret is kept nowhere.
+func (a *app) issueToken(r *request) error {
+	budget, err := r.budget()
+	if err != nil {
+		return r.refused(err, a.settingsPage)
+	}
+	request := domain.TokenRequest{Name: strings.TrimSpace(r.text("name")), Tools: r.tools(), Budget: budget}
+	issued, err := a.control.IssueToken(r.Context(), r.caller, r.key(), request)
+	if err != nil {
+		return r.refused(err, a.settingsPage)
+	}
+	return r.render(issuedView(r, issued))
+}
+
+func (a *app) revokeToken(r *request) (string, error) {
+	_, err := a.control.RevokeToken(r.Context(), r.caller, pathID[domain.TokenID](r))
+	return "/settings", err
+}
+
+func (a *app) phonePage(r *request) error {
+	link, err := a.control.SignInLink(r.Context(), r.caller)
+	if err != nil {
+		return err
+	}
+	code, err := newQR(link.URL)
+	if err != nil {
+		return err
+	}
+	return r.render(phoneView(r, link, code, !loopback(a.public.Hostname())))
+}
+
+// consentPage is both ends of Google's consent. Coming back only fills in the form, since a GET decides nothing.
+func (a *app) consentPage(r *request) error {
+	// A Desktop client may only redirect to loopback. From elsewhere that address fails to load, and is pasted.
+	back, direct := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}, loopback(hostOf(r.Request)) && !a.secure()
+	if !direct {
+		back.Host = "127.0.0.1:53682"
+	}
+	consent, err := a.control.BeginConsent(r.caller, domain.ConsentRequest{RedirectURI: back.String()})
+	if err != nil {
+		return r.refused(err, a.settingsPage)
+	}
+	returned := ""
+	if r.URL.Query().Has("state") {
+		returned = r.URL.RequestURI()
+	}
+	return r.render(consentView(r, consent, returned, direct))
+}
+
+func (a *app) connect(r *request) (string, error) {
+	if err := domain.Require("redirected_to", r.text("redirected_to"), domain.CheckText); err != nil {
+		return "", err
+	}
+	_, err := a.control.Connect(r.Context(), r.caller, domain.ConnectRequest{RedirectedTo: r.text("redirected_to")})
+	return "/settings", err
+}
+
+func (a *app) disconnect(r *request) (string, error) {
+	_, err := a.control.Disconnect(r.Context(), r.caller)
+	return "/settings", err
+}

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mileusna/useragent"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// signedIn serves a page to a browser that has signed in, and sends any other to do so first.
+func (a *app) signedIn(serve handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, plain *http.Request) {
+		r := &request{Request: plain, w: w}
+		err := a.identify(r)
+		if domain.CodeOf(err) == domain.CodeUnauthenticated {
+			http.Redirect(w, plain, "/login?next="+url.QueryEscape(wanted(plain)), http.StatusSeeOther)
+			return
+		}
+		if err == nil {
+			err = r.serve(maxFormBytes, serve)
+		}
+		r.finish(err)
+	})
+}
+
+func (a *app) identify(r *request) (err error) {
+	cookie, err := r.Cookie(a.cookie)
+	if err != nil {
+		return domain.Errorf(domain.CodeUnauthenticated, "not signed in")
+	}
+	if r.caller, err = a.control.Authenticate(r.Context(), domain.TokenSignIn, cookie.Value); err != nil {
+		return err
+	}
+	r.waiting, err = a.control.InboxCount(r.Context(), r.caller)
+	return err
+}
+
+// wanted is the page to come back to: for a form, the page that it was on.
+func wanted(r *http.Request) string {
+	if r.Method != http.MethodPost {
+		return r.URL.RequestURI()
+	}
+	if from, err := url.Parse(r.Referer()); err == nil {
+		return from.RequestURI()
+	}
+	return "/"
+}
+
+// ownPath returns a path only if it stays on this server. Browsers read a backslash as a slash, and drop tabs.
+func ownPath(path string) string {
+	if _, err := url.Parse(path); err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) {
+		return "/"
+	}
+	return path
+}
+
+// loginPage only shows a link's button. Previews fetch links, so fetching one must not use it up.
+func (a *app) loginPage(r *request) error {
+	return r.render(loginView(r, r.URL.Query().Get("token"), ownPath(r.Form.Get("next"))))
+}
+
+func (a *app) signIn(r *request) (string, error) {
+	next := ownPath(r.Form.Get("next"))
+	issued, err := a.control.SignIn(r.Context(), strings.TrimSpace(r.text("token")), browserName(r.UserAgent()))
+	if err != nil {
+		return next, err
+	}
+	a.setCookie(r, issued.Secret, int(domain.SignInLife.Seconds()))
+	return next, nil
+}
+
+func (a *app) signOut(r *request) (string, error) {
+	_, err := a.control.RevokeToken(r.Context(), r.caller, r.caller.ID)
+	if err == nil {
+		a.setCookie(r, "", -1)
+	}
+	return "/login", err
+}
+
+// setCookie is Lax, not Strict, so that a link from elsewhere opens signed in. No GET changes anything.
+func (a *app) setCookie(r *request, secret string, seconds int) {
+	http.SetCookie(r.w, &http.Cookie{ //nolint:gosec // Secure follows the public address; loopback has no TLS.
+		Name: a.cookie, Value: secret, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: a.secure(), SameSite: http.SameSiteLaxMode,
+	})
+}
+
+// browserName tells sign-ins apart in a list and in the ledger.
+func browserName(userAgent string) string {
+	agent := useragent.Parse(userAgent)
+	name := domain.Excerpt(domain.Storable(cmp.Or(agent.Name, "A browser")), 40)
+	if agent.OS == "" {
+		return name
+	}
+	return name + " on " + agent.OS
+}

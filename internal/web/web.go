@@ -1,0 +1,86 @@
+// Package web serves the pages. Like the API, it only translates: the rules are in internal/control.
+package web
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/control"
+)
+
+type app struct {
+	control *control.Control
+	public  *url.URL
+	cookie  string
+}
+
+// handler serves a request. An error that it returns is shown as a page of its own.
+type handler func(*request) error
+
+// command does what a form asks, and says where to go next.
+type command func(*request) (next string, err error)
+
+// New returns the pages. Cookies ignore ports, so the tenant's id keeps two servers on one host apart.
+func New(plane *control.Control, tenant domain.TenantID) (http.Handler, error) {
+	public, err := url.Parse(plane.PublicURL)
+	if err != nil {
+		return nil, err
+	}
+	a := &app{control: plane, public: public, cookie: "countersign_" + string(tenant)}
+	if a.secure() {
+		a.cookie = "__Host-" + a.cookie
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/{name}", revalidated(http.FileServerFS(assets)))
+	mux.Handle("GET /login", a.open(a.loginPage))
+	mux.Handle("POST /login", a.open(form(a.signIn, a.loginPage)))
+	for pattern, serve := range a.routes() {
+		mux.Handle(pattern, a.signedIn(serve))
+	}
+	return a.guard(mux)
+}
+
+// routes are the pages that need a sign-in. A GET never changes anything.
+func (a *app) routes() map[string]handler {
+	return map[string]handler{
+		"/":            func(*request) error { return domain.Errorf(domain.CodeNotFound, "there is no such page") },
+		"GET /{$}":     a.inboxPage,
+		"GET /live":    a.live,
+		"POST /logout": form(a.signOut, a.settingsPage),
+		"POST /sample": form(a.startSample, a.inboxPage),
+
+		"GET /start":  a.startPage,
+		"POST /start": form(a.start, a.startPage),
+
+		"GET /work-items":                                    a.workItemsPage,
+		"GET /work-items/{id}":                               a.workItemPage,
+		"GET /work-items/{id}/revise":                        a.revisePage,
+		"POST /work-items/{id}/revise":                       form(a.revise, a.revisePage),
+		"GET /work-items/{id}/revisions/{revision}/document": a.document,
+
+		"GET /runs":                   a.runsPage,
+		"GET /runs/{id}":              a.runPage,
+		"GET /runs/{id}/calls/{call}": a.callPage,
+		"GET /runs/{id}/evidence":     a.evidence,
+		"POST /runs/{id}/{control}":   form(a.controlRun, a.runPage),
+
+		"GET /proposals/{id}":          a.proposalPage,
+		"POST /proposals/{id}/approve": form(a.approve, a.proposalPage),
+		"POST /proposals/{id}/reject":  form(a.reject, a.proposalPage),
+		"POST /proposals/{id}/settle":  form(a.settle, a.proposalPage),
+		"GET /proposals/{id}/edit":     a.editPage,
+		"POST /proposals/{id}/edit":    form(a.edit, a.editPage),
+
+		"GET /questions/{id}":         a.questionPage,
+		"POST /questions/{id}/answer": form(a.answer, a.questionPage),
+
+		"GET /settings":                     a.settingsPage,
+		"POST /settings/tokens":             a.issueToken,
+		"POST /settings/tokens/{id}/revoke": form(a.revokeToken, a.settingsPage),
+		"POST /settings/phone":              a.phonePage,
+		"GET /settings/gmail":               a.consentPage,
+		"POST /settings/gmail":              form(a.connect, a.consentPage),
+		"POST /settings/gmail/disconnect":   form(a.disconnect, a.settingsPage),
+	}
+}

@@ -1,0 +1,129 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
+)
+
+// tone is the colour of a badge or a notice.
+type tone string
+
+const (
+	plain tone = "plain"
+	busy  tone = "busy"
+	heed  tone = "heed"
+	good  tone = "good"
+	bad   tone = "bad"
+)
+
+// standing is a status in words.
+type standing struct {
+	label string
+	tone  tone
+}
+
+var runStandings = map[string]standing{
+	string(domain.RunRunning): {"Running", busy}, string(domain.RunCompleted): {"Completed", good}, string(domain.RunFailed): {"Failed", bad},
+	string(domain.RunCancelled): {"Cancelled", plain}, string(domain.RunExpired): {"Expired", plain},
+
+	string(domain.WaitApproval): {"Needs approval", heed}, string(domain.WaitQuestion): {"Has a question", heed},
+	string(domain.WaitCaller): {"Waiting for its driver", plain}, string(domain.WaitConnection): {"Needs Gmail", bad},
+	string(domain.WaitLimit): {"Waiting out a rate limit", busy},
+
+	string(domain.PauseOwner): {"Paused", heed}, string(domain.PauseRecorded): {"Paused", heed}, string(domain.PauseBudget): {"Out of budget", heed},
+	string(domain.PauseSuperseded): {"Superseded", heed}, string(domain.PauseStepFailed): {"Step failed", bad},
+}
+
+func runStanding(run domain.Run) standing {
+	return cmp.Or(runStandings[cmp.Or(string(run.Reason), string(run.Status))], standing{sentence(string(run.Status)), plain})
+}
+
+var pauseReasons = map[domain.Reason]string{
+	domain.PauseOwner:      "You paused this run. Its clocks keep running.",
+	domain.PauseRecorded:   "It recorded one step, as asked, and paused.",
+	domain.PauseBudget:     "Its budget is spent. Its work is kept; raise the budget to go on.",
+	domain.PauseSuperseded: "Its Work Item has a newer revision, so it cannot go on.",
+	domain.PauseStepFailed: "A step failed. Mend the cause, then retry.",
+}
+
+var proposalStandings = map[domain.ProposalStatus]standing{
+	domain.ProposalPending: {"Needs approval", heed}, domain.ProposalApproved: {"Approved", busy}, domain.ProposalExecuting: {"Under way", busy},
+	domain.ProposalExecuted: {"Done", good}, domain.ProposalFailed: {"Failed", bad}, domain.ProposalUnknown: {"Outcome unknown", bad},
+	domain.ProposalRejected: {"Rejected", plain}, domain.ProposalExpired: {"Expired", plain},
+	domain.ProposalSuperseded: {"Replaced by an edit", plain}, domain.ProposalVoid: {"Void", plain},
+}
+
+var callStandings = map[domain.CallStatus]standing{
+	domain.CallRunning: {"Running", busy}, domain.CallPending: {"Pending", heed}, domain.CallDone: {"Done", good},
+	domain.CallDenied: {"Denied", bad}, domain.CallFailed: {"Failed", bad}, domain.CallUnknown: {"Unknown", bad},
+}
+
+var stepStandings = map[domain.StepStatus]standing{
+	domain.StepPending: {"Waiting", plain}, domain.StepRunning: {"Running", busy}, domain.StepCompleted: {"Done", good},
+	domain.StepFailed: {"Failed", bad}, domain.StepCancelled: {"Cancelled", plain},
+}
+
+func momentStanding(moment domain.Moment) standing {
+	if moment.Call != nil && moment.Status == domain.StepCompleted {
+		return callStandings[moment.Call.Status]
+	}
+	return stepStandings[moment.Status]
+}
+
+var stepTitles = map[domain.StepKind]string{
+	domain.StepModel: "Model turn", domain.StepRecord: "Recording a step",
+	domain.StepRelay: "Carrying out the approved action", domain.StepReconcile: "Looking for proof of the action",
+}
+
+func momentTitle(moment domain.Moment) string {
+	if moment.Call != nil {
+		return legible.Call(moment.Call.CallRequest)
+	}
+	return cmp.Or(stepTitles[moment.Kind], string(moment.Kind))
+}
+
+// took is how long the attempts ran, leaving out the waits between them.
+func took(attempts ...domain.Attempt) string {
+	var span time.Duration
+	for _, attempt := range attempts {
+		span += cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)
+	}
+	switch {
+	case len(attempts) == 0:
+		return ""
+	case span < time.Second:
+		return fmt.Sprintf("%d ms", max(span.Milliseconds(), 0))
+	default:
+		return span.Round(100 * time.Millisecond).String()
+	}
+}
+
+func ago(at time.Time) string {
+	if time.Since(at) < 2*time.Minute {
+		return "just now"
+	}
+	return legible.Span(time.Since(at)) + " ago"
+}
+
+// sentence capitalises one of our own messages, unless it starts with the name of a field.
+func sentence(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if word, _, _ := strings.Cut(text, " "); size == 0 || strings.ContainsAny(word, ":_.") {
+		return text
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+func account(target domain.Target) string {
+	if address, isGmail := strings.CutPrefix(string(target), "gmail:"); isGmail {
+		return address + " (Gmail)"
+	}
+	return strings.Replace(string(target), "local:mailbox", "The local mailbox", 1)
+}
