@@ -86,6 +86,7 @@ type Run struct {
 	Budget          Budget     `json:"budget"`
 	Deadline        time.Time  `json:"deadline"`
 	ApprovalTimeout Duration   `json:"approval_timeout"`
+	Contract        Contract   `json:"contract"`
 	Status          RunStatus  `json:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
 	Reason          Reason     `json:"reason" doc:"What the run waits for, or why it is paused."`
 	Error           *Error     `json:"error,omitempty" doc:"The failure that paused the run."`

@@ -14,6 +14,8 @@ const (
 	MessageAssistant MessageRole = "assistant"
 	MessageResult    MessageRole = "result"
 	MessageOutcome   MessageRole = "outcome"
+	// MessageOwner is the owner's own words: a steering or follow-up message.
+	MessageOwner MessageRole = "owner"
 )
 
 // Message is one entry of the agent's append-only transcript.
@@ -25,6 +27,19 @@ type Message struct {
 	Text   string        `json:"text,omitempty"`
 	Calls  []MessageCall `json:"calls,omitempty"`
 	CallID CallID        `json:"call_id,omitempty"`
+	// Memo is what is kept of the message once compaction has left it out.
+	Memo *Memo `json:"-"`
+	// Pinned is set if the memo must stay in every projection.
+	Pinned bool `json:"-"`
+}
+
+// Memo is a message in brief.
+type Memo struct {
+	CallID CallID     `json:"call_id,omitempty"`
+	Status CallStatus `json:"status,omitempty"`
+	// Owners is set if the text holds the owner's words.
+	Owners bool   `json:"owners,omitempty"`
+	Text   string `json:"text"`
 }
 
 // MessageCall is a call as the model made it, under our own id.

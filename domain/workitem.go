@@ -21,14 +21,16 @@ const (
 
 // WorkItem is what the owner wants, as it stands in one immutable revision.
 type WorkItem struct {
-	ID           WorkItemID `json:"id"`
-	Owner        Owner      `json:"-"`
-	CreatedBy    TokenID    `json:"created_by"`
-	Revision     int        `json:"revision"`
-	Title        string     `json:"title"`
-	Instructions string     `json:"instructions"`
-	Documents    []Document `json:"documents" nullable:"false"`
-	CreatedAt    time.Time  `json:"created_at" doc:"When this revision was added."`
+	ID           WorkItemID       `json:"id"`
+	Owner        Owner            `json:"-"`
+	CreatedBy    TokenID          `json:"created_by"`
+	Revision     int              `json:"revision"`
+	Author       Role             `json:"author" doc:"Who wrote this revision. An agent token's text is not the owner's."`
+	Title        string           `json:"title"`
+	Instructions string           `json:"instructions"`
+	Acceptance   []AcceptanceRule `json:"acceptance,omitempty"`
+	Documents    []Document       `json:"documents" nullable:"false"`
+	CreatedAt    time.Time        `json:"created_at" doc:"When this revision was added."`
 }
 
 // Document describes a file of a Work Item. Its bytes are stored under its hash.
@@ -37,6 +39,7 @@ type Document struct {
 	MediaType string `json:"media_type"`
 	Size      int    `json:"size"`
 	SHA256    Digest `json:"sha256"`
+	Own       bool   `json:"own,omitempty" doc:"The owner has marked it as their own writing."`
 }
 
 // Document finds a document by its exact name.
@@ -55,6 +58,7 @@ func (w WorkItem) Document(field, name string) (Document, error) {
 type WorkItemRequest struct {
 	Title        string           `json:"title"`
 	Instructions string           `json:"instructions"`
+	Acceptance   []AcceptanceRule `json:"acceptance,omitzero" doc:"What a run's answer must satisfy. A revision that leaves this out keeps the rules of the one before."`
 	Documents    []DocumentUpload `json:"documents,omitzero" doc:"A revision that leaves this out keeps the documents of the one before."`
 }
 
@@ -64,6 +68,7 @@ type DocumentUpload struct {
 	Text          *string `json:"text,omitempty"`
 	MediaType     string  `json:"media_type,omitempty" doc:"Default: worked out from the name and the content."`
 	ContentBase64 *string `json:"content_base64,omitempty"`
+	Own           bool    `json:"own,omitempty" doc:"Marks it as the owner's own writing, so that its addresses and links raise no warning. Only the owner can."`
 }
 
 // File is a document with its bytes.
@@ -116,7 +121,7 @@ func (u DocumentUpload) file(field string) (File, error) {
 	if kind, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(kind, "/") {
 		return File{}, Invalidf(field+".media_type", "%q is not a media type such as application/pdf", mediaType)
 	}
-	return File{Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: DigestOf(content)}, content}, nil
+	return File{Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: DigestOf(content), Own: u.Own}, content}, nil
 }
 
 func (u DocumentUpload) content(field string) ([]byte, error) {

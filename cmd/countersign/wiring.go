@@ -90,17 +90,6 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *process) openModels(context.Context) error {
-	for _, entry := range p.settings.Models {
-		key, err := entry.Key()
-		if err != nil {
-			return err
-		}
-		p.models = append(p.models, model.Model{Provider: model.NewOpenAI(entry.BaseURL, entry.Model, key), Name: entry.Name, ContextTokens: entry.ContextTokens})
-	}
-	return nil
-}
-
 func (p *process) openTools(context.Context) (err error) {
 	if p.keys, err = keys.Load(p.dir); err != nil {
 		return err

@@ -53,7 +53,7 @@ func (a *Agent) turn(request model.Request, reply model.Reply) domain.Turn {
 		written += len(call.Arguments)
 	}
 	// A server that reports no usage must not make the budget endless.
-	turn.Tokens = cmp.Or(reply.Tokens, (size(request)+written)/bytesPerToken)
+	turn.Tokens = cmp.Or(reply.Usage.Tokens(), (size(request)+written)/bytesPerToken)
 	if reply.CutOff {
 		turn.Fault = domain.Errorf(domain.CodeRefused, "the model's reply was cut off by its length limit or a filter, so none of it was used")
 	}

@@ -59,11 +59,17 @@ func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id do
 			return nil, err
 		}
 	}
-	item.Title, item.Instructions = request.Title, request.Instructions
+	item.Author, item.Title, item.Instructions = caller.Role, request.Title, request.Instructions
+	if request.Acceptance != nil {
+		item.Acceptance = request.Acceptance
+	}
 	if id == "" || request.Documents != nil {
 		item.Documents = []domain.Document{}
 	}
 	for _, file := range files {
+		if err := caller.RequireOwner("mark a document as their own"); file.Own && err != nil {
+			return nil, err
+		}
 		item.Documents = append(item.Documents, file.Document)
 	}
 	return item, tx.AddRevision(ctx, item, files)

@@ -16,9 +16,7 @@ type Provider interface {
 // Model is a provider under the name that runs know it by.
 type Model struct {
 	Provider
-	Name string
-	// ContextTokens is the size of its window.
-	ContextTokens int
+	domain.ModelSpec
 }
 
 // Role says who speaks.
@@ -39,6 +37,8 @@ type Message struct {
 	// Calls are an assistant's. CallID is the call that a tool message answers.
 	Calls  []domain.MessageCall
 	CallID domain.CallID
+	// Native is the Reply.Native of an assistant message. It is given only to the model that wrote it.
+	Native json.RawMessage
 }
 
 // Function is a tool as the model sees it.
@@ -52,14 +52,22 @@ type Function struct {
 type Request struct {
 	Messages  []Message
 	Functions []Function
+	// MaxOutputTokens bounds the reply, thinking included. The budget counts on it.
+	MaxOutputTokens int
+	// OnText, if set, is called with each piece of the reply's text as it arrives.
+	OnText func(piece string)
 }
 
 // Reply is one turn's output. The provider's own call ids are dropped: they can be empty or repeated.
 type Reply struct {
 	Text  string
 	Calls []Call
-	// Tokens is input and output together, or zero if the provider does not say.
-	Tokens int
+	// Usage is zero if the provider does not say.
+	Usage domain.ModelUsage
+	// Native holds what the provider wants back with this message, such as thinking blocks or thought signatures.
+	Native json.RawMessage
+	// Began is set, also beside an error, once the provider has started to answer and so may charge for the call.
+	Began bool
 	// CutOff is set if the reply stopped at a limit or a filter.
 	CutOff bool
 }

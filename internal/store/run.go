@@ -13,7 +13,7 @@ var runs = table[domain.Run]{name: "runs", noun: "run", key: 1, columns: func(r 
 		fixed("id", &r.ID), fixed("created_by", &r.CreatedBy), fixed("work_item_id", &r.WorkItemID), fixed("revision", &r.Revision),
 		fixed("parent_id", &r.ParentID), fixed("title", &r.Title), fixed("driver", &r.Driver), fixed("model", &r.Model),
 		fixed("tools", asJSON(&r.Tools)), fixed("deadline", asTime(&r.Deadline)), fixed("approval_timeout", &r.ApprovalTimeout),
-		fixed("created_at", asTime(&r.CreatedAt)),
+		fixed("created_at", asTime(&r.CreatedAt)), mutable("contract", asJSON(&r.Contract)),
 		mutable("status", &r.Status), mutable("reason", &r.Reason), mutable("error", asJSON(&r.Error)),
 		mutable("budget", asJSON(&r.Budget)), mutable("used", asJSON(&r.Usage)), mutable("answer", &r.Answer),
 		mutable("verdict", asJSON(&r.Verdict)), mutable("progress", asJSON(&r.Progress)), mutable("ended_at", asTime(&r.EndedAt)),

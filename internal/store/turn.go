@@ -2,12 +2,14 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign/countersign/domain"
 )
 
 var messages = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
-	return []column{fixed("number", &m.Number), fixed("step", &m.Step), fixed("message", asJSON(m))}
+	return []column{fixed("number", &m.Number), fixed("step", &m.Step), fixed("message", asJSON(m)),
+		fixed("memo", asJSON(&m.Memo)), fixed("pinned", &m.Pinned)}
 }}
 
 // Transcript returns the agent's messages in order.
@@ -23,4 +25,10 @@ func (r *RunTx) saveMessages(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// OwnersMessages returns the steering and follow-up messages that the agent has been given, carried ones too.
+func (q Queries) OwnersMessages(ctx context.Context, run domain.RunID) ([]domain.Message, error) {
+	pinned, err := messages.list(ctx, q, "WHERE run_id = $1 AND pinned ORDER BY number", run)
+	return slices.DeleteFunc(pinned, func(m domain.Message) bool { return m.Role != domain.MessageOwner }), err
 }

@@ -10,6 +10,7 @@ import (
 var revisions = table[domain.WorkItem]{name: "revisions", noun: "Work Item", columns: func(w *domain.WorkItem) []column {
 	return append([]column{
 		fixed("id", &w.ID), fixed("revision", &w.Revision), fixed("created_by", &w.CreatedBy), fixed("title", &w.Title),
+		fixed("author", &w.Author), fixed("acceptance", asJSON(&w.Acceptance)),
 		fixed("instructions", &w.Instructions), fixed("documents", asJSON(&w.Documents)), fixed("created_at", asTime(&w.CreatedAt)),
 	}, owned(&w.Owner)...)
 }}

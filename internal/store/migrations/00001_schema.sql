@@ -80,6 +80,8 @@ CREATE TABLE revisions (
     title        TEXT NOT NULL,
     instructions TEXT NOT NULL,
     documents    TEXT NOT NULL,
+    author       TEXT NOT NULL,
+    acceptance   TEXT,
     created_at   BIGINT NOT NULL,
     PRIMARY KEY (id, revision)
 );
@@ -107,6 +109,7 @@ CREATE TABLE runs (
     tools            TEXT NOT NULL,
     deadline         BIGINT NOT NULL,
     approval_timeout BIGINT NOT NULL,
+    contract         TEXT NOT NULL,
     created_at       BIGINT NOT NULL,
     status           TEXT NOT NULL,
     reason           TEXT NOT NULL,
@@ -250,9 +253,12 @@ CREATE TABLE messages (
     tenant_id TEXT NOT NULL,
     owner_id  TEXT NOT NULL,
     step      BIGINT NOT NULL,
+    memo      TEXT,
+    pinned    BOOLEAN NOT NULL,
     message   TEXT NOT NULL,
     PRIMARY KEY (run_id, number)
 );
+CREATE INDEX messages_pinned ON messages (run_id, number) WHERE pinned;
 CREATE INDEX messages_by_step ON messages (run_id, step);
 
 CREATE TABLE events (

@@ -1,0 +1,96 @@
+package domain
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// ContractVersion is the version of the contract's fields and their meaning.
+const ContractVersion = 1
+
+// Risk says how much harm a run's mistakes could do.
+type Risk string
+
+// A high risk makes the approval policy strict. Only a low one lets a proposal wait longer than a week.
+const (
+	RiskLow    Risk = "low"
+	RiskNormal Risk = "normal"
+	RiskHigh   Risk = "high"
+)
+
+// ApprovalPolicy says what becomes of a proposal with a recipient or link that the owner did not give.
+type ApprovalPolicy string
+
+// The standard policy warns of it. The strict one denies it.
+const (
+	ApprovalStandard ApprovalPolicy = "standard"
+	ApprovalStrict   ApprovalPolicy = "strict"
+)
+
+// MemoryPolicy says whether what a run has read may outlive it in another run's context.
+type MemoryPolicy string
+
+// A later run can carry the context of a run only if that run's policy is carry.
+const (
+	MemoryCarry MemoryPolicy = "carry"
+	MemoryNone  MemoryPolicy = "none"
+)
+
+// Preference orders the models that a contract allows.
+type Preference string
+
+// The order in which they are listed, or the cheapest first.
+const (
+	PreferListed   Preference = "listed"
+	PreferCheapest Preference = "cheapest"
+)
+
+// ModelConstraints say which models a run may use. What is left out does not constrain.
+type ModelConstraints struct {
+	Allow        []string   `json:"allow,omitempty" maxItems:"100" doc:"Names, in the order to try them."`
+	Regions      []string   `json:"regions,omitempty" maxItems:"100"`
+	Capabilities []string   `json:"capabilities,omitempty" maxItems:"100" doc:"A model must have them all."`
+	MaxPrice     USD        `json:"max_price,omitempty" minimum:"0" doc:"The most that a million tokens, in or out, may cost."`
+	Prefer       Preference `json:"prefer,omitempty" enum:"listed,cheapest" doc:"Default: listed."`
+}
+
+// ContextPolicy bounds what each model call is sent.
+type ContextPolicy struct {
+	MaxTokens int `json:"max_tokens,omitempty" minimum:"2048" doc:"Default: the model's window."`
+}
+
+// Conditions are the parts of a contract that a request or a profile can set, beside its tools and limits.
+type Conditions struct {
+	TaskType       string           `json:"task_type,omitempty" doc:"A label by which rules and lists can pick runs out. Default: general."`
+	Risk           Risk             `json:"risk,omitempty" enum:"low,normal,high" doc:"Default: normal."`
+	Classification Classification   `json:"classification,omitempty" enum:"public,internal,confidential,restricted" doc:"Default: internal."`
+	Models         ModelConstraints `json:"models,omitzero"`
+	Context        ContextPolicy    `json:"context,omitzero"`
+	Memory         MemoryPolicy     `json:"memory,omitempty" enum:"carry,none" doc:"Default: carry."`
+	ApprovalPolicy ApprovalPolicy   `json:"approval_policy,omitempty" enum:"standard,strict" doc:"Default: standard; strict if the risk is high."`
+	OutputSchema   json.RawMessage  `json:"output_schema,omitempty" doc:"A JSON Schema that the answer must satisfy."`
+	Retention      Duration         `json:"retention,omitempty" doc:"How long after its end the run's content is kept. Default: for good."`
+}
+
+// ProfileVersion names one version of a profile.
+type ProfileVersion struct {
+	Name    string `json:"name"`
+	Version int    `json:"version"`
+}
+
+// Contract is what a run was admitted under, with every default filled in. It never changes.
+type Contract struct {
+	Version       int            `json:"version"`
+	RequestID     string         `json:"request_id"`
+	CorrelationID string         `json:"correlation_id"`
+	Actor         Actor          `json:"actor"`
+	Tenant        TenantID       `json:"tenant"`
+	Profile       ProfileVersion `json:"profile,omitzero"`
+	Conditions
+	Tools    []ToolName `json:"tools" nullable:"false"`
+	Budget   Budget     `json:"budget" doc:"As admitted. The run's own shows any raise."`
+	Deadline time.Time  `json:"deadline"`
+	// Follows is the run of which this is a follow-up, and Carried whether it began with that run's context.
+	Follows RunID `json:"follows,omitempty"`
+	Carried bool  `json:"carried,omitempty"`
+}

@@ -1,0 +1,72 @@
+package domain
+
+import (
+	"math"
+	"slices"
+)
+
+// USD is an amount of money in US dollars, kept to a millionth.
+type USD float64
+
+// Plus adds without letting binary fractions creep in.
+func (u USD) Plus(other USD) USD { return USD(math.Round(float64(u+other)*1e6) / 1e6) }
+
+// Classification says how sensitive a run's data is.
+type Classification string
+
+// The classifications, from the least sensitive to the most.
+const (
+	Public       Classification = "public"
+	Internal     Classification = "internal"
+	Confidential Classification = "confidential"
+	Restricted   Classification = "restricted"
+)
+
+// Classifications lists them in rising order.
+var Classifications = []Classification{Public, Internal, Confidential, Restricted}
+
+// Above reports whether c is more sensitive than other.
+func (c Classification) Above(other Classification) bool {
+	return slices.Index(Classifications, c) > slices.Index(Classifications, other)
+}
+
+// Price is in dollars for a million tokens.
+type Price struct {
+	Input       USD `json:"input"`
+	Output      USD `json:"output"`
+	CachedInput USD `json:"cached_input"`
+	CacheWrite  USD `json:"cache_write"`
+}
+
+// ModelSpec is what routing knows of a model.
+type ModelSpec struct {
+	Name            string `json:"name"`
+	Provider        string `json:"provider"`
+	ContextTokens   int    `json:"context_tokens"`
+	MaxOutputTokens int    `json:"max_output_tokens"`
+	// Price is nil if the owner has given none, which is not the same as free.
+	Price          *Price         `json:"price,omitempty"`
+	Region         string         `json:"region,omitempty"`
+	Classification Classification `json:"classification" doc:"The most sensitive data that it may be sent."`
+	Capabilities   []string       `json:"capabilities,omitempty" doc:"The owner's own labels, in lower case."`
+}
+
+// ModelUsage is the tokens of one model call. The four do not overlap.
+type ModelUsage struct {
+	Input       int `json:"input"`
+	CachedInput int `json:"cached_input,omitempty"`
+	CacheWrite  int `json:"cache_write,omitempty"`
+	Output      int `json:"output"`
+}
+
+// Tokens is the sum that a budget counts.
+func (u ModelUsage) Tokens() int { return u.Input + u.CachedInput + u.CacheWrite + u.Output }
+
+// Cost is zero for a model without a price.
+func (m ModelSpec) Cost(u ModelUsage) USD {
+	if m.Price == nil {
+		return 0
+	}
+	p := m.Price
+	return USD(0).Plus((USD(u.Input)*p.Input + USD(u.CachedInput)*p.CachedInput + USD(u.CacheWrite)*p.CacheWrite + USD(u.Output)*p.Output) / 1e6)
+}
