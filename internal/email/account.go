@@ -5,6 +5,8 @@ import (
 	"context"
 	"net/mail"
 	"time"
+
+	"github.com/countersign/countersign/domain"
 )
 
 // MarkerHeader carries a proposal's random marker in the mail that it sends.
@@ -18,6 +20,8 @@ type Account interface {
 	Search(ctx context.Context, query Query) (Results, error)
 	// Read returns one message.
 	Read(ctx context.Context, id string) (Message, error)
+	// Attachment returns the bytes of a message's attachment, named by the hash that Read gave for it.
+	Attachment(ctx context.Context, id string, hash domain.Digest) ([]byte, error)
 	// Thread returns the ids of the received and sent messages in a thread. Drafts are left out.
 	Thread(ctx context.Context, threadID string) ([]string, error)
 	// Identify proves that the account can be reached now, and says who it is. It changes nothing.
@@ -90,11 +94,12 @@ type Message struct {
 	Marker     string   `json:"-"`
 }
 
-// AttachmentInfo describes a file in a received mail.
+// AttachmentInfo describes a file in a received mail. No two in one mail have the same name.
 type AttachmentInfo struct {
-	Name      string `json:"name"`
-	MediaType string `json:"media_type"`
-	Size      int    `json:"size"`
+	Name      string        `json:"name"`
+	MediaType string        `json:"media_type"`
+	Size      int           `json:"size"`
+	SHA256    domain.Digest `json:"-"`
 }
 
 // Draft is a mail to compose.

@@ -171,6 +171,12 @@ func TestComposeKeepsFilesByteForByte(t *testing.T) {
 	require.NoError(t, err)
 	parsed, err := email.Parse(raw)
 	require.NoError(t, err)
+	for i, file := range parsed.Attachments {
+		content, err := email.AttachmentContent(raw, file.SHA256)
+		require.NoError(t, err)
+		assert.Len(t, content, file.Size)
+		parsed.Attachments[i].SHA256 = ""
+	}
 	assert.Equal(t, []email.AttachmentInfo{
 		{Name: "unix.txt", MediaType: "text/plain", Size: 9},
 		{Name: "forwarded.eml", MediaType: "application/octet-stream", Size: 16},

@@ -118,23 +118,3 @@ func readDate(header string) time.Time {
 	}
 	return date
 }
-
-func listAttachments(envelope *enmime.Envelope) []AttachmentInfo {
-	var files []AttachmentInfo
-	for _, part := range envelope.Root.DepthMatchAll(isAttachment) {
-		files = append(files, AttachmentInfo{
-			Name:      oneLine(part.FileName),
-			MediaType: oneLine(part.ContentType),
-			Size:      len(part.Content),
-		})
-	}
-	return files
-}
-
-func isAttachment(part *enmime.Part) bool {
-	if strings.HasPrefix(part.ContentType, "multipart/") {
-		return false
-	}
-	isBody := slices.Contains([]string{"", "text/plain", "text/html"}, part.ContentType)
-	return !isBody || part.Disposition == "attachment" || part.FileName != ""
-}

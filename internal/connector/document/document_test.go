@@ -38,6 +38,6 @@ func TestByteOrderMarkIsHonouredAndDropped(t *testing.T) {
 func TestWhatIsNotTextIsRefused(t *testing.T) {
 	t.Parallel()
 	for _, content := range []string{"\x89PNG\r\n", "a\x00b", "caf\xe9"} {
-		assert.ErrorContains(t, withDocument(t, content).Use(domain.ToolDocumentRead, `{"name": "notes"}`).Error, "is not UTF-8 text")
+		assert.ErrorContains(t, withDocument(t, content).Use(domain.ToolDocumentRead, `{"name": "notes"}`).Error, "; save ")
 	}
 }

@@ -24,21 +24,9 @@ func (a *Account) Read(ctx context.Context, id string) (email.Message, error) {
 	if message, known := a.messages.Get(id); known {
 		return message, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	if err := a.spend(ctx, getUnits); err != nil {
-		return email.Message{}, err
-	}
-	stored, err := fetchByID(ctx, a, "message", id, func(users *api.UsersService) (*api.Message, error) {
-		return users.Messages.Get(me, id).Format("raw").Context(ctx).Do()
-	})
+	raw, stored, err := a.download(ctx, id)
 	if err != nil {
 		return email.Message{}, err
-	}
-	// Gmail's base64url comes with and without padding.
-	raw, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(stored.Raw, "="))
-	if err != nil {
-		return email.Message{}, domain.Errorf(domain.CodeRefused, "message %q cannot be read: it is not base64url", id)
 	}
 	message, err := parse(raw, stored)
 	if err != nil {
@@ -48,6 +36,36 @@ func (a *Account) Read(ctx context.Context, id string) (email.Message, error) {
 		a.messages.Add(id, message)
 	}
 	return message, nil
+}
+
+// Attachment implements email.Account. It fetches the message again, because no cache keeps a file's bytes.
+func (a *Account) Attachment(ctx context.Context, id string, hash domain.Digest) ([]byte, error) {
+	raw, _, err := a.download(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return email.AttachmentContent(raw, hash)
+}
+
+// download fetches a whole message, within the reading quota.
+func (a *Account) download(ctx context.Context, id string) (raw []byte, stored *api.Message, err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if err := a.spend(ctx, getUnits); err != nil {
+		return nil, nil, err
+	}
+	stored, err = fetchByID(ctx, a, "message", id, func(users *api.UsersService) (*api.Message, error) {
+		return users.Messages.Get(me, id).Format("raw").Context(ctx).Do()
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	// Gmail's base64url comes with and without padding.
+	raw, err = base64.RawURLEncoding.DecodeString(strings.TrimRight(stored.Raw, "="))
+	if err != nil {
+		return nil, nil, domain.Errorf(domain.CodeRefused, "message %q cannot be read: it is not base64url", id)
+	}
+	return raw, stored, nil
 }
 
 // parse adds what Gmail knows to what the mail says.

@@ -3,9 +3,12 @@ package mail
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/extract"
 )
 
 const defaultSearchLimit = 100
@@ -84,14 +87,30 @@ func (a *Accounts) replies(ctx context.Context, owner domain.Owner, target domai
 }
 
 type readArguments struct {
-	ID     string `json:"id"`
-	Offset int    `json:"offset"`
+	ID         string `json:"id"`
+	Attachment string `json:"attachment"`
+	Offset     int    `json:"offset"`
 }
 
 type readResult struct {
 	email.Message
 	NextOffset int        `json:"next_offset,omitempty"`
 	Reply      replyState `json:"reply,omitempty"`
+}
+
+// reader serves mail_read, whose result has one shape for a message and another for an attachment.
+func (a *Accounts) reader() func(context.Context, connector.Request) (json.RawMessage, error) {
+	message, attachment := connector.Reader(a.read), connector.Reader(attachmentReader{a, extract.NewCache()}.read)
+	return func(ctx context.Context, request connector.Request) (json.RawMessage, error) {
+		wanted, err := connector.Decode[readArguments](request.Arguments)
+		if err != nil {
+			return nil, err
+		}
+		if wanted.Attachment != "" {
+			return attachment(ctx, request)
+		}
+		return message(ctx, request)
+	}
 }
 
 func (a *Accounts) read(ctx context.Context, run domain.Run, wanted readArguments) (readResult, error) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/countersign/countersign/domain"
@@ -60,33 +59,6 @@ func (m *Mailbox) Identify(context.Context) (email.Identity, error) {
 		return email.Identity{}, err
 	}
 	return email.Identity{Address: Address}, nil
-}
-
-// Read implements email.Account. It also accepts an id with the file's extension.
-func (m *Mailbox) Read(ctx context.Context, id string) (email.Message, error) {
-	entries, err := m.scan(ctx)
-	if err != nil {
-		return email.Message{}, err
-	}
-	// An id is only ever compared, never opened, so it cannot name a path outside the folders.
-	i := slices.IndexFunc(entries, func(e entry) bool { return e.ID == id })
-	if i < 0 {
-		i = slices.IndexFunc(entries, func(e entry) bool { return e.idWithExtension == id })
-	}
-	if i < 0 {
-		return email.Message{}, domain.Errorf(domain.CodeNotFound, "the mailbox has no message %q", id)
-	}
-	if entries[i].problem != nil {
-		return email.Message{}, domain.Errorf(domain.CodeRefused, "message %q cannot be read: %v", id, entries[i].problem)
-	}
-	return detach(entries[i].Message), nil
-}
-
-// detach copies the slices that a message shares with the cache.
-func detach(m email.Message) email.Message {
-	m.To, m.Cc, m.ReplyTo = slices.Clone(m.To), slices.Clone(m.Cc), slices.Clone(m.ReplyTo)
-	m.References, m.Attachments = slices.Clone(m.References), slices.Clone(m.Attachments)
-	return m
 }
 
 func unavailable(err error) error {

@@ -20,6 +20,7 @@ const extension = ".eml"
 type entry struct {
 	email.Message
 	folder          folder
+	fileName        string
 	idWithExtension string
 	// when is the mail's date, or the file's if it has none.
 	when time.Time
@@ -83,7 +84,7 @@ func (m *Mailbox) scanFolder(ctx context.Context, f folder, stillThere map[strin
 		parsed := parseFile(root, name, m.cache[key])
 		stillThere[key] = parsed
 
-		e := entry{Message: parsed.message, problem: parsed.problem, folder: f, idWithExtension: f.id(name)}
+		e := entry{Message: parsed.message, problem: parsed.problem, folder: f, fileName: name, idWithExtension: f.id(name)}
 		e.when = cmp.Or(e.Date, parsed.modified)
 		e.ID = f.id(name[:len(name)-len(extension)])
 		// The extension stays where it alone tells two files apart, as with a.EML and a.eml.
