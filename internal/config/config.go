@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -22,39 +21,18 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// DefaultContextTokens is the window assumed of a model whose entry gives none.
-const DefaultContextTokens = 128_000
-
-const (
-	maxFileBytes     = 1 << 20
-	minContextTokens = 2048
-)
+const maxFileBytes = 1 << 20
 
 // Config is the whole file. Every part is optional.
 type Config struct {
-	Models    []Model      `yaml:"models"`
-	Gmail     Gmail        `yaml:"gmail"`
-	Assurance domain.Rules `yaml:"assurance"`
+	Models    []Model       `yaml:"models"`
+	Gmail     Gmail         `yaml:"gmail"`
+	Assurance domain.Rules  `yaml:"assurance"`
+	Limits    domain.Limits `yaml:"limits"`
 }
-
-// Provider names a model's wire format.
-type Provider string
-
-// OpenAI is Chat Completions, which Ollama, vLLM and llama.cpp also speak.
-const OpenAI Provider = "openai"
 
 // Variable is the name of an environment variable. Secrets stay out of the file.
 type Variable string
-
-// Model is one model that agent runs can use.
-type Model struct {
-	Name          string   `yaml:"name"`
-	Provider      Provider `yaml:"provider"`
-	BaseURL       string   `yaml:"base_url"`
-	Model         string   `yaml:"model"`
-	APIKeyEnv     Variable `yaml:"api_key_env"`
-	ContextTokens int      `yaml:"context_tokens"`
-}
 
 // Gmail is the operator's own OAuth client. The addresses default to Google's.
 type Gmail struct {
@@ -96,7 +74,7 @@ func Parse(source io.Reader) (Config, error) {
 		}
 		return Config{}, err
 	}
-	return config, cmp.Or(config.checkModels(), config.Gmail.check())
+	return config, cmp.Or(config.checkModels(), config.Gmail.check(), config.Limits.Check())
 }
 
 func decode(text string, config *Config) error {
@@ -120,26 +98,6 @@ func checkOneDocument(text string) error {
 			return fmt.Errorf("line %d: the file holds more than one YAML document; remove the --- between them", word.Position.Line)
 		default:
 			documents = 1
-		}
-	}
-	return nil
-}
-
-func (c *Config) checkModels() error {
-	for i := range c.Models {
-		model, field := &c.Models[i], fmt.Sprintf("models[%d]", i)
-		model.Name, model.Provider = cmp.Or(model.Name, model.Model), Provider(strings.ToLower(string(cmp.Or(model.Provider, OpenAI))))
-		model.ContextTokens = cmp.Or(model.ContextTokens, DefaultContextTokens)
-		switch {
-		case slices.ContainsFunc(c.Models[:i], func(earlier Model) bool { return earlier.Name == model.Name }):
-			return domain.Invalidf(field+".name", "%q is the name of an earlier model", model.Name)
-		case model.Provider != OpenAI:
-			return domain.Invalidf(field+".provider", "must be openai, which serves any endpoint that speaks Chat Completions")
-		case model.ContextTokens < minContextTokens:
-			return domain.Invalidf(field+".context_tokens", "must be at least %d", minContextTokens)
-		}
-		if err := cmp.Or(domain.Require(field+".model", model.Model, domain.CheckLine), CheckURL(field+".base_url", model.BaseURL)); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package config_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,7 +21,8 @@ func TestFileIsReadHoweverItWasSaved(t *testing.T) {
 	t.Parallel()
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(oneModel)
 	require.NoError(t, err)
-	want := []config.Model{{Name: "qwen3", Provider: config.OpenAI, BaseURL: "http://models.example.org/v1", Model: "qwen3", ContextTokens: config.DefaultContextTokens}}
+	want := []config.Model{{Name: "qwen3", Provider: config.OpenAI, BaseURL: "http://models.example.org/v1", Model: "qwen3",
+		ContextTokens: 128_000, MaxOutputTokens: 8192, Classification: domain.Internal}}
 	for _, text := range []string{oneModel, "\xef\xbb\xbf" + oneModel, strings.ReplaceAll(oneModel, "\n", "\r\n"), wide, "# Mine\n---\n" + oneModel, oneModel + "---\n"} {
 		settings, err := parse(text)
 		require.NoError(t, err, text)
@@ -43,6 +45,13 @@ func TestRulesAreRead(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, domain.Rules{AllowedDomains: []string{"*.example.org"}, MaxRecipients: 3,
 		Custom: []domain.Rule{{Name: "short", Tools: []domain.ToolName{domain.ToolMailSend}, Require: "true"}}}, settings.Assurance)
+}
+
+func TestLimitsAreRead(t *testing.T) {
+	t.Parallel()
+	settings, err := parse("limits:\n  window: 5h\n")
+	require.NoError(t, err)
+	assert.Equal(t, domain.Duration(5*time.Hour), settings.Limits.Window)
 }
 
 func TestMistakeNamesItsLineOrField(t *testing.T) {
@@ -69,6 +78,17 @@ func TestMistakeNamesItsLineOrField(t *testing.T) {
 		{oneModel + "  - model: qwen3\n", "models[1].name"},
 		{oneModel + "    provider: other\n", "models[0].provider"},
 		{oneModel + "    context_tokens: 128\n", "models[0].context_tokens"},
+		{oneModel + "    max_output_tokens: -1\n", "models[0].max_output_tokens"},
+		{oneModel + "    max_output_tokens: 128000\n", "models[0].max_output_tokens"},
+		{oneModel + "    classification: secret\n", "models[0].classification"},
+		{oneModel + "    capabilities: [' ']\n", "models[0].capabilities[0]"},
+		{oneModel + "    price: {input: 1}\n", "models[0].price.output"},
+		{oneModel + "    price: {input: -1, output: 1}\n", "models[0].price.input"},
+		{oneModel + "    price: {input: 1, output: 1, cache_write: .nan}\n", "models[0].price.cache_write"},
+		{oneModel + "    thinking: adaptive\n", "models[0].thinking"},
+		{oneModel + "    provider: anthropic\n    thinking: hard\n", "models[0].thinking"},
+		{oneModel + "    provider: anthropic\n    thinking: extended\n    max_output_tokens: 1024\n", "models[0].max_output_tokens"},
+		{"limits:\n  window: soon\n", "is not a duration"},
 		{"models: [{model: a, base_url: 'localhost:11434'}]", "models[0].base_url"},
 		{"gmail: {client_secret_env: SECRET}", "gmail.client_id"},
 	} {

@@ -10,12 +10,19 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// The variables that serve when the file names none.
-const (
-	openAIKey     Variable = "OPENAI_API_KEY"
-	openAIBaseURL Variable = "OPENAI_BASE_URL"
-	gmailSecret   Variable = "GMAIL_CLIENT_SECRET" //nolint:gosec // A variable's name.
-)
+// gmailSecret serves when the file names no variable.
+const gmailSecret Variable = "GMAIL_CLIENT_SECRET" //nolint:gosec // A variable's name.
+
+// vendor is a provider's own service, and the variables that its SDK's users already have set.
+type vendor struct {
+	name, address string
+	key, baseURL  Variable
+}
+
+var vendors = map[Provider]vendor{
+	OpenAI:    {"OpenAI", "https://api.openai.com/", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
+	Anthropic: {"Anthropic", "https://api.anthropic.com/", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"},
+}
 
 func (v Variable) value() string { return strings.TrimSpace(os.Getenv(string(v))) }
 
@@ -32,39 +39,58 @@ func (v Variable) require(field string) (string, error) {
 }
 
 // Prefer makes a model the default, by its name or else by its model. One that the file does not list is
-// taken to be at OPENAI_BASE_URL, or at OpenAI itself, with the key in OPENAI_API_KEY.
+// described by the environment.
 func (c *Config) Prefer(name string) error {
 	if name == "" {
 		return nil
-	}
-	model := Model{Name: name, Provider: OpenAI, Model: name, BaseURL: openAIBaseURL.value(), ContextTokens: DefaultContextTokens}
-	if openAIKey.value() != "" {
-		model.APIKeyEnv = openAIKey
 	}
 	i := slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Name == name })
 	if i < 0 {
 		i = slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Model == name })
 	}
 	if i >= 0 {
-		model = c.Models[i]
-		c.Models = slices.Delete(c.Models, i, i+1)
+		model := c.Models[i]
+		c.Models = slices.Insert(slices.Delete(c.Models, i, i+1), 0, model)
+		return nil
 	}
+	model := fromEnvironment(name)
 	c.Models = slices.Insert(c.Models, 0, model)
-	return CheckURL(string(openAIBaseURL), model.BaseURL)
+	return CheckURL(string(vendors[model.Provider].baseURL), model.BaseURL)
 }
 
-// Key returns the model's API key. A model at its own base_url gets none unless it names a variable,
-// so OpenAI's key never goes anywhere else by default. It may do without one, as local servers do.
+// fromEnvironment takes a Claude model to be Anthropic's, unless only a Chat Completions gateway is set up.
+func fromEnvironment(name string) Model {
+	model := Model{Model: name, Provider: OpenAI}
+	onlyGateway := vendors[OpenAI].baseURL.value() != "" && vendors[Anthropic].key.value() == "" && vendors[Anthropic].baseURL.value() == ""
+	if strings.HasPrefix(strings.ToLower(name), "claude-") && !onlyGateway {
+		model.Provider = Anthropic
+	}
+	own := vendors[model.Provider]
+	model.BaseURL = own.baseURL.value()
+	if own.key.value() != "" {
+		model.APIKeyEnv = own.key
+	}
+	model.fillDefaults()
+	return model
+}
+
+// Key returns the model's API key. A model at a base_url other than its vendor's gets none unless it names a
+// variable, so a vendor's key never goes anywhere else by default. It may do without one, as local servers do.
 func (m Model) Key() (string, error) {
-	if m.BaseURL != "" {
+	own := vendors[cmp.Or(m.Provider, OpenAI)]
+	if !own.serves(m.BaseURL) {
 		return m.APIKeyEnv.value(), nil
 	}
-	variable := cmp.Or(m.APIKeyEnv, openAIKey)
-	if base := openAIBaseURL.value(); variable == openAIKey && base != "" && !strings.HasPrefix(base, "https://api.openai.com/") {
+	variable := cmp.Or(m.APIKeyEnv, own.key)
+	if variable == own.key && !own.serves(own.baseURL.value()) && (m.BaseURL == "" || m.APIKeyEnv == "") {
 		return "", domain.Invalidf(fmt.Sprintf("base_url of model %q", m.Name),
-			"must be given: without it %s would go to OpenAI, and %s says that the key is for another endpoint", openAIKey, openAIBaseURL)
+			"must be given, with api_key_env: otherwise %s would go to %s, and %s says that the key is for another endpoint", own.key, own.name, own.baseURL)
 	}
 	return variable.require(fmt.Sprintf("api_key_env of model %q", m.Name))
+}
+
+func (v vendor) serves(baseURL string) bool {
+	return baseURL == "" || strings.HasPrefix(baseURL+"/", v.address)
 }
 
 // Secret returns the OAuth client's secret, or "" if Gmail is not set up.
