@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/model"
 )
 
@@ -13,7 +13,14 @@ func (p *process) openModels(context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.models = append(p.models, model.Model{Provider: model.NewOpenAI(entry.BaseURL, entry.Model, key), ModelSpec: domain.ModelSpec{Name: entry.Name, ContextTokens: entry.ContextTokens}})
+		p.models = append(p.models, model.Model{Provider: newProvider(entry, key), ModelSpec: entry.Spec()})
 	}
 	return nil
+}
+
+func newProvider(entry config.Model, key string) model.Provider {
+	if entry.Provider == config.Anthropic {
+		return model.NewAnthropic(entry.BaseURL, entry.Model, key, model.Thinking(entry.Thinking))
+	}
+	return model.NewOpenAI(entry.BaseURL, entry.Model, key)
 }

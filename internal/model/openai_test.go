@@ -1,15 +1,11 @@
 package model_test
 
 import (
-	"io"
-	"maps"
+	"encoding/json"
 	"math"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,82 +14,108 @@ import (
 	"github.com/countersign/countersign/internal/model"
 )
 
-const key = "example-key"
+const finished = `data: {"choices": [{"delta": {}, "finish_reason": "stop"}], "error": null}` + "\n\ndata: [DONE]\n\n"
 
-var hello = model.Request{Messages: []model.Message{{Role: model.User, Text: "Hello"}}}
-
-// ask makes one call to a server that answers so. Whatever the answer, it must get exactly one request.
-func ask(t *testing.T, status int, body string) (model.Reply, error) {
-	t.Helper()
-	var requests atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		requests.Add(1)
-		maps.Copy(w.Header(), http.Header{"Content-Type": {"application/json"}, "Retry-After": {"3600"}, "Location": {"/elsewhere"}})
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
-	}))
-	defer server.Close()
-	reply, err := model.NewOpenAI(server.URL, "qwen3", key).Complete(t.Context(), hello)
-	assert.EqualValues(t, 1, requests.Load())
-	return reply, err
-}
-
-func TestErrorIsCodedByStatusAndKeepsItsWordsButNotTheKey(t *testing.T) {
-	t.Parallel()
-	for _, tc := range []struct {
-		status int
-		body   string
-		code   domain.Code
-		ending string
-	}{
-		{400, `{"error": {"message": "too long", "code": 400}}`, domain.CodeRefused, "400 Bad Request: too long"},
-		{401, `{"error": {"message": "bad key ` + key + `"}}`, domain.CodeRefused, "bad key [the API key]"},
-		{404, `{"error": "model 'qwen3' not found"}`, domain.CodeRefused, ": model 'qwen3' not found"},
-		{307, ``, domain.CodeRefused, "Temporary Redirect: "},
-		{408, `{}`, domain.CodeUnavailable, "{}"},
-		{429, `{"error": "busy"}`, domain.CodeRateLimited, "busy"},
-		{429, `{"error": {"message": "no credit", "code": "insufficient_quota"}}`, domain.CodeRefused, "no credit"},
-		{500, "a\x00b\xff", domain.CodeUnavailable, "a\uFFFDb\uFFFD"},
-		{502, strings.Repeat("a", 495) + key, domain.CodeUnavailable, "a[the …"},
-		{200, `<html>`, domain.CodeUnavailable, "check its base_url"},
-		{200, `null`, domain.CodeUnavailable, "null"},
-		{200, `{"error": {"message": "upstream is down"}}`, domain.CodeUnavailable, "upstream is down"},
-	} {
-		_, err := ask(t, tc.status, tc.body)
-		require.Error(t, err, tc)
-		cause := domain.AsError(err)
-		assert.Equal(t, tc.code, cause.Code, tc)
-		assert.True(t, strings.HasSuffix(cause.Message, tc.ending), cause.Message)
-		assert.Equal(t, tc.code == domain.CodeRateLimited, cause.RetryAt.After(time.Now()), tc)
+func chunks(deltas ...string) (stream string) {
+	for _, delta := range deltas {
+		stream += `data: {"choices": [{"delta": ` + delta + `, "finish_reason": null}]}` + "\n\n"
 	}
+	return stream
 }
 
 func TestRepliesOfCompatibleServersAreRead(t *testing.T) {
 	t.Parallel()
-	call := []model.Call{{Name: "mail_read", Arguments: `{"id":"a"}`}}
+	call := []model.Call{{Name: "a", Arguments: `{"n":1}`}}
 	for body, want := range map[string]model.Reply{
-		`{"choices": [{"message": {"content": "Hi"}}], "usage": {"prompt_tokens": 3, "completion_tokens": 4}}`:             {Text: "Hi", Tokens: 7},
-		`{"choices": [{"message": {"content": null, "refusal": "No"}}], "usage": {"total_tokens": -1}}`:                    {Text: "No"},
-		`{"choices": [{"message": {}}], "usage": {"total_tokens": 9223372036854775807}}`:                                   {Tokens: math.MaxInt32},
-		`{"choices": [{"message": {"content": "H"}, "finish_reason": "length"}]}`:                                          {Text: "H", CutOff: true},
-		`{"choices": [{"message": {"tool_calls": [{"function": {"name": "mail_read", "arguments": "{\"id\":\"a\"}"}}]}}]}`: {Calls: call},
-		`{"choices": [{"message": {"tool_calls": [{"function": {"name": "mail_read", "arguments": {"id":"a"}}}]}}]}`:       {Calls: call},
+		`{"choices": [{"message": {"content": "Hi"}}]}`:                                                       {Text: "Hi"},
+		"\n " + `{"choices": [{"message": {"content": [{"type": "text", "text": "Hi"}]}}]}`:                   {Text: "Hi"},
+		`{"choices": [{"message": {"content": null, "refusal": "No"}}]}`:                                      {Text: "No"},
+		`{"choices": [{"message": {"content": "H"}, "finish_reason": "length"}]}`:                             {Text: "H", CutOff: true},
+		`{"choices": [{"message": {"tool_calls": [{"function": {"name": "a", "arguments": "{\"n\":1}"}}]}}]}`: {Calls: call},
+		`{"choices": [{"message": {"tool_calls": [{"function": {"name": "a", "arguments": {"n":1}}}]}}]}`:     {Calls: call},
+		": waiting\n\n" + chunks(`{"content": "H"}`, `{"content": "i"}`) + finished:                           {Text: "Hi"},
+		`data: {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}`:                          {Text: "Hi"},
 	} {
-		reply, err := ask(t, http.StatusOK, body)
+		reply, err := openAI.ask(t, http.StatusOK, body)
 		require.NoError(t, err, body)
+		want.Began = true
 		assert.Equal(t, want, reply, body)
 	}
 }
 
-// This test sets the environment, so it cannot run in parallel.
-func TestAmbientKeyIsNotSentAndADroppedConnectionHidesTheAddress(t *testing.T) {
-	t.Setenv("OPENAI_API_KEY", "ambient")
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		assert.Empty(t, r.Header.Get("Authorization"))
-		panic(http.ErrAbortHandler)
-	}))
-	defer server.Close()
-	_, err := model.NewOpenAI(server.URL+"/private-path", "qwen3", "").Complete(t.Context(), hello)
-	require.Equal(t, domain.CodeUnavailable, domain.CodeOf(err))
-	assert.NotContains(t, err.Error(), "private-path")
+func TestUsageIsSplitWithoutOverlap(t *testing.T) {
+	t.Parallel()
+	for usage, want := range map[string]domain.ModelUsage{
+		`null`:                                  {},
+		`{"total_tokens": -1}`:                  {},
+		`{"total_tokens": 9223372036854775807}`: {Input: math.MaxInt32},
+		`{"prompt_tokens": 3, "completion_tokens": 4}`:                         {Input: 3, Output: 4},
+		`{"prompt_tokens": 3, "completion_tokens": 4, "total_tokens": 17}`:     {Input: 3, Output: 14},
+		`{"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 7}}`:  {Input: 2, CachedInput: 7},
+		`{"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 70}}`: {CachedInput: 9},
+	} {
+		reply, err := openAI.ask(t, http.StatusOK, `data: {"choices": [], "usage": `+usage+"}\n\n"+finished)
+		require.NoError(t, err, usage)
+		assert.Equal(t, want, reply.Usage, usage)
+	}
+}
+
+func TestCallDeltasAreJoinedWhateverTheirIndexAndID(t *testing.T) {
+	t.Parallel()
+	// Each delta is written as: fields|name|arguments.
+	for name, deltas := range map[string][]string{
+		"interleaved":          {`"index":0,"id":"x",|a|`, `"index":1,"id":"x",|a|[`, `"index":0,||[1]`, `"index":1,||2]`},
+		"no index":             {`"id":"x",|a|[`, `"id":"y",|a|[`, `"id":"x",||1]`, `||2]`},
+		"neither index nor id": {`|a|[`, `||1]`, `|a|[2]`},
+		"one index, two ids":   {`"index":0,"id":"x",|a|[1]`, `"index":0,"id":"y",|a|[2]`},
+		"one index, one id":    {`"index":0,"id":"x",|a|`, `"index":0,||[1]`, `"index":0,"id":"x",|a|`, `"index":0,||[2]`},
+		"name in every delta":  {`"index":0,|a|[`, `"index":0,|a|1]`, `"index":0,|a|`, `"index":1,|a|[2]`},
+	} {
+		stream := ""
+		for _, delta := range deltas {
+			parts := strings.Split(delta, "|")
+			stream += chunks(`{"tool_calls": [{` + parts[0] + `"function": {"name": "` + parts[1] + `", "arguments": "` + parts[2] + `"}}]}`)
+		}
+		reply, err := openAI.ask(t, http.StatusOK, stream+finished)
+		require.NoError(t, err, name)
+		assert.Equal(t, []model.Call{{Name: "a", Arguments: "[1]"}, {Name: "a", Arguments: "[2]"}}, reply.Calls, name)
+	}
+}
+
+func TestOpenAIStreamThatDoesNotFinishIsNoReply(t *testing.T) {
+	t.Parallel()
+	for _, ending := range []string{"", "data: [DONE]\n\n", strings.Replace(finished, "stop", "error", 1), `data: {"error": "gone"}`} {
+		reply, err := openAI.ask(t, http.StatusOK, chunks(`{"tool_calls": [{"function": {"name": "a", "arguments": "{}"}}]}`)+ending)
+		assert.Equal(t, domain.CodeUnavailable, domain.CodeOf(err), ending)
+		assert.Equal(t, model.Reply{Began: true}, reply, ending)
+	}
+}
+
+func TestReasoningAndSignaturesGoBackWhereTheyCameFrom(t *testing.T) {
+	t.Parallel()
+	reply, err := openAI.ask(t, http.StatusOK, chunks(
+		`{"reasoning_content": "Let ", "reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "Let "}]}`,
+		`{"reasoning_content": "me", "reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "me", "signature": "s"}]}`,
+		`{"reasoning_details": [{"type": "reasoning.encrypted", "data": "d"}]}`,
+		`{"tool_calls": [{"function": {"name": "a"}}, {"function": {"name": "b"}, "extra_content": {"google": {"thought_signature": "t"}}}]}`,
+	)+finished)
+	require.NoError(t, err)
+	none := json.RawMessage("{}")
+	body := openAI.sends(t, model.Request{Messages: []model.Message{
+		{Role: model.Assistant, Native: reply.Native, Calls: []domain.MessageCall{{ID: "c1", Tool: "a", Arguments: none}, {ID: "c2", Tool: "b", Arguments: none}}},
+	}})
+	assert.JSONEq(t, `[{"role": "assistant", "reasoning_content": "Let me",
+		"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "Let me", "signature": "s"}, {"type": "reasoning.encrypted", "data": "d"}],
+		"tool_calls": [
+			{"id": "c1", "type": "function", "function": {"name": "a", "arguments": "{}"}},
+			{"id": "c2", "type": "function", "function": {"name": "b", "arguments": "{}"}, "extra_content": {"google": {"thought_signature": "t"}}}]}]`, field(t, body, "messages"))
+}
+
+func TestOutputBoundHasTheNameThatTheServerKnows(t *testing.T) {
+	t.Parallel()
+	for baseURL, name := range map[string]string{"": "max_completion_tokens", "https://eu.api.openai.com/v1": "max_completion_tokens", "http://models.example.org": "max_tokens"} {
+		body, err := model.NewOpenAI(baseURL, "m", key).Body(model.Request{MaxOutputTokens: 9})
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"model": "m", "stream_options": {"include_usage": true}, "`+name+`": 9}`, string(body))
+	}
 }

@@ -1,4 +1,4 @@
-// Package fakemodel is a Chat Completions endpoint on loopback whose replies a test writes.
+// Package fakemodel is a model on loopback whose replies a test writes. It speaks Chat Completions or Anthropic's Messages.
 // Like the real ones, it refuses a transcript in which a tool call goes unanswered.
 package fakemodel
 
@@ -11,12 +11,14 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/countersign/countersign/domain"
 )
 
 // Key is the API key that the server expects.
 const Key = "fake-model-key"
 
-// TokensPerTurn is the usage that each reply reports.
+// TokensPerTurn is the usage that a reply reports unless it sets its own. It counts as input.
 const TokensPerTurn = 100
 
 // Script gives the reply to a request. Its context ends if the caller goes away.
@@ -26,10 +28,14 @@ type Script func(context.Context, Request) Reply
 type Reply struct {
 	Text  string
 	Calls []Call
-	// FinishReason defaults to the usual one.
+	// FinishReason is in Chat Completions' words, and defaults to the usual one.
 	FinishReason string
 	// Status, if set, makes the reply an HTTP error with Text as its message.
 	Status int
+	// Usage, if set, replaces TokensPerTurn. A zero one is not reported at all.
+	Usage *domain.ModelUsage
+	// Hold, if set, stops a stream after its text until the channel yields or the caller leaves.
+	Hold <-chan struct{}
 }
 
 // Call is a tool call. Its arguments go out as they are, JSON or not.
@@ -61,32 +67,56 @@ type Server struct {
 	requests []Request
 }
 
-// New starts an endpoint that is closed with the test.
+// dialect is a wire format.
+type dialect interface {
+	read(*http.Request) (Request, error)
+	key(http.Header) string
+	answer(wire, Request, Reply)
+}
+
+// New starts a Chat Completions endpoint that is closed with the test.
 func New(t testing.TB, script Script) *Server {
+	server := start(t, "POST /v1/chat/completions", openAI{}, script)
+	server.URL += "/v1"
+	return server
+}
+
+// NewAnthropic starts a Messages endpoint that is closed with the test. Each turn that calls a tool
+// begins with a signed thinking block, and a transcript that does not return it intact is refused.
+func NewAnthropic(t testing.TB, script Script) *Server {
+	return start(t, "POST /v1/messages", &anthropic{}, script)
+}
+
+func start(t testing.TB, route string, format dialect, script Script) *Server {
 	server := &Server{}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
-		var request Request
-		if err := cmp.Or(json.NewDecoder(r.Body).Decode(&request), request.check()); err != nil {
+	mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
+		out := wire{w, r.Context().Done()}
+		request, err := format.read(r)
+		if err := cmp.Or(err, request.check()); err != nil {
 			t.Errorf("the model was sent a bad request: %v", err)
-			write(w, Reply{Status: http.StatusBadRequest, Text: err.Error()})
+			out.fail(http.StatusBadRequest, err.Error())
 			return
 		}
-		if given := r.Header.Get("Authorization"); given != "Bearer "+Key {
-			write(w, Reply{Status: http.StatusUnauthorized, Text: "Incorrect API key provided: " + given})
+		if given := format.key(r.Header); given != Key {
+			out.fail(http.StatusUnauthorized, "Incorrect API key provided: "+given)
 			return
 		}
 		server.mutex.Lock()
 		server.requests = append(server.requests, request)
 		server.mutex.Unlock()
-		write(w, script(r.Context(), request))
+		if reply := script(r.Context(), request); reply.Status != 0 {
+			out.fail(reply.Status, reply.Text)
+		} else {
+			format.answer(out, request, reply)
+		}
 	})
 	web := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		web.CloseClientConnections()
 		web.Close()
 	})
-	server.URL = web.URL + "/v1"
+	server.URL = web.URL
 	return server
 }
 
@@ -95,32 +125,4 @@ func (s *Server) Requests() []Request {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return slices.Clone(s.requests)
-}
-
-type choice struct {
-	Message      Message `json:"message"`
-	FinishReason string  `json:"finish_reason"`
-}
-
-type completion struct {
-	Choices []choice          `json:"choices,omitempty"`
-	Usage   map[string]int    `json:"usage,omitempty"`
-	Error   map[string]string `json:"error,omitempty"`
-}
-
-func write(w http.ResponseWriter, reply Reply) {
-	w.Header().Set("Content-Type", "application/json")
-	body := completion{Error: map[string]string{"message": reply.Text}}
-	if reply.Status == 0 {
-		turn := choice{Message{Role: "assistant", Content: reply.Text}, "stop"}
-		for _, call := range reply.Calls {
-			// Every call has the same id, as on some real servers.
-			turn.Message.ToolCalls = append(turn.Message.ToolCalls, ToolCall{ID: "call_0", Type: "function", Function: Function(call)})
-			turn.FinishReason = "tool_calls"
-		}
-		turn.FinishReason = cmp.Or(reply.FinishReason, turn.FinishReason)
-		body = completion{Choices: []choice{turn}, Usage: map[string]int{"total_tokens": TokensPerTurn}}
-	}
-	w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
-	_ = json.NewEncoder(w).Encode(body) // The caller may have been killed.
 }

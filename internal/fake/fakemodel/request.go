@@ -5,16 +5,24 @@ import (
 	"fmt"
 )
 
-// Request is what the model was sent.
+// Request is what the model was sent, in the shape of Chat Completions whichever format it came in.
 type Request struct {
-	Model    string    `json:"model"`
-	Messages []Message `json:"messages"`
-	Tools    []struct {
-		Function struct {
-			Name       string          `json:"name"`
-			Parameters json.RawMessage `json:"parameters"`
-		} `json:"function"`
-	} `json:"tools"`
+	Model           string    `json:"model"`
+	Messages        []Message `json:"messages"`
+	Tools           []Tool    `json:"tools"`
+	MaxOutputTokens int       `json:"max_tokens"`
+	Stream          bool      `json:"stream"`
+	StreamOptions   struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+}
+
+// Tool is a tool that the model is offered.
+type Tool struct {
+	Function struct {
+		Name       string          `json:"name"`
+		Parameters json.RawMessage `json:"parameters"`
+	} `json:"function"`
 }
 
 // Message is one entry of the transcript.

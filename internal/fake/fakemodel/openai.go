@@ -1,0 +1,68 @@
+package fakemodel
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// openAI is Chat Completions.
+type openAI struct{}
+
+func (openAI) read(r *http.Request) (request Request, err error) {
+	err = json.NewDecoder(r.Body).Decode(&request)
+	return request, err
+}
+
+func (openAI) key(header http.Header) string {
+	return strings.TrimPrefix(header.Get("Authorization"), "Bearer ")
+}
+
+func (openAI) answer(out wire, request Request, reply Reply) {
+	message, finish := Message{Role: "assistant", Content: reply.Text}, "stop"
+	for _, call := range reply.Calls {
+		// Every call has the same id, as on some real servers.
+		message.ToolCalls = append(message.ToolCalls, ToolCall{ID: "call_0", Type: "function", Function: Function(call)})
+		finish = "tool_calls"
+	}
+	finish = cmp.Or(reply.FinishReason, finish)
+	if !request.Stream {
+		out.document(http.StatusOK, object{"choices": []object{{"message": message, "finish_reason": finish}}, "usage": openAIUsage(reply.Usage)})
+		return
+	}
+	send := func(choice object) { out.event(object{"object": "chat.completion.chunk", "choices": []object{choice}}) }
+	for _, piece := range halves(reply.Text) {
+		send(object{"delta": object{"role": "assistant", "content": piece}})
+	}
+	if !out.hold(reply.Hold) {
+		return
+	}
+	for index, call := range message.ToolCalls {
+		send(object{"delta": object{"tool_calls": []object{{"index": index, "id": call.ID, "type": call.Type, "function": Function{Name: call.Function.Name}}}}})
+		for _, piece := range halves(call.Function.Arguments) {
+			send(object{"delta": object{"tool_calls": []object{{"index": index, "function": object{"arguments": piece}}}}})
+		}
+	}
+	send(object{"delta": object{}, "finish_reason": finish})
+	if request.StreamOptions.IncludeUsage {
+		out.event(object{"object": "chat.completion.chunk", "choices": []object{}, "usage": openAIUsage(reply.Usage)})
+	}
+	_, _ = io.WriteString(out, "data: [DONE]\n\n") // The caller may have been killed.
+}
+
+func openAIUsage(usage *domain.ModelUsage) object {
+	switch {
+	case usage == nil:
+		return object{"total_tokens": TokensPerTurn}
+	case usage.Tokens() == 0:
+		return nil
+	}
+	return object{
+		"prompt_tokens": usage.Tokens() - usage.Output, "completion_tokens": usage.Output, "total_tokens": usage.Tokens(),
+		"prompt_tokens_details": object{"cached_tokens": usage.CachedInput, "cache_write_tokens": usage.CacheWrite},
+	}
+}

@@ -1,0 +1,96 @@
+package model
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	// idleTimeout is long because a model that reasons, or reads a prompt on a CPU, is silent meanwhile.
+	idleTimeout = 5 * time.Minute
+	// maxReplyBytes bounds what a reply says. maxWireBytes also allows for an event around every token.
+	maxReplyBytes = 2 << 20
+	maxWireBytes  = 64 << 20
+	maxErrorBytes = 64 << 10
+	// maxParts bounds the calls or blocks of a reply, which can be empty and so weigh nothing.
+	maxParts = 1024
+)
+
+// web follows no redirect, which would carry the key and the conversation to another address.
+var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// exchange is the SDK's HTTP client for one request. It adds what neither SDK has: an idle timeout,
+// a bound on size, and room for a server that answers a request for a stream with one JSON document.
+type exchange struct {
+	patience time.Duration
+	idle     *time.Timer
+	body     io.Reader
+	received int
+
+	began bool
+	// whole is the reply if it was not a stream. The SDK then sees a stream without events.
+	whole []byte
+}
+
+// Do sends the SDK's request.
+func (x *exchange) Do(request *http.Request) (*http.Response, error) {
+	response, err := web.Do(request) //nolint:gosec // The operator configures the address.
+	if err != nil {
+		return nil, err
+	}
+	events, err := x.open(response)
+	if err != nil {
+		_ = response.Body.Close() // The first error says more.
+		return nil, err
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{events, response.Body}
+	return response, nil
+}
+
+// open tells a stream from a document by its first character, since servers mislabel both.
+func (x *exchange) open(response *http.Response) (io.Reader, error) {
+	x.body = response.Body
+	if response.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(x, maxErrorBytes)) // The status is enough.
+		return nil, &complaint{status: response.StatusCode, header: response.Header, body: body}
+	}
+	x.began = true
+	body := bufio.NewReader(x)
+	first, err := peekPastSpace(body)
+	if err == nil && first == '{' {
+		x.whole, err = io.ReadAll(body)
+	}
+	// The SDKs drop a last event that no blank line follows.
+	return io.MultiReader(body, strings.NewReader("\n\n")), err
+}
+
+func peekPastSpace(body *bufio.Reader) (rune, error) {
+	for {
+		first, _, err := body.ReadRune()
+		switch {
+		case errors.Is(err, io.EOF):
+			return 0, errNoEnd
+		case err != nil:
+			return 0, err
+		case !strings.ContainsRune(" \t\r\n\uFEFF", first):
+			return first, body.UnreadRune()
+		}
+	}
+}
+
+// Read reads the response's body, and takes each read as a sign of life.
+func (x *exchange) Read(into []byte) (int, error) {
+	n, err := x.body.Read(into)
+	x.idle.Reset(x.patience)
+	if x.received += n; x.received > maxWireBytes {
+		return 0, errTooLarge
+	}
+	return n, err
+}

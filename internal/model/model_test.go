@@ -1,0 +1,80 @@
+package model_test
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/model"
+)
+
+const key = fakemodel.Key
+
+var hello = model.Request{Messages: []model.Message{{Role: model.User, Text: "Hello"}}}
+
+type provider interface {
+	model.Provider
+	SetPatience(time.Duration)
+}
+
+// format is one provider with its fake.
+type format struct {
+	open func(baseURL, key string) provider
+	fake func(testing.TB, fakemodel.Script) *fakemodel.Server
+}
+
+var (
+	openAI    = format{func(baseURL, key string) provider { return model.NewOpenAI(baseURL, "m", key) }, fakemodel.New}
+	anthropic = format{func(baseURL, key string) provider { return model.NewAnthropic(baseURL, "m", key, "") }, fakemodel.NewAnthropic}
+)
+
+func inBothFormats(t *testing.T, test func(*testing.T, format)) {
+	t.Run("openai", func(t *testing.T) { test(t, openAI) })
+	t.Run("anthropic", func(t *testing.T) { test(t, anthropic) })
+}
+
+// canned starts a server with one answer, and returns the bodies that it is sent.
+func canned(t *testing.T, status int, header http.Header, body string) (url string, sent chan []byte) {
+	sent = make(chan []byte, 10)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, _ := io.ReadAll(r.Body)
+		sent <- request
+		maps.Copy(w.Header(), header)
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, sent
+}
+
+// ask makes one call to a server that answers so. Whatever the answer, it must get exactly one request.
+func (f format) ask(t *testing.T, status int, body string) (model.Reply, error) {
+	t.Helper()
+	url, sent := canned(t, status, http.Header{"Retry-After": {"3600"}, "Location": {"/elsewhere"}}, body)
+	reply, err := f.open(url, key).Complete(t.Context(), hello)
+	require.Len(t, sent, 1)
+	return reply, err
+}
+
+// sends returns the body in which a request goes out.
+func (f format) sends(t *testing.T, request model.Request) string {
+	t.Helper()
+	url, sent := canned(t, http.StatusBadRequest, nil, "")
+	_, err := f.open(url, key).Complete(t.Context(), request)
+	require.Len(t, sent, 1, err)
+	return string(<-sent)
+}
+
+func field(t *testing.T, body, name string) string {
+	t.Helper()
+	var fields map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(body), &fields))
+	return string(fields[name])
+}
