@@ -9,11 +9,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/inbucket/html2text"
 	"github.com/jhillyerd/enmime/v2"
 	"github.com/jhillyerd/enmime/v2/mediatype"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/extract/htmltext"
 )
 
 const maxParts = 1000
@@ -25,10 +25,7 @@ func Parse(raw []byte) (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	text, err := readText(envelope)
-	if err != nil {
-		return Message{}, err
-	}
+	text := readText(envelope)
 	header := envelope.Root.Header
 	return Message{
 		Summary: Summary{
@@ -99,15 +96,11 @@ func newParser(validUTF8 bool) *enmime.Parser {
 	)
 }
 
-func readText(envelope *enmime.Envelope) (string, error) {
+func readText(envelope *enmime.Envelope) string {
 	if strings.TrimSpace(envelope.Text) != "" || envelope.HTML == "" {
-		return cleanText(envelope.Text), nil
+		return cleanText(envelope.Text)
 	}
-	text, err := html2text.FromString(toUTF8(envelope.HTML))
-	if err != nil {
-		return "", domain.Errorf(domain.CodeInvalid, "the mail's HTML cannot be read: %s", snippet(oneLine(err.Error())))
-	}
-	return cleanText(text), nil
+	return cleanText(htmltext.From(toUTF8(envelope.HTML)))
 }
 
 // readDate returns zero for a date that is missing, malformed or beyond what JSON can hold.

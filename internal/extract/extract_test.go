@@ -60,7 +60,6 @@ func TestOtherKindsSayWhatToSaveThemAs(t *testing.T) {
 		sample{"photo", "IMAGE/PNG", "\x89PNG", "a picture"},
 		sample{"blob", "application/octet-stream", "\x00\xff", "CSV, HTML, PDF or .eml"},
 		sample{"empty.eml", "", "", "not a mail"},
-		sample{"deep.html", "", strings.Repeat("<div>", 10_000), "nested too deeply"},
 	)
 }
 

@@ -14,8 +14,11 @@ import (
 
 func readPlain(mediaType string, content []byte) (string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(statedDecoder(mediaType)), content)
-	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+	if err != nil || !utf8.Valid(text) {
 		return "", errors.New("it is not UTF-8 text; save it as UTF-8")
+	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		return "", errors.New("it holds NUL bytes, as binary files and UTF-16 without a byte order mark do; save it as UTF-8")
 	}
 	return string(text), nil
 }

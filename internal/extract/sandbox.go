@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	pdfMemory     = 512 << 20
+	pdfMemory     = 256 << 20
 	pdfTime       = 20 * time.Second
 	wasmPageBytes = 64 << 10
 )
 
 var (
-	// oneSandbox makes pdfMemory the limit for the whole process.
+	// oneSandbox keeps many PDFs at once from multiplying pdfMemory.
 	oneSandbox sync.Mutex
 	// sandboxConfig keeps the compiled PDFium, so that only the first PDF waits for it.
 	sandboxConfig = sync.OnceValue(func() wazero.RuntimeConfig {
