@@ -38,6 +38,8 @@ func New(plane *control.Control) *echo.Echo {
 	a.events()
 	a.proposals()
 	a.questions()
+	a.profiles()
+	a.models()
 	a.tokens()
 	a.connections()
 	a.health(router)

@@ -27,7 +27,9 @@ func (a *api) runs() {
 	route(a, post("/runs/{id}/advance", "advanceRun", "Record one internal step, then pause"), withBody(a.control.Advance))
 	route(a, post("/runs/{id}/pause", "pauseRun", "Pause a run"), byID(a.control.Pause))
 	route(a, post("/runs/{id}/resume", "resumeRun", "Resume a run, with a higher budget if given"), withOptionalBody(a.control.Resume))
-	route(a, post("/runs/{id}/retry", "retryRun", "Try a failed step again"), byID(a.control.Retry))
+	route(a, post("/runs/{id}/retry", "retryRun", "Try a failed step again, or one that waits out a limit"), byID(a.control.Retry))
+	route(a, post("/runs/{id}/steer", "steerRun", "Give the agent a message for its next turn"), withKey(a.control.Steer))
+	route(a, post("/runs/{id}/follow-up", "followUpRun", "Start a new run, on the newest revision, where this one left off").creating(), withKey(a.control.FollowUp))
 	route(a, post("/runs/{id}/cancel", "cancelRun", "Cancel a run"), byID(a.control.Cancel))
 	route(a, post("/runs/{id}/finish", "finishRun", "Complete an external run"), withOptionalBody(a.control.Finish))
 }

@@ -21,6 +21,7 @@ func (c *Client) Run(ctx context.Context, id domain.RunID) (domain.Run, error) {
 func (c *Client) Runs(ctx context.Context, filter domain.RunFilter) List[domain.Run] {
 	return list[domain.Run](ctx, c, "/runs", map[string]string{
 		"status": string(filter.Status), "work_item_id": string(filter.WorkItemID), "driver": string(filter.Driver), "search": filter.Search,
+		"task_type": filter.TaskType, "request_id": filter.RequestID, "correlation_id": filter.CorrelationID,
 	})
 }
 
@@ -67,4 +68,14 @@ func (c *Client) Cancel(ctx context.Context, id domain.RunID) (domain.Run, error
 // Finish completes an external run.
 func (c *Client) Finish(ctx context.Context, id domain.RunID, request domain.FinishRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/finish", request)
+}
+
+// Steer gives the agent a message for its next turn.
+func (c *Client) Steer(ctx context.Context, id domain.RunID, request domain.SteerRequest) (domain.Run, error) {
+	return post[domain.Run](ctx, c, at("runs", id)+"/steer", request)
+}
+
+// FollowUp starts a new run, on the newest revision, where an ended or superseded one left off.
+func (c *Client) FollowUp(ctx context.Context, id domain.RunID, request domain.FollowUpRequest) (domain.Run, error) {
+	return post[domain.Run](ctx, c, at("runs", id)+"/follow-up", request)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	offer       = domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}, Models: []string{"main", "small"}}
+	offer       = domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}, Models: []domain.ModelSpec{{Name: "main"}, {Name: "small"}}}
 	ownerCaller = domain.Caller{Token: domain.Token{Role: domain.RoleOwner}}
 	agentCaller = domain.Caller{Token: domain.Token{Role: domain.RoleAgent, Tools: offer.Tools[:1], Budget: domain.Budget{Steps: 5, Tokens: 50}}}
 	revisedItem = domain.WorkItem{Revision: 2}
@@ -23,7 +23,10 @@ func TestAdmissionFillsDefaultsWithinTheCallersRights(t *testing.T) {
 	run, err := domain.RunRequest{Driver: domain.DriverAgent}.Admit(ownerCaller, revisedItem, offer, start)
 	require.NoError(t, err)
 	assert.Equal(t, &domain.Run{Revision: 2, Driver: domain.DriverAgent, Model: "main", Tools: offer.Tools, Budget: domain.DefaultBudget,
-		Deadline: start.Add(7 * domain.Day), ApprovalTimeout: domain.DefaultTimeout, Status: domain.RunRunning, CreatedAt: start}, run)
+		Deadline: start.Add(7 * domain.Day), ApprovalTimeout: domain.DefaultTimeout, Status: domain.RunRunning, CreatedAt: start,
+		Contract: domain.Contract{Version: 1, Actor: ownerCaller.Actor(), Tools: offer.Tools, Budget: domain.DefaultBudget, Deadline: start.Add(7 * domain.Day),
+			Conditions: domain.Conditions{TaskType: "general", Risk: domain.RiskNormal, Classification: domain.Internal, Memory: domain.MemoryCarry,
+				ApprovalPolicy: domain.ApprovalStandard, Models: domain.ModelConstraints{Prefer: domain.PreferListed}}}}, run)
 
 	run, err = domain.RunRequest{Driver: domain.DriverExternal}.Admit(agentCaller, revisedItem, offer, start)
 	require.NoError(t, err)

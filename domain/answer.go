@@ -1,7 +1,137 @@
 package domain
 
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/ext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
 // AcceptanceRule is a condition in CEL that a run's answer must satisfy.
 type AcceptanceRule struct {
 	Require string `json:"require" doc:"CEL over answer (text), output (the answer as JSON) and executed (the number of actions carried out)."`
 	Message string `json:"message,omitempty" doc:"What the agent is told if it does not hold."`
+}
+
+const (
+	maxAcceptanceRules = 50
+	maxSchemaBytes     = 64 << 10
+)
+
+func (r AcceptanceRule) compile() (cel.Program, error) {
+	env, err := cel.NewEnv(ext.Strings(), ext.Lists(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
+		cel.Variable("answer", cel.StringType), cel.Variable("output", cel.DynType), cel.Variable("executed", cel.IntType))
+	if err != nil {
+		return nil, err
+	}
+	return compileCondition(env, r.Require)
+}
+
+func checkAcceptance(rules []AcceptanceRule) error {
+	if len(rules) > maxAcceptanceRules {
+		return Invalidf("acceptance", "has %d rules; the limit is %d", len(rules), maxAcceptanceRules)
+	}
+	for i, rule := range rules {
+		field := fmt.Sprintf("acceptance[%d]", i)
+		if err := cmp.Or(Require(field+".require", rule.Require, CheckLine), CheckLine(field+".message", rule.Message)); err != nil {
+			return err
+		}
+		if _, err := rule.compile(); err != nil {
+			return Invalidf(field+".require", "does not compile: %v", err)
+		}
+	}
+	return nil
+}
+
+// compileSchema loads nothing: a $ref can point only into the schema itself.
+func compileSchema(schema json.RawMessage) (*jsonschema.Schema, error) {
+	if len(schema) > maxSchemaBytes {
+		return nil, TooLarge("output_schema", len(schema), maxSchemaBytes)
+	}
+	const name = "urn:countersign:output"
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	_, err := Canonical(schema)
+	document, decodeErr := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	if err = cmp.Or(err, decodeErr, eachString(schema, CheckText)); err == nil {
+		err = compiler.AddResource(name, document)
+	}
+	var compiled *jsonschema.Schema
+	if err == nil {
+		compiled, err = compiler.Compile(name)
+	}
+	if err != nil {
+		return nil, Invalidf("output_schema", "is not a JSON Schema: %s", Excerpt(err.Error(), 500))
+	}
+	return compiled, nil
+}
+
+// fenced is JSON in a Markdown code block, as models write it even when told not to.
+var fenced = regexp.MustCompile("(?s)^```(?:json|JSON)?\\s*(.*?)\\s*```$")
+
+// complete ends the run with this answer, unless it breaks the output schema or an acceptance rule.
+func (s *RunState) complete(by Actor, answer string) *Error {
+	contract := s.Run.Contract
+	bare := fenced.ReplaceAllString(strings.TrimSpace(answer), "$1")
+	var checks []Check
+	if contract.OutputSchema != nil {
+		answer, checks = bare, []Check{checkOutput(contract.OutputSchema, bare)}
+	}
+	var output any
+	_ = json.Unmarshal([]byte(bare), &output) // Null, if the answer is not JSON.
+	for i, rule := range contract.Acceptance {
+		checks = append(checks, rule.judge(fmt.Sprint("acceptance:", i+1), map[string]any{"answer": answer, "output": output, "executed": s.Run.Progress.Executed}))
+	}
+	verdict := Verdict{ID: NewID[VerdictID]("vrd", s.Random), Result: Pass, Checks: checks, Revision: s.Run.Revision, PolicyVersion: s.Policy.Version, At: s.Now}
+	if slices.ContainsFunc(checks, func(check Check) bool { return check.Result != Pass }) {
+		verdict.Result = Fail
+	}
+	if len(checks) > 0 {
+		s.recordVerdict(verdict, EventData{})
+	}
+	if !verdict.Passed() {
+		return Errorf(CodeVerdictFailed, "The answer was not accepted. %s.", strings.TrimPrefix(verdict.Failure().Message, "Assurance failed. "))
+	}
+	s.Run.Answer = answer
+	s.setStatus(by, RunCompleted, "")
+	return nil
+}
+
+func checkOutput(schema json.RawMessage, answer string) Check {
+	const name = "output_schema"
+	output, err := jsonschema.UnmarshalJSON(strings.NewReader(answer))
+	if err != nil {
+		return failed(name, "the answer must be JSON and nothing else")
+	}
+	compiled, err := compileSchema(schema)
+	if err == nil {
+		err = compiled.Validate(output)
+	}
+	if err != nil {
+		return failed(name, "%s", Storable(Excerpt(strings.Join(strings.Fields(err.Error()), " "), 1000)))
+	}
+	return passed(name, "the answer satisfies the schema")
+}
+
+func (r AcceptanceRule) judge(name string, facts map[string]any) Check {
+	program, err := r.compile()
+	holds := false
+	if err == nil {
+		holds, err = evalCondition(program, facts)
+	}
+	switch {
+	case err != nil:
+		return failed(name, "%s could not be evaluated: %s", r.Require, Storable(Excerpt(err.Error(), 300)))
+	case !holds:
+		return failed(name, "%s", cmp.Or(r.Message, "does not hold: "+r.Require))
+	default:
+		return passed(name, "holds: %s", r.Require)
+	}
 }

@@ -39,7 +39,7 @@ func (b *bench) submit(call domain.TurnCall) error {
 func (b *bench) turn(text string, calls ...domain.TurnCall) {
 	lease := b.acquire(domain.StepModel)
 	b.must(func(s *domain.RunState) error {
-		return s.TakeTurn(lease, domain.Turn{Text: text, Calls: calls, Tokens: 10})
+		return s.TakeTurn(lease, domain.Turn{Text: text, Calls: calls, Charge: domain.Amount{Tokens: 10}})
 	})
 }
 

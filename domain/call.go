@@ -91,6 +91,7 @@ func tooManyCalls() *Error {
 }
 
 func (s *RunState) addCall(by Actor, request CallRequest, kind StepKind) *Call {
+	request.ExpiresIn = min(request.ExpiresIn, s.Run.Contract.Risk.longestWait())
 	s.Run.Progress.Calls++
 	call := &Call{ID: NewID[CallID]("call", s.Random), RunID: s.Run.ID, Number: s.Run.Progress.Calls,
 		CallRequest: request, Kind: kind, Status: CallRunning, CreatedAt: s.Now}
@@ -127,6 +128,7 @@ func (s *RunState) setCall(call *Call, status CallStatus, cause *Error) {
 	call.Status, call.Error = status, cause
 	call.Untold = s.Run.Driver == DriverAgent && call.Told != status
 	if changed && status.Settled() {
+		s.watchForLoop(call)
 		s.record(system, EventType("call."+status), call.data(), &EventContent{Result: call.Result, Error: cause})
 	}
 }

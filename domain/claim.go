@@ -51,8 +51,7 @@ func (s *RunState) Claim(lease Lease, prepared Terms, checkpoint string) (bool, 
 		return false, Errorf(CodeWrongState, "the proposal is %s", proposal.Status)
 	}
 	if !s.mayAct() {
-		s.endAttempt(step, StepCancelled, s.wrongState())
-		s.record(system, EventAttemptFailed, step.data(), errorContent(s.wrongState()))
+		s.giveBack(step, s.wrongState())
 		return false, nil
 	}
 	if !proposal.authorizes(prepared) {

@@ -11,7 +11,7 @@ const ContractVersion = 1
 // Risk says how much harm a run's mistakes could do.
 type Risk string
 
-// A high risk makes the approval policy strict. Only a low one lets a proposal wait longer than a week.
+// A high risk makes the approval policy strict, and gives a proposal a day at most. A normal one gives it 30 days at most.
 const (
 	RiskLow    Risk = "low"
 	RiskNormal Risk = "normal"
@@ -47,11 +47,12 @@ const (
 
 // ModelConstraints say which models a run may use. What is left out does not constrain.
 type ModelConstraints struct {
-	Allow        []string   `json:"allow,omitempty" maxItems:"100" doc:"Names, in the order to try them."`
-	Regions      []string   `json:"regions,omitempty" maxItems:"100"`
-	Capabilities []string   `json:"capabilities,omitempty" maxItems:"100" doc:"A model must have them all."`
-	MaxPrice     USD        `json:"max_price,omitempty" minimum:"0" doc:"The most that a million tokens, in or out, may cost."`
-	Prefer       Preference `json:"prefer,omitempty" enum:"listed,cheapest" doc:"Default: listed."`
+	Allow            []string   `json:"allow,omitempty" maxItems:"100" doc:"Names, in the order to try them."`
+	Regions          []string   `json:"regions,omitempty" maxItems:"100"`
+	Capabilities     []string   `json:"capabilities,omitempty" maxItems:"100" doc:"A model must have them all."`
+	MinContextTokens int        `json:"min_context_tokens,omitempty" minimum:"1"`
+	MaxPrice         USD        `json:"max_price,omitempty" minimum:"0" doc:"The most that a million tokens, in or out, may cost."`
+	Prefer           Preference `json:"prefer,omitempty" enum:"listed,cheapest" doc:"Default: listed."`
 }
 
 // ContextPolicy bounds what each model call is sent.
@@ -87,9 +88,10 @@ type Contract struct {
 	Tenant        TenantID       `json:"tenant"`
 	Profile       ProfileVersion `json:"profile,omitzero"`
 	Conditions
-	Tools    []ToolName `json:"tools" nullable:"false"`
-	Budget   Budget     `json:"budget" doc:"As admitted. The run's own shows any raise."`
-	Deadline time.Time  `json:"deadline"`
+	Tools      []ToolName       `json:"tools" nullable:"false"`
+	Budget     Budget           `json:"budget" doc:"As admitted. The run's own shows any raise."`
+	Deadline   time.Time        `json:"deadline"`
+	Acceptance []AcceptanceRule `json:"acceptance,omitempty" doc:"From the Work Item's revision."`
 	// Follows is the run of which this is a follow-up, and Carried whether it began with that run's context.
 	Follows RunID `json:"follows,omitempty"`
 	Carried bool  `json:"carried,omitempty"`

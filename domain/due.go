@@ -47,6 +47,7 @@ type Live struct {
 	Reason  Reason    `json:"reason" doc:"What the run waits for, or why it is paused."`
 	Current []Task    `json:"current" nullable:"false" doc:"The steps in flight."`
 	Timers  []Timer   `json:"timers" nullable:"false"`
+	Text    string    `json:"text,omitempty" doc:"What the model has written so far in the turn in flight. It comes from the database."`
 }
 
 // WakeAt returns the soonest timer's time, or zero.

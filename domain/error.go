@@ -49,6 +49,8 @@ const (
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	// CodeLeaseLost ends an attempt that a later one has replaced.
 	CodeLeaseLost Code = "lease_lost"
+	// CodeRepeating pauses an agent that keeps failing in the same way.
+	CodeRepeating Code = "repeating"
 	// CodeInternal stands for any error that carries no code.
 	CodeInternal Code = "internal"
 )

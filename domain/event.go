@@ -15,6 +15,8 @@ const (
 	EventRunWaiting   EventType = "run.waiting"
 	EventRunPaused    EventType = "run.paused"
 	EventRunResumed   EventType = "run.resumed"
+	EventRunSteered   EventType = "run.steered"
+	EventRunErased    EventType = "run.erased"
 	EventRunAdvanced  EventType = "run.advanced"
 	EventRunCompleted EventType = "run.completed"
 	EventRunCancelled EventType = "run.cancelled"
@@ -26,6 +28,8 @@ const (
 	EventStepCancelled EventType = "step.cancelled"
 	EventStepUnblocked EventType = "step.unblocked"
 	EventAttemptFailed EventType = "attempt.failed"
+	EventModelRouted   EventType = "model.routed"
+	EventModelFailed   EventType = "model.failed"
 	EventModelReplied  EventType = "model.replied"
 
 	EventCallRequested EventType = "call.requested"
@@ -76,6 +80,7 @@ type EventData struct {
 	Kind       StepKind      `json:"kind,omitempty"`
 	Attempt    int           `json:"attempt,omitempty"`
 	Tokens     int           `json:"tokens,omitempty"`
+	CostUSD    USD           `json:"cost_usd,omitempty"`
 	Tool       ToolName      `json:"tool,omitempty"`
 	CallID     CallID        `json:"call_id,omitempty"`
 	QuestionID QuestionID    `json:"question_id,omitempty"`
@@ -93,6 +98,7 @@ type EventContent struct {
 	Text     string          `json:"text,omitempty"`
 	Call     *CallRequest    `json:"call,omitempty"`
 	Result   json.RawMessage `json:"result,omitempty"`
+	Route    *Route          `json:"route,omitempty"`
 	Ask      *Ask            `json:"ask,omitempty"`
 	Verdict  *Verdict        `json:"verdict,omitempty"`
 	Terms    *Terms          `json:"terms,omitempty"`

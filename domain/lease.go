@@ -31,6 +31,9 @@ func (s *RunState) Acquire(number int) (Lease, bool) {
 	step.Status, step.NotBefore = StepRunning, time.Time{}
 	step.Attempts = append(step.Attempts, Attempt{Number: fence, Status: StepRunning, StartedAt: s.Now})
 	s.record(system, EventStepStarted, step.data(), nil)
+	if step.Kind == StepModel {
+		s.deliverSteering()
+	}
 	return Lease{RunID: s.Run.ID, Step: number, Fence: fence}, true
 }
 
@@ -93,6 +96,9 @@ func (e *Error) Passing() bool {
 // runnable reports whether an attempt may start now.
 func (s *RunState) runnable(step *Step) bool {
 	if !step.Open || step.Status != StepPending || step.NeedsConnection || step.NotBefore.After(s.Now) {
+		return false
+	}
+	if step.Kind == StepModel && s.Run.Needs != nil {
 		return false
 	}
 	// A step that exists has been paid for, so a spent budget does not hold it back.

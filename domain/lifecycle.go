@@ -1,6 +1,10 @@
 package domain
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // ResumeRequest lets a paused run go on.
 type ResumeRequest struct {
@@ -42,12 +46,13 @@ func (s *RunState) Resume(by Actor, request ResumeRequest) error {
 		return s.wrongState()
 	case run.Reason == PauseSuperseded:
 		return Errorf(CodeWrongState, "revision %d has been superseded; start a new run on revision %d", run.Revision, s.LatestRevision)
-	case budget.Steps < run.Budget.Steps || budget.Tokens < run.Budget.Tokens:
-		return Invalidf("budget", "can only be raised; it is %d steps and %d tokens", run.Budget.Steps, run.Budget.Tokens)
-	case run.Reason == PauseBudget && run.Usage.exhausts(budget):
+	case run.Budget.Exceeds(budget):
+		return Invalidf("budget", "can only be raised; it is %s", run.Budget)
+	case run.Reason == PauseBudget && (run.Usage.exhausts(budget) || !run.Usage.amount().Plus(*cmp.Or(run.Needs, &Amount{})).Within(budget.amount())):
 		return s.budgetSpent()
 	}
-	run.Budget, run.Error = budget, nil
+	run.Budget, run.Error, run.Needs = budget, nil, nil
+	run.Progress.Faults, run.Progress.Stuck = nil, nil
 	run.Status, run.Reason = RunRunning, ""
 	for _, step := range s.Steps {
 		if step.Open && step.Status == StepFailed {
@@ -59,7 +64,15 @@ func (s *RunState) Resume(by Actor, request ResumeRequest) error {
 }
 
 // Retry resumes a run that a failed step has paused, even if that step has since been dropped with its proposal.
+// On a run that is waiting out a limit, it tries now, for when the limit has been raised.
 func (s *RunState) Retry(by Actor) error {
+	if s.Run.Reason == WaitLimit && by.requireOwner() == nil {
+		for _, step := range s.Steps {
+			step.NotBefore = time.Time{}
+		}
+		s.record(by, EventRunResumed, EventData{Budget: s.Run.Budget}, nil)
+		return nil
+	}
 	if s.Run.Reason != PauseStepFailed && !s.hasStep(func(step *Step) bool { return step.Status == StepFailed }) {
 		return Errorf(CodeWrongState, "no step has failed; %v", s.wrongState())
 	}
@@ -68,8 +81,8 @@ func (s *RunState) Retry(by Actor) error {
 
 func (s *RunState) budgetSpent() *Error {
 	run := s.Run
-	return Errorf(CodeBudgetExhausted, "the run has used %d of %d steps and %d of %d tokens; the owner can resume it with a higher budget",
-		run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
+	return Errorf(CodeBudgetExhausted, "the run has used %d of %d steps and %d of %d tokens, and its budget has no room for the next step; "+
+		"the owner can resume it with a higher one, such as %s", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens, run.Raised())
 }
 
 // Cancel ends the run. Nothing is claimed afterwards. Cancelling again is harmless.
@@ -105,8 +118,9 @@ func (s *RunState) Finish(by Actor, request FinishRequest) error {
 	if call := find(s.Calls, func(call *Call) bool { return !call.Status.Settled() }); call != nil {
 		return Errorf(CodeWrongState, "call %s (%s) is still %s", call.ID, call.Tool, call.Status)
 	}
-	s.Run.Answer = request.Answer
-	s.setStatus(by, RunCompleted, "")
+	if fault := s.complete(by, request.Answer); fault != nil {
+		return fault
+	}
 	return nil
 }
 

@@ -51,26 +51,6 @@ const (
 	DriverExternal Driver = "external"
 )
 
-// The largest budget that can be asked for. The tags below repeat these.
-const (
-	MaxSteps  = 1_000_000
-	MaxTokens = 1_000_000_000_000
-)
-
-// Budget bounds a run. In a request, a zero leaves that bound as it is.
-type Budget struct {
-	Steps  int `json:"steps,omitempty" minimum:"1" maximum:"1000000"`
-	Tokens int `json:"tokens,omitempty" minimum:"1" maximum:"1000000000000"`
-}
-
-// Usage is what a run has spent.
-type Usage struct {
-	Steps  int `json:"steps"`
-	Tokens int `json:"tokens"`
-}
-
-func (u Usage) exhausts(b Budget) bool { return u.Steps >= b.Steps || u.Tokens >= b.Tokens }
-
 // Run is one piece of work on one revision of a Work Item.
 type Run struct {
 	ID              RunID      `json:"id"`
@@ -81,7 +61,7 @@ type Run struct {
 	ParentID        *RunID     `json:"parent_id" doc:"Null for a run that a caller started."`
 	Title           string     `json:"title"`
 	Driver          Driver     `json:"driver" enum:"agent,external"`
-	Model           string     `json:"model,omitempty"`
+	Model           string     `json:"model,omitempty" doc:"The model of the latest turn."`
 	Tools           []ToolName `json:"tools" nullable:"false"`
 	Budget          Budget     `json:"budget"`
 	Deadline        time.Time  `json:"deadline"`
@@ -91,10 +71,12 @@ type Run struct {
 	Reason          Reason     `json:"reason" doc:"What the run waits for, or why it is paused."`
 	Error           *Error     `json:"error,omitempty" doc:"The failure that paused the run."`
 	Usage           Usage      `json:"usage"`
+	Needs           *Amount    `json:"needs,omitempty" doc:"What the next turn must reserve, while the budget has no room for it."`
 	Answer          string     `json:"answer"`
 	Verdict         *Verdict   `json:"verdict,omitempty" doc:"The newest verdict on the run itself."`
 	CreatedAt       time.Time  `json:"created_at"`
 	EndedAt         time.Time  `json:"ended_at,omitzero"`
+	ErasedAt        time.Time  `json:"erased_at,omitzero" doc:"When its retention ended and its content was erased."`
 
 	Progress Progress `json:"-"`
 }
@@ -111,6 +93,17 @@ type Progress struct {
 	// Stopped is set while the agent's last turn made no call. Draft is the answer that it gave.
 	Stopped bool   `json:"stopped,omitempty"`
 	Draft   string `json:"draft,omitempty"`
+	// Steering holds the owner's messages until the next turn.
+	Steering []string `json:"steering,omitempty"`
+	// Cut is the first message that compaction has not left out, and Carried the last that came from another run.
+	Cut     int   `json:"cut,omitempty"`
+	Carried int   `json:"carried,omitempty"`
+	Meter   Meter `json:"meter,omitzero"`
+	// Faults counts the agent's failures by kind. Stuck is set when one has come too often.
+	Faults map[Digest]int `json:"faults,omitempty"`
+	Stuck  *Error         `json:"stuck,omitempty"`
+	// Executed counts the actions carried out.
+	Executed int `json:"executed,omitempty"`
 	// VerdictWanted is set from a request for a verdict on the run until it is given.
 	VerdictWanted bool `json:"verdict_wanted,omitempty"`
 	// Advanced is the last verdict that was used to advance.
@@ -119,8 +112,11 @@ type Progress struct {
 
 // RunFilter narrows a list of runs.
 type RunFilter struct {
-	Status     RunStatus  `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
-	WorkItemID WorkItemID `query:"work_item_id"`
-	Driver     Driver     `query:"driver" enum:"agent,external"`
-	Search     string     `query:"search" maxLength:"200" doc:"Words that must all occur in the id, title, instructions or answer, in any letter case."`
+	Status        RunStatus  `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
+	WorkItemID    WorkItemID `query:"work_item_id"`
+	Driver        Driver     `query:"driver" enum:"agent,external"`
+	TaskType      string     `query:"task_type"`
+	CorrelationID string     `query:"correlation_id"`
+	RequestID     string     `query:"request_id"`
+	Search        string     `query:"search" maxLength:"200" doc:"Words that must all occur in the id, title, instructions or answer, in any letter case."`
 }

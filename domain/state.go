@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -31,13 +32,18 @@ type RunState struct {
 
 	// Messages are the additions to the agent's transcript.
 	Messages []Message
-	entries  []entry
+	// Charges are the additions and corrections to the owner's spending.
+	Charges []Charge
+	entries []entry
 	// broken is set when a rule has been bypassed. Such a state cannot be sealed, so it is never committed.
 	broken error
 }
 
 // Begin records the start of a run.
 func (s *RunState) Begin(by Actor, item WorkItem) {
+	contract := &s.Run.Contract
+	contract.RequestID = cmp.Or(contract.RequestID, string(s.Run.ID))
+	contract.CorrelationID = cmp.Or(contract.CorrelationID, contract.RequestID)
 	run := *s.Run
 	s.record(by, EventRunStarted, EventData{WorkItemID: item.ID, Revision: item.Revision}, &EventContent{Run: &run, WorkItem: &item})
 }

@@ -63,6 +63,7 @@ type Attempt struct {
 	Number    int        `json:"number"`
 	Status    StepStatus `json:"status" enum:"running,completed,failed,cancelled"`
 	Error     *Error     `json:"error,omitempty"`
+	Routes    []Route    `json:"routes,omitempty" doc:"The model calls of this attempt."`
 	StartedAt time.Time  `json:"started_at"`
 	EndedAt   time.Time  `json:"ended_at,omitzero"`
 }
@@ -89,9 +90,18 @@ func (s *RunState) endAttempt(step *Step, status StepStatus, cause *Error) {
 	if step.Status != StepRunning {
 		return
 	}
+	if route := step.openRoute(); route != nil {
+		s.charge(step, route.Reserved) // Nobody knows what the call used, and it may be billed.
+	}
 	attempt := &step.Attempts[len(step.Attempts)-1]
 	attempt.Status, attempt.Error, attempt.EndedAt = status, cause, s.Now
 	step.Status = StepPending
+}
+
+// giveBack ends an attempt that must not go on, through no fault of its own.
+func (s *RunState) giveBack(step *Step, cause *Error) {
+	s.endAttempt(step, StepCancelled, cause)
+	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
 }
 
 func (step *Step) data() EventData {

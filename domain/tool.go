@@ -11,7 +11,9 @@ const (
 	ToolMailRead     ToolName = "mail_read"
 	ToolMailSend     ToolName = "mail_send"
 	ToolDocumentRead ToolName = "document_read"
-	ToolAskOwner     ToolName = "ask_owner"
+	// ToolResultRead is the built-in agent's own. It reads again what the run already has, so no run needs to be given it.
+	ToolResultRead ToolName = "result_read"
+	ToolAskOwner   ToolName = "ask_owner"
 )
 
 // ToolClass says what a tool can do to the world.

@@ -30,6 +30,9 @@ func (s *RunState) move(by Actor, proposal *Proposal, to ProposalStatus, cause *
 		return
 	}
 	proposal.Status, proposal.Error = to, cause
+	if to == ProposalExecuted {
+		s.Run.Progress.Executed++
+	}
 	event, content := EventType("proposal."+to), errorContent(cause)
 	switch {
 	case to == ProposalApproved && from != ProposalPending:

@@ -90,7 +90,7 @@ func TestUnusableTurnIsChargedAndAddsNothing(t *testing.T) {
 	b := agent(t)
 	lease := b.acquire(domain.StepModel)
 	b.must(func(s *domain.RunState) error {
-		return s.TakeTurn(lease, domain.Turn{Calls: []domain.TurnCall{sendCall}, Tokens: 7, Fault: fault(domain.CodeRefused)})
+		return s.TakeTurn(lease, domain.Turn{Calls: []domain.TurnCall{sendCall}, Charge: domain.Amount{Tokens: 7}, Fault: fault(domain.CodeRefused)})
 	})
 	assert.Equal(t, "step_failed", b.standing())
 	assert.Equal(t, 7, b.run.Usage.Tokens)

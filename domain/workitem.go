@@ -79,7 +79,7 @@ type File struct {
 
 // Files checks the request and returns its documents.
 func (r WorkItemRequest) Files() ([]File, error) {
-	if err := cmp.Or(Require("title", r.Title, CheckLine), Require("instructions", r.Instructions, CheckText)); err != nil {
+	if err := cmp.Or(Require("title", r.Title, CheckLine), Require("instructions", r.Instructions, CheckText), checkAcceptance(r.Acceptance)); err != nil {
 		return nil, err
 	}
 	if len(r.Documents) > MaxDocuments {

@@ -50,16 +50,18 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 		run := asMaker.begin(domain.RunRequest{WorkItemID: asMaker.workItem(domain.DocumentUpload{Name: "a", Text: new("x")}).ID, Driver: domain.DriverExternal})
 		proposal := asMaker.propose(run, note("Mine"))
 		question := asMaker.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "May I?"})).QuestionID
+		must(s.api.SaveProfile(ctx, domain.ProfileRequest{Name: "mine"}))(t)
 		before := s.events(run.ID)
 
 		paths := strings.NewReplacer("work-items/{id}", "work-items/"+string(run.WorkItemID), "runs/{id}", "runs/"+string(run.ID),
 			"proposals/{id}", "proposals/"+string(proposal.ID), "questions/{id}", "questions/"+string(question), "tokens/{id}", "tokens/"+string(maker.ID),
-			"{call}", string(proposal.CallID), "{revision}/document", "1/document?name=a")
+			"{name}", "mine", "{call}", string(proposal.CallID), "{revision}/document", "1/document?name=a")
 		bodies := map[string]string{
 			"approve": fmt.Sprintf(`{"digest": %q}`, proposal.Digest), "edit": `{"arguments": {}}`, "settle": `{"outcome": "executed"}`,
 			"answer": `{"answer": "Yes"}`, "advance": `{"verdict_id": "v"}`, "calls": `{"tool": "mail_search"}`, "tokens": `{"name": "n"}`,
 			"revisions": `{"title": "t", "instructions": "i"}`, "work-items": `{"title": "t", "instructions": "i"}`, "gmail": `{"refresh_token": "r"}`,
-			"consent": `{"redirect_uri": "http://127.0.0.1:1/"}`, "runs": fmt.Sprintf(`{"work_item_id": %q, "driver": "external"}`, run.WorkItemID),
+			"steer": `{"message": "m"}`, "follow-up": `{}`, "profiles": `{"name": "n"}`,
+"consent": `{"redirect_uri": "http://127.0.0.1:1/"}`, "runs": fmt.Sprintf(`{"work_item_id": %q, "driver": "external"}`, run.WorkItemID),
 		}
 		routes := s.routes()
 		require.Subset(t, routes, forAgents)

@@ -48,7 +48,7 @@ func (s *site) sent() (mails [][]byte) {
 
 func (s *site) workItem(documents ...domain.DocumentUpload) domain.WorkItem {
 	s.t.Helper()
-	return must(s.api.CreateWorkItem(s.t.Context(), domain.WorkItemRequest{Title: "Invoice", Instructions: "Reply to the invoice question.", Documents: documents}))(s.t)
+	return must(s.api.CreateWorkItem(s.t.Context(), domain.WorkItemRequest{Title: "Invoice", Instructions: "Reply to the invoice question from ada@example.org.", Documents: documents}))(s.t)
 }
 
 // begin starts a run, on a new Work Item unless the request names one.

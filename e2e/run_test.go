@@ -87,7 +87,7 @@ func TestSpentBudgetStopsStepsButNotAnApprovedAction(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		script := fakemodel.Turns(fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, note("One")), fakemodel.Use(domain.ToolMailSend, note("Two"))), fakemodel.Reply{Text: "Done."})
 		s, ctx := newSite(t, setup{database: database, script: script}), t.Context()
-		run := s.begin(domain.RunRequest{Driver: domain.DriverAgent, Budget: domain.Budget{Steps: 2, Tokens: 150}})
+		run := s.begin(domain.RunRequest{Driver: domain.DriverAgent, Budget: domain.Budget{Steps: 2}})
 		s.until(run.ID, func() bool { return len(s.pending(run)) == 1 })
 		first := s.pending(run)[0]
 		s.approve(first)
@@ -95,11 +95,11 @@ func TestSpentBudgetStopsStepsButNotAnApprovedAction(t *testing.T) {
 		assert.Equal(t, 2, s.await(run, domain.RunPaused, domain.PauseBudget).Usage.Steps)
 		assert.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.Resume(ctx, run.ID, domain.ResumeRequest{})))
 
-		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 10}}))(t)
+		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 4}}))(t)
 		s.await(run, domain.RunWaiting, domain.WaitApproval)
 		s.approve(s.pending(run)[0])
 		assert.Equal(t, 200, s.await(run, domain.RunPaused, domain.PauseBudget).Usage.Tokens)
-		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Tokens: 1000}}))(t)
+		must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 5}}))(t)
 		assert.Equal(t, "Done.", s.await(run, domain.RunCompleted, "").Answer)
 		assert.Len(t, s.sent(), 2)
 

@@ -22,6 +22,7 @@ const (
 )
 
 // sweeper mends what a crash can leave: a wake-up that was never delivered, or a run without a workflow.
+// It also erases the runs whose retention has ended, which outlasts their workflows.
 // Several may run at once, since ringing twice is harmless.
 type sweeper struct {
 	bell *doorbell.Doorbell
@@ -56,5 +57,9 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	if len(open) < checksPerSweep {
 		s.checked = ""
 	}
-	return errors.Join(wakeErr, checkErr)
+	expired, eraseErr := s.bell.Store.RunsToErase(ctx, checksPerSweep)
+	for _, id := range expired {
+		eraseErr = cmp.Or(eraseErr, s.bell.Store.Erase(ctx, id))
+	}
+	return errors.Join(wakeErr, checkErr, eraseErr)
 }

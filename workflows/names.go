@@ -41,6 +41,7 @@ const (
 	SignalAdvance    Signal = "advance"
 	SignalPause      Signal = "pause"
 	SignalResume     Signal = "resume"
+	SignalSteer      Signal = "steer"
 	SignalFinish     Signal = "finish"
 	SignalRevision   Signal = "revision"
 	SignalConnection Signal = "connection"
@@ -50,7 +51,7 @@ const (
 // Signals lists every signal.
 func Signals() []Signal {
 	return []Signal{SignalApproval, SignalAnswer, SignalCall, SignalAssure, SignalAdvance, SignalPause,
-		SignalResume, SignalFinish, SignalRevision, SignalConnection, SignalWake}
+		SignalResume, SignalSteer, SignalFinish, SignalRevision, SignalConnection, SignalWake}
 }
 
 // Input is all that a workflow needs, so a lost one can be replaced at any time.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/api"
+	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/web"
@@ -17,9 +18,10 @@ import (
 
 func (s *server) serveHTTP(ctx context.Context) error {
 	s.control = &control.Control{Store: s.store, Doorbell: s.doorbell, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version(),
-		TemporalUI: s.temporalUI, PublicURL: s.publicURL, LocalInbox: filepath.Join(s.dir.Mailbox(), "inbox")}
-	for _, model := range s.models {
-		s.control.Models = append(s.control.Models, model.Name)
+		TemporalUI: s.temporalUI, PublicURL: s.publicURL, LocalInbox: filepath.Join(s.dir.Mailbox(), "inbox"),
+		Models: agent.Specs(s.models), Limits: s.settings.Limits}
+	if err := s.settings.Limits.Cover(s.control.Models); err != nil {
+		return err
 	}
 	pages, err := web.New(s.control, s.owner.TenantID)
 	if err != nil {

@@ -108,6 +108,7 @@ func (p *process) openTools(context.Context) (err error) {
 	catalog, err := connector.NewCatalog(append(p.mail.Tools(),
 		document.Tool(p.store),
 		broker.AskOwner,
+		agent.ResultTool(p.store),
 	)...)
 	p.broker = &broker.Broker{Store: p.store, Catalog: catalog}
 	return err
@@ -140,7 +141,7 @@ func (p *process) startWorker(ctx context.Context) error {
 	catalog := p.broker.Catalog
 	stop, err := worker.Start(context.WithoutCancel(ctx), p.doorbell, &activities.Activities{
 		Store:  p.store,
-		Agent:  &agent.Agent{Store: p.store, Catalog: catalog, Models: p.models},
+		Agent:  &agent.Agent{Store: p.store, Catalog: catalog, Models: p.models, Limits: p.settings.Limits},
 		Broker: p.broker,
 		Relay:  &relay.Relay{Store: p.store, Catalog: catalog},
 	})

@@ -4,8 +4,7 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,87 +19,96 @@ type Agent struct {
 	Store   *store.Store
 	Catalog *connector.Catalog
 	Models  []model.Model
+	Limits  domain.Limits
 }
 
-// Turn does a model step.
+// Turn does a model step. It tries the models that the contract allows, in order,
+// and goes on to the next only when one is too small, down or rate-limited.
 func (a *Agent) Turn(ctx context.Context, work store.Work) (domain.Due, error) {
-	run := work.Run
-	i := slices.IndexFunc(a.Models, func(m model.Model) bool { return m.Name == run.Model })
-	if i < 0 {
-		return domain.Due{}, domain.Errorf(domain.CodeNoModel, "the server no longer has the model %q; configure it again and retry", run.Model)
-	}
-	request, err := a.request(ctx, run, a.Models[i].ContextTokens)
+	source, err := a.gather(ctx, work.Run)
 	if err != nil {
 		return domain.Due{}, err
 	}
-	reply, err := a.Models[i].Complete(ctx, request)
-	if err != nil {
-		return domain.Due{}, err
+	specs := Specs(a.Models)
+	allowed, passedOver := work.Run.Contract.Candidates(specs, work.Run.Budget)
+	why := fmt.Sprintf("the %s of the models that the contract allows", orders[work.Run.Contract.Models.Prefer])
+	var outage *domain.Error
+	for _, spec := range allowed {
+		request, projection, fits := source.project(spec)
+		if !fits {
+			passedOver = append(passedOver, domain.Passover{Model: spec.Name, Reason: "its window cannot hold the task, the owner's words and the last turn"})
+			why = "the next with a window that is large enough"
+			continue
+		}
+		chosen := a.Models[slices.IndexFunc(specs, func(other domain.ModelSpec) bool { return other.Name == spec.Name })]
+		due, down, err := a.try(ctx, work, chosen, request, domain.Route{Model: spec.Name, Why: why, PassedOver: passedOver, Projection: projection})
+		if down == nil {
+			return due, err
+		}
+		passedOver, why = append(passedOver, domain.Passover{Model: spec.Name, Reason: string(down.Code)}), "a fallback"
+		// A rate limit is waited out, where an outage would run out of tries.
+		if outage == nil || (down.Code == domain.CodeRateLimited && outage.Code != down.Code) {
+			outage = down
+		}
 	}
-	turn := a.turn(request, reply)
-	if run.Progress.Messages == 0 && len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" {
-		// Later, silence can mean that the work is done. Now it would complete a run that has done nothing.
-		turn.Fault = cmp.Or(turn.Fault, domain.Errorf(domain.CodeUnavailable, "the model's first reply was empty"))
-	}
-	return a.Store.UpdateRun(context.WithoutCancel(ctx), run.ID, func(tx *store.RunTx) error { return tx.TakeTurn(work.Lease, turn) })
+	return domain.Due{}, cmp.Or(outage, domain.NoModel(passedOver))
 }
 
-func (a *Agent) turn(request model.Request, reply model.Reply) domain.Turn {
-	turn := domain.Turn{Text: domain.Storable(reply.Text)}
+// Specs returns what routing knows of the models.
+func Specs(models []model.Model) []domain.ModelSpec {
+	specs := make([]domain.ModelSpec, len(models))
+	for i, each := range models {
+		specs[i] = each.ModelSpec
+	}
+	return specs
+}
+
+var orders = map[domain.Preference]string{domain.PreferListed: "first", domain.PreferCheapest: "cheapest"}
+
+// try reserves, calls and settles. It returns down if another model may do better.
+func (a *Agent) try(ctx context.Context, work store.Work, chosen model.Model, request model.Request, route domain.Route) (due domain.Due, down *domain.Error, err error) {
+	due, err = a.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) (err error) {
+		var spent []domain.Spending
+		if a.Limits.Set() {
+			if spent, err = tx.LockSpending(ctx); err != nil {
+				return err
+			}
+		}
+		request.MaxOutputTokens, err = tx.Reserve(work.Lease, chosen.ModelSpec, route, a.Limits, spent)
+		return err
+	})
+	if err != nil || request.MaxOutputTokens == 0 {
+		return due, nil, err
+	}
+	reply, failure := a.complete(ctx, work, chosen, request)
+	if ctx.Err() != nil && failure != nil {
+		return due, nil, failure // The end of the attempt charges its reservation.
+	}
+	due, err = a.Store.UpdateRun(context.WithoutCancel(ctx), work.Run.ID, func(tx *store.RunTx) error {
+		if failure != nil {
+			return tx.Release(work.Lease, reply.Began, domain.AsError(failure))
+		}
+		return tx.TakeTurn(work.Lease, a.turn(work.Run, chosen.ModelSpec, route.Projection, request, reply))
+	})
+	if code := domain.CodeOf(failure); err == nil && (code == domain.CodeUnavailable || code == domain.CodeRateLimited) {
+		return due, domain.AsError(failure), nil
+	}
+	return due, nil, cmp.Or(err, failure)
+}
+
+func (a *Agent) turn(run domain.Run, spec domain.ModelSpec, sent domain.Projection, request model.Request, reply model.Reply) domain.Turn {
+	turn := domain.Turn{Text: domain.Storable(reply.Text), Native: reply.Native, Usage: reply.Usage, CutOff: reply.CutOff}
 	written := len(reply.Text)
 	for _, call := range reply.Calls {
 		turn.Calls = append(turn.Calls, a.call(call))
 		written += len(call.Arguments)
 	}
 	// A server that reports no usage must not make the budget endless.
-	turn.Tokens = cmp.Or(reply.Usage.Tokens(), (size(request)+written)/bytesPerToken)
-	if reply.CutOff {
-		turn.Fault = domain.Errorf(domain.CodeRefused, "the model's reply was cut off by its length limit or a filter, so none of it was used")
+	usage := cmp.Or(reply.Usage, domain.ModelUsage{Input: sent.Bytes / bytesPerToken, Output: min(written/bytesPerToken, request.MaxOutputTokens)})
+	turn.Charge = domain.Amount{Tokens: usage.Tokens(), CostUSD: spec.Cost(usage)}
+	if run.Usage.Steps == 1 && len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" && !turn.CutOff {
+		// Later, silence can mean that the work is done. Now it would complete a run that has done nothing.
+		turn.Fault = domain.Errorf(domain.CodeUnavailable, "the model's first reply was empty")
 	}
 	return turn
-}
-
-// notInName matches what providers refuse in the name of a function, also when it is their own reply coming back.
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
-const maxNameLength = 64
-
-func (a *Agent) call(made model.Call) domain.TurnCall {
-	name := notInName.ReplaceAllString(cmp.Or(strings.TrimSpace(made.Name), "unnamed"), "_")
-	tool := domain.ToolName(name[:min(len(name), maxNameLength)])
-	call := domain.TurnCall{Kind: a.Catalog.StepKind(tool), Spoken: json.RawMessage("{}")}
-	call.Tool, call.Arguments = tool, call.Spoken
-	arguments, err := domain.CanonicalArguments(json.RawMessage(made.Arguments))
-	if err == nil {
-		call.Arguments, call.Spoken = arguments, arguments
-		if call.Kind == domain.StepAssurance {
-			err = takeExplanation(&call.CallRequest)
-		}
-	}
-	call.Fault = domain.AsError(err)
-	return call
-}
-
-// takeExplanation moves reason and alternative out of the arguments: they are for the owner, not for the tool.
-func takeExplanation(call *domain.CallRequest) error {
-	fields, err := connector.Decode[map[string]json.RawMessage](call.Arguments)
-	if err != nil {
-		return err
-	}
-	if call.Reason, err = take(fields, reasonField); err != nil {
-		return err
-	}
-	if call.Alternative, err = take(fields, alternativeField); err != nil {
-		return err
-	}
-	call.Arguments, err = domain.Canonical(fields)
-	return err
-}
-
-func take(fields map[string]json.RawMessage, name string) (text string, err error) {
-	if raw, given := fields[name]; given && json.Unmarshal(raw, &text) != nil {
-		return "", domain.Invalidf("arguments."+name, "must be text")
-	}
-	delete(fields, name)
-	return text, nil
 }

@@ -29,12 +29,14 @@ type rig struct {
 	model *fakemodel.Server
 }
 
+var spec = domain.ModelSpec{Name: storetest.ModelName, ContextTokens: 128_000, MaxOutputTokens: 1024}
+
 func newRig(t *testing.T, database storetest.Database, replies ...fakemodel.Reply) *rig {
 	t.Helper()
 	r := &rig{Rig: brokertest.New(t, database, domain.RunRequest{Driver: domain.DriverAgent}, domain.DocumentUpload{Name: "notes.txt", Text: new("Paid.")}),
 		model: fakemodel.New(t, fakemodel.Turns(replies...))}
 	r.agent = &agent.Agent{Store: r.Store, Catalog: r.Broker.Catalog,
-		Models: []model.Model{{Provider: model.NewOpenAI(r.model.URL, "qwen3", fakemodel.Key), Name: storetest.ModelName, ContextTokens: 128_000}}}
+		Models: []model.Model{{Provider: model.NewOpenAI(r.model.URL, "qwen3", fakemodel.Key), ModelSpec: spec}}}
 	return r
 }
 
@@ -129,7 +131,7 @@ func TestUnusableReplyPausesTheRunAndIsCharged(t *testing.T) {
 		reply fakemodel.Reply
 		turns int
 	}{
-		"cut off":               {fakemodel.Reply{Calls: []fakemodel.Call{send("")}, FinishReason: "length"}, 1},
+		"cut off":               {fakemodel.Reply{Calls: []fakemodel.Call{send("")}, FinishReason: "length"}, domain.MaxRepeats},
 		"first reply was empty": {fakemodel.Reply{Text: "\n"}, domain.MaxFailures},
 	} {
 		r := newRig(t, storetest.SQLite, tc.reply)
@@ -154,7 +156,7 @@ func TestRunSaysWhenItsModelIsGoneAndIsChargedByOneThatCountsNothing(t *testing.
 	r.agent.Models = nil
 	require.Equal(t, domain.CodeNoModel, domain.CodeOf(r.Attempt(domain.StepModel, r.agent.Turn)))
 
-	r.agent.Models = []model.Model{{Provider: unmetered{}, Name: storetest.ModelName}}
+	r.agent.Models = []model.Model{{Provider: unmetered{}, ModelSpec: spec}}
 	r.Change(func(tx *store.RunTx) error { return tx.Retry(r.Caller.Actor()) })
 	r.work(t)
 	assert.Positive(t, r.Run().Usage.Tokens)

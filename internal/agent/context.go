@@ -1,11 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -21,53 +22,64 @@ var prompt string
 const (
 	reasonField      = "reason"
 	alternativeField = "alternative"
-	outcomesHeading  = "Countersign reports the outcomes of calls that were pending:"
+	// recentMemos is how far back a summary looks for what is not pinned.
+	recentMemos = 300
 )
 
-func (a *Agent) request(ctx context.Context, run domain.Run, contextTokens int) (model.Request, error) {
-	item, err := a.Store.WorkItem(ctx, run.WorkItemID, run.Revision)
-	if err != nil {
-		return model.Request{}, err
-	}
-	transcript, err := a.Store.Transcript(ctx, run.ID)
-	if err != nil {
-		return model.Request{}, err
-	}
-	request := model.Request{Messages: conversation(run, *item, transcript)}
-	for _, name := range a.Catalog.Names() {
-		if !slices.Contains(run.Tools, name) {
-			continue
-		}
-		tool, _ := a.Catalog.Tool(name) // The name is the catalog's own.
-		function, err := describe(tool)
-		if err != nil {
-			return model.Request{}, err
-		}
-		request.Functions = append(request.Functions, function)
-	}
-	fit(request, contextTokens)
-	return request, nil
+// source is what a turn's request is made from. It does not grow with the run: of the messages
+// that compaction has left out, it holds only memos.
+type source struct {
+	run          domain.Run
+	system, task string
+	functions    []model.Function
+	// rereading is offered once something has been cut.
+	rereading           []model.Function
+	earlier, transcript []domain.Message
 }
 
-func conversation(run domain.Run, item domain.WorkItem, transcript []domain.Message) []model.Message {
-	messages := []model.Message{
-		{Role: model.System, Text: prompt + "\nThis run began on " + run.CreatedAt.Format("Monday, 2 January 2006, at 15:04 UTC") + "."},
-		{Role: model.User, Text: task(item)},
+func (a *Agent) gather(ctx context.Context, run domain.Run) (s source, err error) {
+	item, err := a.Store.WorkItem(ctx, run.WorkItemID, run.Revision)
+	if err != nil {
+		return s, err
 	}
-	for i, message := range transcript {
-		switch {
-		case message.Role == domain.MessageAssistant:
-			messages = append(messages, model.Message{Role: model.Assistant, Text: message.Text, Calls: message.Calls})
-		case message.Role == domain.MessageResult:
-			messages = append(messages, model.Message{Role: model.Tool, Text: message.Text, CallID: message.CallID})
-		case transcript[i-1].Role == domain.MessageOutcome:
-			// Some chat templates refuse two user messages in a row.
-			messages[len(messages)-1].Text += "\n" + message.Text
-		default:
-			messages = append(messages, model.Message{Role: model.User, Text: outcomesHeading + "\n" + message.Text})
+	s = source{run: run, task: task(*item)}
+	var errs [5]error
+	s.system, errs[0] = a.system(ctx, run)
+	s.transcript, errs[1] = a.Store.Transcript(ctx, run.ID, run.Progress.Cut)
+	s.earlier, errs[2] = a.Store.Memos(ctx, run.ID, run.Progress.Cut, recentMemos)
+	s.functions, errs[3] = a.functions(run.Tools...)
+	s.rereading, errs[4] = a.functions(domain.ToolResultRead)
+	return s, errors.Join(errs[:]...)
+}
+
+func (a *Agent) system(ctx context.Context, run domain.Run) (string, error) {
+	contract := run.Contract
+	text := prompt + "\nThis run began on " + run.CreatedAt.Format("Monday, 2 January 2006, at 15:04 UTC") + "."
+	if contract.Profile.Name != "" {
+		profile, err := a.Store.Profile(ctx, run.Owner, contract.Profile.Name, contract.Profile.Version)
+		if err != nil {
+			return "", err
+		}
+		text += "\n\nThe owner's standing instructions:\n" + profile.Instructions
+	}
+	if contract.OutputSchema != nil {
+		text += "\n\nYour last reply must be JSON and nothing else, and satisfy this schema:\n" + string(contract.OutputSchema)
+	}
+	return text, nil
+}
+
+// functions passes over a tool that the server no longer has.
+func (a *Agent) functions(names ...domain.ToolName) (functions []model.Function, err error) {
+	for _, name := range names {
+		if tool, missing := a.Catalog.Tool(name); missing == nil {
+			function, err := describe(tool)
+			if err != nil {
+				return nil, err
+			}
+			functions = append(functions, function)
 		}
 	}
-	return messages
+	return functions, nil
 }
 
 func task(item domain.WorkItem) string {
@@ -76,6 +88,9 @@ func task(item domain.WorkItem) string {
 		text.WriteString(item.Title + "\n\n")
 	}
 	text.WriteString(item.Instructions)
+	for _, rule := range item.Acceptance {
+		text.WriteString("\nYour last reply is accepted only if: " + cmp.Or(rule.Message, rule.Require))
+	}
 	if len(item.Documents) > 0 {
 		text.WriteString("\n\nDocuments that come with this task:")
 	}

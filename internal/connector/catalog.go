@@ -32,7 +32,9 @@ func NewCatalog(tools ...Tool) (*Catalog, error) {
 		if err != nil {
 			return nil, fmt.Errorf("schema of %s: %w", tool.Name, err)
 		}
-		catalog.names = append(catalog.names, tool.Name)
+		if !tool.Unlisted {
+			catalog.names = append(catalog.names, tool.Name)
+		}
 		catalog.tools[tool.Name], catalog.schemas[tool.Name] = tool, resolved
 	}
 	return catalog, nil

@@ -15,6 +15,8 @@ type Tool struct {
 	Name        domain.ToolName
 	Class       domain.ToolClass
 	Description string
+	// Unlisted keeps a tool out of what runs and tokens can be given.
+	Unlisted bool
 	// Schema is the JSON Schema of the arguments.
 	Schema string
 	// Check refuses arguments that the schema lets through. It is optional, and does no I/O.

@@ -18,17 +18,7 @@ const MaxWait = 5 * time.Minute
 // Tools lists the tools that the caller may give a run.
 func (c *Control) Tools(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Tool], error) {
 	tools := slices.DeleteFunc(c.Broker.Catalog.Describe(ctx, caller.Owner), func(tool domain.Tool) bool { return !caller.MayUse(tool.Name) })
-	if page.Cursor != "" {
-		last := slices.IndexFunc(tools, func(tool domain.Tool) bool { return string(tool.Name) == page.Cursor })
-		if last < 0 {
-			return domain.Page[domain.Tool]{}, domain.BadCursor()
-		}
-		tools = tools[last+1:]
-	}
-	if page.Limit == 0 || len(tools) <= page.Limit {
-		return domain.Page[domain.Tool]{Items: tools}, nil
-	}
-	return domain.Page[domain.Tool]{Items: tools[:page.Limit], NextCursor: string(tools[page.Limit-1].Name)}, nil
+	return pageOf(tools, page, func(tool domain.Tool) string { return string(tool.Name) })
 }
 
 // Submit takes an external driver's call, and waits a little for the workflow to serve it.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -32,8 +33,9 @@ type Control struct {
 	Broker   *broker.Broker
 	Mail     *mail.Accounts
 	Keys     *keys.Keys
-	// Models are the names of the configured models, the default first.
-	Models     []string
+	// Models are the configured models, the default first.
+	Models     []domain.ModelSpec
+	Limits     domain.Limits
 	Version    string
 	TemporalUI string
 	// PublicURL is the address at which people reach the server.
@@ -49,7 +51,7 @@ type Key string
 func (c *Control) Server(caller domain.Caller) domain.Server {
 	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token}
 	if caller.Role == domain.RoleOwner {
-		server.Models, server.TemporalUI = append(server.Models, c.Models...), c.TemporalUI
+		server.Models, server.TemporalUI = c.offer().ModelNames(), c.TemporalUI
 	}
 	return server
 }
@@ -135,4 +137,19 @@ func createOnce[ID ~string, Request any](ctx context.Context, tx *store.Tx, call
 		once.Request = domain.DigestOf(append([]byte(route), body...))
 	}
 	return store.Create(ctx, tx, once, create)
+}
+
+// pageOf pages through a list that is held in memory. The cursor is the last name seen.
+func pageOf[T any](items []T, page domain.PageRequest, name func(T) string) (domain.Page[T], error) {
+	if page.Cursor != "" {
+		last := slices.IndexFunc(items, func(item T) bool { return name(item) == page.Cursor })
+		if last < 0 {
+			return domain.Page[T]{}, domain.BadCursor()
+		}
+		items = items[last+1:]
+	}
+	if page.Limit == 0 || len(items) <= page.Limit {
+		return domain.Page[T]{Items: append([]T{}, items...)}, nil
+	}
+	return domain.Page[T]{Items: items[:page.Limit], NextCursor: name(items[page.Limit-1])}, nil
 }

@@ -37,7 +37,19 @@ func (c *Control) Live(ctx context.Context, caller domain.Caller, id domain.RunI
 	}
 	ctx, stop := context.WithTimeout(ctx, answerTimeout)
 	defer stop()
-	return c.Doorbell.Live(ctx, id)
+	live, err := c.Doorbell.Live(ctx, id)
+	if err == nil {
+		live.Text, err = c.Store.Streamed(ctx, id)
+	}
+	return live, err
+}
+
+// Streamed returns what the model has written so far in the turn in flight, or "". It needs no worker.
+func (c *Control) Streamed(ctx context.Context, caller domain.Caller, id domain.RunID) (string, error) {
+	if _, err := c.Run(ctx, caller, id); err != nil {
+		return "", err
+	}
+	return c.Store.Streamed(ctx, id)
 }
 
 // Pause stops a run's new steps and claims.

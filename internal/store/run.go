@@ -11,12 +11,14 @@ import (
 var runs = table[domain.Run]{name: "runs", noun: "run", key: 1, columns: func(r *domain.Run) []column {
 	return append([]column{
 		fixed("id", &r.ID), fixed("created_by", &r.CreatedBy), fixed("work_item_id", &r.WorkItemID), fixed("revision", &r.Revision),
-		fixed("parent_id", &r.ParentID), fixed("title", &r.Title), fixed("driver", &r.Driver), fixed("model", &r.Model),
+		fixed("parent_id", &r.ParentID), fixed("title", &r.Title), fixed("driver", &r.Driver), mutable("model", &r.Model),
 		fixed("tools", asJSON(&r.Tools)), fixed("deadline", asTime(&r.Deadline)), fixed("approval_timeout", &r.ApprovalTimeout),
-		fixed("created_at", asTime(&r.CreatedAt)), mutable("contract", asJSON(&r.Contract)),
+		fixed("created_at", asTime(&r.CreatedAt)), fixed("contract", asJSON(&r.Contract)),
 		mutable("status", &r.Status), mutable("reason", &r.Reason), mutable("error", asJSON(&r.Error)),
 		mutable("budget", asJSON(&r.Budget)), mutable("used", asJSON(&r.Usage)), mutable("answer", &r.Answer),
 		mutable("verdict", asJSON(&r.Verdict)), mutable("progress", asJSON(&r.Progress)), mutable("ended_at", asTime(&r.EndedAt)),
+		mutable("needs", asJSON(&r.Needs)), mutable("erased_at", asTime(&r.ErasedAt)),
+		fixed("task_type", &r.Contract.TaskType), fixed("request_id", &r.Contract.RequestID), fixed("correlation_id", &r.Contract.CorrelationID),
 	}, owned(&r.Owner)...)
 }}
 
@@ -24,12 +26,12 @@ var runs = table[domain.Run]{name: "runs", noun: "run", key: 1, columns: func(r 
 type runRow struct {
 	domain.Run
 	wakePending, closed bool
-	wakeAt              time.Time
+	wakeAt, eraseAt     time.Time
 }
 
 var runRows = table[runRow]{name: "runs", noun: "run", key: 1, columns: func(r *runRow) []column {
 	return append(runs.columns(&r.Run),
-		mutable("wake_pending", &r.wakePending), mutable("wake_at", asTime(&r.wakeAt)), mutable("closed", &r.closed))
+		mutable("wake_pending", &r.wakePending), mutable("wake_at", asTime(&r.wakeAt)), mutable("closed", &r.closed), mutable("erase_at", asTime(&r.eraseAt)))
 }}
 
 var runIDs = table[domain.RunID]{name: "runs", columns: func(id *domain.RunID) []column { return []column{fixed("id", id)} }}
@@ -53,6 +55,9 @@ func (q Queries) Runs(ctx context.Context, caller domain.Caller, wanted domain.R
 	equal(f, "status", wanted.Status)
 	equal(f, "work_item_id", wanted.WorkItemID)
 	equal(f, "driver", wanted.Driver)
+	equal(f, "task_type", wanted.TaskType)
+	equal(f, "request_id", wanted.RequestID)
+	equal(f, "correlation_id", wanted.CorrelationID)
 	const searched = `id || ' ' || title || ' ' || answer || ' ' ||
 		(SELECT instructions FROM revisions WHERE revisions.id = work_item_id AND revisions.revision = runs.revision)`
 	for word := range strings.FieldsSeq(wanted.Search) {

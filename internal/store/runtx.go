@@ -112,7 +112,7 @@ func (r *RunTx) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.row.wakeAt, r.row.closed = r.due.WakeAt(), r.due.Closed
+	r.row.wakeAt, r.row.closed, r.row.eraseAt = r.due.WakeAt(), r.due.Closed, r.Run.EraseAt()
 	q, owner := r.Tx.Queries, owned(&r.Run.Owner)
 	for _, write := range []func() error{
 		func() error { return r.rows.save(ctx, q, []*runRow{r.row}, nil) },
@@ -122,6 +122,7 @@ func (r *RunTx) save(ctx context.Context) error {
 		func() error { return r.questions.save(ctx, q, r.Questions, owner) },
 		func() error { return r.saveTraits(ctx) },
 		func() error { return r.saveMessages(ctx) },
+		func() error { return r.saveCharges(ctx) },
 		func() error { return r.saveEvents(ctx, events) },
 	} {
 		if err := write(); err != nil {

@@ -12,9 +12,22 @@ var messages = table[domain.Message]{name: "messages", columns: func(m *domain.M
 		fixed("memo", asJSON(&m.Memo)), fixed("pinned", &m.Pinned)}
 }}
 
-// Transcript returns the agent's messages in order.
-func (q Queries) Transcript(ctx context.Context, run domain.RunID) ([]domain.Message, error) {
-	return messages.list(ctx, q, "WHERE run_id = $1 ORDER BY number", run)
+// Transcript returns the agent's messages in order, from the one with this number.
+func (q Queries) Transcript(ctx context.Context, run domain.RunID, from int) ([]domain.Message, error) {
+	return messages.list(ctx, q, "WHERE run_id = $1 AND number >= $2 ORDER BY number", run, from)
+}
+
+var memos = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
+	return []column{fixed("number", &m.Number), fixed("memo", asJSON(&m.Memo)), fixed("pinned", &m.Pinned)}
+}}
+
+// Memos returns only the memos of the messages before a number: all that are pinned, and the most recent others.
+func (q Queries) Memos(ctx context.Context, run domain.RunID, before, recent int) ([]domain.Message, error) {
+	if before <= 1 {
+		return nil, nil
+	}
+	return memos.list(ctx, q, `WHERE run_id = $1 AND pinned AND number < $2
+		UNION ALL SELECT number, memo, pinned FROM messages WHERE run_id = $1 AND number >= $2 AND number < $3 ORDER BY number`, run, before-recent, before)
 }
 
 func (r *RunTx) saveMessages(ctx context.Context) error {

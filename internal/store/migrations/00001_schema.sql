@@ -110,6 +110,9 @@ CREATE TABLE runs (
     deadline         BIGINT NOT NULL,
     approval_timeout BIGINT NOT NULL,
     contract         TEXT NOT NULL,
+    task_type        TEXT NOT NULL,
+    request_id       TEXT NOT NULL,
+    correlation_id   TEXT NOT NULL,
     created_at       BIGINT NOT NULL,
     status           TEXT NOT NULL,
     reason           TEXT NOT NULL,
@@ -119,7 +122,10 @@ CREATE TABLE runs (
     answer           TEXT NOT NULL,
     verdict          TEXT,
     progress         TEXT NOT NULL,
+    needs            TEXT,
     ended_at         BIGINT,
+    erase_at         BIGINT,
+    erased_at        BIGINT,
     -- For the sweep: a change that the workflow has yet to see, its next timer, and whether it is needed at all.
     wake_pending     BOOLEAN NOT NULL,
     wake_at          BIGINT,
@@ -133,6 +139,7 @@ CREATE INDEX runs_by_status ON runs (owner_id, status, created_at, id);
 CREATE INDEX runs_by_work_item ON runs (work_item_id);
 CREATE INDEX runs_to_wake ON runs (id) WHERE wake_pending;
 CREATE INDEX runs_by_timer ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_to_erase ON runs (erase_at) WHERE erase_at IS NOT NULL;
 CREATE INDEX runs_not_closed ON runs (id) WHERE NOT closed;
 
 CREATE TABLE steps (
@@ -271,4 +278,38 @@ CREATE TABLE events (
     salt      TEXT NOT NULL,
     content   TEXT,
     PRIMARY KEY (run_id, seq)
+);
+
+-- What the model has written so far in a turn. It is no record: the reply is, once it is whole.
+CREATE TABLE streams (
+    run_id    TEXT PRIMARY KEY REFERENCES runs,
+    tenant_id TEXT NOT NULL,
+    owner_id  TEXT NOT NULL,
+    step      BIGINT NOT NULL,
+    text      TEXT NOT NULL
+);
+
+CREATE TABLE spending (
+    run_id    TEXT NOT NULL REFERENCES runs,
+    step      BIGINT NOT NULL,
+    attempt   BIGINT NOT NULL,
+    route     BIGINT NOT NULL,
+    tenant_id TEXT NOT NULL,
+    owner_id  TEXT NOT NULL,
+    at        BIGINT NOT NULL,
+    tokens    BIGINT NOT NULL,
+    cost_usd  DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (run_id, step, attempt, route)
+);
+CREATE INDEX spending_by_owner ON spending (owner_id, at);
+
+CREATE TABLE profiles (
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    owner_id     TEXT NOT NULL REFERENCES users,
+    name         TEXT NOT NULL,
+    version      BIGINT NOT NULL,
+    instructions TEXT NOT NULL,
+    defaults     TEXT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    PRIMARY KEY (owner_id, name, version)
 );

@@ -26,7 +26,7 @@ const ModelName = "main"
 // External asks for a run with every tool, whose calls the test submits.
 var External = domain.RunRequest{Driver: domain.DriverExternal}
 
-var offer = domain.Offer{Models: []string{ModelName},
+var offer = domain.Offer{Models: []domain.ModelSpec{{Name: ModelName}},
 	Tools: []domain.ToolName{domain.ToolMailSearch, domain.ToolMailRead, domain.ToolMailSend, domain.ToolDocumentRead, domain.ToolAskOwner}}
 
 // Must fails the test on an error: Must(read())(t).
@@ -65,7 +65,7 @@ func (f *Fixture) SetRules(rules domain.Rules) domain.Policy {
 
 // Start returns another run, of a new Work Item, in the same store.
 func (f *Fixture) Start(caller domain.Caller, request domain.RunRequest, documents ...domain.DocumentUpload) *Fixture {
-	item := domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
+	item := domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID, Author: caller.Role, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
 	files := Must(domain.WorkItemRequest{Title: item.Title, Instructions: item.Instructions, Documents: documents}.Files())(f.t)
 	for _, file := range files {
 		item.Documents = append(item.Documents, file.Document)

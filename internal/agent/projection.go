@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/model"
+)
+
+const (
+	// bytesPerToken errs on the safe side for English prose, JSON and CJK text alike.
+	bytesPerToken = 3
+	// framing stands for what a provider adds around each message and tool.
+	framing = 32
+	// shortestResult is the least to which a result is cut.
+	shortestResult  = 200
+	outcomesHeading = "Countersign reports the outcomes of calls that were pending:"
+)
+
+// project returns what fits the model's window. If all does not, it leaves out the oldest turns, and well
+// more than it must, so that the next many requests share a prefix that the provider can cache.
+// If the last turn alone is too much, it cuts that turn's results shorter.
+func (s source) project(spec domain.ModelSpec) (request model.Request, projection domain.Projection, fits bool) {
+	room := s.room(spec)
+	longest := room / 4
+	request, projection = s.compose(spec, 0, longest, room)
+	if projection.Bytes <= room {
+		return request, projection, true
+	}
+	turns := s.turnStarts()
+	// Leaving out more never makes it larger, so the first that fits can be searched for.
+	first := sort.Search(max(len(turns)-1, 0), func(i int) bool {
+		_, trial := s.compose(spec, turns[i], longest, room)
+		return trial.Bytes <= room*2/3
+	})
+	for ; longest >= shortestResult && len(turns) > 0; longest /= 2 {
+		if request, projection = s.compose(spec, turns[first], longest, room); projection.Bytes <= room {
+			return request, projection, true
+		}
+	}
+	return request, projection, false
+}
+
+// room is in bytes. Text that the model found denser than we assume, such as base64, makes it smaller.
+func (s source) room(spec domain.ModelSpec) int {
+	tokens := spec.ContextTokens - spec.MaxOutputTokens
+	tokens = min(tokens, cmp.Or(s.run.Contract.Context.MaxTokens, tokens))
+	density := float64(bytesPerToken)
+	if meter := s.run.Progress.Meter; meter.Model == spec.Name && meter.Tokens > 0 {
+		density = max(1, min(density, 0.9*float64(meter.Bytes)/float64(meter.Tokens)))
+	}
+	return int(float64(tokens) * density)
+}
+
+// turnStarts are the places at which the transcript can be cut with every call still answered.
+func (s source) turnStarts() (starts []int) {
+	for i, message := range s.transcript {
+		if message.Role == domain.MessageAssistant {
+			starts = append(starts, i)
+		}
+	}
+	return starts
+}
+
+func (s source) compose(spec domain.ModelSpec, skip, longest, room int) (model.Request, domain.Projection) {
+	kept := s.transcript[skip:]
+	projection := domain.Projection{Profile: s.run.Contract.Profile, Revision: s.run.Revision}
+	if carried := s.run.Progress.Carried; carried > 0 {
+		projection.Carried = domain.Range{From: 1, To: carried}
+	}
+	messages := []model.Message{{Role: model.System, Text: s.system}, {Role: model.User, Text: s.task}}
+	if len(kept) > 0 {
+		projection.Included = domain.Range{From: kept[0].Number, To: kept[len(kept)-1].Number}
+	}
+	if projection.Included.From > 1 {
+		var summary string
+		summary, projection.Memos = summarise(slices.Concat(s.earlier, s.transcript[:skip]), room/6)
+		projection.LeftOut = domain.Range{From: 1, To: projection.Included.From - 1}
+		messages[1].Text += "\n\n" + summary
+	}
+	for i, message := range kept {
+		if text, cut := shorten(message, longest); cut {
+			message.Text, projection.Shortened = text, extend(projection.Shortened, message.Number)
+		}
+		messages = appendMessage(messages, spec, message, i > 0 && kept[i-1].Role == domain.MessageOutcome)
+	}
+	request := model.Request{Messages: messages, Functions: s.functions}
+	if projection.LeftOut.To > 0 || len(projection.Shortened) > 0 {
+		request.Functions = slices.Concat(s.functions, s.rereading)
+	}
+	projection.Bytes = size(request)
+	return request, projection
+}
