@@ -15,6 +15,10 @@ type Facts struct {
 	// Action is nil when the subject is the run itself.
 	Action *Action
 	Class  ToolClass
+	// Provenance is that of an action with an effect.
+	Provenance Provenance
+	// Label is the origin of what a read will return. It is empty if the read is no new source.
+	Label Origin
 }
 
 // Facts returns the facts about the run itself.
@@ -49,6 +53,12 @@ func (a *Assurance) Judge(id VerdictID, facts Facts) Verdict {
 			checks = append(checks, checkRecipients(action.Recipients), a.checkDomains(action.Recipients), a.checkCount(action.Recipients))
 		}
 		checks = append(checks, checkCredentials(action.Arguments), checkPlaceholders(*action))
+		if facts.Run.Contract.ApprovalPolicy == ApprovalStrict {
+			checks = append(checks, checkProvenance(facts.Provenance))
+		}
+	}
+	if facts.Label != "" {
+		checks = append(checks, passed("origin", "%s", facts.Label))
 	}
 	for _, rule := range a.rules {
 		if rule.judges(facts) {

@@ -38,6 +38,9 @@ type Action struct {
 	Recipients  []string        `json:"recipients,omitempty" doc:"Every real address, Bcc too, in lower case."`
 	Attachments []Document      `json:"attachments,omitempty"`
 	Reply       *Reply          `json:"reply,omitempty"`
+
+	// Setting goes from the connector to the broker, and no further.
+	Setting Setting `json:"-"`
 }
 
 // Reply is the message that a mail answers, and its thread when the mail was proposed.
@@ -59,9 +62,10 @@ type Terms struct {
 	RunID    RunID      `json:"run_id"`
 	Revision int        `json:"revision"`
 	Action
-	VerdictID VerdictID `json:"verdict_id"`
-	ExpiresAt time.Time `json:"expires_at"`
-	Marker    string    `json:"marker" doc:"Random text that travels with the effect, so that it can be found again."`
+	Provenance Provenance `json:"provenance,omitzero" doc:"Where each recipient and link came from."`
+	VerdictID  VerdictID  `json:"verdict_id"`
+	ExpiresAt  time.Time  `json:"expires_at"`
+	Marker     string     `json:"marker" doc:"Random text that travels with the effect, so that it can be found again."`
 }
 
 // Proposal is one exact action that waits for, or has had, the owner's decision.

@@ -7,9 +7,10 @@ import (
 
 // Candidate is an action that has been described and judged.
 type Candidate struct {
-	Action  Action
-	Verdict Verdict
-	Traits  []Trait
+	Action     Action
+	Provenance Provenance
+	Verdict    Verdict
+	Traits     []Trait
 	// Related are the owner's other proposals that share a trait.
 	Related []Related
 }
@@ -51,7 +52,7 @@ func (s *RunState) Judge(step *Step, verdict Verdict) (passed bool) {
 
 func (s *RunState) newProposal(call *Call, candidate Candidate, expiresAt time.Time) (*Proposal, error) {
 	terms := Terms{ID: NewID[ProposalID]("prp", s.Random), RunID: s.Run.ID, Revision: s.Run.Revision,
-		Action: candidate.Action, VerdictID: candidate.Verdict.ID, ExpiresAt: expiresAt, Marker: s.Random()}
+		Action: candidate.Action, Provenance: candidate.Provenance, VerdictID: candidate.Verdict.ID, ExpiresAt: expiresAt, Marker: s.Random()}
 	digest, err := DigestOfJSON(terms)
 	if err != nil {
 		return nil, err

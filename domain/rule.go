@@ -16,17 +16,20 @@ const ruleCostLimit = 10_000_000
 
 // compile declares each fact by its full name, so that a misspelt one stops start-up.
 func (r Rule) compile() (cel.Program, error) {
-	texts := cel.ListType(cel.StringType)
+	texts, byValue := cel.ListType(cel.StringType), cel.MapType(cel.StringType, cel.StringType)
 	options := []cel.EnvOption{
 		ext.Strings(), ext.Lists(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
 		cel.Variable("run.title", cel.StringType), cel.Variable("run.driver", cel.StringType),
 		cel.Variable("run.tools", texts), cel.Variable("run.revision", cel.IntType),
 		cel.Variable("run.steps", cel.IntType), cel.Variable("run.tokens", cel.IntType),
+		cel.Variable("run.task_type", cel.StringType), cel.Variable("run.risk", cel.StringType), cel.Variable("run.classification", cel.StringType),
 	}
 	if r.Subject != SubjectRun {
 		options = append(options,
 			cel.Variable("tool", cel.StringType), cel.Variable("target", cel.StringType), cel.Variable("recipients", texts),
-			cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)))
+			cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
+			cel.Variable("provenance.recipients", byValue), cel.Variable("provenance.links", byValue),
+			cel.Variable("provenance.reply_to_differs", cel.BoolType), cel.Variable("provenance.copied_passages", cel.IntType))
 	}
 	env, err := cel.NewEnv(options...)
 	if err != nil {
@@ -81,6 +84,7 @@ func (r compiledRule) holds(facts Facts) (bool, error) {
 	values := map[string]any{
 		"run.title": run.Title, "run.driver": string(run.Driver), "run.tools": tools,
 		"run.revision": run.Revision, "run.steps": run.Usage.Steps, "run.tokens": run.Usage.Tokens,
+		"run.task_type": run.Contract.TaskType, "run.risk": string(run.Contract.Risk), "run.classification": string(run.Contract.Classification),
 	}
 	if action := facts.Action; action != nil {
 		var arguments map[string]any
@@ -91,6 +95,9 @@ func (r compiledRule) holds(facts Facts) (bool, error) {
 		maps.DeleteFunc(arguments, func(_ string, value any) bool { return value == nil })
 		values["tool"], values["target"] = string(action.Tool), string(action.Target)
 		values["recipients"], values["arguments"] = action.Recipients, arguments
+		traced := facts.Provenance
+		values["provenance.recipients"], values["provenance.links"] = origins(traced.Recipients), origins(traced.Links)
+		values["provenance.reply_to_differs"], values["provenance.copied_passages"] = len(traced.ReplyTo) > 0, len(traced.Passages)
 	}
 	value, _, err := r.program.Eval(values)
 	if err != nil {

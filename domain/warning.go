@@ -57,6 +57,13 @@ const (
 	WarnDuplicate       WarningCode = "duplicate"
 	WarnAlreadyAnswered WarningCode = "already_answered"
 	WarnUnknownOutcome  WarningCode = "unknown_outcome"
+
+	WarnUntrustedRecipient WarningCode = "untrusted_recipient"
+	WarnUntracedRecipient  WarningCode = "untraced_recipient"
+	WarnUntrustedLink      WarningCode = "untrusted_link"
+	WarnUntracedLink       WarningCode = "untraced_link"
+	WarnReplyToDiffers     WarningCode = "reply_to_differs"
+	WarnCopiedPassage      WarningCode = "copied_passage"
 )
 
 // Warning is something that the owner should know before deciding.
@@ -66,14 +73,16 @@ type Warning struct {
 	ProposalID ProposalID  `json:"proposal_id,omitempty" doc:"The other proposal concerned."`
 }
 
+// maxWarnings bounds those about other proposals.
 const maxWarnings = 20
 
-// Warn works out the proposal's warnings from the proposals that share its traits.
+// Warn works out the proposal's warnings from its provenance, and from the proposals that share its traits.
 func (p *Proposal) Warn(related []Related) {
-	p.Warnings = []Warning{}
+	p.Warnings = p.Provenance.Warnings()
+	limit := len(p.Warnings) + maxWarnings
 	for _, kind := range []TraitKind{TraitRecipient, TraitAction, TraitReply} {
 		for _, other := range related {
-			if other.Kind == kind && other.ID != p.ID && other.ID != p.Replaces && len(p.Warnings) < maxWarnings {
+			if other.Kind == kind && other.ID != p.ID && other.ID != p.Replaces && len(p.Warnings) < limit {
 				p.warnOf(other)
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
@@ -20,6 +22,7 @@ type Broker struct {
 
 	mutex    sync.Mutex
 	compiled map[domain.TenantID]compiledPolicy
+	sources  *simplelru.LRU[domain.RunID, *sources]
 }
 
 // Check returns a call's arguments in canonical form, or says what is wrong with them.
@@ -49,7 +52,7 @@ func (b *Broker) Serve(ctx context.Context, work store.Work) (domain.Due, error)
 
 func (b *Broker) serve(ctx context.Context, work store.Work) (domain.Due, error) {
 	call := work.Call
-	if _, err := b.Catalog.Tool(call.Tool); err == nil && !slices.Contains(work.Run.Tools, call.Tool) {
+	if _, err := b.Catalog.Tool(call.Tool); err == nil && !mayUse(work.Run, call.Tool) {
 		return domain.Due{}, domain.Errorf(domain.CodeToolNotAllowed, "this run may not use %s; its tools are %v", call.Tool, work.Run.Tools)
 	}
 	tool, err := b.Catalog.Validate(call.Tool, call.Arguments)
@@ -63,14 +66,24 @@ func (b *Broker) serve(ctx context.Context, work store.Work) (domain.Due, error)
 	return b.read(ctx, work.Lease, tool, request)
 }
 
+// mayUse lets the built-in agent read its own results again, which gives it nothing new.
+func mayUse(run domain.Run, tool domain.ToolName) bool {
+	return slices.Contains(run.Tools, tool) || tool == domain.ToolResultRead && run.Driver == domain.DriverAgent
+}
+
 func (b *Broker) read(ctx context.Context, lease domain.Lease, tool connector.Tool, request connector.Request) (domain.Due, error) {
+	label, err := b.label(ctx, request.Run, domain.CallRequest{Tool: tool.Name, Arguments: request.Arguments})
+	if err != nil {
+		return domain.Due{}, err
+	}
+	facts := domain.Facts{Action: &domain.Action{Tool: tool.Name, Arguments: request.Arguments}, Class: tool.Class, Label: label}
 	proceed := false
 	due, err := b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error {
 		step, err := tx.Held(lease)
 		if err != nil {
 			return err
 		}
-		verdict, err := b.judge(tx, &domain.Action{Tool: tool.Name, Arguments: request.Arguments}, tool.Class)
+		verdict, err := b.judge(tx, facts)
 		if err != nil || !tx.Judge(step, verdict) {
 			return err
 		}

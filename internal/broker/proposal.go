@@ -9,21 +9,27 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// Draft is an action that its connector has described. Describing may use the network,
-// so it is done before the run is locked.
+// Draft is an action that its connector has described, with its provenance. Describing may use the network
+// and tracing may read much, so both are done before the run is locked.
 type Draft struct {
-	class  domain.ToolClass
-	action domain.Action
-	traits []domain.Trait
+	class      domain.ToolClass
+	action     domain.Action
+	traits     []domain.Trait
+	provenance domain.Provenance
 }
 
-func describe(ctx context.Context, tool connector.Tool, request connector.Request) (Draft, error) {
+func (b *Broker) draft(ctx context.Context, tool connector.Tool, request connector.Request, edits *domain.Terms) (Draft, error) {
 	action, essence, err := tool.Actor.Describe(ctx, request)
-	return Draft{tool.Class, action, action.Traits(essence)}, err
+	if err != nil {
+		return Draft{}, err
+	}
+	traced, err := b.trace(ctx, request.Run, action, edits)
+	action.Setting = domain.Setting{}
+	return Draft{tool.Class, action, action.Traits(essence), traced}, err
 }
 
 func (b *Broker) propose(ctx context.Context, lease domain.Lease, tool connector.Tool, request connector.Request) (domain.Due, error) {
-	draft, err := describe(ctx, tool, request)
+	draft, err := b.draft(ctx, tool, request, nil)
 	if err != nil {
 		return domain.Due{}, err
 	}
@@ -46,15 +52,15 @@ func (b *Broker) Redraft(ctx context.Context, run domain.Run, old domain.Proposa
 	if err != nil {
 		return Draft{}, err
 	}
-	return describe(ctx, tool, connector.Request{Run: run, Arguments: canonical, Edits: &old.Action})
+	return b.draft(ctx, tool, connector.Request{Run: run, Arguments: canonical, Edits: &old.Action}, &old.Terms)
 }
 
 // Assure judges a draft and finds the proposals that resemble it.
 func (b *Broker) Assure(ctx context.Context, tx *store.RunTx, draft Draft) (domain.Candidate, error) {
-	verdict, err := b.judge(tx, &draft.action, draft.class)
+	verdict, err := b.judge(tx, domain.Facts{Action: &draft.action, Class: draft.class, Provenance: draft.provenance})
 	if err != nil {
 		return domain.Candidate{}, err
 	}
 	related, err := tx.Tx.Related(ctx, tx.Run.Owner, draft.traits)
-	return domain.Candidate{Action: draft.action, Verdict: verdict, Traits: draft.traits, Related: related}, err
+	return domain.Candidate{Action: draft.action, Provenance: draft.provenance, Verdict: verdict, Traits: draft.traits, Related: related}, err
 }

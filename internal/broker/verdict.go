@@ -15,7 +15,7 @@ type compiledPolicy struct {
 // AssureRun gives the verdict on the run itself, if one has been asked for.
 func (b *Broker) AssureRun(ctx context.Context, id domain.RunID) (domain.Due, error) {
 	return b.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
-		verdict, err := b.judge(tx, nil, "")
+		verdict, err := b.judge(tx, domain.Facts{})
 		if err == nil {
 			tx.GiveVerdict(verdict)
 		}
@@ -23,14 +23,15 @@ func (b *Broker) AssureRun(ctx context.Context, id domain.RunID) (domain.Due, er
 	})
 }
 
-// judge uses the stored policy and not this process's config, so that every process judges alike.
-func (b *Broker) judge(tx *store.RunTx, action *domain.Action, class domain.ToolClass) (domain.Verdict, error) {
+// judge adds the facts of a call, if any, to those of the run.
+// It uses the stored policy and not this process's config, so that every process judges alike.
+func (b *Broker) judge(tx *store.RunTx, call domain.Facts) (domain.Verdict, error) {
 	assurance, err := b.assurance(tx.Run.Owner.TenantID, tx.Policy)
 	if err != nil {
 		return domain.Verdict{}, err
 	}
 	facts := tx.Facts()
-	facts.Action, facts.Class = action, class
+	facts.Action, facts.Class, facts.Provenance, facts.Label = call.Action, call.Class, call.Provenance, call.Label
 	return assurance.Judge(domain.NewID[domain.VerdictID]("vrd", tx.Random), facts), nil
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/legible"
@@ -12,6 +13,7 @@ func (c *console) showProposal(proposal domain.Proposal) {
 	c.say("Proposal %s (%s)", proposal.ID, proposal.Status)
 	c.field("Account", string(proposal.Target))
 	c.showAction(proposal.Action)
+	c.showOrigins(proposal.Provenance)
 	c.field("Reason", proposal.Reason)
 	c.field("Alternative", proposal.Alternative)
 	c.showChecks(proposal.Verdict)
@@ -53,6 +55,14 @@ func (c *console) showAction(action domain.Action) {
 	c.blank()
 	c.block(mail.Body)
 	c.blank()
+}
+
+func (c *console) showOrigins(provenance domain.Provenance) {
+	label := "Origins"
+	for _, trace := range slices.Concat(provenance.Recipients, provenance.Links) {
+		c.field(label, trace.Value+" is "+trace.Account())
+		label = ""
+	}
 }
 
 // fields gives each value a line of its own, since a name may hold a comma.

@@ -58,6 +58,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 		return domain.Action{}, "", err
 	}
 	action := domain.Action{Tool: domain.ToolMailSend, Target: used.target, Arguments: request.Arguments}
+	action.Setting.Self = ownAddress(used.target)
 	for _, address := range slices.Concat(draft.To, draft.Cc, draft.Bcc) {
 		if spelling := strings.ToLower(address.Address); !slices.Contains(action.Recipients, spelling) {
 			action.Recipients = append(action.Recipients, spelling)
@@ -66,7 +67,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 	if action.Attachments, err = s.attachments(ctx, request.Run, wanted.Attachments); err != nil {
 		return action, "", err
 	}
-	if action.Reply, err = describeReply(ctx, used, wanted.ReplyToID, request); err != nil {
+	if action.Reply, action.Setting.Answered, err = describeReply(ctx, used, wanted.ReplyToID, request); err != nil {
 		return action, "", s.noted(ctx, used, err)
 	}
 	action.Effect = effect(action, wanted.Subject)
@@ -119,19 +120,19 @@ func hashes(documents []domain.Document) []string {
 }
 
 // describeReply notes the thread as it stands. An edit keeps the older note: the owner has not seen what came since.
-func describeReply(ctx context.Context, used account, id string, request connector.Request) (*domain.Reply, error) {
+func describeReply(ctx context.Context, used account, id string, request connector.Request) (*domain.Reply, *domain.Answered, error) {
 	if id == "" {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if edits := request.Edits; edits != nil && edits.Reply != nil && edits.Reply.ID == id {
-		return edits.Reply, nil
+		return edits.Reply, nil, nil
 	}
 	parent, err := used.Read(ctx, id)
 	if domain.CodeOf(err) == domain.CodeNotFound {
-		return nil, domain.Invalidf("arguments.reply_to_id", "there is no message %q; use an id from mail_search", id)
+		return nil, nil, domain.Invalidf("arguments.reply_to_id", "there is no message %q; use an id from mail_search", id)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	thread, err := used.Thread(ctx, parent.ThreadID)
 	reply := &domain.Reply{ID: parent.ID, From: parent.From, Subject: parent.Subject, Date: parent.Date, MessageID: parent.MessageID,
@@ -140,7 +141,16 @@ func describeReply(ctx context.Context, used account, id string, request connect
 	if slices.Contains(request.Run.Tools, domain.ToolMailRead) {
 		reply.Text = domain.Excerpt(parent.Text, quotedLength)
 	}
-	return reply, err
+	return reply, &domain.Answered{From: parent.From, To: parent.To, Cc: parent.Cc, ReplyTo: parent.ReplyTo,
+		Subject: parent.Subject, Text: domain.Excerpt(parent.Text, domain.MaxTextBytes)}, err
+}
+
+func ownAddress(target domain.Target) string {
+	if target == LocalTarget {
+		return mailbox.Address
+	}
+	_, address, _ := strings.Cut(string(target), ":")
+	return address
 }
 
 func effect(action domain.Action, subject string) string {

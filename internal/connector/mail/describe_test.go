@@ -1,6 +1,7 @@
 package mail_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,10 +45,10 @@ func TestMailThatCouldNotBeSentIsNotProposed(t *testing.T) {
 func TestRepeatIsSpottedThroughSpellingAndSpacing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.Draft("")
-	for body, warnings := range map[string]int{`It is\npaid. `: 1, "It is not paid.": 0} {
+	first := r.Draft("")
+	for body, repeats := range map[string]bool{`It is\npaid. `: true, "It is not paid.": false} {
 		call := r.Use(domain.ToolMailSend, `{"to": ["ADA@example.org"], "subject": "Re:  Invoice", "body": "`+body+`"}`)
-		assert.Len(t, r.Proposal(call.ProposalID).Warnings, warnings, body)
+		assert.Equal(t, repeats, slices.ContainsFunc(r.Proposal(call.ProposalID).Warnings, func(w domain.Warning) bool { return w.ProposalID == first }), body)
 	}
 }
 

@@ -1,0 +1,136 @@
+package domain
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Origin says whose word a piece of text, an address or a link is.
+type Origin string
+
+// The first two raise no warning.
+const (
+	OriginOwner     Origin = "owner"
+	OriginThread    Origin = "thread"
+	OriginUntrusted Origin = "untrusted"
+	OriginNowhere   Origin = "nowhere"
+)
+
+// Flagged reports whether a value of this origin needs a second look.
+func (o Origin) Flagged() bool { return o != OriginOwner && o != OriginThread }
+
+// Trace says where one recipient or link came from.
+type Trace struct {
+	Value   string `json:"value"`
+	Origin  Origin `json:"origin" enum:"owner,thread,untrusted,nowhere"`
+	Source  string `json:"source,omitempty" doc:"Where it was found, such as a message or a document."`
+	Quote   string `json:"quote,omitempty" doc:"The untrusted words around it, as they were spelt."`
+	Altered bool   `json:"altered,omitempty" doc:"The source has only the start of the link. The driver made up the rest."`
+}
+
+// Account says where the value came from, in a few words that can follow it.
+func (t Trace) Account() string {
+	switch {
+	case t.Origin == OriginNowhere:
+		return "not found in your words or in anything that the run read"
+	case t.Altered:
+		return "built on a link in " + t.Source
+	default:
+		return "from " + t.Source
+	}
+}
+
+// Passage is a long stretch of a mail's text that was copied from another thread.
+type Passage struct {
+	Source string `json:"source"`
+	Quote  string `json:"quote" doc:"How it begins."`
+}
+
+// Provenance is where the parts of an action came from. No model has a part in working it out.
+type Provenance struct {
+	Recipients []Trace   `json:"recipients,omitempty"`
+	Links      []Trace   `json:"links,omitempty"`
+	ReplyTo    []string  `json:"reply_to,omitempty" doc:"The Reply-To addresses of the message answered that are not its sender's."`
+	Passages   []Passage `json:"passages,omitempty"`
+}
+
+// Setting is what a connector knows around an action, for tracing it. It is never stored.
+type Setting struct {
+	// Self is the address of the account that acts.
+	Self string
+	// Answered is nil if the action answers nothing, and on an edit that answers the same message as before.
+	Answered *Answered
+}
+
+// Answered is the message being answered, with its headers as people read them.
+type Answered struct {
+	From            string
+	To, Cc, ReplyTo []string
+	Subject, Text   string
+}
+
+const (
+	maxLinkWarnings = 20
+	shownLinkLength = 300
+)
+
+// Warnings returns what the owner should know of the provenance. Every flagged recipient is named.
+func (p Provenance) Warnings() []Warning {
+	warnings := []Warning{}
+	add := func(code WarningCode, format string, args ...any) {
+		warnings = append(warnings, Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	}
+	for _, trace := range p.Recipients {
+		if trace.Origin.Flagged() {
+			warnings = append(warnings, trace.warning("recipient", WarnUntrustedRecipient, WarnUntracedRecipient))
+		}
+	}
+	links := 0
+	for _, trace := range p.Links {
+		if !trace.Origin.Flagged() {
+			continue
+		}
+		if links++; links <= maxLinkWarnings {
+			warnings = append(warnings, trace.warning("link", WarnUntrustedLink, WarnUntracedLink))
+		}
+	}
+	if links > maxLinkWarnings {
+		add(WarnUntracedLink, "Of the other links, you did not give %d.", links-maxLinkWarnings)
+	}
+	if len(p.ReplyTo) > 0 {
+		add(WarnReplyToDiffers, "The message being answered asks for replies to go to %s, which is not its sender.", Excerpt(strings.Join(p.ReplyTo, ", "), shownLinkLength))
+	}
+	for _, passage := range p.Passages {
+		add(WarnCopiedPassage, "A long passage is copied from other mail, %s: “%s”", passage.Source, passage.Quote)
+	}
+	return warnings
+}
+
+func (t Trace) warning(noun string, untrusted, untraced WarningCode) Warning {
+	message := fmt.Sprintf("The %s %s is %s", noun, Excerpt(t.Value, shownLinkLength), t.Account())
+	if t.Origin == OriginNowhere {
+		return Warning{Code: untraced, Message: message + "."}
+	}
+	return Warning{Code: untrusted, Message: fmt.Sprintf("%s, not from you: “%s”", message, t.Quote)}
+}
+
+// checkProvenance is the strict approval policy: what would be a warning is a denial.
+func checkProvenance(provenance Provenance) Check {
+	const name, maxReasons = "provenance", 8000
+	var reasons []string
+	for _, warning := range provenance.Warnings() {
+		reasons = append(reasons, warning.Message)
+	}
+	if len(reasons) > 0 {
+		return failed(name, "the approval policy is strict. %s", Excerpt(strings.Join(reasons, " "), maxReasons))
+	}
+	return passed(name, "every recipient and link is the owner's or the thread's")
+}
+
+func origins(traces []Trace) map[string]string {
+	byValue := make(map[string]string, len(traces))
+	for _, trace := range traces {
+		byValue[trace.Value] = string(trace.Origin)
+	}
+	return byValue
+}

@@ -1,0 +1,57 @@
+package broker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/provenance"
+)
+
+// rememberedRuns bounds the runs whose sources are kept in memory. Any other's are gathered again from its record.
+const rememberedRuns = 64
+
+// trace works out where an action's values came from. It may read much, so the run must not be locked.
+func (b *Broker) trace(ctx context.Context, run domain.Run, action domain.Action, edits *domain.Terms) (domain.Provenance, error) {
+	known, err := b.sourcesOf(run.ID)
+	if err != nil {
+		return domain.Provenance{}, err
+	}
+	known.mutex.Lock()
+	defer known.mutex.Unlock()
+	if err := known.catchUp(ctx, run); err != nil {
+		return domain.Provenance{}, err
+	}
+	return known.index.Trace(ctx, provenance.Subject{Action: action, Edits: edits, MayQuote: slices.Contains(run.Tools, domain.ToolMailRead)})
+}
+
+func (b *Broker) sourcesOf(run domain.RunID) (known *sources, err error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.sources == nil {
+		if b.sources, err = simplelru.NewLRU[domain.RunID, *sources](rememberedRuns, nil); err != nil {
+			return nil, err
+		}
+	}
+	known, found := b.sources.Get(run)
+	if !found {
+		known = &sources{store: b.Store}
+		b.sources.Add(run, known)
+	}
+	return known, nil
+}
+
+// label returns the origin of what a read will return.
+func (b *Broker) label(ctx context.Context, run domain.Run, call domain.CallRequest) (domain.Origin, error) {
+	// Only a document's label depends on the Work Item.
+	if call.Tool != domain.ToolDocumentRead {
+		return provenance.Label(domain.WorkItem{}, call), nil
+	}
+	item, err := b.Store.WorkItem(ctx, run.WorkItemID, run.Revision)
+	if err != nil {
+		return "", err
+	}
+	return provenance.Label(*item, call), nil
+}

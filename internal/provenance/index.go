@@ -1,0 +1,106 @@
+// Package provenance works out where the recipients, links and passages of an action came from.
+// It compares text, and uses no model. Trust needs an exact match; only blame is found loosely.
+package provenance
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Text is a piece of untrusted content.
+type Text struct {
+	// Source says where it was, such as: the body of message m1.
+	Source string
+	// MessageID is set if it is a part of a mail.
+	MessageID string
+	Words     string
+}
+
+// Reload fetches texts again, so that an index need not hold them.
+type Reload func(context.Context) ([]Text, error)
+
+type reading struct {
+	sketch sketch
+	reload Reload
+}
+
+// maxTemplateBytes bounds a text of the owner's that is kept to excuse copied passages.
+const maxTemplateBytes = 256 << 10
+
+// Index is what one run has been given. Its zero value is empty. It is not safe for concurrent use.
+type Index struct {
+	// owners gives the source of each address and link key that is the owner's.
+	owners    map[string]string
+	templates []template
+	readings  []reading
+}
+
+// Vouch adds words of the owner's.
+func (x *Index) Vouch(source, text string) {
+	x.vouchFor(source, valuesIn(text))
+	if passageLength <= len(text) && len(text) <= maxTemplateBytes {
+		x.templates = append(x.templates, templateOf(text))
+	}
+}
+
+// Answer adds the owner's answer, unless it is a choice that the driver wrote. The question never counts.
+func (x *Index) Answer(question domain.Question) {
+	picked := func(choice string) bool {
+		return strings.EqualFold(strings.Join(strings.Fields(choice), " "), strings.Join(strings.Fields(question.Answer), " "))
+	}
+	if !slices.ContainsFunc(question.Choices, picked) {
+		x.Vouch("your answer to a question", question.Answer)
+	}
+}
+
+// Rejection adds the owner's reason, but for the values of the rejected action: the reason may well be "not to them".
+func (x *Index) Rejection(rejected domain.Action, reason string) {
+	refused := keysOf(rejected)
+	x.vouchFor("your reason for a rejection", slices.DeleteFunc(valuesIn(reason), func(key string) bool { return refused[key] }))
+}
+
+// Edit adds the values that the owner put in when editing a proposal.
+func (x *Index) Edit(edited domain.Provenance) {
+	for key, trace := range tracesByKey(edited) {
+		if trace.Source == sourceEdit {
+			x.vouchFor(sourceEdit, []string{key})
+		}
+	}
+}
+
+// Read adds untrusted content.
+func (x *Index) Read(texts []Text, reload Reload) {
+	var grams []gram
+	for _, text := range texts {
+		grams = append(grams, gramsOf(fold(text.Words).bare().text)...)
+	}
+	x.readings = append(x.readings, reading{sketchOf(grams), reload})
+}
+
+// Hold adds untrusted content that there is no need to fetch again.
+func (x *Index) Hold(texts ...Text) {
+	x.Read(texts, func(context.Context) ([]Text, error) { return texts, nil })
+}
+
+func (x *Index) vouchFor(source string, keys []string) {
+	if x.owners == nil {
+		x.owners = map[string]string{}
+	}
+	for _, key := range keys {
+		if x.owners[key] == "" {
+			x.owners[key] = source
+		}
+	}
+}
+
+// valuesIn returns the addresses and link keys in text.
+func valuesIn(text string) []string {
+	keys := addressesIn(text)
+	for _, link := range linksIn(text) {
+		keys = append(keys, linkKey(link))
+	}
+	return keys
+}

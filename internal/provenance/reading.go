@@ -1,0 +1,94 @@
+package provenance
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Label returns the origin of what a read returns, or "" if it is no new source.
+// A mail is untrusted: it is the thread only to a proposal that answers it.
+func Label(item domain.WorkItem, call domain.CallRequest) domain.Origin {
+	switch call.Tool {
+	case domain.ToolResultRead:
+		return ""
+	case domain.ToolAskOwner:
+		return domain.OriginOwner
+	case domain.ToolDocumentRead:
+		var wanted struct {
+			Name string `json:"name"`
+		}
+		if json.Unmarshal(call.Arguments, &wanted) == nil {
+			if document, err := item.Document("", wanted.Name); err == nil && document.Own {
+				return domain.OriginOwner
+			}
+		}
+	}
+	return domain.OriginUntrusted
+}
+
+// DocumentSource names a document as a source.
+func DocumentSource(name string) string { return fmt.Sprintf("the document %q", name) }
+
+// message is a mail, or one of its attachments, as the mail tools return it.
+type message struct {
+	ID          string   `json:"id"`
+	From        string   `json:"from"`
+	To          []string `json:"to"`
+	Cc          []string `json:"cc"`
+	ReplyTo     []string `json:"reply_to"`
+	Subject     string   `json:"subject"`
+	Snippet     string   `json:"snippet"`
+	Text        string   `json:"text"`
+	Attachment  string   `json:"attachment"`
+	Attachments []struct {
+		Name string `json:"name"`
+	} `json:"attachments"`
+}
+
+func (m message) texts() (texts []Text) {
+	add := func(part string, words ...string) {
+		if joined := strings.Join(words, ", "); joined != "" {
+			texts = append(texts, Text{Source: part + " of message " + m.ID, MessageID: m.ID, Words: joined})
+		}
+	}
+	if m.Attachment != "" {
+		add(fmt.Sprintf("the attachment %q", domain.Excerpt(m.Attachment, maxQuote)), m.Text)
+		return texts
+	}
+	add("the body", m.Text+m.Snippet)
+	add("the subject", m.Subject)
+	add("the Reply-To header", m.ReplyTo...)
+	add("the From header", m.From)
+	add("the To header", m.To...)
+	add("the Cc header", m.Cc...)
+	for _, attachment := range m.Attachments {
+		add("an attachment's name", attachment.Name)
+	}
+	return texts
+}
+
+// TextsOf takes a call's result apart. One of a shape that it does not know is a single text.
+func TextsOf(call domain.Call) (texts []Text) {
+	var result struct {
+		message
+		Messages []message `json:"messages"`
+		Name     string    `json:"name"`
+	}
+	if json.Unmarshal(call.Result, &result) == nil {
+		switch call.Tool {
+		case domain.ToolMailRead:
+			return result.texts()
+		case domain.ToolDocumentRead:
+			return []Text{{Source: DocumentSource(result.Name), Words: result.Text}}
+		case domain.ToolMailSearch:
+			for _, match := range result.Messages {
+				texts = append(texts, match.texts()...)
+			}
+			return texts
+		}
+	}
+	return []Text{{Source: fmt.Sprintf("the result of %s (%s)", call.Tool, call.ID), Words: string(call.Result)}}
+}

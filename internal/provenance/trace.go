@@ -1,0 +1,116 @@
+package provenance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign/countersign/domain"
+)
+
+const (
+	sourceEdit    = "your edit"
+	sourceAccount = "your own account"
+	sourceThread  = "the message being answered"
+)
+
+// Subject is an action to trace.
+type Subject struct {
+	Action domain.Action
+	// Edits is the proposal that the owner is changing, if this is an edit.
+	Edits *domain.Terms
+	// MayQuote is set if the run may read mail. A driver sees its proposals, so they must not show it more.
+	MayQuote bool
+}
+
+// tracing is the work on one subject.
+type tracing struct {
+	*Index
+	Subject
+	// known has, by key, what the subject itself settles: its thread, its account and its edit.
+	known    map[string]domain.Trace
+	kept     map[string]domain.Trace
+	answered []Text
+	searches int
+}
+
+// Trace works out the provenance of an action.
+func (x *Index) Trace(ctx context.Context, subject Subject) (domain.Provenance, error) {
+	t := &tracing{Index: x, Subject: subject, known: map[string]domain.Trace{}, kept: map[string]domain.Trace{}}
+	provenance := domain.Provenance{ReplyTo: t.noteThread()}
+	t.known[subject.Action.Setting.Self] = domain.Trace{Origin: domain.OriginOwner, Source: sourceAccount}
+	if subject.Edits != nil {
+		t.noteEdit()
+	}
+	if t.editsInPlace() {
+		provenance.ReplyTo = subject.Edits.Provenance.ReplyTo
+	}
+	for _, address := range subject.Action.Recipients {
+		trace, err := t.trace(ctx, address, address, address)
+		if err != nil {
+			return domain.Provenance{}, err
+		}
+		provenance.Recipients = append(provenance.Recipients, trace)
+	}
+	for _, link := range linksIn(wordsOf(subject.Action)) {
+		trace, err := t.trace(ctx, link, linkKey(link), stems(link)...)
+		if err != nil {
+			return domain.Provenance{}, err
+		}
+		provenance.Links = append(provenance.Links, trace)
+	}
+	var err error
+	provenance.Passages, err = t.passages(ctx)
+	return provenance, err
+}
+
+func (t *tracing) trace(ctx context.Context, value, key string, forms ...string) (domain.Trace, error) {
+	trace, settled := t.kept[key]
+	if source := t.owners[key]; !settled && source != "" {
+		trace, settled = domain.Trace{Origin: domain.OriginOwner, Source: source}, true
+	}
+	if !settled {
+		trace, settled = t.known[key]
+	}
+	var err error
+	if !settled {
+		trace, err = t.blame(ctx, forms)
+	}
+	trace.Value = value
+	return trace, err
+}
+
+// noteThread takes in the message being answered, and returns its Reply-To addresses that are not the sender's.
+func (t *tracing) noteThread() (diverted []string) {
+	parent := t.Action.Setting.Answered
+	if parent == nil {
+		return nil
+	}
+	thread := domain.Trace{Origin: domain.OriginThread, Source: sourceThread}
+	for _, address := range headerAddresses(slices.Concat([]string{parent.From}, parent.To, parent.Cc)...) {
+		t.known[address] = thread
+	}
+	for _, link := range linksIn(parent.Subject + "\n" + parent.Text) {
+		t.known[linkKey(link)] = thread
+	}
+	if t.MayQuote {
+		t.answered = message{ID: t.Action.Reply.ID, From: parent.From, To: parent.To, Cc: parent.Cc,
+			ReplyTo: parent.ReplyTo, Subject: parent.Subject, Text: parent.Text}.texts()
+	}
+	sender := headerAddresses(parent.From)
+	return slices.DeleteFunc(headerAddresses(parent.ReplyTo...), func(address string) bool { return slices.Contains(sender, address) })
+}
+
+// wordsOf returns all of an action's text that its recipients can read, display names too.
+func wordsOf(action domain.Action) string {
+	mail, ok := action.Mail()
+	if !ok {
+		return string(action.Arguments)
+	}
+	text := mail.Subject + "\n" + mail.Body
+	for _, typed := range slices.Concat(mail.To, mail.Cc, mail.Bcc) {
+		if recipient, err := domain.ParseAddress("", typed); err == nil {
+			text += "\n" + recipient.Name
+		}
+	}
+	return text
+}
