@@ -41,14 +41,14 @@ type setup struct {
 	gmail, unconnected bool
 	script             fakemodel.Script
 	// config is added to countersign.yaml.
-	config string
-	args   []string
+	config    string
+	args, env []string
 }
 
 // newSite starts a server.
 func newSite(t testing.TB, want setup) *site {
 	t.Helper()
-	s := &site{t: t, dir: filepath.Join(t.TempDir(), "data folder"), args: want.args}
+	s := &site{t: t, dir: filepath.Join(t.TempDir(), "data folder"), args: want.args, env: want.env}
 	if want.database == storetest.Postgres {
 		s.env = append(s.env, "COUNTERSIGN_DATABASE_URL="+storetest.PostgresURL(t))
 	}
