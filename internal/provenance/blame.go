@@ -30,10 +30,7 @@ func (t *tracing) blame(ctx context.Context, forms []string) (domain.Trace, erro
 
 // search tries the message being answered, and then what was read, the latest first.
 func (t *tracing) search(ctx context.Context, sought spelling) (trace domain.Trace, found bool, err error) {
-	if trace, found = sought.traceIn(t.answered); found {
-		return trace, true, nil
-	}
-	for _, read := range slices.Backward(t.readings) {
+	for _, read := range slices.Backward(slices.Concat(t.readings, t.answered.readings)) {
 		if !read.sketch.mayHaveAll(sought.grams) {
 			continue
 		}

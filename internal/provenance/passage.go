@@ -67,7 +67,8 @@ func (d draft) strike(start, end int) {
 }
 
 func (d draft) excuse(from template) {
-	for range d.copies(from) { //nolint:revive // Striking the passages out is the whole purpose.
+	for range d.copies(from) {
+		// Going through the passages strikes them out.
 	}
 }
 

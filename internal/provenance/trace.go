@@ -27,9 +27,10 @@ type tracing struct {
 	*Index
 	Subject
 	// known has, by key, what the subject itself settles: its thread, its account and its edit.
-	known    map[string]domain.Trace
-	kept     map[string]domain.Trace
-	answered []Text
+	known map[string]domain.Trace
+	kept  map[string]domain.Trace
+	// answered holds the message being answered, if it may be quoted.
+	answered Index
 	searches int
 }
 
@@ -93,8 +94,8 @@ func (t *tracing) noteThread() (diverted []string) {
 		t.known[linkKey(link)] = thread
 	}
 	if t.MayQuote {
-		t.answered = message{ID: t.Action.Reply.ID, From: parent.From, To: parent.To, Cc: parent.Cc,
-			ReplyTo: parent.ReplyTo, Subject: parent.Subject, Text: parent.Text}.texts()
+		t.answered.Hold(message{ID: t.Action.Reply.ID, From: parent.From, To: parent.To, Cc: parent.Cc,
+			ReplyTo: parent.ReplyTo, Subject: parent.Subject, Text: parent.Text}.texts()...)
 	}
 	sender := headerAddresses(parent.From)
 	return slices.DeleteFunc(headerAddresses(parent.ReplyTo...), func(address string) bool { return slices.Contains(sender, address) })
