@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/ext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
@@ -26,12 +25,7 @@ const (
 )
 
 func (r AcceptanceRule) compile() (cel.Program, error) {
-	env, err := cel.NewEnv(ext.Strings(), ext.Lists(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
-		cel.Variable("answer", cel.StringType), cel.Variable("output", cel.DynType), cel.Variable("executed", cel.IntType))
-	if err != nil {
-		return nil, err
-	}
-	return compileCondition(env, r.Require)
+	return compileCondition(r.Require, cel.Variable("answer", cel.StringType), cel.Variable("output", cel.DynType), cel.Variable("executed", cel.IntType))
 }
 
 func checkAcceptance(rules []AcceptanceRule) error {
@@ -126,12 +120,5 @@ func (r AcceptanceRule) judge(name string, facts map[string]any) Check {
 	if err == nil {
 		holds, err = evalCondition(program, facts)
 	}
-	switch {
-	case err != nil:
-		return failed(name, "%s could not be evaluated: %s", r.Require, Storable(Excerpt(err.Error(), 300)))
-	case !holds:
-		return failed(name, "%s", cmp.Or(r.Message, "does not hold: "+r.Require))
-	default:
-		return passed(name, "holds: %s", r.Require)
-	}
+	return conditionCheck(name, r.Require, r.Message, holds, err)
 }

@@ -1,24 +1,17 @@
 package domain
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/ext"
 )
-
-// ruleCostLimit stops a runaway rule by counting work, which unlike a timeout is deterministic.
-const ruleCostLimit = 10_000_000
 
 // compile declares each fact by its full name, so that a misspelt one stops start-up.
 func (r Rule) compile() (cel.Program, error) {
 	texts, byValue := cel.ListType(cel.StringType), cel.MapType(cel.StringType, cel.StringType)
 	options := []cel.EnvOption{
-		ext.Strings(), ext.Lists(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
 		cel.Variable("run.title", cel.StringType), cel.Variable("run.driver", cel.StringType),
 		cel.Variable("run.tools", texts), cel.Variable("run.revision", cel.IntType),
 		cel.Variable("run.steps", cel.IntType), cel.Variable("run.tokens", cel.IntType),
@@ -31,18 +24,7 @@ func (r Rule) compile() (cel.Program, error) {
 			cel.Variable("provenance.recipients", byValue), cel.Variable("provenance.links", byValue),
 			cel.Variable("provenance.reply_to_differs", cel.BoolType), cel.Variable("provenance.copied_passages", cel.IntType))
 	}
-	env, err := cel.NewEnv(options...)
-	if err != nil {
-		return nil, err
-	}
-	tree, issues := env.Compile(r.Require)
-	if issues.Err() != nil {
-		return nil, issues.Err()
-	}
-	if kind := tree.OutputType(); !kind.IsExactType(cel.BoolType) && !kind.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("it gives %s, not true or false", kind)
-	}
-	return env.Program(tree, cel.CostLimit(ruleCostLimit))
+	return compileCondition(r.Require, options...)
 }
 
 type compiledRule struct {
@@ -63,16 +45,8 @@ func (r compiledRule) judges(facts Facts) bool {
 }
 
 func (r compiledRule) judge(facts Facts) Check {
-	name := "rule:" + r.Name
 	holds, err := r.holds(facts)
-	switch {
-	case err != nil:
-		return failed(name, "the rule could not be evaluated: %s", Excerpt(err.Error(), 300))
-	case !holds:
-		return failed(name, "%s", cmp.Or(r.Message, "does not hold: "+r.Require))
-	default:
-		return passed(name, "holds: %s", r.Require)
-	}
+	return conditionCheck("rule:"+r.Name, r.Require, r.Message, holds, err)
 }
 
 func (r compiledRule) holds(facts Facts) (bool, error) {
@@ -99,13 +73,5 @@ func (r compiledRule) holds(facts Facts) (bool, error) {
 		values["provenance.recipients"], values["provenance.links"] = origins(traced.Recipients), origins(traced.Links)
 		values["provenance.reply_to_differs"], values["provenance.copied_passages"] = len(traced.ReplyTo) > 0, len(traced.Passages)
 	}
-	value, _, err := r.program.Eval(values)
-	if err != nil {
-		return false, err
-	}
-	holds, isBool := value.Value().(bool)
-	if !isBool {
-		return false, fmt.Errorf("it gave %s, not true or false", value.Type().TypeName())
-	}
-	return holds, nil
+	return evalCondition(r.program, values)
 }

@@ -61,7 +61,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 			"answer": `{"answer": "Yes"}`, "advance": `{"verdict_id": "v"}`, "calls": `{"tool": "mail_search"}`, "tokens": `{"name": "n"}`,
 			"revisions": `{"title": "t", "instructions": "i"}`, "work-items": `{"title": "t", "instructions": "i"}`, "gmail": `{"refresh_token": "r"}`,
 			"steer": `{"message": "m"}`, "follow-up": `{}`, "profiles": `{"name": "n"}`,
-"consent": `{"redirect_uri": "http://127.0.0.1:1/"}`, "runs": fmt.Sprintf(`{"work_item_id": %q, "driver": "external"}`, run.WorkItemID),
+			"consent": `{"redirect_uri": "http://127.0.0.1:1/"}`, "runs": fmt.Sprintf(`{"work_item_id": %q, "driver": "external"}`, run.WorkItemID),
 		}
 		routes := s.routes()
 		require.Subset(t, routes, forAgents)

@@ -125,3 +125,20 @@ func BenchmarkRecovery(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkCancel times a cancel from its request until the model's endpoint sees its caller leave.
+func BenchmarkCancel(b *testing.B) {
+	var worst time.Duration
+	for b.Loop() {
+		script, reached, abandoned := holdTurn(0, invoiceScript)
+		s := newSite(b, setup{script: script})
+		run := s.agent()
+		reach(b, reached)
+		began := time.Now()
+		must(s.api.Cancel(b.Context(), run.ID))(b)
+		reach(b, abandoned)
+		worst = max(worst, time.Since(began))
+		s.server.kill()
+	}
+	b.ReportMetric(worst.Seconds(), "worst-s-to-interrupt")
+}

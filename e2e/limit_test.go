@@ -75,7 +75,9 @@ func TestOwnersLimitHoldsAcrossRunsAndLetsThemGoOnLater(t *testing.T) {
 
 func TestFallbackStaysWithinTheContract(t *testing.T) {
 	t.Parallel()
-	answer := func(text string) *fakemodel.Server { return fakemodel.New(t, fakemodel.Turns(fakemodel.Reply{Text: text})) }
+	answer := func(text string) *fakemodel.Server {
+		return fakemodel.New(t, fakemodel.Turns(fakemodel.Reply{Text: text}))
+	}
 	down, abroad := fakemodel.New(t, fakemodel.Turns(fakemodel.Reply{Status: http.StatusTooManyRequests, Text: "busy"})), answer("From abroad.")
 	s := siteWithModels(t, storetest.SQLite, "models:\n"+modelEntry("first", down, "region: eu, classification: restricted")+modelEntry("abroad", abroad, "region: us")+
 		modelEntry("tiny", answer("Too small."), "region: eu, context_tokens: 2048")+modelEntry("spare", answer("From the spare."), "region: eu"))

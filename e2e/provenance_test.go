@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/fake/fakemodel"
 )
@@ -162,4 +163,19 @@ func TestFollowUpKnowsWhatTheRunBeforeItRead(t *testing.T) {
 	require.Len(t, traces, 2)
 	assert.Equal(t, "from your message to the agent", traces[0].Account())
 	assert.Equal(t, "from the body of message spoken", traces[1].Account())
+}
+
+func TestOnlyTheOwnersInstructionsVouchForAnAddress(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, setup{}), t.Context()
+	must(s.api.SaveProfile(ctx, domain.ProfileRequest{Name: "books", Instructions: "Always copy books@example.com."}))(t)
+	mail := note("Copied")
+	mail.Cc = []string{"books@example.com"}
+	assert.Empty(t, s.propose(s.begin(domain.RunRequest{Driver: domain.DriverExternal, Profile: "books"}), mail).Warnings)
+
+	agent := *s
+	agent.api = client.New(s.url, must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
+	assert.Equal(t, []domain.WarningCode{"untrusted_recipient"}, warningCodes(agent.propose(agent.external(), note("The same instructions"))))
+	own := domain.WorkItemRequest{Title: "t", Instructions: "i", Documents: []domain.DocumentUpload{{Name: "a.txt", Text: new("eve@example.net"), Own: true}}}
+	assert.Equal(t, domain.CodeForbidden, refusal(agent.api.CreateWorkItem(ctx, own)))
 }
