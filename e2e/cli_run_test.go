@@ -21,7 +21,7 @@ func TestCLIRunAsksInPlaceAndOutlivesTheServer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{script: askThenSend})
 	content := []byte("\xff\x00 not text\r\n")
-	cli := s.cli("run", "Reply to the invoice question", "--file", tempFile(t, "notes.bin", content))
+	cli := s.cli("run", "Reply to the invoice question from ada@example.org", "--file", tempFile(t, "notes.bin", content))
 	run := domain.Run{ID: domain.RunID(cli.expect(`Run (run_\w+):`))}
 	cli.expect("Your answer")
 	cli.enter("2").expect(`Send this\?`)
@@ -40,7 +40,7 @@ func TestCLIRunAsksInPlaceAndOutlivesTheServer(t *testing.T) {
 func TestCLILeavesARunAndComesBack(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{script: askThenSend})
-	cli := s.cli("run", "Reply to the invoice question")
+	cli := s.cli("run", "Reply to the invoice question from ada@example.org")
 	cli.expect("Your answer")
 	cli.signal(os.Interrupt)
 	id := cli.expect(`countersign follow (\w+)\n`)

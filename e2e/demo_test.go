@@ -16,7 +16,9 @@ import (
 func TestDemoSendsOnlyWhatIsApproved(t *testing.T) {
 	t.Parallel()
 	kept := &site{t: t, dir: filepath.Join(t.TempDir(), "kept")}
-	require.Regexp(t, `(?s)prepared draft.*Sent “Re: .*evidence is whole`, launch(t, nil, "demo", "--yes", "--data-dir", kept.dir).ends(0))
+	approved := launch(t, nil, "demo", "--yes", "--data-dir", kept.dir).ends(0)
+	require.Regexp(t, `(?s)prepared draft.*Sent “Re: .*evidence is whole`, approved)
+	require.NotContains(t, approved, "WARNING", "an ordinary reply")
 	require.Len(t, kept.sent(), 1)
 	require.Contains(t, string(kept.sent()[0]), "In-Reply-To: <invoice-question@example.org>")
 	require.Contains(t, launch(t, nil, "verify", filepath.Join(kept.dir, "evidence.json")).ends(0), "executed")
@@ -52,6 +54,7 @@ func TestDemoWithAModel(t *testing.T) {
 	shown := launch(t, []string{"MODEL_KEY=" + fakemodel.Key}, "demo", "--yes", "--config", config, "--data-dir", kept.dir).ends(0)
 	require.Regexp(t, `(?s)the model main.*Ada has her answer.*evidence is whole`, shown)
 	require.NotContains(t, shown, "prepared draft")
+	require.NotContains(t, shown, "WARNING")
 	require.Len(t, kept.sent(), 1)
 	found := model.Requests()[1].News()[0]
 	require.Contains(t, found, "Facture 1039 réglée")

@@ -73,7 +73,7 @@ func clientCommand(use, short string, act action) *cobra.Command {
 
 func argumentsOfUse(command *cobra.Command, args []string) error {
 	most := len(strings.Fields(command.Use)) - 1
-	least := most - strings.Count(command.Use, "[")
+	least := most - strings.Count(command.Use, " [")
 	switch {
 	case len(args) < least:
 		return fmt.Errorf("an argument is missing; usage: %s", command.UseLine())

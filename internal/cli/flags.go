@@ -2,17 +2,20 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 func addBudgetFlags(flags *pflag.FlagSet, budget *domain.Budget, of string) {
 	addCountFlag(flags, &budget.Steps, "steps", domain.MaxSteps, "the most steps "+of)
 	addCountFlag(flags, &budget.Tokens, "tokens", domain.MaxTokens, "the most model tokens "+of)
+	addDollarsFlag(flags, &budget.CostUSD, "cost", "the most model cost "+of)
 }
 
 // addCountFlag refuses zero, which the API would read as no bound given.
@@ -25,20 +28,43 @@ func addCountFlag(flags *pflag.FlagSet, count *int, name string, most int64, usa
 	})
 }
 
-func addDurationFlag(flags *pflag.FlagSet, span *domain.Duration, name, usage string) {
-	flags.Func(name, usage+", as a `duration` such as 90m or 2d (default "+domain.DefaultTimeout.String()+")",
+func addDurationFlag(flags *pflag.FlagSet, span *domain.Duration, name, usage, byDefault string) {
+	flags.Func(name, usage+", as a `duration` such as 90m or 2d (default: "+byDefault+")",
 		func(text string) error { return span.UnmarshalText([]byte(text)) })
 }
 
-// addToolsFlag keeps an empty list, which means no tools, apart from no list, which means all.
-func addToolsFlag(flags *pflag.FlagSet, tools *[]domain.ToolName) {
-	flags.Func("tools", "allow only these tools, as `names` with commas between (default: all)", func(text string) error {
-		if *tools == nil {
-			*tools = []domain.ToolName{}
+func addDollarsFlag(flags *pflag.FlagSet, amount *domain.USD, name, usage string) {
+	flags.Func(name, usage+" (in US `dollars`)", func(text string) error {
+		number, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+		if *amount = domain.USD(number); err == nil && number > 0 && number <= domain.MaxCostUSD {
+			return nil
 		}
-		for name := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
-			*tools = append(*tools, domain.ToolName(name))
+		return fmt.Errorf("must be an amount such as 2.50, above zero and at most %d", domain.MaxCostUSD)
+	})
+}
+
+func addChoiceFlag[Word ~string](flags *pflag.FlagSet, word *Word, name, usage string, byDefault Word, choices ...Word) {
+	flags.Func(name, fmt.Sprintf("%s; `one` of %s (default: %s)", usage, legible.Listed(choices), byDefault), func(text string) error {
+		if *word = Word(strings.ToLower(text)); !slices.Contains(choices, *word) {
+			return fmt.Errorf("must be one of %s", legible.Listed(choices))
 		}
 		return nil
 	})
+}
+
+// addListFlag keeps an empty list apart from no list: the first is a choice, the second leaves it to a default.
+func addListFlag[Word ~string](flags *pflag.FlagSet, list *[]Word, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		if *list == nil {
+			*list = []Word{}
+		}
+		for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+			*list = append(*list, Word(word))
+		}
+		return nil
+	})
+}
+
+func addToolsFlag(flags *pflag.FlagSet, tools *[]domain.ToolName) {
+	addListFlag(flags, tools, "tools", "allow only these tools, as `names` with commas between (default: all)")
 }

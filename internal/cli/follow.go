@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -18,6 +19,21 @@ func followCommand() *cobra.Command {
 		}
 		return c.follow(ctx, run)
 	})
+}
+
+func addDetachFlag(flags *pflag.FlagSet, detach *bool) {
+	flags.BoolVarP(detach, "detach", "d", false, "start the run and leave it going")
+}
+
+// started follows a new run, or leaves it going.
+func (c *console) started(ctx context.Context, run domain.Run, detach bool) error {
+	if !detach {
+		return c.follow(ctx, run)
+	}
+	if !c.json {
+		c.introduce(run)
+	}
+	return c.leave(run)
 }
 
 // follow stays with a run until it ends or pauses, or the person leaves.

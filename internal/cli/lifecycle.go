@@ -24,7 +24,7 @@ func resumeCommand() *cobra.Command {
 }
 
 func retryCommand() *cobra.Command {
-	return lifecycleCommand("retry RUN", "Try again the failed step that paused a run", (*client.Client).Retry)
+	return lifecycleCommand("retry RUN", "Try again now a step that failed, or that waits for a limit", (*client.Client).Retry)
 }
 
 func cancelCommand() *cobra.Command {
@@ -51,6 +51,9 @@ func (c *console) showNextStep(run domain.Run) {
 	switch {
 	case run.Status == domain.RunPaused:
 		c.showPause(run)
+	case run.Reason == domain.WaitLimit:
+		c.say("It goes on by itself once the limit has room. To try now:")
+		c.suggest("retry %s", run.ID)
 	case !run.Status.Ended():
 		c.say("Follow it with:")
 		c.suggest("follow %s", run.ID)

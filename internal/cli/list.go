@@ -31,6 +31,9 @@ func listCommand() *cobra.Command {
 		})
 	})
 	command.Flags().StringVar((*string)(&filter.Status), "status", "", "only runs that are running, waiting, paused, completed, failed, cancelled or expired")
+	command.Flags().StringVar(&filter.TaskType, "task-type", "", "only runs of this task `type`")
+	command.Flags().StringVar(&filter.CorrelationID, "correlation-id", "", "only runs with this correlation `id`")
+	command.Flags().StringVar(&filter.Search, "search", "", "only runs with all these `words` in their id, title, instructions or answer")
 	addCountFlag(command.Flags(), &limit, "limit", math.MaxInt32, "the most runs to list, 20 by default")
 	return command
 }

@@ -10,7 +10,7 @@ import (
 func (c *console) showPause(run domain.Run) {
 	switch run.Reason {
 	case domain.PauseBudget:
-		c.say("The budget is spent: %s. Go on with a higher one:", spent(run))
+		c.say("The budget is spent, or has no room for the next turn: %s. Go on with a higher one:", spent(run))
 		c.suggest("resume %s%s", run.ID, higherBudget(run))
 	case domain.PauseStepFailed:
 		c.say("A step failed:")
@@ -18,15 +18,28 @@ func (c *console) showPause(run domain.Run) {
 		c.say("Once the cause is mended, go on with:")
 		c.suggest("retry %s", run.ID)
 	case domain.PauseSuperseded:
-		c.say("The Work Item has a newer revision. Run that one, and end this run:")
-		c.suggest("run --work-item %s", run.WorkItemID)
-		c.suggest("cancel %s", run.ID)
+		c.showSuperseded(run)
 	case domain.PauseRecorded:
 		c.say("It recorded one step, as asked. Go on with:")
 		c.suggest("resume %s", run.ID)
 	default:
 		c.say("It was paused by its owner. Go on with:")
 		c.suggest("resume %s", run.ID)
+	}
+}
+
+func (c *console) showSuperseded(run domain.Run) {
+	if run.Driver == domain.DriverExternal {
+		c.say("The Work Item has a newer revision. Run that one, and end this run:")
+		c.suggest("run --work-item %s", run.WorkItemID)
+		c.suggest("cancel %s", run.ID)
+		return
+	}
+	c.say("The Work Item has a newer revision. End this run and go on with that one:")
+	if run.Carriable() {
+		c.suggest("follow-up %s", run.ID)
+	} else {
+		c.suggest("follow-up %s --fresh", run.ID)
 	}
 }
 
@@ -37,16 +50,29 @@ func (c *console) showError(cause *domain.Error) {
 }
 
 func spent(run domain.Run) string {
-	return fmt.Sprintf("%d of %d steps, %d of %d tokens", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
+	used, budget := run.Usage, run.Budget
+	text := fmt.Sprintf("%d of %d steps, %d of %d tokens", used.Steps, budget.Steps, used.Tokens, budget.Tokens)
+	switch {
+	case budget.CostUSD > 0:
+		return fmt.Sprintf("%s, %s of %s", text, dollars(used.CostUSD), dollars(budget.CostUSD))
+	case used.CostUSD > 0:
+		return text + ", " + dollars(used.CostUSD)
+	default:
+		return text
+	}
 }
 
+// higherBudget returns the flags of resume for the bounds that are short.
 func higherBudget(run domain.Run) (flags string) {
-	// An external driver's queued calls can spend the steps before they are counted.
-	if run.Usage.Steps >= run.Budget.Steps || run.Usage.Tokens < run.Budget.Tokens {
-		flags += fmt.Sprintf(" --steps %d", min(2*run.Budget.Steps, domain.MaxSteps))
+	raised := run.Raised()
+	if raised.Steps != run.Budget.Steps {
+		flags += fmt.Sprintf(" --steps %d", raised.Steps)
 	}
-	if run.Usage.Tokens >= run.Budget.Tokens {
-		flags += fmt.Sprintf(" --tokens %d", 2*run.Usage.Tokens)
+	if raised.Tokens != run.Budget.Tokens {
+		flags += fmt.Sprintf(" --tokens %d", raised.Tokens)
+	}
+	if raised.CostUSD != run.Budget.CostUSD {
+		flags += fmt.Sprintf(" --cost %.2f", raised.CostUSD)
 	}
 	return flags
 }

@@ -17,6 +17,8 @@ type narrator struct {
 	*console
 	// proposals holds a few words on each, since later events carry only its id.
 	proposals map[domain.ProposalID]string
+	// model is the one that was called last, so that only a change is told.
+	model string
 }
 
 func (c *console) progress(at time.Time, line string) {
@@ -24,12 +26,12 @@ func (c *console) progress(at time.Time, line string) {
 	c.hang(clock, strings.Repeat(" ", len(clock)), line)
 }
 
-func (n narrator) tell(event domain.Event) {
+func (n *narrator) tell(event domain.Event) {
 	content, _ := event.Detail() // Without its content, an event still says what happened.
 	if content.Terms != nil {
 		n.proposals[content.Terms.ID] = legible.Action(content.Terms.Action)
 	}
-	line := cmp.Or(runLine(event), workLine(event, content), n.proposalLine(event))
+	line := cmp.Or(runLine(event), workLine(event, content), n.agentLine(event, content), n.proposalLine(event))
 	if line == "" {
 		return
 	}
@@ -42,6 +44,8 @@ func (n narrator) tell(event domain.Event) {
 		n.suggest("settle %s executed|failed", event.Data.ProposalID)
 	case event.Data.Reason == domain.WaitConnection:
 		n.suggest("connect gmail")
+	case event.Data.Reason == domain.WaitLimit:
+		n.suggest("retry %s", event.RunID)
 	}
 }
 
@@ -52,14 +56,19 @@ var runLines = map[domain.EventType]string{
 	domain.EventRunAdvanced:  "Recorded one step",
 	domain.EventRunCompleted: "Completed",
 	domain.EventRunCancelled: "Cancelled",
+	domain.EventRunErased:    "Erased its content, as its retention has ended",
 	domain.EventRunExpired:   "Expired: its deadline has passed",
 }
 
 func runLine(event domain.Event) string {
-	if event.Data.Reason == domain.WaitConnection {
+	switch event.Data.Reason {
+	case domain.WaitConnection:
 		return "Waiting for Gmail, which needs your consent:"
+	case domain.WaitLimit:
+		return "Waiting until a limit has room. To try now:"
+	default:
+		return runLines[event.Type]
 	}
-	return runLines[event.Type]
 }
 
 func workLine(event domain.Event, content domain.EventContent) string {
@@ -94,7 +103,7 @@ var proposalLines = map[domain.EventType]string{
 	domain.EventProposalUnknown:    "Cannot tell yet whether %s was sent, and will not send it again",
 }
 
-func (n narrator) proposalLine(event domain.Event) string {
+func (n *narrator) proposalLine(event domain.Event) string {
 	if format, ok := proposalLines[event.Type]; ok {
 		return fmt.Sprintf(format, cmp.Or(n.proposals[event.Data.ProposalID], string(event.Data.ProposalID)))
 	}

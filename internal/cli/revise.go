@@ -3,17 +3,21 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
 )
 
 func reviseCommand() *cobra.Command {
 	var change task
 	command := clientCommand("revise WORK_ITEM [INSTRUCTIONS]", "Change a task; this stops its open runs and voids their proposals",
 		func(ctx context.Context, c *console, args []string) error {
-			if len(args) == 1 && change.title == "" && change.files == nil {
-				return errors.New("give new instructions, --title or --file")
+			if len(args) == 1 && !change.given() {
+				return errors.New("give new instructions, --title, --file, --own or --accept")
 			}
 			item, err := c.findWorkItem(ctx, args[0])
 			if err != nil {
@@ -26,6 +30,9 @@ func reviseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if request.Documents, err = change.withKept(ctx, c, item, request.Documents); err != nil {
+				return err
+			}
 			if item, err = c.api.Revise(ctx, item.ID, request); err != nil {
 				return err
 			}
@@ -34,6 +41,26 @@ func reviseCommand() *cobra.Command {
 				c.suggest("run --work-item %s", item.ID)
 			})
 		})
-	change.addFlags(command.Flags(), "a new name for the task", "a `file`; repeat for more. Together they replace all of the task's documents")
+	change.addFlags(command.Flags(), "a new name for the task", "a `file`; repeat for more. Together they replace the task's documents, except your own")
 	return command
+}
+
+// withKept adds the documents whose flag was left out, since the API keeps either all of them or none.
+func (t *task) withKept(ctx context.Context, c *console, item domain.WorkItem, uploads []domain.DocumentUpload) ([]domain.DocumentUpload, error) {
+	if uploads == nil {
+		return nil, nil
+	}
+	for _, document := range item.Documents {
+		replaced := (document.Own && t.own != nil) || (!document.Own && t.files != nil)
+		if replaced || slices.ContainsFunc(uploads, func(upload domain.DocumentUpload) bool { return upload.Name == document.Name }) {
+			continue
+		}
+		content, err := c.api.Document(ctx, item.ID, item.Revision, document.Name)
+		if err != nil {
+			return nil, err
+		}
+		uploads = append(uploads, domain.DocumentUpload{Name: document.Name, MediaType: document.MediaType, Own: document.Own,
+			ContentBase64: new(base64.StdEncoding.EncodeToString(content))})
+	}
+	return uploads, nil
 }

@@ -57,8 +57,9 @@ func NewRoot(version string, start StartServer) *cobra.Command {
 		}
 	}
 	group(ServerGroup, "Start:", demoCommand(start))
-	group("work", "Work:", runCommand(), followCommand(), listCommand(), showCommand(), reviseCommand(),
+	group("work", "Work:", runCommand(), followCommand(), listCommand(), showCommand(), steerCommand(), followUpCommand(), reviseCommand(),
 		pauseCommand(), resumeCommand(), retryCommand(), cancelCommand())
+	group("agent", "Agent:", profileCommand(), modelsCommand(), usageCommand())
 	group("decide", "Decide:", inboxCommand(), approveCommand(), rejectCommand(), editCommand(), answerCommand(), settleCommand())
 	group("prove", "Prove:", evidenceCommand(), verifyCommand(), keyCommand())
 	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand())
@@ -82,10 +83,13 @@ func parentCommand(name, short string, children ...*cobra.Command) *cobra.Comman
 // settable are the flags that a COUNTERSIGN_* variable can also set. None of them decides anything for the owner.
 var settable = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "server", "token"}
 
+// onlyTyped annotates a flag that shares a settable name, but that no variable may set.
+const onlyTyped = "only-typed"
+
 func fromEnvironment(flags *pflag.FlagSet) error {
 	for _, name := range settable {
 		variable := "COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		if flag, value := flags.Lookup(name), os.Getenv(variable); flag != nil && !flag.Changed && value != "" {
+		if flag, value := flags.Lookup(name), os.Getenv(variable); flag != nil && !flag.Changed && value != "" && flag.Annotations[onlyTyped] == nil {
 			if err := flag.Value.Set(value); err != nil {
 				return fmt.Errorf("%s: %w", variable, err)
 			}

@@ -14,64 +14,88 @@ import (
 // runOptions are the flags of run.
 type runOptions struct {
 	task
-	wanted   domain.RunRequest
-	workItem string
-	detach   bool
+	contract                           domain.Defaults
+	profile                            string
+	requestID, correlationID, workItem string
+	detach                             bool
 }
 
 func runCommand() *cobra.Command {
-	o := &runOptions{wanted: domain.RunRequest{Driver: domain.DriverAgent}}
+	o := &runOptions{}
 	command := clientCommand("run [INSTRUCTIONS]", "Give the agent a task, follow it, and decide what it proposes", o.run)
 	command.Example = `  countersign run "Reply to the invoice question" --file notes.md
+  countersign run "Triage this week's mail" --profile triage --cost 2.50
   countersign run - --detach < task.txt`
 	flags := command.Flags()
 	o.addFlags(flags, "a name for the task (default: the first line of the instructions)", "a `file` that the agent may read and attach; repeat for more")
-	flags.StringVar(&o.workItem, "work-item", "", "run the Work Item with this `id` again")
-	flags.BoolVarP(&o.detach, "detach", "d", false, "start the run and leave it going")
-	flags.StringVar(&o.wanted.Model, "model", "", "the `name` of one of the server's models (default: its first)")
-	addToolsFlag(flags, &o.wanted.Tools)
-	addBudgetFlags(flags, &o.wanted.Budget, "that the run may spend")
-	addDurationFlag(flags, &o.wanted.Timeout, "timeout", "how long the run may last")
-	addDurationFlag(flags, &o.wanted.ApprovalTimeout, "approval-timeout", "how long a proposal stays open")
+	flags.StringVar(&o.workItem, "work-item", "", "run the Work Item with this `id` again, under its last run's contract")
+	flags.StringVar(&o.profile, "profile", "", "take instructions and defaults from this profile, as `NAME[@VERSION]`")
+	flags.StringVar(&o.requestID, "request-id", "", "your own `id` for this request (default: the run's)")
+	flags.StringVar(&o.correlationID, "correlation-id", "", "an `id` that related runs share (default: the request id)")
+	addDetachFlag(flags, &o.detach)
+	addContractFlags(flags, &o.contract)
 	return command
 }
 
 func (o *runOptions) run(ctx context.Context, c *console, args []string) error {
-	item, err := o.item(ctx, c, args)
+	switch {
+	case o.workItem == "" && len(args) == 0:
+		return errors.New(`say what to do, as in: countersign run "Reply to the invoice question"`)
+	case o.workItem != "" && (len(args) > 0 || o.given()):
+		return fmt.Errorf("--work-item runs a task as it stands; change it first with: %s", c.commandLine("revise %s", o.workItem))
+	}
+	wanted, err := o.wanted(ctx, c)
 	if err != nil {
 		return err
 	}
-	o.wanted.WorkItemID = item.ID
-	run, err := c.api.StartRun(ctx, o.wanted)
+	// A Work Item is made only if its run would be admitted.
+	if err := c.admits(ctx, wanted); err != nil {
+		return err
+	}
+	if wanted.WorkItemID == "" {
+		if wanted.WorkItemID, err = o.create(ctx, c, args[0]); err != nil {
+			return err
+		}
+	}
+	run, err := c.api.StartRun(ctx, wanted)
 	if err != nil {
-		return fmt.Errorf("%w; the task is kept, so try again with: %s", err, c.commandLine("run --work-item %s", item.ID))
+		return fmt.Errorf("%w; the task is kept, so try again with the same limits and: %s", err, c.commandLine("run --work-item %s", wanted.WorkItemID))
 	}
-	if o.detach {
-		c.introduce(run)
-		return c.leave(run)
-	}
-	return c.follow(ctx, run)
+	return c.started(ctx, run, o.detach)
 }
 
-// item returns the Work Item to run. It makes one only if the run would be admitted.
-func (o *runOptions) item(ctx context.Context, c *console, args []string) (none domain.WorkItem, err error) {
-	switch {
-	case o.workItem == "" && len(args) == 0:
-		return none, errors.New(`say what to do, as in: countersign run "Reply to the invoice question"`)
-	case o.workItem != "" && (len(args) > 0 || o.title != "" || o.files != nil):
-		return none, fmt.Errorf("--work-item runs a task as it stands; change it first with: %s", c.commandLine("revise %s", o.workItem))
+// wanted takes each part of the contract from the flags, else from the profile, else from the Work Item's last run.
+func (o *runOptions) wanted(ctx context.Context, c *console) (domain.RunRequest, error) {
+	wanted := requestFor(o.contract)
+	wanted.RequestID, wanted.CorrelationID = o.requestID, o.correlationID
+	if o.profile != "" {
+		profile, err := c.findProfile(ctx, o.profile)
+		if err != nil {
+			return wanted, err
+		}
+		wanted = under(profile, wanted)
 	}
-	if err := c.admits(ctx, o.wanted); err != nil {
-		return none, err
+	if o.workItem == "" {
+		return wanted, nil
 	}
-	if o.workItem != "" {
-		return c.findWorkItem(ctx, o.workItem)
-	}
-	request, err := o.request(ctx, c, args[0])
+	item, err := c.findWorkItem(ctx, o.workItem)
 	if err != nil {
-		return none, err
+		return wanted, err
 	}
-	return c.api.CreateWorkItem(ctx, request)
+	wanted.WorkItemID = item.ID
+	for last, err := range c.api.Runs(ctx, domain.RunFilter{WorkItemID: item.ID}) {
+		return asBefore(last, wanted), err
+	}
+	return wanted, nil
+}
+
+func (t *task) create(ctx context.Context, c *console, instructions string) (domain.WorkItemID, error) {
+	request, err := t.request(ctx, c, instructions)
+	if err != nil {
+		return "", err
+	}
+	item, err := c.api.CreateWorkItem(ctx, request)
+	return item.ID, err
 }
 
 // admits applies the server's own rule of admission ahead of time.
@@ -80,7 +104,12 @@ func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
 	if err != nil {
 		return err
 	}
-	offer := domain.Offer{Models: server.Models}
+	var offer domain.Offer
+	if server.Caller.Role == domain.RoleOwner {
+		if offer.Models, err = c.api.Models(ctx).All(); err != nil {
+			return err
+		}
+	}
 	for tool, err := range c.api.Tools(ctx) {
 		if err != nil {
 			return err

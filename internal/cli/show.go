@@ -56,6 +56,7 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, legible.Action(proposal.Action)))
 		}
 		c.field("Answer", run.Answer)
+		c.showContract(run)
 		c.showSteps(steps)
 		if !run.Status.Ended() {
 			c.blank()
@@ -70,7 +71,6 @@ func (c *console) showRun(run domain.Run) {
 	c.field("Work Item", fmt.Sprintf("%s, revision %d", run.WorkItemID, run.Revision))
 	c.field("Driver", string(run.Driver))
 	c.field("Model", run.Model)
-	c.field("Tools", cmp.Or(legible.Listed(run.Tools), "none"))
 	c.field("Spent", spent(run))
 	c.field("Started", moment(run.CreatedAt))
 	if run.Status.Ended() {
@@ -78,24 +78,8 @@ func (c *console) showRun(run domain.Run) {
 	} else {
 		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), legible.TimeLeft(run.Deadline)))
 	}
-}
-
-func (c *console) showSteps(steps []domain.Step) {
-	if len(steps) > 0 {
-		c.blank()
-		c.say("Steps")
-	}
-	for _, step := range steps {
-		what := string(step.Kind)
-		if step.Tool != "" {
-			what += " " + string(step.Tool)
-		}
-		c.say("%5d  %-9s  %s", step.Number, step.Status, what)
-		for _, attempt := range step.Attempts {
-			if attempt.Error != nil {
-				c.field("", fmt.Sprintf("attempt %d %s: %s", attempt.Number, attempt.Status, attempt.Error.Message))
-			}
-		}
+	if !run.ErasedAt.IsZero() {
+		c.field("Erased", moment(run.ErasedAt)+", when its retention ended; what it read and wrote is gone")
 	}
 }
 
@@ -112,8 +96,13 @@ func (c *console) reportWorkItem(ctx context.Context, id string) error {
 		c.say("Work Item %s: %s", item.ID, item.Title)
 		c.field("Revision", fmt.Sprintf("%d, from %s", item.Revision, moment(item.CreatedAt)))
 		for _, document := range item.Documents {
-			c.field("Document", sized(document))
+			if document.Own {
+				c.field("Your own", sized(document))
+			} else {
+				c.field("Document", sized(document))
+			}
 		}
+		c.showAcceptance(item.Acceptance)
 		c.blank()
 		c.block(item.Instructions)
 		c.blank()

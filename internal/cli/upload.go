@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -25,25 +26,43 @@ const (
 
 // task is a Work Item as the command line gives it.
 type task struct {
-	title string
-	files []string
+	title              string
+	files, own, accept []string
 }
 
 func (t *task) addFlags(flags *pflag.FlagSet, titleUsage, fileUsage string) {
 	flags.StringVar(&t.title, "title", "", titleUsage)
 	flags.StringArrayVarP(&t.files, "file", "f", nil, fileUsage)
+	flags.StringArrayVar(&t.own, "own", nil, "like --file, for a `file` that you wrote yourself: its addresses and links raise no warning")
+	flags.StringArrayVar(&t.accept, "accept", nil, "a `rule` in CEL that the answer must satisfy, such as 'executed == 1'; repeat for more")
+}
+
+func (t *task) given() bool {
+	return t.title != "" || t.files != nil || t.own != nil || t.accept != nil
 }
 
 // request reads the files, and the instructions from standard input if they are "-".
 func (t *task) request(ctx context.Context, c *console, instructions string) (domain.WorkItemRequest, error) {
 	documents, err := t.documents()
-	if err == nil && instructions == "-" {
-		instructions, err = c.keys.readAll(ctx, domain.MaxTextBytes)
+	if err == nil {
+		instructions, err = c.text(ctx, instructions)
 	}
 	if err == nil {
 		err = domain.Require("instructions", instructions, domain.CheckText)
 	}
-	return domain.WorkItemRequest{Title: cmp.Or(t.title, titleOf(instructions)), Instructions: instructions, Documents: documents}, err
+	request := domain.WorkItemRequest{Title: cmp.Or(t.title, titleOf(instructions)), Instructions: instructions, Documents: documents}
+	for _, rule := range t.accept {
+		request.Acceptance = append(request.Acceptance, domain.AcceptanceRule{Require: rule})
+	}
+	return request, err
+}
+
+// text returns an argument, or standard input if it is "-".
+func (c *console) text(ctx context.Context, argument string) (string, error) {
+	if argument == "-" {
+		return c.keys.readAll(ctx, domain.MaxTextBytes)
+	}
+	return argument, nil
 }
 
 func titleOf(instructions string) string {
@@ -53,7 +72,7 @@ func titleOf(instructions string) string {
 
 func (t *task) documents() (documents []domain.DocumentUpload, err error) {
 	total := 0
-	for _, path := range t.files {
+	for i, path := range slices.Concat(t.files, t.own) {
 		content, err := readFile(path, domain.MaxDocumentBytes)
 		if err != nil {
 			return nil, err
@@ -61,7 +80,8 @@ func (t *task) documents() (documents []domain.DocumentUpload, err error) {
 		if total += len(content); total > maxUploadBytes {
 			return nil, fmt.Errorf("with %s, the files are over the limit of %d MiB in all", path, maxUploadBytes>>20)
 		}
-		documents = append(documents, domain.DocumentUpload{Name: filepath.Base(path), ContentBase64: new(base64.StdEncoding.EncodeToString(content))})
+		documents = append(documents, domain.DocumentUpload{Name: filepath.Base(path), Own: i >= len(t.files),
+			ContentBase64: new(base64.StdEncoding.EncodeToString(content))})
 	}
 	return documents, nil
 }

@@ -15,7 +15,7 @@ type attendant struct {
 
 // watcher is one pass over a run's ledger.
 type watcher struct {
-	narrator
+	*narrator
 	attendant
 	// offered holds the proposals that have been put to the person, so that an edit is not offered twice.
 	offered map[domain.ProposalID]bool
@@ -24,13 +24,15 @@ type watcher struct {
 // watch tells what a run does and attends to what it asks. It returns the run once that has ended or paused.
 func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) (domain.Run, error) {
 	c.patient = true
-	w := watcher{narrator{c, map[domain.ProposalID]string{}}, attend, map[domain.ProposalID]bool{}}
+	w := watcher{&narrator{console: c, proposals: map[domain.ProposalID]string{}}, attend, map[domain.ProposalID]bool{}}
 	// The past is told whole before anything is asked, so that a decision is made on all that is known.
 	past, err := persist(ctx, c, c.api.Events(ctx, id).All)
 	if err != nil {
 		return domain.Run{}, err
 	}
+	writing := &stream{console: c, run: id}
 	for _, event := range past {
+		writing.note(event)
 		w.tell(event)
 	}
 	for _, event := range past {
@@ -41,10 +43,14 @@ func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) 
 	if run, stopped, err := w.stopped(ctx, id, lastStatusChange(past)); stopped {
 		return run, err
 	}
+	writing.start(ctx)
+	defer writing.stop()
 	for event, err := range c.api.Follow(ctx, id, len(past)) {
+		writing.stop()
 		if c.outage(ctx, err) {
 			_, err = c.freshRun(ctx, id) // This waits for the server, so its return is told even if the run is quiet.
 		} else if err == nil {
+			writing.note(event)
 			w.tell(event)
 			err = w.attend(ctx, event)
 		}
@@ -54,6 +60,7 @@ func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) 
 		if run, stopped, err := w.stopped(ctx, id, event); stopped {
 			return run, err
 		}
+		writing.start(ctx)
 	}
 	return c.api.Run(ctx, id)
 }

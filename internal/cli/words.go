@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,27 @@ func standing(run domain.Run) string {
 		return string(run.Status)
 	}
 	return fmt.Sprintf("%s (%s)", run.Status, strings.ReplaceAll(string(run.Reason), "_", " "))
+}
+
+// dollars shows cents, and any fraction of one.
+func dollars(amount domain.USD) string {
+	text := fmt.Sprintf("$%.6f", amount)
+	cents := len(text) - 4
+	return text[:cents] + strings.TrimRight(text[cents:], "0")
+}
+
+// ifSet formats a value, unless it is zero.
+func ifSet[Value comparable](format string, value Value) string {
+	var zero Value
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprintf(format, value)
+}
+
+// joined lists the parts that are not empty.
+func joined(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
 func sized(document domain.Document) string {

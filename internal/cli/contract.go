@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/spf13/pflag"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// addContractFlags leaves at zero whatever is not given, so that a profile or an earlier run can fill it.
+func addContractFlags(flags *pflag.FlagSet, d *domain.Defaults) {
+	addToolsFlag(flags, &d.Tools)
+	addBudgetFlags(flags, &d.Budget, "that the run may spend")
+	addDurationFlag(flags, &d.Timeout, "timeout", "how long the run may last", domain.DefaultTimeout.String())
+	addDurationFlag(flags, &d.ApprovalTimeout, "approval-timeout", "how long a proposal stays open", domain.DefaultTimeout.String())
+	addDurationFlag(flags, &d.Retention, "retention", "how long after its end the run's content is kept", "for good")
+	flags.StringVar(&d.TaskType, "task-type", "", "a `label` by which rules and lists pick runs out (default: general)")
+	addChoiceFlag(flags, &d.Risk, "risk", "the harm that a mistake could do", domain.RiskNormal, domain.RiskLow, domain.RiskNormal, domain.RiskHigh)
+	addChoiceFlag(flags, &d.Classification, "classification", "how sensitive the data is", domain.Internal, domain.Classifications...)
+	addChoiceFlag(flags, &d.ApprovalPolicy, "approval-policy", "whether a recipient or link that you did not give is warned of or denied",
+		domain.ApprovalStandard, domain.ApprovalStandard, domain.ApprovalStrict)
+	addChoiceFlag(flags, &d.Memory, "memory", "whether a follow-up may carry the run's context", domain.MemoryCarry, domain.MemoryCarry, domain.MemoryNone)
+	addCountFlag(flags, &d.Context.MaxTokens, "context-tokens", math.MaxInt32, "the most tokens that one model call is sent, at least 2048")
+	flags.Func("output-schema", "a `file` with the JSON Schema that the answer must satisfy", func(path string) (err error) {
+		d.OutputSchema, err = readFile(path, domain.MaxTextBytes)
+		return err
+	})
+	addModelFlags(flags, &d.Models)
+}
+
+func addModelFlags(flags *pflag.FlagSet, models *domain.ModelConstraints) {
+	addListFlag(flags, &models.Allow, "model", "use only these models, in this order, as `names` with commas between (default: all)")
+	// COUNTERSIGN_MODEL is for a server. Here it would silently outrank a profile's choice.
+	flags.Lookup("model").Annotations = map[string][]string{onlyTyped: {}}
+	addListFlag(flags, &models.Regions, "region", "use only models in one of these `regions`, with commas between")
+	addListFlag(flags, &models.Capabilities, "capability", "use only models with all these `labels`, with commas between")
+	addDollarsFlag(flags, &models.MaxPrice, "max-price", "the most that a million tokens, in or out, may cost")
+	addCountFlag(flags, &models.MinContextTokens, "min-context", math.MaxInt32, "the smallest window, in tokens, that a model may have")
+	addChoiceFlag(flags, &models.Prefer, "prefer", "the order in which models are tried", domain.PreferListed, domain.PreferListed, domain.PreferCheapest)
+}
+
+func requestFor(d domain.Defaults) domain.RunRequest {
+	return domain.RunRequest{Driver: domain.DriverAgent, Tools: d.Tools, Budget: d.Budget,
+		Timeout: d.Timeout, ApprovalTimeout: d.ApprovalTimeout, Conditions: d.Conditions}
+}
+
+func defaultsOf(r domain.RunRequest) domain.Defaults {
+	return domain.Defaults{Tools: r.Tools, Budget: r.Budget, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, Conditions: r.Conditions}
+}
+
+// under fills what a request leaves out from a profile, and holds it to that version.
+func under(profile domain.Profile, wanted domain.RunRequest) domain.RunRequest {
+	if wanted.Risk == domain.RiskHigh { // An inherited standard policy would clash with it.
+		wanted.ApprovalPolicy = cmp.Or(wanted.ApprovalPolicy, domain.ApprovalStrict)
+	}
+	wanted.Profile = profile.Name
+	return profile.Apply(wanted)
+}
+
+// asBefore fills what a request leaves out from an earlier run, so that running again loosens nothing unasked.
+func asBefore(last domain.Run, wanted domain.RunRequest) domain.RunRequest {
+	profile := cmp.Or(domain.ProfileVersion{Name: wanted.Profile, Version: wanted.ProfileVersion}, last.Contract.Profile)
+	wanted.CorrelationID = cmp.Or(wanted.CorrelationID, last.Contract.CorrelationID)
+	return under(domain.Profile{Version: profile.Version, ProfileRequest: domain.ProfileRequest{Name: profile.Name, Defaults: admitted(last)}}, wanted)
+}
+
+// admitted returns the terms with which a run began.
+func admitted(run domain.Run) domain.Defaults {
+	return domain.Defaults{Tools: run.Tools, Budget: run.Contract.Budget, Timeout: run.Life(),
+		ApprovalTimeout: run.ApprovalTimeout, Conditions: run.Contract.Conditions}
+}
