@@ -45,7 +45,7 @@ func (s *RunState) Resume(by Actor, request ResumeRequest) error {
 	case run.Status != RunPaused:
 		return s.wrongState()
 	case run.Reason == PauseSuperseded:
-		return Errorf(CodeWrongState, "revision %d has been superseded; start a new run on revision %d", run.Revision, s.LatestRevision)
+		return Errorf(CodeWrongState, "revision %d has been superseded; start a new run on revision %d, or follow this one up", run.Revision, s.LatestRevision)
 	case run.Budget.Exceeds(budget):
 		return Invalidf("budget", "can only be raised; it is %s", run.Budget)
 	case run.Reason == PauseBudget && (run.Usage.exhausts(budget) || !run.Usage.amount().Plus(*cmp.Or(run.Needs, &Amount{})).Within(budget.amount())):

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
@@ -59,7 +60,11 @@ func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id do
 			return nil, err
 		}
 	}
-	item.Author, item.Title, item.Instructions = caller.Role, request.Title, request.Instructions
+	// An agent token's text does not become the owner's by being sent back unchanged.
+	if item.Author != domain.RoleAgent || (request.Title != item.Title && strings.TrimSpace(request.Instructions) != strings.TrimSpace(item.Instructions)) {
+		item.Author = caller.Role
+	}
+	item.Title, item.Instructions = request.Title, request.Instructions
 	if request.Acceptance != nil {
 		item.Acceptance = request.Acceptance
 	}
