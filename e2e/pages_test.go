@@ -71,7 +71,7 @@ func showcase(_ context.Context, request fakemodel.Request) fakemodel.Reply {
 
 func TestEveryPage(t *testing.T) {
 	t.Parallel()
-	s, ctx := newSite(t, setup{gmail: true, unconnected: true, script: showcase}), t.Context()
+	s, ctx := newSite(t, setup{gmail: true, unconnected: true, script: showcase, config: "limits: {per_window: {tokens: 2000000}}\n"}), t.Context()
 	b := s.browse()
 	visit := func(name, path string) {
 		t.Helper()
@@ -92,7 +92,7 @@ func TestEveryPage(t *testing.T) {
 		return s.begin(domain.RunRequest{WorkItemID: must(s.api.CreateWorkItem(ctx, request))(t).ID, Driver: driver})
 	}
 	task := func(title string) domain.WorkItemRequest {
-		return domain.WorkItemRequest{Title: title, Instructions: title + "."}
+		return domain.WorkItemRequest{Title: title, Instructions: title + ". My contact is bo@example.net."}
 	}
 	reply := s.await(begin(demo.Task(), domain.DriverAgent), domain.RunWaiting, domain.WaitApproval)
 	asking := s.await(begin(task("Book a room for the review"), domain.DriverAgent), domain.RunWaiting, domain.WaitQuestion)
@@ -123,14 +123,30 @@ func TestEveryPage(t *testing.T) {
 	visit("approval-edited", "/proposals/"+string(proposal.ID))
 	b.open("/runs/" + string(reply.ID))
 	b.click("Reading billing-notes.md")
+	b.click("Model turn")
+	b.click("Contract")
 	b.inspect("run")
 	visit("run-asking", "/runs/"+string(asking.ID))
 	visit("run-failed", "/runs/"+string(failed.ID))
 	visit("call", "/runs/"+string(reply.ID)+"/calls/"+string(proposal.CallID))
 	visit("runs", "/runs")
+	visit("profile-new", "/profiles")
+	b.fill("instructions", "Write briefly, and sign as Sam.")
+	b.fill("steps", "200")
+	b.fill("name", "billing\n")
+	b.sees("Version 1 of 1")
+	b.inspect("profile")
+	visit("profile-revise", "/profiles/billing/revise")
 	visit("start", "/start")
+	b.click("More options")
+	b.inspect("start-options")
+	must(s.api.Revise(ctx, asking.WorkItemID, task("Book a larger room")))(t)
+	visit("run-superseded", "/runs/"+string(asking.ID))
+	b.click("Restart on the newest revision")
+	b.sees("Work Item, revision 2")
 	visit("work-items", "/work-items")
 	visit("revise", "/work-items/"+string(reply.WorkItemID)+"/revise")
+	b.fill("acceptance", "executed == 1")
 	b.fill("title", "Reply to the billing question\n")
 	b.sees("Revisions")
 	b.inspect("work-item")

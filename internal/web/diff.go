@@ -51,9 +51,14 @@ func mailFields(mail domain.Mail) []field {
 func itemFields(item domain.WorkItem) []field {
 	var documents []string
 	for _, document := range item.Documents {
-		documents = append(documents, fmt.Sprintf("%s (%.8s)", document.Name, document.SHA256))
+		line := fmt.Sprintf("%s (%.8s)", document.Name, document.SHA256)
+		if document.Own {
+			line += ", your own writing"
+		}
+		documents = append(documents, line)
 	}
-	return []field{{"Title", item.Title}, {"Instructions", item.Instructions}, {"Documents", strings.Join(documents, "\n")}}
+	return []field{{"Title", item.Title}, {"Instructions", item.Instructions}, {"Documents", strings.Join(documents, "\n")},
+		{"Acceptance", acceptanceWords(item.Acceptance)}}
 }
 
 var word = regexp.MustCompile(`[\pL\pM\pN]+|(?s).`)

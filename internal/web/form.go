@@ -30,6 +30,29 @@ func (r *request) text(name string) string {
 	return strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n")
 }
 
+// line is text without the space around it.
+func (r *request) line(name string) string { return strings.TrimSpace(r.text(name)) }
+
+// list reads words with commas between them. An empty field is nil.
+func (r *request) list(name string) (words []string) {
+	for each := range strings.SplitSeq(r.text(name), ",") {
+		if each = strings.TrimSpace(each); each != "" {
+			words = append(words, each)
+		}
+	}
+	return words
+}
+
+// duration reads a span of time. An empty field is zero.
+func (r *request) duration(name string) (span domain.Duration, err error) {
+	if typed := r.line(name); typed != "" {
+		if err := span.UnmarshalText([]byte(typed)); err != nil {
+			return 0, domain.Invalidf(name, "%v", err)
+		}
+	}
+	return span, nil
+}
+
 // typed returns what was typed into a field of a refused form, or else its initial value.
 func (r *request) typed(name, initial string) string {
 	if r.PostForm.Has(name) {
@@ -53,7 +76,7 @@ func (r *request) key() control.Key {
 
 // number reads a count as people type it, with or without separators. An empty field is zero.
 func (r *request) number(name string, most int) (int, error) {
-	typed := strings.TrimSpace(r.text(name))
+	typed := r.line(name)
 	if grouped.MatchString(typed) {
 		typed = notDigit.ReplaceAllString(typed, "")
 	}
@@ -72,7 +95,8 @@ var (
 func (r *request) budget() (domain.Budget, error) {
 	steps, stepsErr := r.number("steps", domain.MaxSteps)
 	tokens, tokensErr := r.number("tokens", domain.MaxTokens)
-	return domain.Budget{Steps: steps, Tokens: tokens}, cmp.Or(stepsErr, tokensErr)
+	cost, costErr := r.dollars("cost")
+	return domain.Budget{Steps: steps, Tokens: tokens, CostUSD: cost}, cmp.Or(stepsErr, tokensErr, costErr)
 }
 
 func (r *request) tools() []domain.ToolName {

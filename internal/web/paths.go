@@ -16,6 +16,10 @@ func documentPath(item domain.WorkItemID, revision int, name string) string {
 	return fmt.Sprintf("%s/revisions/%d/document?name=%s", workItemPath(item), revision, url.QueryEscape(name))
 }
 
+func profilePath(name string, version int) string {
+	return fmt.Sprintf("/profiles/%s?version=%d", url.PathEscape(name), version)
+}
+
 // withQuery is this page's address with one parameter changed.
 func (r *request) withQuery(name, value string) string {
 	query := r.URL.Query()

@@ -19,6 +19,8 @@ type timeline struct {
 	questions []domain.Question
 	// first and last bound the steps shown.
 	first, last int
+	// streamed is what the model has written so far in the turn in flight.
+	streamed string
 	// temporal is the workflow's page, if this visitor can reach it.
 	temporal string
 }
@@ -26,7 +28,7 @@ type timeline struct {
 func (a *app) runsPage(r *request) error {
 	query := r.URL.Query()
 	filter := domain.RunFilter{Status: domain.RunStatus(query.Get("status")), Driver: domain.Driver(query.Get("driver")),
-		Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200)}
+		TaskType: strings.TrimSpace(query.Get("task_type")), Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200)}
 	runs, runsErr := a.control.Runs(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})
 	ready, readyErr := a.readiness(r)
 	if err := cmp.Or(runsErr, readyErr); err != nil {
@@ -50,10 +52,11 @@ func (a *app) runPage(r *request) error {
 	pending, pendingErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalPending}, page)
 	unknown, unknownErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalUnknown}, page)
 	questions, questionsErr := a.control.Questions(ctx, r.caller, domain.QuestionFilter{RunID: id, Status: domain.QuestionPending}, page)
-	if err := cmp.Or(pendingErr, unknownErr, questionsErr); err != nil {
+	streamed, streamedErr := a.control.Streamed(ctx, r.caller, id)
+	if err := cmp.Or(pendingErr, unknownErr, questionsErr, streamedErr); err != nil {
 		return err
 	}
-	view.proposals, view.questions = slices.Concat(unknown.Items, pending.Items), questions.Items
+	view.proposals, view.questions, view.streamed = slices.Concat(unknown.Items, pending.Items), questions.Items, streamed
 	if a.control.TemporalUI != "" && r.onThisMachine() {
 		view.temporal = a.control.TemporalUI + "/namespaces/default/workflows/" + url.PathEscape(string(id))
 	}

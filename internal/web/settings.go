@@ -15,16 +15,22 @@ type settings struct {
 	server          domain.Server
 	connection      domain.Connection
 	tools           []domain.Tool
+	models          []domain.ModelSpec
+	usage           domain.OwnerUsage
+	profiles        []domain.Profile
 	tokens, signIns []domain.Token
 }
 
 func (a *app) settingsPage(r *request) error {
 	connection, connectionErr := a.control.Connection(r.Context(), r.caller)
 	tools, toolsErr := a.control.Tools(r.Context(), r.caller, domain.PageRequest{})
-	if err := cmp.Or(connectionErr, toolsErr); err != nil {
+	usage, usageErr := a.control.Usage(r.Context(), r.caller)
+	profiles, profilesErr := a.profiles(r)
+	if err := cmp.Or(connectionErr, toolsErr, usageErr, profilesErr); err != nil {
 		return err
 	}
-	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools.Items}
+	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools.Items,
+		models: a.control.Models, usage: usage, profiles: profiles}
 	for page := (domain.PageRequest{}); ; {
 		tokens, err := a.control.Tokens(r.Context(), r.caller, page)
 		if err != nil {

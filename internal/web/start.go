@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/control"
@@ -18,20 +17,24 @@ const titleLength = 70
 // startForm is the form that starts work, with its initial values.
 type startForm struct {
 	readiness
-	tools  []domain.Tool
-	models []string
+	tools    []domain.Tool
+	models   []string
+	profiles []domain.Profile
 	// item is the Work Item to run again, or nil for a new one.
 	item *domain.WorkItem
-	like domain.RunRequest
+	// terms and last are those of its last run.
+	terms domain.Defaults
+	last  domain.Contract
 }
 
 func (a *app) startPage(r *request) (err error) {
-	view := startForm{models: a.control.Models, like: domain.RunRequest{Budget: domain.DefaultBudget, Timeout: domain.DefaultTimeout}}
+	ready, readyErr := a.readiness(r)
 	tools, toolsErr := a.control.Tools(r.Context(), r.caller, domain.PageRequest{})
-	if view.readiness, err = a.readiness(r); cmp.Or(err, toolsErr) != nil {
-		return cmp.Or(err, toolsErr)
+	profiles, profilesErr := a.profiles(r)
+	if err := cmp.Or(readyErr, toolsErr, profilesErr); err != nil {
+		return err
 	}
-	view.tools = tools.Items
+	view := startForm{readiness: ready, tools: tools.Items, models: a.control.Server(r.caller).Models, profiles: profiles}
 	if id := domain.WorkItemID(r.URL.Query().Get("work_item")); id != "" {
 		if view.item, err = a.control.WorkItem(r.Context(), r.caller, id, 0); err != nil {
 			return err
@@ -41,15 +44,14 @@ func (a *app) startPage(r *request) (err error) {
 			return err
 		}
 		for _, last := range runs.Items {
-			life := max(last.Deadline.Sub(last.CreatedAt).Round(time.Minute), time.Minute)
-			view.like = domain.RunRequest{Model: last.Model, Tools: last.Tools, Budget: last.Budget, Timeout: domain.Duration(life)}
+			view.terms, view.last = termsOf(last), last.Contract
 		}
 	}
 	return r.render(startView(r, view))
 }
 
 func (a *app) start(r *request) (string, error) {
-	request, err := r.runRequest()
+	request, err := a.runRequest(r)
 	if err != nil {
 		return "", err
 	}
@@ -66,34 +68,33 @@ func (a *app) start(r *request) (string, error) {
 }
 
 func (a *app) startWork(r *request, run domain.RunRequest) (*domain.Run, error) {
-	item, err := r.workItemRequest()
+	item, err := r.workItemRequest(nil)
 	if err != nil {
 		return nil, err
 	}
 	return a.control.StartWork(r.Context(), r.caller, r.key(), control.Work{Item: item, Run: run})
 }
 
-func (r *request) runRequest() (domain.RunRequest, error) {
-	budget, err := r.budget()
-	// The revision is the one that the form showed, so a newer one is not run unseen.
-	request := domain.RunRequest{WorkItemID: domain.WorkItemID(r.URL.Query().Get("work_item")), Revision: r.position("revision"),
-		Driver: domain.DriverAgent, Model: r.text("model"), Tools: r.tools(), Budget: budget}
-	if typed := strings.TrimSpace(r.text("timeout")); typed != "" {
-		if err := request.Timeout.UnmarshalText([]byte(typed)); err != nil {
-			return request, domain.Invalidf("timeout", "%v", err)
-		}
+func (a *app) runRequest(r *request) (domain.RunRequest, error) {
+	terms, err := r.terms()
+	if err != nil {
+		return domain.RunRequest{}, err
 	}
-	return request, err
+	// The revision is the one that the form showed, so a newer one is not run unseen.
+	return a.withProfile(r, domain.RunRequest{WorkItemID: domain.WorkItemID(r.URL.Query().Get("work_item")), Revision: r.position("revision"),
+		Driver: domain.DriverAgent, CorrelationID: r.line("correlation_id"), Model: r.text("model"),
+		Tools: terms.Tools, Budget: terms.Budget, Timeout: terms.Timeout, ApprovalTimeout: terms.ApprovalTimeout, Conditions: terms.Conditions})
 }
 
-func (r *request) workItemRequest() (domain.WorkItemRequest, error) {
-	instructions := strings.TrimSpace(r.text("instructions"))
+func (r *request) workItemRequest(rulesBefore []domain.AcceptanceRule) (domain.WorkItemRequest, error) {
+	instructions := r.line("instructions")
 	if err := domain.Require("instructions", instructions, domain.CheckText); err != nil {
 		return domain.WorkItemRequest{}, err
 	}
 	firstLine, _, _ := strings.Cut(instructions, "\n")
 	files, err := r.files()
-	return domain.WorkItemRequest{Title: cmp.Or(strings.TrimSpace(r.text("title")), legible.Gist(firstLine, titleLength)), Instructions: instructions, Documents: files}, err
+	return domain.WorkItemRequest{Title: cmp.Or(r.line("title"), legible.Gist(firstLine, titleLength)), Instructions: instructions,
+		Acceptance: r.acceptance(rulesBefore), Documents: files}, err
 }
 
 func (r *request) files() ([]domain.DocumentUpload, error) {
@@ -113,11 +114,12 @@ func (r *request) files() ([]domain.DocumentUpload, error) {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
-		uploads = append(uploads, upload(header.Filename, "", content))
+		uploads = append(uploads, upload(domain.Document{Name: header.Filename, Own: r.PostForm.Has("own")}, content))
 	}
 	return uploads, nil
 }
 
-func upload(name, mediaType string, content []byte) domain.DocumentUpload {
-	return domain.DocumentUpload{Name: name, MediaType: mediaType, ContentBase64: new(base64.StdEncoding.EncodeToString(content))}
+func upload(document domain.Document, content []byte) domain.DocumentUpload {
+	return domain.DocumentUpload{Name: document.Name, MediaType: document.MediaType, Own: document.Own,
+		ContentBase64: new(base64.StdEncoding.EncodeToString(content))}
 }

@@ -63,6 +63,8 @@ func (a *app) routes() map[string]handler {
 		"GET /runs/{id}":              a.runPage,
 		"GET /runs/{id}/calls/{call}": a.callPage,
 		"GET /runs/{id}/evidence":     a.evidence,
+		"POST /runs/{id}/steer":       form(a.steer, a.runPage),
+		"POST /runs/{id}/follow-up":   form(a.followUp, a.runPage),
 		"POST /runs/{id}/{control}":   form(a.controlRun, a.runPage),
 
 		"GET /proposals/{id}":          a.proposalPage,
@@ -74,6 +76,12 @@ func (a *app) routes() map[string]handler {
 
 		"GET /questions/{id}":         a.questionPage,
 		"POST /questions/{id}/answer": form(a.answer, a.questionPage),
+
+		"GET /profiles":                a.profileFormPage,
+		"POST /profiles":               form(a.saveProfile, a.profileFormPage),
+		"GET /profiles/{name}":         a.profilePage,
+		"GET /profiles/{name}/revise":  a.profileFormPage,
+		"POST /profiles/{name}/revise": form(a.saveProfile, a.profileFormPage),
 
 		"GET /settings":                     a.settingsPage,
 		"POST /settings/tokens":             a.issueToken,

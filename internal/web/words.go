@@ -35,7 +35,7 @@ var runStandings = map[string]standing{
 
 	string(domain.WaitApproval): {"Needs approval", heed}, string(domain.WaitQuestion): {"Has a question", heed},
 	string(domain.WaitCaller): {"Waiting for its driver", plain}, string(domain.WaitConnection): {"Needs Gmail", bad},
-	string(domain.WaitLimit): {"Waiting out a rate limit", busy},
+	string(domain.WaitLimit): {"Waiting out a limit", busy},
 
 	string(domain.PauseOwner): {"Paused", heed}, string(domain.PauseRecorded): {"Paused", heed}, string(domain.PauseBudget): {"Out of budget", heed},
 	string(domain.PauseSuperseded): {"Superseded", heed}, string(domain.PauseStepFailed): {"Step failed", bad},
@@ -49,7 +49,7 @@ var pauseReasons = map[domain.Reason]string{
 	domain.PauseOwner:      "You paused this run. Its clocks keep running.",
 	domain.PauseRecorded:   "It recorded one step, as asked, and paused.",
 	domain.PauseBudget:     "Its budget is spent. Its work is kept; raise the budget to go on.",
-	domain.PauseSuperseded: "Its Work Item has a newer revision, so it cannot go on.",
+	domain.PauseSuperseded: "Its Work Item has a newer revision, so only a new run can go on.",
 	domain.PauseStepFailed: "A step failed. Mend the cause, then retry.",
 }
 

@@ -48,7 +48,11 @@ func (a *app) revisePage(r *request) error {
 
 func (a *app) revise(r *request) (string, error) {
 	ctx, id := r.Context(), pathID[domain.WorkItemID](r)
-	request, err := r.workItemRequest()
+	before, err := a.control.WorkItem(ctx, r.caller, id, r.position("revision"))
+	if err != nil {
+		return "", err
+	}
+	request, err := r.workItemRequest(before.Acceptance)
 	if err != nil {
 		return "", err
 	}
@@ -61,7 +65,7 @@ func (a *app) revise(r *request) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		kept = append(kept, upload(name, file.MediaType, file.Content))
+		kept = append(kept, upload(file.Document, file.Content))
 	}
 	request.Documents = slices.Insert(request.Documents, 0, kept...)
 	_, err = a.control.Revise(ctx, r.caller, r.key(), id, request)

@@ -13,8 +13,9 @@ function markup(element) {
   return element.outerHTML.replaceAll(/name="key" value="\w+"/g, "");
 }
 
+// What a refused form gave back was typed too, though it is now the field's default.
 function inUse(element) {
-  const typedIn = (field) => field === document.activeElement || field.value !== field.defaultValue;
+  const typedIn = (field) => field === document.activeElement || field.value !== field.defaultValue || "typed" in field.dataset;
   return [...element.querySelectorAll("input:not([type=hidden]), textarea")].some(typedIn);
 }
 

@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+)
+
+// pricedSite has one model, with a price, and a usage limit.
+func pricedSite(t *testing.T, script fakemodel.Script) *site {
+	s := newSite(t, setup{script: script})
+	s.config = strings.Replace(s.config, "model: fake,", "model: fake, price: {input: 3, output: 15}, region: eu,", 1)
+	s.config += "limits: {per_window: {tokens: 100000, cost_usd: 5}}\n"
+	s.crash()
+	return s
+}
+
+// choose picks an option by what it says.
+func (b *browser) choose(name, label string) {
+	b.t.Helper()
+	b.holds(fmt.Sprintf(`[...document.querySelector("select[name=%s]").options].find(o => o.text === %q).selected = true`, name, label))
+}
+
+// shownRun returns the run whose page is open, once that is not the page of the run before.
+func (s *site) shownRun(b *browser, before domain.RunID) domain.Run {
+	s.t.Helper()
+	b.holds(fmt.Sprintf("location.pathname !== %q", "/runs/"+before))
+	return must(s.api.Run(s.t.Context(), domain.RunID(b.id("run_"))))(s.t)
+}
+
+func TestSteeringAndProfilesInTheBrowser(t *testing.T) {
+	t.Parallel()
+	first, second := make(chan struct{}), make(chan struct{})
+	s := pricedSite(t, func(_ context.Context, request fakemodel.Request) fakemodel.Reply {
+		heard := strings.Join(request.News(), "\n")
+		switch {
+		case strings.Contains(heard, "And the time?"):
+			return fakemodel.Reply{Text: `{"day": "Tuesday at noon"}`}
+		case strings.Contains(heard, "Not Monday"):
+			return fakemodel.Reply{Text: `{"day": "Tuesday"}`, Hold: second}
+		default:
+			return fakemodel.Reply{Text: `{"day": "Monday"}`, Hold: first}
+		}
+	})
+	b := s.signedIn()
+	b.open("/settings")
+	b.sees("$3.00 in, $15.00 out")
+	b.click("New profile")
+	b.fill("name", "planner")
+	b.fill("steps", "40")
+	b.fill("timeout", "2d")
+	b.do(chromedp.Click(chromedp.CSS(fmt.Sprintf("[value=%q]", domain.ToolMailSend))))
+	b.click("More options")
+	b.choose("risk", "High")
+	b.fill("task_type", "planning")
+	b.fill("output_schema", `{"required": ["day"]`)
+	b.click("Save profile")
+	b.sees("is not JSON")
+	b.fill("output_schema", `{"required": ["day"]}`)
+	b.clickTimes("Save profile", 2)
+	b.sees("Version 1 of 1")
+
+	// What the start form leaves empty comes from the profile.
+	notes := filepath.Join(t.TempDir(), "notes.md")
+	require.NoError(t, os.WriteFile(notes, []byte("I am away on Friday."), 0o600))
+	b.open("/start")
+	b.fill("instructions", "Pick a day")
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{notes}), chromedp.Click(chromedp.CSS("[name=own]")))
+	b.choose("profile", "planner, version 1")
+	b.fill("cost", "$1.50")
+	b.click("More options")
+	b.fill("acceptance", "size(answer) > 0")
+	b.click("Start")
+	run := s.shownRun(b, "")
+	assert.Equal(t, domain.Budget{Steps: 40, Tokens: domain.DefaultBudget.Tokens, CostUSD: 1.5}, run.Budget)
+	assert.Equal(t, "2d strict", fmt.Sprint(run.Life(), " ", run.Contract.ApprovalPolicy))
+	assert.NotContains(t, run.Tools, domain.ToolMailSend)
+	assert.Empty(t, run.Contract.Models.Allow)
+
+	b.sees(`"Monday"`)
+	b.fill("message", "Not Monday")
+	b.clickTimes("Tell the agent", 2)
+	b.sees("Waiting for its next turn")
+	assert.Equal(t, 1, strings.Count(b.text(), "Not Monday"))
+	b.inspect("run-streaming")
+
+	// The box keeps its text while the run goes on and ends, and when it is refused for that.
+	b.fill("message", "And the time?")
+	close(first)
+	b.sees(`"Tuesday"`)
+	close(second)
+	b.holds(`document.querySelector("#answer dd")?.innerText === "Tuesday"`)
+	b.click("Tell the agent")
+	b.sees("send a follow-up instead")
+	b.inspect("run-data")
+	b.click("Follow up")
+	next := s.shownRun(b, run.ID+"/steer")
+	b.sees("Tuesday at noon")
+	b.sees("with its context")
+	b.sees("of $1.50")
+	assert.Equal(t, run.ID, next.Contract.Follows)
+
+	// Neither a newer profile nor a revision loosens what is run again.
+	must(s.api.SaveProfile(t.Context(), domain.ProfileRequest{Name: "planner"}))(t)
+	b.open("/work-items/" + string(run.WorkItemID) + "/revise")
+	b.fill("title", "Pick another day\n")
+	b.sees("Revisions")
+	b.sees("your own writing")
+	b.click("Run again")
+	b.sees("as the last run had it")
+	b.click("Start")
+	again := s.shownRun(b, "").Contract
+	want := run.Contract
+	want.RequestID, want.Deadline, want.Actor = again.RequestID, again.Deadline, again.Actor
+	assert.JSONEq(t, string(must(json.Marshal(want))(t)), string(must(json.Marshal(again))(t)))
+	assert.Len(t, again.Acceptance, 1)
+
+	session := s.session(s.token)
+	for taskType, runs := range map[string]int{"planning": 3, "general": 0} {
+		assert.Equal(t, runs, strings.Count(s.visit("GET /runs?task_type="+taskType, nil, session).body, "data-row"), taskType)
+	}
+}
+
+func TestRunPageSaysWhyARunStandsStill(t *testing.T) {
+	t.Parallel()
+	s := pricedSite(t, fakemodel.Turns(fakemodel.Reply{Text: "Nothing to do.", Usage: &domain.ModelUsage{Input: 99_000, Output: 10}}))
+	run := s.await(s.begin(domain.RunRequest{Driver: domain.DriverAgent, Budget: domain.Budget{CostUSD: 0.001},
+		Conditions: domain.Conditions{Retention: 1}}), domain.RunPaused, domain.PauseBudget)
+	b := s.signedIn()
+	b.open("/runs/" + string(run.ID))
+	b.sees("Its next turn needs room for")
+	b.inspect("run-out-of-money")
+	b.click("Resume with this budget")
+	b.sees("Its content was erased")
+	b.sees("It starts fresh")
+	b.inspect("run-erased")
+	b.fill("message", "Look again")
+	b.click("Follow up")
+	b.sees("started fresh")
+	b.sees("Out of budget")
+
+	waiting := s.await(s.agent(), domain.RunWaiting, domain.WaitLimit)
+	b.open("/runs/" + string(waiting.ID))
+	b.sees("Your usage limit")
+	b.inspect("run-limited")
+	b.click("Try now")
+	b.sees("2 attempts")
+	b.open("/settings")
+	b.sees("99,010 of 100,000 · 990 left")
+	b.inspect("settings-priced")
+}

@@ -1,0 +1,76 @@
+package web
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// money takes a comma only between thousands, so that "1,50" is refused and not read as 150.
+var money = regexp.MustCompile(`^\$? *(([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d{1,6})?)$`)
+
+// dollars reads an amount of money, such as "$1.50". An empty field is zero.
+func (r *request) dollars(name string) (domain.USD, error) {
+	typed := r.line(name)
+	if typed == "" {
+		return 0, nil
+	}
+	if parts := money.FindStringSubmatch(typed); parts != nil {
+		if amount, err := strconv.ParseFloat(strings.ReplaceAll(parts[1], ",", ""), 64); err == nil && amount > 0 && amount <= domain.MaxCostUSD {
+			return domain.USD(amount), nil
+		}
+	}
+	return 0, domain.Invalidf(name, "must be an amount such as $1.50, above zero and at most %s", dollars(domain.MaxCostUSD))
+}
+
+// exactDollars shows the cents, and any fraction of one.
+func exactDollars(amount domain.USD) string {
+	whole, fraction, _ := strings.Cut(humanize.Commaf(float64(amount.Plus(0))), ".")
+	return "$" + whole + "." + fraction + strings.Repeat("0", max(2-len(fraction), 0))
+}
+
+// dollars drops fractions of a cent once they no longer matter.
+func dollars(amount domain.USD) string {
+	if amount >= 1 {
+		amount = domain.USD(math.Round(float64(amount)*100) / 100)
+	}
+	return exactDollars(amount)
+}
+
+func count(number int) string { return humanize.Comma(int64(number)) }
+
+// ifSet writes a value, or nothing for a zero, which in a request means that it is left out.
+func ifSet[Value comparable](value Value, write func(Value) string) string {
+	var zero Value
+	if value == zero {
+		return ""
+	}
+	return write(value)
+}
+
+func tokenWords(tokens int) string { return count(tokens) + " tokens" }
+
+func amountWords(amount domain.Amount) string {
+	if amount.CostUSD == 0 {
+		return tokenWords(amount.Tokens)
+	}
+	return tokenWords(amount.Tokens) + " and " + dollars(amount.CostUSD)
+}
+
+func priceWords(price *domain.Price) string {
+	if price == nil {
+		return "Not given"
+	}
+	return exactDollars(price.Input) + " in, " + exactDollars(price.Output) + " out, " + exactDollars(price.CachedInput) + " cached, for a million tokens"
+}
+
+// fraction is for a meter, whose scale is 0 to 1.
+func fraction[Number ~int | ~int64 | ~float64](used, most Number) float64 {
+	return float64(used) / cmp.Or(float64(most), 1)
+}

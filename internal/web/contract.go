@@ -1,0 +1,99 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
+)
+
+// terms reads the fields that the start form and the profile form share. An empty field is left out.
+func (r *request) terms() (domain.Defaults, error) {
+	budget, budgetErr := r.budget()
+	timeout, timeoutErr := r.duration("timeout")
+	approvalTimeout, approvalErr := r.duration("approval_timeout")
+	conditions, conditionsErr := r.conditions()
+	return domain.Defaults{Tools: r.tools(), Budget: budget, Timeout: timeout, ApprovalTimeout: approvalTimeout, Conditions: conditions},
+		cmp.Or(budgetErr, timeoutErr, approvalErr, conditionsErr)
+}
+
+// leastContextTokens is the least bound that the API's schema takes.
+const leastContextTokens = 2048
+
+func (r *request) conditions() (domain.Conditions, error) {
+	models, modelsErr := r.modelConstraints()
+	retention, retentionErr := r.duration("retention")
+	schema, schemaErr := r.schema()
+	bound, boundErr := r.number("context", domain.MaxTokens)
+	if bound != 0 && bound < leastContextTokens {
+		boundErr = domain.Invalidf("context", "must be at least %d tokens", leastContextTokens)
+	}
+	return domain.Conditions{
+		TaskType: r.line("task_type"), Risk: domain.Risk(r.line("risk")), Classification: domain.Classification(r.line("classification")),
+		ApprovalPolicy: domain.ApprovalPolicy(r.line("approval_policy")), Memory: domain.MemoryPolicy(r.line("memory")),
+		Models: models, Context: domain.ContextPolicy{MaxTokens: bound}, OutputSchema: schema, Retention: retention,
+	}, cmp.Or(modelsErr, boundErr, schemaErr, retentionErr)
+}
+
+func (r *request) modelConstraints() (domain.ModelConstraints, error) {
+	window, windowErr := r.number("min_context_tokens", domain.MaxTokens)
+	price, priceErr := r.dollars("max_price")
+	return domain.ModelConstraints{Allow: r.list("models"), Regions: r.list("regions"), Capabilities: r.list("capabilities"),
+		MinContextTokens: window, MaxPrice: price, Prefer: domain.Preference(r.line("models.prefer"))}, cmp.Or(windowErr, priceErr)
+}
+
+func (r *request) schema() (schema json.RawMessage, err error) {
+	if typed := r.line("output_schema"); typed != "" {
+		if err := json.Unmarshal([]byte(typed), &schema); err != nil {
+			return nil, domain.Invalidf("output_schema", "is not JSON: %v", err)
+		}
+	}
+	return schema, nil
+}
+
+// schemaText is empty if there is no schema. A "null" would cancel a profile's.
+func schemaText(schema json.RawMessage) string {
+	if schema == nil {
+		return ""
+	}
+	return indented(schema)
+}
+
+// termsOf returns what a run was admitted under, for another run like it.
+func termsOf(run domain.Run) domain.Defaults {
+	contract := run.Contract
+	return domain.Defaults{Tools: contract.Tools, Budget: contract.Budget, Timeout: run.Life(), ApprovalTimeout: run.ApprovalTimeout, Conditions: contract.Conditions}
+}
+
+// termFields puts terms into words. What is not set has none.
+func termFields(terms domain.Defaults) []field {
+	models, tools := terms.Models, ""
+	if terms.Tools != nil {
+		tools = cmp.Or(legible.Listed(terms.Tools), "None")
+	}
+	return []field{
+		{"Task type", terms.TaskType}, {"Risk", string(terms.Risk)}, {"Classification", string(terms.Classification)},
+		{"Approval policy", string(terms.ApprovalPolicy)}, {"Time to approve", ifSet(terms.ApprovalTimeout, domain.Duration.String)}, {"Tools", tools},
+		{"Steps", ifSet(terms.Budget.Steps, count)}, {"Model tokens", ifSet(terms.Budget.Tokens, count)}, {"Cost", ifSet(terms.Budget.CostUSD, exactDollars)},
+		{"Deadline", ifSet(terms.Timeout, domain.Duration.String)},
+		{"Models", legible.Listed(models.Allow)}, {"Regions", legible.Listed(models.Regions)}, {"Capabilities", legible.Listed(models.Capabilities)},
+		{"Least window", ifSet(models.MinContextTokens, tokenWords)}, {"Highest price", ifSet(models.MaxPrice, exactDollars)}, {"Prefer", string(models.Prefer)},
+		{"Context bound", ifSet(terms.Context.MaxTokens, tokenWords)}, {"Memory", string(terms.Memory)},
+		{"Output schema", string(terms.OutputSchema)}, {"Retention", ifSet(terms.Retention, domain.Duration.String)},
+	}
+}
+
+func contractFields(run domain.Run) []field {
+	contract := run.Contract
+	return append(termFields(termsOf(run)), field{"Acceptance", acceptanceWords(contract.Acceptance)},
+		field{"Profile", ifSet(contract.Profile, profileWords)}, field{"Actor", cmp.Or(contract.Actor.TokenName, contract.Actor.Name, string(contract.Actor.Kind))},
+		field{"Tenant", string(contract.Tenant)}, field{"Request id", contract.RequestID}, field{"Correlation id", contract.CorrelationID},
+		field{"Version", count(contract.Version)})
+}
+
+// given drops the fields that have no text.
+func given(fields []field) []field {
+	return slices.DeleteFunc(fields, func(each field) bool { return each.text == "" })
+}
