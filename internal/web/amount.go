@@ -37,7 +37,7 @@ func exactDollars(amount domain.USD) string {
 
 // dollars drops fractions of a cent once they no longer matter.
 func dollars(amount domain.USD) string {
-	if amount >= 1 {
+	if amount >= 0.1 {
 		amount = domain.USD(math.Round(float64(amount)*100) / 100)
 	}
 	return exactDollars(amount)
