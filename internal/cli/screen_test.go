@@ -29,7 +29,7 @@ func TestVisibleSpellsOutWhatATerminalWouldObeyOrHide(t *testing.T) {
 }
 
 func TestVisibleKeepsOrdinaryTextAndEmoji(t *testing.T) {
-	for _, text := range []string{`Zoë's "C:\x1b"`, "請求書 שלום", "👨\u200d👩\u200d👧", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "🇫🇷", taggedFlags[1]} {
+	for _, text := range []string{`Zoë's "C:\x1b"`, "請求書 שלום", "👨\u200d👩\u200d👧", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "🇫🇷", "\U0001F3F4\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F"} {
 		require.Equal(t, text, legible.Escaped(text))
 	}
 }
