@@ -3,23 +3,25 @@
 package e2e
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflow/v1"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store/storetest"
-	"github.com/countersign/countersign/workflows"
 )
 
-// On Postgres one worker freezes and another takes over. On SQLite the whole server freezes.
+// On Postgres one worker freezes and another takes over. On SQLite the whole server freezes, and only Temporal stays awake.
 func TestSenderFrozenPastItsLease(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
-		want := setup{database: database, gmail: true}
-		if database == storetest.Postgres {
-			want.args = []string{"--no-worker"}
+		want := setup{database: database, gmail: true, args: []string{"--no-worker"}}
+		if database == storetest.SQLite {
+			want.args = []string{"--temporal-address", newSite(t, setup{}).temporal}
 		}
 		s := newSite(t, want)
 		sender := s.server
@@ -37,8 +39,11 @@ func TestSenderFrozenPastItsLease(t *testing.T) {
 			s.worker()
 			s.outcome(proposal, domain.ProposalUnknown)
 		} else {
-			// Nothing is left awake that could say when the lease has run out.
-			time.Sleep(workflows.HeartbeatTimeout + 2*time.Second)
+			operator := s.operator()
+			require.Eventually(t, func() bool {
+				described, err := operator.DescribeWorkflowExecution(t.Context(), string(run.ID), "")
+				return err == nil && slices.ContainsFunc(described.GetPendingActivities(), func(a *workflow.PendingActivityInfo) bool { return a.GetAttempt() > 1 })
+			}, patience, 100*time.Millisecond)
 		}
 		sender.signal(syscall.SIGCONT)
 		s.outcome(proposal, domain.ProposalUnknown)
