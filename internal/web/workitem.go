@@ -91,6 +91,6 @@ func (a *app) document(r *request) error {
 	header.Set("Content-Type", kind)
 	header.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": file.Name}))
 	header.Set("Content-Security-Policy", policy+"; sandbox")
-	_, _ = r.w.Write(file.Content) //nolint:gosec // Never served as markup; see above.
+	_, _ = r.w.Write(file.Content)
 	return nil
 }
