@@ -32,7 +32,7 @@ lint: ## Run gofmt, go vet, golangci-lint and workflowcheck, and look for stale 
 	$(GOLANGCI_LINT) run ./...
 	$(WORKFLOWCHECK) ./workflows
 
-bench: ## Measure recovery from kill -9, and a long run's page
+bench: ## Measure recovery from kill -9, a cancel, and a long run's page
 	go test ./e2e -run '^$$' -bench . -benchtime 5x
 
 screenshots: ## Photograph every page, light and dark, wide and narrow, into bin/screenshots

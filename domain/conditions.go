@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// MinContextTokens is the smallest window that can hold the agent's instructions and tools.
+const MinContextTokens = 2048
+
 func (r Risk) longestWait() Duration {
 	switch r {
 	case RiskHigh:
@@ -51,6 +54,9 @@ func (c Conditions) normal() (Conditions, error) {
 	c = c.or(Conditions{TaskType: "general", Risk: RiskNormal, Classification: Internal, Memory: MemoryCarry,
 		ApprovalPolicy: ApprovalStandard, Models: ModelConstraints{Prefer: PreferListed}})
 	c.Models.Regions, c.Models.Capabilities = lowered(c.Models.Regions), lowered(c.Models.Capabilities)
+	if tokens := c.Context.MaxTokens; tokens != 0 && tokens < MinContextTokens {
+		return c, Invalidf("context.max_tokens", "must be at least %d", MinContextTokens)
+	}
 	var schemaErr error
 	if string(c.OutputSchema) == "null" {
 		c.OutputSchema = nil

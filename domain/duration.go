@@ -22,6 +22,9 @@ type Duration time.Duration
 // DurationSyntax describes a Duration, for error messages.
 const DurationSyntax = `a duration such as "90s", "24h" or "7d", above zero and at most 366 days`
 
+// zeroUnits is the end of 5h0m0s or 90m0s.
+var zeroUnits = regexp.MustCompile(`(h)0m0s$|(m)0s$`)
+
 var leadingDays = regexp.MustCompile(`^(\d{1,4})d(.*)$`)
 
 // UnmarshalText reads Go's duration syntax, with days allowed in front.
@@ -59,5 +62,5 @@ func (d Duration) String() string {
 	if span > 0 && span%Day == 0 {
 		return strconv.Itoa(int(span/Day)) + "d"
 	}
-	return span.String()
+	return zeroUnits.ReplaceAllString(span.String(), "$1$2")
 }

@@ -25,7 +25,7 @@ func (s *RunState) FollowUp(by Actor, request FollowUpRequest) (RunRequest, erro
 		s.setStatus(by, RunCancelled, "")
 	}
 	return RunRequest{WorkItemID: run.WorkItemID, Driver: DriverAgent, CorrelationID: contract.CorrelationID,
-		Profile: contract.Profile.Name, ProfileVersion: contract.Profile.Version, Tools: run.Tools, Budget: contract.Budget,
+		Profile: contract.Profile.Name, ProfileVersion: contract.Profile.Version, Tools: run.Tools, Budget: run.Budget,
 		Timeout: run.Life(), ApprovalTimeout: run.ApprovalTimeout, Conditions: contract.Conditions}, nil
 }
 

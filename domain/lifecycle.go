@@ -2,6 +2,7 @@ package domain
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -81,8 +82,12 @@ func (s *RunState) Retry(by Actor) error {
 
 func (s *RunState) budgetSpent() *Error {
 	run := s.Run
-	return Errorf(CodeBudgetExhausted, "the run has used %d of %d steps and %d of %d tokens, and its budget has no room for the next step; "+
-		"the owner can resume it with a higher one, such as %s", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens, run.Raised())
+	used := fmt.Sprintf("%d of %d steps and %d of %d tokens", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
+	if run.Budget.CostUSD > 0 {
+		used += fmt.Sprintf(" ($%v of $%v)", run.Usage.CostUSD, run.Budget.CostUSD)
+	}
+	return Errorf(CodeBudgetExhausted, "the run has used %s, and its budget has no room for the next step; "+
+		"the owner can resume it with a higher one, such as %s", used, run.Raised())
 }
 
 // Cancel ends the run. Nothing is claimed afterwards. Cancelling again is harmless.

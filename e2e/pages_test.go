@@ -62,7 +62,7 @@ func showcase(_ context.Context, request fakemodel.Request) fakemodel.Reply {
 			fakemodel.Use(domain.ToolMailSearch, fields{"query": "invoice 1042"}), fakemodel.Use(domain.ToolDocumentRead, fields{"name": "billing-notes.md"})}}
 	case turn == 1:
 		draft := demo.Draft(reports(request)[0].Result.Messages[0].ID)
-		draft.Bcc, draft.Attachments = []string{"books@example.com"}, []string{"billing-notes.md"}
+		draft.Bcc, draft.Attachments = []string{fakegmail.DefaultAddress}, []string{"billing-notes.md"}
 		return fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, explainedMail{draft, "Ada asks why the invoice is above the quote, and the notes explain it.", "Leave her mail for you to answer."}))
 	default:
 		return fakemodel.Reply{Text: "I replied to **Ada** about invoice 1042.\n\n- The difference is the rush fee.\n- Your notes are attached."}

@@ -11,7 +11,6 @@ import (
 
 const (
 	defaultContextTokens = 128_000
-	minContextTokens     = 2048
 	defaultOutputTokens  = 8192
 	// Extended thinking takes half of the output, and Anthropic accepts no less than 1,024 tokens for it.
 	minExtendedOutputTokens = 2048
@@ -94,8 +93,8 @@ func (m *Model) check(field string) error {
 	switch {
 	case m.Provider != OpenAI && m.Provider != Anthropic:
 		return domain.Invalidf(field+".provider", "must be anthropic, or openai, which serves any endpoint that speaks Chat Completions")
-	case m.ContextTokens < minContextTokens:
-		return domain.Invalidf(field+".context_tokens", "must be at least %d", minContextTokens)
+	case m.ContextTokens < domain.MinContextTokens:
+		return domain.Invalidf(field+".context_tokens", "must be at least %d", domain.MinContextTokens)
 	case m.MaxOutputTokens < 1 || m.MaxOutputTokens >= m.ContextTokens:
 		return domain.Invalidf(field+".max_output_tokens", "must be above 0 and below context_tokens, which is %d", m.ContextTokens)
 	case m.Thinking != "" && m.Provider != Anthropic:

@@ -19,16 +19,13 @@ func (r *request) terms() (domain.Defaults, error) {
 		cmp.Or(budgetErr, timeoutErr, approvalErr, conditionsErr)
 }
 
-// leastContextTokens is the least bound that the API's schema takes.
-const leastContextTokens = 2048
-
 func (r *request) conditions() (domain.Conditions, error) {
 	models, modelsErr := r.modelConstraints()
 	retention, retentionErr := r.duration("retention")
 	schema, schemaErr := r.schema()
 	bound, boundErr := r.number("context", domain.MaxTokens)
-	if bound != 0 && bound < leastContextTokens {
-		boundErr = domain.Invalidf("context", "must be at least %d tokens", leastContextTokens)
+	if bound != 0 && bound < domain.MinContextTokens {
+		boundErr = domain.Invalidf("context", "must be at least %d tokens", domain.MinContextTokens)
 	}
 	return domain.Conditions{
 		TaskType: r.line("task_type"), Risk: domain.Risk(r.line("risk")), Classification: domain.Classification(r.line("classification")),
