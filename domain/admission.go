@@ -39,6 +39,10 @@ func (r RunRequest) Admit(caller Caller, item WorkItem, offer Offer, now time.Ti
 	case r.Revision != 0 && r.Revision < item.Revision:
 		return nil, Errorf(CodeWrongState, "revision %d has been superseded by revision %d", r.Revision, item.Revision)
 	}
+	// Retention erases the owner's evidence, and a schema can be made to take any time to check.
+	if err := caller.RequireOwner("set a retention or an output schema"); err != nil && (r.Retention != 0 || r.OutputSchema != nil) {
+		return nil, err
+	}
 	if r.Model != "" {
 		r.Models.Allow = []string{r.Model}
 	}

@@ -49,6 +49,8 @@ func TestRunThatCouldNeverWorkIsRefused(t *testing.T) {
 		"may not use mail_send":      {Tools: offer.Tools},
 		"at most 5 steps":            {Budget: domain.Budget{Steps: 6}},
 		"at most 5 steps and 50":     {Budget: domain.Budget{Tokens: 51}},
+		"set a retention":            {Conditions: domain.Conditions{Retention: 1}},
+		"or an output schema":        {Conditions: domain.Conditions{OutputSchema: []byte("{}")}},
 		"is in the past":             {Deadline: start},
 		"within 366 days":            {Deadline: start.AddDate(500, 0, 0)},
 		"or a deadline, not both":    {Deadline: start.Add(time.Hour), Timeout: domain.DefaultTimeout},

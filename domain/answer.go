@@ -52,8 +52,8 @@ func compileSchema(schema json.RawMessage) (*jsonschema.Schema, error) {
 	const name = "urn:countersign:output"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	_, err := Canonical(schema)
-	document, decodeErr := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	canonical, err := Canonical(schema)
+	document, decodeErr := jsonschema.UnmarshalJSON(bytes.NewReader(canonical))
 	if err = cmp.Or(err, decodeErr, eachString(schema, CheckText)); err == nil {
 		err = compiler.AddResource(name, document)
 	}
@@ -100,8 +100,9 @@ func (s *RunState) complete(by Actor, answer string) *Error {
 
 func checkOutput(schema json.RawMessage, answer string) Check {
 	const name = "output_schema"
-	output, err := jsonschema.UnmarshalJSON(strings.NewReader(answer))
-	if err != nil {
+	// Floats, since the validator panics on a number such as 1e9999999 if it is given the digits.
+	var output any
+	if json.Unmarshal([]byte(answer), &output) != nil {
 		return failed(name, "the answer must be JSON and nothing else")
 	}
 	compiled, err := compileSchema(schema)

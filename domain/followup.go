@@ -19,13 +19,15 @@ func (s *RunState) FollowUp(by Actor, request FollowUpRequest) (RunRequest, erro
 		return RunRequest{}, Errorf(CodeWrongState, "only a run of the built-in agent can be followed up")
 	case !s.over():
 		return RunRequest{}, Errorf(CodeWrongState, "%v; steer it, or cancel it first", s.wrongState())
+	case slices.ContainsFunc(s.Proposals, func(proposal *Proposal) bool { return proposal.Status == ProposalExecuting }):
+		return RunRequest{}, Errorf(CodeWrongState, "one of the run's actions is still under way; try again once it is recorded")
 	case !request.Fresh && !run.Carriable():
 		return RunRequest{}, Invalidf("fresh", "must be set, since this run's context was not kept for another")
 	case !run.Status.Ended():
 		s.setStatus(by, RunCancelled, "")
 	}
 	return RunRequest{WorkItemID: run.WorkItemID, Driver: DriverAgent, CorrelationID: contract.CorrelationID,
-		Profile: contract.Profile.Name, ProfileVersion: contract.Profile.Version, Tools: run.Tools, Budget: run.Budget,
+		Profile: contract.Profile.Name, ProfileVersion: contract.Profile.Version, Tools: run.Tools, Budget: contract.Budget,
 		Timeout: run.Life(), ApprovalTimeout: run.ApprovalTimeout, Conditions: contract.Conditions}, nil
 }
 

@@ -2,6 +2,7 @@ package domain
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -60,6 +61,7 @@ func (l Limits) Cover(models []ModelSpec) error {
 type Spending struct {
 	At time.Time
 	Amount
+	InFlight bool
 }
 
 // Allowance is an owner's use over one rolling span.
@@ -114,6 +116,10 @@ func (l Limits) admit(spent []Spending, wanted Amount, now time.Time) *Error {
 				wait.RetryAt = freed
 			}
 		}
+	}
+	// A call in flight will most likely use less than it reserved, so it is worth looking again soon.
+	if wait != nil && slices.ContainsFunc(spent, func(spending Spending) bool { return spending.InFlight }) {
+		return Errorf(CodeRateLimited, "what is left of your usage limit is reserved by another run's turn")
 	}
 	return wait
 }

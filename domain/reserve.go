@@ -58,7 +58,7 @@ func (s *RunState) Reserve(lease Lease, model ModelSpec, route Route, limits Lim
 	}
 	attempt := &step.Attempts[lease.Fence-1]
 	attempt.Routes, run.Model = append(attempt.Routes, route), model.Name
-	s.Charges = append(s.Charges, Charge{lease, len(attempt.Routes), route.Reserved})
+	s.Charges = append(s.Charges, Charge{lease, len(attempt.Routes), route.Reserved, true})
 	s.record(system, EventModelRouted, step.data(), &EventContent{Route: &route})
 	return maxOutput, nil
 }
@@ -68,6 +68,7 @@ type Charge struct {
 	Lease
 	Route int
 	Amount
+	InFlight bool
 }
 
 // Release settles a model call that gave no reply. If it had begun, it may be billed, so the reservation is charged.
@@ -87,6 +88,17 @@ func (s *RunState) Release(lease Lease, began bool, cause *Error) error {
 	return nil
 }
 
+// AssumeDense makes the next projection count a token for each byte, after a model found this one too long.
+// It reports false if that was assumed already.
+func (s *RunState) AssumeDense(route Route) bool {
+	meter := &s.Run.Progress.Meter
+	if meter.Model == route.Model && meter.Tokens >= meter.Bytes {
+		return false
+	}
+	*meter = Meter{route.Model, route.Projection.Bytes, route.Projection.Bytes, route.Projection.Included.From}
+	return true
+}
+
 func (step *Step) openRoute() *Route {
 	if len(step.Attempts) == 0 {
 		return nil
@@ -104,6 +116,6 @@ func (s *RunState) charge(step *Step, amount Amount) {
 	if route := step.openRoute(); route != nil {
 		route.Charged = &amount
 		fence := len(step.Attempts)
-		s.Charges = append(s.Charges, Charge{Lease{s.Run.ID, step.Number, fence}, len(step.Attempts[fence-1].Routes), amount})
+		s.Charges = append(s.Charges, Charge{Lease{s.Run.ID, step.Number, fence}, len(step.Attempts[fence-1].Routes), amount, false})
 	}
 }

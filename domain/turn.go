@@ -28,7 +28,8 @@ type TurnCall struct {
 	Fault *Error
 }
 
-const cutOffNotice = "Your last reply was cut off at its length limit, so none of its tool calls was made. Go on in smaller pieces."
+const cutOffNotice = "Your last reply was cut off at its length limit, so none of it counts. " +
+	"Make any tool calls again, fewer at a time. If it was your answer, give the whole answer again, shorter."
 
 // TakeTurn completes a model step.
 func (s *RunState) TakeTurn(lease Lease, turn Turn) error {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -58,6 +60,11 @@ func TestOwnersLimitHoldsAcrossRunsAndLetsThemGoOnLater(t *testing.T) {
 		runs := []domain.Run{s.agent(), s.agent(), s.agent()}
 		total := 0
 		for _, run := range runs {
+			// A run that only waits for another's reservation looks again within moments.
+			s.until(run.ID, func() bool {
+				steps := s.steps(run)
+				return time.Until(steps[len(steps)-1].NotBefore) > time.Hour
+			})
 			total += s.await(run, domain.RunWaiting, domain.WaitLimit).Usage.Tokens
 		}
 		window := must(s.api.Usage(ctx))(t).Allowances[0]
@@ -120,4 +127,38 @@ func TestCutOffCallIsNeverMade(t *testing.T) {
 	run := s.await(s.agent(), domain.RunCompleted, "")
 	assert.Empty(t, must(s.api.Calls(t.Context(), run.ID).All())(t))
 	assert.Contains(t, s.model.Requests()[1].News()[0], "cut off")
+}
+
+func TestRunDoesNotSleepOnAReservationThatIsGivenBack(t *testing.T) {
+	t.Parallel()
+	hold := make(chan struct{})
+	s := newSite(t, setup{script: fakemodel.Turns(fakemodel.Reply{Text: "Done.", Hold: hold}), config: "limits: {per_week: {tokens: 20000}}\n"})
+	first := s.agent()
+	s.until(first.ID, func() bool {
+		attempts := s.steps(first)[0].Attempts
+		return len(attempts) > 0 && len(attempts[0].Routes) > 0
+	})
+	second := s.await(s.agent(), domain.RunWaiting, domain.WaitLimit)
+	close(hold)
+	assert.Equal(t, "Done.", s.await(second, domain.RunCompleted, "").Answer)
+}
+
+func TestTextThatIsDenserThanAssumedIsCutShorter(t *testing.T) {
+	t.Parallel()
+	const window = 16_000
+	dense := fakemodel.New(t, func(_ context.Context, request fakemodel.Request) fakemodel.Reply {
+		read := fakemodel.Use(domain.ToolDocumentRead, fields{"name": "digits.csv"})
+		switch {
+		case request.Turn() == 0:
+			return fakemodel.Calls(read, read, read)
+		case len(whole(request)) > window:
+			return fakemodel.Reply{Status: http.StatusBadRequest, Text: "This model's maximum context length is 16000 tokens."}
+		default:
+			return fakemodel.Reply{Text: "Read."}
+		}
+	})
+	s := siteWithModels(t, storetest.SQLite, "models:\n"+modelEntry("main", dense, fmt.Sprint("max_output_tokens: 1024, context_tokens: ", window)))
+	item := s.workItem(domain.DocumentUpload{Name: "digits.csv", Text: new(strings.Repeat("1,", 5000))})
+	assert.Equal(t, "Read.", s.await(s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverAgent}), domain.RunCompleted, "").Answer)
+	assert.Len(t, dense.Requests(), 3)
 }

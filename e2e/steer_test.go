@@ -82,7 +82,7 @@ func TestAnswerMustSatisfyItsSchemaAndAcceptanceRules(t *testing.T) {
 	begin := func(driver domain.Driver, schema string) domain.Run {
 		return s.begin(domain.RunRequest{WorkItemID: must(s.api.CreateWorkItem(ctx, request))(t).ID, Driver: driver, Conditions: domain.Conditions{OutputSchema: []byte(schema)}})
 	}
-	const schema = `{"type": "object", "required": ["total"], "properties": {"total": {"type": "integer"}}}`
+	const schema = `{"type": "object", "required": ["total"], "properties": {"total": {"type": "integer", "maximum": 99}}}`
 
 	assert.Equal(t, `{"total": 3}`, s.await(begin(domain.DriverAgent, schema), domain.RunCompleted, "").Answer)
 	requests := s.model.Requests()
@@ -91,7 +91,9 @@ func TestAnswerMustSatisfyItsSchemaAndAcceptanceRules(t *testing.T) {
 	assert.Contains(t, requests[2].News()[0], "The total is positive.")
 
 	external := begin(domain.DriverExternal, schema)
-	assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.Finish(ctx, external.ID, domain.FinishRequest{Answer: "Three."})))
+	for _, answer := range []string{"Three.", `{"total": 1e9999999}`, `{"total": 1e-9999999}`} {
+		assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.Finish(ctx, external.ID, domain.FinishRequest{Answer: answer})), answer)
+	}
 	must(s.api.Finish(ctx, external.ID, domain.FinishRequest{Answer: `{"total": 3}`}))(t)
 	endless := begin(domain.DriverExternal, `{"$ref": "#"}`)
 	assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.Finish(ctx, endless.ID, domain.FinishRequest{Answer: `{"total": 3}`})))
@@ -151,4 +153,37 @@ func TestContentIsErasedWhenItsRetentionEnds(t *testing.T) {
 		assert.Equal(t, domain.ProposalRejected, report.Actions[0].Decisions[0].Outcome)
 		assert.Equal(t, domain.CodeInvalid, refusal(s.api.FollowUp(ctx, run.ID, domain.FollowUpRequest{})))
 	})
+}
+
+func TestContentIsKeptWhileSomethingStillNeedsIt(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, setup{gmail: true, script: fakemodel.Turns(fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, note("Kept"))),
+		fakemodel.Reply{Text: "Waiting."}, fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "More?"})))}), t.Context()
+	brief := domain.Conditions{Retention: domain.Duration(time.Millisecond)}
+	erased := func(run domain.Run) bool {
+		now, err := s.api.Run(context.WithoutCancel(ctx), run.ID)
+		return err == nil && !now.ErasedAt.IsZero()
+	}
+	// sweep returns once a sweep has passed, by giving it something else to erase.
+	sweep := func() {
+		other := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Conditions: brief})
+		must(s.api.Cancel(ctx, other.ID))(t)
+		require.Eventually(t, func() bool { return erased(other) }, patience, 100*time.Millisecond)
+	}
+	old := s.await(s.begin(domain.RunRequest{Driver: domain.DriverAgent, Conditions: brief}), domain.RunWaiting, domain.WaitApproval)
+	proposal, gate := s.pending(old)[0], s.gmail.HoldSendReply()
+	s.approve(proposal)
+	reach(t, gate.Reached)
+	must(s.api.Revise(ctx, old.WorkItemID, domain.WorkItemRequest{Title: "New", Instructions: "Go on."}))(t)
+	assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{})), "a send is in flight")
+	gate.Release()
+	s.outcome(proposal, domain.ProposalExecuted)
+
+	next := s.await(must(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{}))(t), domain.RunWaiting, domain.WaitQuestion)
+	assert.Contains(t, whole(s.lastRequest()), `"status":"done"`)
+	sweep()
+	assert.False(t, erased(old), "its follow-up is open")
+	must(s.api.Cancel(ctx, next.ID))(t)
+	sweep()
+	assert.True(t, erased(old))
 }

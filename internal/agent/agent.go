@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,6 +66,9 @@ func Specs(models []model.Model) []domain.ModelSpec {
 
 var orders = map[domain.Preference]string{domain.PreferListed: "first", domain.PreferCheapest: "cheapest"}
 
+// tooLong matches how providers refuse a request that overflows the window, for which they share no code.
+var tooLong = regexp.MustCompile(`(?i)context[ _](length|window|size)|prompt is too long|too many (input )?tokens|token count.*exceeds`)
+
 // try reserves, calls and settles. It returns down if another model may do better.
 func (a *Agent) try(ctx context.Context, work store.Work, chosen model.Model, request model.Request, route domain.Route) (due domain.Due, down *domain.Error, err error) {
 	due, err = a.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) (err error) {
@@ -85,8 +89,11 @@ func (a *Agent) try(ctx context.Context, work store.Work, chosen model.Model, re
 		return due, nil, failure // The end of the attempt charges its reservation.
 	}
 	due, err = a.Store.UpdateRun(context.WithoutCancel(ctx), work.Run.ID, func(tx *store.RunTx) error {
-		if failure != nil {
-			return tx.Release(work.Lease, reply.Began, domain.AsError(failure))
+		if cause := domain.AsError(failure); cause != nil {
+			if cause.Code == domain.CodeRefused && tooLong.MatchString(cause.Message) && tx.AssumeDense(route) {
+				failure = domain.Errorf(domain.CodeUnavailable, "%s", cause.Message) // The next attempt sends less.
+			}
+			return tx.Release(work.Lease, reply.Began, cause)
 		}
 		return tx.TakeTurn(work.Lease, a.turn(work.Run, chosen.ModelSpec, route.Projection, request, reply))
 	})

@@ -13,7 +13,7 @@ func (c *Control) StartRun(ctx context.Context, caller domain.Caller, key Key, r
 		return nil, err
 	}
 	return c.start(ctx, func(tx *store.Tx) (domain.RunID, error) {
-		return createOnce(ctx, tx, caller, key, "run", request, func() (domain.RunID, error) { return c.admit(ctx, tx, caller, request, nil) })
+		return createOnce(ctx, tx, caller, key, "run", request, func() (domain.RunID, error) { return c.admitNew(ctx, tx, caller, request) })
 	})
 }
 
@@ -36,7 +36,7 @@ func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, 
 				return "", err
 			}
 			work.Run.WorkItemID = item.ID
-			return c.admit(ctx, tx, caller, work.Run, nil)
+			return c.admitNew(ctx, tx, caller, work.Run)
 		})
 	})
 }
@@ -54,12 +54,19 @@ func (c *Control) start(ctx context.Context, create func(*store.Tx) (domain.RunI
 	return run, err
 }
 
-// admit adds a run. begin, if given, records its start in place of the usual.
-func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest, begin func(*store.RunTx, domain.WorkItem) error) (domain.RunID, error) {
+func (c *Control) admitNew(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest) (domain.RunID, error) {
 	request, err := withProfile(ctx, tx, caller, request)
 	if err != nil {
 		return "", err
 	}
+	return c.admit(ctx, tx, caller, request, func(run *store.RunTx, item domain.WorkItem) error {
+		run.Begin(caller.Actor(), item)
+		return nil
+	})
+}
+
+// admit adds a run, whose start begin records.
+func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest, begin func(*store.RunTx, domain.WorkItem) error) (domain.RunID, error) {
 	item, err := tx.LockWorkItem(ctx, caller, request.WorkItemID)
 	if err != nil {
 		return "", err
@@ -77,9 +84,5 @@ func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller,
 		return "", err
 	}
 	run.NeedsWake()
-	if begin != nil {
-		return run.Run.ID, begin(run, *item)
-	}
-	run.Begin(caller.Actor(), *item)
-	return run.Run.ID, nil
+	return run.Run.ID, begin(run, *item)
 }

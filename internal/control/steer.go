@@ -56,6 +56,14 @@ func (c *Control) followUp(ctx context.Context, tx *store.Tx, caller domain.Call
 	if err != nil {
 		return "", err
 	}
+	for earlier := old.Run; !request.Fresh && earlier.Contract.Carried; {
+		if earlier, err = tx.Run(ctx, earlier.Contract.Follows); err != nil {
+			return "", err
+		}
+		if !earlier.Carriable() {
+			return "", domain.Invalidf("fresh", "must be set, since part of this run's context has been erased")
+		}
+	}
 	return c.admit(ctx, tx, caller, again, func(run *store.RunTx, item domain.WorkItem) error {
 		run.Run.Contract.Follows, run.Run.Contract.Carried = of.ID, !request.Fresh
 		run.Begin(caller.Actor(), item)

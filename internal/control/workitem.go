@@ -28,6 +28,9 @@ func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key
 	if err != nil {
 		return nil, err
 	}
+	if err := caller.RequireOwner("set acceptance rules"); err != nil && len(request.Acceptance) > 0 {
+		return nil, err
+	}
 	var name string
 	var superseded []domain.RunID
 	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {

@@ -17,16 +17,21 @@ var erasures = []string{
 	"DELETE FROM streams WHERE run_id = $1",
 }
 
+// unneeded holds a run's content back while the owner has an unknown outcome to settle,
+// or while a follow-up that may carry it is open, whose provenance is traced through it.
+const unneeded = `closed AND NOT EXISTS (SELECT 1 FROM proposals WHERE run_id = runs.id AND status = 'unknown')
+	AND NOT EXISTS (SELECT 1 FROM runs later WHERE later.work_item_id = runs.work_item_id AND later.carried AND NOT later.closed)`
+
 // RunsToErase returns some of the runs whose retention has ended.
 func (q Queries) RunsToErase(ctx context.Context, limit int) ([]domain.RunID, error) {
-	return runIDs.list(ctx, q, "WHERE erase_at <= "+q.dialect.now+" AND closed ORDER BY erase_at LIMIT $1", limit)
+	return runIDs.list(ctx, q, "WHERE erase_at <= "+q.dialect.now+" AND "+unneeded+" ORDER BY erase_at LIMIT $1", limit)
 }
 
 // Erase removes a run's content, if its retention has ended. Its ledger still verifies.
 func (s *Store) Erase(ctx context.Context, id domain.RunID) error {
 	_, err := s.UpdateRun(ctx, id, func(run *RunTx) error {
-		if !run.Erase() {
-			return nil
+		if free, err := runIDs.list(ctx, run.Tx.Queries, "WHERE id = $1 AND "+unneeded, id); len(free) == 0 || !run.Erase() {
+			return err
 		}
 		for _, statement := range erasures {
 			if _, err := run.Tx.exec(ctx, statement, id); err != nil {

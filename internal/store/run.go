@@ -19,6 +19,7 @@ var runs = table[domain.Run]{name: "runs", noun: "run", key: 1, columns: func(r 
 		mutable("verdict", asJSON(&r.Verdict)), mutable("progress", asJSON(&r.Progress)), mutable("ended_at", asTime(&r.EndedAt)),
 		mutable("needs", asJSON(&r.Needs)), mutable("erased_at", asTime(&r.ErasedAt)),
 		fixed("task_type", &r.Contract.TaskType), fixed("request_id", &r.Contract.RequestID), fixed("correlation_id", &r.Contract.CorrelationID),
+		fixed("carried", &r.Contract.Carried),
 	}, owned(&r.Owner)...)
 }}
 

@@ -113,6 +113,7 @@ CREATE TABLE runs (
     task_type        TEXT NOT NULL,
     request_id       TEXT NOT NULL,
     correlation_id   TEXT NOT NULL,
+    carried          BOOLEAN NOT NULL,
     created_at       BIGINT NOT NULL,
     status           TEXT NOT NULL,
     reason           TEXT NOT NULL,
@@ -299,6 +300,7 @@ CREATE TABLE spending (
     at        BIGINT NOT NULL,
     tokens    BIGINT NOT NULL,
     cost_usd  DOUBLE PRECISION NOT NULL,
+    in_flight BOOLEAN NOT NULL,
     PRIMARY KEY (run_id, step, attempt, route)
 );
 CREATE INDEX spending_by_owner ON spending (owner_id, at);
