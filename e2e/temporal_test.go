@@ -230,7 +230,12 @@ func TestALongHistoryContinuesAsNew(t *testing.T) {
 	for range 12 {
 		require.NoError(t, operator.SignalWorkflow(t.Context(), string(run.ID), "", string(workflows.SignalWake), ballast))
 	}
-	require.Eventually(t, func() bool { return execution() != first }, patience, 20*time.Millisecond)
+	// It measures the history as a task begins, so the last signals may count only for the next task.
+	for giveUp := time.Now().Add(patience); execution() == first; {
+		require.True(t, time.Now().Before(giveUp), "the workflow did not continue as new")
+		require.NoError(t, operator.SignalWorkflow(t.Context(), string(run.ID), "", string(workflows.SignalWake), nil))
+		s.live(run, domain.WaitApproval)
+	}
 
 	assert.Equal(t, timers, s.live(run, domain.WaitApproval).Timers)
 	s.approve(proposal)
