@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
@@ -124,7 +125,7 @@ func (p *process) openTemporal(ctx context.Context) error {
 		p.temporalAddress, p.temporalUI = embedded.Address, embedded.UI
 	}
 	logger := temporallog.NewStructuredLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	temporal, err := client.DialContext(ctx, client.Options{HostPort: p.temporalAddress, Namespace: engine.Namespace, Logger: logger})
+	temporal, err := dial(ctx, client.Options{HostPort: p.temporalAddress, Namespace: engine.Namespace, Logger: logger})
 	if err != nil {
 		return fmt.Errorf("reach Temporal at %s: %w", p.temporalAddress, err)
 	}
@@ -132,6 +133,18 @@ func (p *process) openTemporal(ctx context.Context) error {
 	// The queue is named for the database, so that installations can share a Temporal namespace.
 	p.doorbell = &doorbell.Doorbell{Temporal: temporal, TaskQueue: "countersign-" + string(p.owner.TenantID), Store: p.store}
 	return nil
+}
+
+// dial tries for a while, since a Temporal that has just started, the embedded one too, at first calls itself unhealthy.
+func dial(ctx context.Context, options client.Options) (client.Client, error) {
+	giveUp := time.Now().Add(10 * time.Second)
+	for {
+		temporal, err := client.DialContext(ctx, options)
+		if err == nil || ctx.Err() != nil || time.Now().After(giveUp) {
+			return temporal, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }
 
 func (p *process) startWorker(ctx context.Context) error {
