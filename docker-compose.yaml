@@ -4,8 +4,10 @@ name: countersign
 x-countersign: &countersign
   build: .
   restart: unless-stopped
-  # A send in flight is given time to be recorded.
-  stop_grace_period: 90s
+  # Requests in flight are given time to finish, and a send to be recorded.
+  stop_grace_period: 2m
+  depends_on:
+    temporal: {condition: service_healthy}
   # Secrets that the config names, such as OPENAI_API_KEY, and COUNTERSIGN_MODEL.
   env_file: [{path: .env, required: false}]
   environment:
@@ -17,6 +19,8 @@ x-countersign: &countersign
 services:
   postgres:
     image: postgres:17
+    # Temporal and each of our processes keep a pool, and together they outgrow the default of 100.
+    command: [postgres, -c, max_connections=300]
     restart: unless-stopped
     environment:
       POSTGRES_USER: countersign
@@ -57,8 +61,6 @@ services:
   api:
     <<: *countersign
     command: [serve, --no-worker, --listen, "0.0.0.0:7420"]
-    depends_on:
-      temporal: {condition: service_healthy}
     ports: ["127.0.0.1:7420:7420"]
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:7420/readyz"]
@@ -68,8 +70,7 @@ services:
   worker:
     <<: *countersign
     command: [worker]
-    depends_on:
-      api: {condition: service_healthy}
+    deploy: {replicas: 2}
 
 volumes:
   data:

@@ -19,7 +19,7 @@ import (
 // On Postgres one worker freezes and another takes over. On SQLite the whole server freezes, and only Temporal stays awake.
 func TestSenderFrozenPastItsLease(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
-		want := setup{database: database, gmail: true, args: []string{"--no-worker"}}
+		want := setup{database: database, gmail: true, apart: database == storetest.Postgres}
 		if database == storetest.SQLite {
 			want.args = []string{"--temporal-address", newSite(t, setup{}).temporal}
 		}

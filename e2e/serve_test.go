@@ -26,6 +26,7 @@ func TestFirstStartAndSecondServer(t *testing.T) {
 	second := launch(t, nil, "serve", "--data-dir", s.dir, "--listen", "127.0.0.1:0")
 	assert.Equal(t, 1, second.wait())
 	assert.Contains(t, second.text(), "another server is using")
+	assert.Contains(t, second.text(), "more than one process needs --temporal-address and --database-url")
 
 	// Revoking the owner's token and starting again is how it is replaced.
 	old := client.New(s.url, s.token)

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/temporaltest"
 )
 
 // site is one installation, with the fakes around it.
@@ -40,6 +41,8 @@ type setup struct {
 	// gmail configures a fake Gmail, and connects it unless unconnected is set.
 	gmail, unconnected bool
 	script             fakemodel.Script
+	// apart starts a Temporal outside the server, which then has no worker of its own.
+	apart bool
 	// config is added to countersign.yaml.
 	config    string
 	args, env []string
@@ -48,9 +51,23 @@ type setup struct {
 // newSite starts a server.
 func newSite(t testing.TB, want setup) *site {
 	t.Helper()
+	s := planSite(t, want)
+	s.start()
+	if want.gmail && !want.unconnected {
+		s.connect()
+	}
+	return s
+}
+
+// planSite starts all that is around a server.
+func planSite(t testing.TB, want setup) *site {
+	t.Helper()
 	s := &site{t: t, dir: filepath.Join(t.TempDir(), "data folder"), args: want.args, env: want.env}
 	if want.database == storetest.Postgres {
 		s.env = append(s.env, "COUNTERSIGN_DATABASE_URL="+storetest.PostgresURL(t))
+	}
+	if want.apart {
+		s.args = append(s.args, "--no-worker", "--temporal-address", temporaltest.New(t).Address)
 	}
 	if want.script != nil {
 		s.model = fakemodel.New(t, want.script)
@@ -64,15 +81,17 @@ func newSite(t testing.TB, want setup) *site {
 			fakegmail.ClientID, g.APIURL, g.AuthURL, g.TokenURL, g.RevokeURL)
 	}
 	s.config += want.config
-	s.start()
-	if want.gmail && !want.unconnected {
-		s.connect()
-	}
 	return s
 }
 
 // start starts the server, again if it was stopped, with the site's present config.
 func (s *site) start() {
+	s.t.Helper()
+	s.spawn()
+	s.attach()
+}
+
+func (s *site) spawn() {
 	s.t.Helper()
 	require.NoError(s.t, os.MkdirAll(s.dir, 0o700))
 	require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "countersign.yaml"), []byte(s.config), 0o600))
@@ -81,6 +100,11 @@ func (s *site) start() {
 		listen = strings.TrimPrefix(s.url, "http://")
 	}
 	s.server = launch(s.t, s.env, append([]string{"serve", "--data-dir", s.dir, "--listen", listen}, s.args...)...)
+}
+
+// attach waits for the server to listen.
+func (s *site) attach() {
+	s.t.Helper()
 	s.url, s.temporal = s.server.expect(`listening on (\S+)\n`), s.server.expect(`Temporal +(127\S+)\n`)
 	s.token = strings.TrimSpace(string(must(os.ReadFile(filepath.Join(s.dir, "owner.token")))(s.t)))
 	s.api = client.New(s.url, s.token)

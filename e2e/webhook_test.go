@@ -85,7 +85,7 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		flaky, healthy, gone := newReceiver(t, 500), newReceiver(t, 200), newReceiver(t, 410)
 		apart := database == storetest.Postgres
-		s, ctx := newSite(t, setup{database: database, args: []string{fmt.Sprint("--no-worker=", apart)},
+		s, ctx := newSite(t, setup{database: database, apart: apart,
 			env: []string{"HOOK_SECRET=whsec_" + signingKey, "SLACK_URL=" + healthy.url},
 			config: fmt.Sprintf(`webhooks:
   - {name: flaky, url: %q, secret_env: HOOK_SECRET}

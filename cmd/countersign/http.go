@@ -3,17 +3,22 @@ package main
 import (
 	"context"
 	"errors"
-	"net"
+	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/countersign/countersign/api"
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/control"
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/web"
+)
+
+const (
+	maxDrainDelay = 5 * time.Minute
+	// waitGrace lets a call that is about to be answered get its answer.
+	waitGrace    = time.Second
+	requestGrace = 30 * time.Second
 )
 
 func (s *server) serveHTTP(ctx context.Context) error {
@@ -32,16 +37,21 @@ func (s *server) serveHTTP(ctx context.Context) error {
 	for _, path := range []string{"/v1/", "/mcp", "/healthz", "/readyz", "/openapi.json"} {
 		mux.Handle(path, router)
 	}
-	// Ending this context lets go of streams and long waits, which would otherwise hold up a shutdown.
-	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
-	front := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return requests }}
+	front := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = front.Serve(s.listener) }() // It returns when the listener is closed.
-	s.onClose(func() error {
-		time.AfterFunc(time.Second, endRequests)
-		closing, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer stop()
-		return errors.Join(os.RemoveAll(s.dir.ServerURL()), front.Shutdown(closing))
-	})
-	return datadir.Write(s.dir.ServerURL(), []byte(s.url+"\n"))
+	s.onClose(func() error { return s.drain(context.WithoutCancel(ctx), front) })
+	return nil
+}
+
+// drain turns a load balancer away, lets requests finish, and ends streams so that they resume elsewhere.
+func (s *server) drain(ctx context.Context, front *http.Server) error {
+	s.control.Drain()
+	time.Sleep(s.drainDelay)
+	time.AfterFunc(waitGrace, s.control.EndWaits)
+	ctx, stop := context.WithTimeout(ctx, requestGrace)
+	defer stop()
+	if err := front.Shutdown(ctx); err != nil {
+		return errors.Join(fmt.Errorf("requests were cut off after %v", requestGrace), front.Close())
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -24,9 +25,10 @@ type options struct {
 	temporalAddress string
 	model           string
 
-	listen    string
-	publicURL string
-	noWorker  bool
+	listen     string
+	publicURL  string
+	noWorker   bool
+	drainDelay time.Duration
 }
 
 func (o *options) addSharedFlags(flags *pflag.FlagSet) {

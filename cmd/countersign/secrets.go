@@ -9,7 +9,7 @@ import (
 
 // secrets gathers all that this process holds. One that cannot be read has already stopped the start.
 func (p *process) secrets() keys.Secrets {
-	secrets := slices.Concat(p.keys.Secrets, keys.Secrets{p.mail.Gmail.ClientSecret}, p.settings.Webhooks.Secrets(), p.settings.MCPServers.Secrets())
+	secrets := slices.Concat(p.keys.Secrets, keys.Secrets{p.mail.Gmail.ClientSecret}, p.settings.Webhooks.Secrets(), p.settings.MCPServers.Secrets(), temporalSecrets())
 	for _, model := range p.settings.Models {
 		key, _ := model.Key()
 		secrets = append(secrets, key)

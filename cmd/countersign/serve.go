@@ -54,6 +54,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&s.listen, "listen", defaultListen, "address of the API and the pages; port 0 picks a free one")
 	flags.StringVar(&s.publicURL, "public-url", "", "address at which browsers reach the server, if it is behind a proxy")
 	flags.BoolVar(&s.noWorker, "no-worker", false, "leave the work to countersign worker processes")
+	flags.DurationVar(&s.drainDelay, "drain-delay", 0, "on shutdown, go on serving for this long with /readyz failing, so that a load balancer notices")
 	return command
 }
 
@@ -69,22 +70,14 @@ func startDemoServer(ctx context.Context, dir datadir.Dir, models cli.ModelChoic
 }
 
 func (s *server) open(ctx context.Context) error {
-	if s.noWorker && s.databaseURL == "" {
-		return errors.New("--no-worker needs --database-url, since separate workers share the records through Postgres")
+	if s.noWorker && !s.shares() {
+		return errors.New("--no-worker: " + sharingNeeds)
 	}
-	return s.start(ctx, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openStore, s.openTools, s.openMCPServers, s.applyPolicy,
-		s.recordWebhooks, s.ensureOwnerToken, s.openTemporal, s.startWorker, s.serveHTTP)
-}
-
-func (s *server) lockDir(context.Context) error {
-	if err := s.dir.Create(); err != nil {
-		return err
+	if s.drainDelay < 0 || s.drainDelay > maxDrainDelay {
+		return fmt.Errorf("--drain-delay: must be from 0s to %v", maxDrainDelay)
 	}
-	unlock, err := s.dir.Lock()
-	if err == nil {
-		s.onClose(unlock)
-	}
-	return err
+	return s.start(ctx, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openStore, s.openTemporal, s.openTools, s.openMCPServers, s.applyPolicy,
+		s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
 }
 
 func (s *server) openListener(ctx context.Context) (err error) {

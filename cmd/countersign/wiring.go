@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
-	"go.temporal.io/sdk/client"
-	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/countersign/countersign/activities"
 	"github.com/countersign/countersign/domain"
@@ -20,7 +15,6 @@ import (
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/doorbell"
-	"github.com/countersign/countersign/internal/engine"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/relay"
@@ -87,39 +81,6 @@ func (p *process) openStore(ctx context.Context) (err error) {
 	p.onClose(p.store.Close)
 	p.owner, err = p.store.FirstOwner(ctx)
 	return err
-}
-
-func (p *process) openTemporal(ctx context.Context) error {
-	if p.temporalAddress == "" {
-		embedded, err := engine.Start(p.dir.Temporal())
-		if err != nil {
-			return err
-		}
-		p.onClose(embedded.Stop)
-		p.temporalAddress, p.temporalUI = embedded.Address, embedded.UI
-	}
-	logger := temporallog.NewStructuredLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	temporal, err := dial(ctx, client.Options{HostPort: p.temporalAddress, Namespace: engine.Namespace, Logger: logger})
-	if err != nil {
-		return fmt.Errorf("reach Temporal at %s: %w", p.temporalAddress, err)
-	}
-	p.onClose(func() error { temporal.Close(); return nil })
-	// The queue is named for the database, so that installations can share a Temporal namespace.
-	p.doorbell = &doorbell.Doorbell{Temporal: temporal, TaskQueue: "countersign-" + string(p.owner.TenantID), Store: p.store}
-	p.store.KinChanged = p.doorbell.RingKin
-	return nil
-}
-
-// dial tries for a while, since a Temporal that has just started, the embedded one too, at first calls itself unhealthy.
-func dial(ctx context.Context, options client.Options) (client.Client, error) {
-	giveUp := time.Now().Add(10 * time.Second)
-	for {
-		temporal, err := client.DialContext(ctx, options)
-		if err == nil || ctx.Err() != nil || time.Now().After(giveUp) {
-			return temporal, err
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
 }
 
 func (p *process) startWorker(ctx context.Context) error {

@@ -19,8 +19,8 @@ func workerCommand() *cobra.Command {
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if p.databaseURL == "" || p.temporalAddress == "" {
-				return errors.New("a separate worker needs --database-url and --temporal-address")
+			if !p.shares() {
+				return errors.New("a worker runs beside a server, and " + sharingNeeds)
 			}
 			if p.dir, err = cli.DataDir(command); err != nil {
 				return err
@@ -28,10 +28,7 @@ func workerCommand() *cobra.Command {
 			if p.settings, err = p.loadConfig(); err != nil {
 				return err
 			}
-			if err := p.dir.Create(); err != nil {
-				return err
-			}
-			if err := p.start(command.Context(), p.openModels, p.openWebhooks, p.openStore, p.openTools, p.openMCPServers, p.openTemporal, p.startWorker); err != nil {
+			if err := p.start(command.Context(), p.openModels, p.openWebhooks, p.lockDir, p.openStore, p.openTemporal, p.openTools, p.openMCPServers, p.startWorker); err != nil {
 				return err
 			}
 			_, _ = fmt.Fprintln(command.OutOrStdout(), "Countersign's worker is running.")

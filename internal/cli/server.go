@@ -66,7 +66,7 @@ func (t toRecordedAddress) RoundTrip(request *http.Request) (*http.Response, err
 func recordedAddress(dir datadir.Dir) (*url.URL, error) {
 	address, err := readLine(dir.ServerURL())
 	// A server that was killed leaves its address behind, and anything may have taken the port since.
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && !dir.Locked()) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && !dir.Advertised()) {
 		return nil, fmt.Errorf("%w in %s", errNoServer, dir)
 	}
 	if err != nil {

@@ -26,11 +26,10 @@ func listening(t *testing.T) (address string, tokens chan string) {
 
 func installed(t *testing.T, address string) datadir.Dir {
 	dir := datadir.Dir(t.TempDir())
-	unlock, err := dir.Lock()
+	withdraw, err := dir.Advertise(address)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, unlock()) })
+	t.Cleanup(func() { require.NoError(t, withdraw()) })
 	require.NoError(t, datadir.Write(dir.OwnerToken(), []byte("owner-secret\n")))
-	require.NoError(t, datadir.Write(dir.ServerURL(), []byte(address+"\n")))
 	return dir
 }
 

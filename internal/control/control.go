@@ -45,6 +45,8 @@ type Control struct {
 	LocalInbox string
 	// Endpoints are the configured webhooks.
 	Endpoints webhook.Endpoints
+
+	shutdown shutdown
 }
 
 // Key is a request's Idempotency-Key, or empty.
@@ -57,19 +59,6 @@ func (c *Control) Server(caller domain.Caller) domain.Server {
 		server.Models, server.TemporalUI = c.offer().ModelNames(), c.TemporalUI
 	}
 	return server
-}
-
-// Ready reports whether the database and Temporal both answer.
-func (c *Control) Ready(ctx context.Context) error {
-	ctx, stop := context.WithTimeout(ctx, signalTimeout)
-	defer stop()
-	if _, err := c.Store.Now(ctx); err != nil {
-		return domain.Errorf(domain.CodeUnavailable, "the database does not answer")
-	}
-	if err := c.Doorbell.Check(ctx); err != nil {
-		return domain.Errorf(domain.CodeUnavailable, "Temporal does not answer")
-	}
-	return nil
 }
 
 func (c *Control) offer() domain.Offer { return c.Broker.Catalog.Offer(c.Models) }
@@ -119,10 +108,10 @@ func notify(ctx context.Context, id domain.RunID, tell func(context.Context, dom
 func await[T any](ctx context.Context, c *Control, id domain.RunID, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
 	changed, stop := c.Store.Watch(id)
 	defer stop()
-	return awaitOn(ctx, changed, patience, read, done)
+	return awaitOn(ctx, c, changed, patience, read, done)
 }
 
-func awaitOn[T any](ctx context.Context, changed <-chan struct{}, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
+func awaitOn[T any](ctx context.Context, c *Control, changed <-chan struct{}, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
 	timeout := time.After(patience)
 	for {
 		value, err := read()
@@ -132,6 +121,8 @@ func awaitOn[T any](ctx context.Context, changed <-chan struct{}, patience time.
 		select {
 		case <-changed:
 		case <-timeout:
+			return value, nil
+		case <-c.shutdown.waitsEnded():
 			return value, nil
 		case <-ctx.Done():
 			return value, nil

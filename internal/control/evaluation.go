@@ -41,7 +41,7 @@ func (c *Control) Evaluation(ctx context.Context, caller domain.Caller, id domai
 	}
 	changed, stop := c.Store.WatchOwner(caller.Owner)
 	defer stop()
-	return awaitOn(ctx, changed, min(wait, MaxWait), func() (*domain.Evaluation, error) { return c.Store.Evaluation(ctx, caller.Owner, id) },
+	return awaitOn(ctx, c, changed, min(wait, MaxWait), func() (*domain.Evaluation, error) { return c.Store.Evaluation(ctx, caller.Owner, id) },
 		func(evaluation *domain.Evaluation) bool {
 			return wait == 0 || evaluation.Ended > ended || evaluation.Status.Ended()
 		})

@@ -42,16 +42,18 @@ func (c *Control) Follow(ctx context.Context, caller domain.Caller, id domain.Ru
 		if closed {
 			return nil
 		}
-		if err := nextChange(ctx, changed); err != nil {
+		if err := c.nextChange(ctx, changed); err != nil {
 			return err
 		}
 	}
 }
 
-func nextChange(ctx context.Context, changed <-chan struct{}) error {
+func (c *Control) nextChange(ctx context.Context, changed <-chan struct{}) error {
 	select {
 	case <-changed:
 	case <-time.After(quietInterval):
+	case <-c.shutdown.waitsEnded():
+		return stopping()
 	case <-ctx.Done():
 	}
 	return ctx.Err()

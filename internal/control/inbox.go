@@ -76,7 +76,7 @@ func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver
 			return err
 		}
 		time.Sleep(newsInterval)
-		if err := nextChange(ctx, changed); err != nil {
+		if err := c.nextChange(ctx, changed); err != nil {
 			return err
 		}
 	}

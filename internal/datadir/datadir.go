@@ -2,18 +2,12 @@
 package datadir
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 )
-
-const lockName = "server.lock"
 
 // Dir is a data folder.
 type Dir string
@@ -32,7 +26,7 @@ func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
 // OwnerToken holds the owner's token.
 func (d Dir) OwnerToken() string { return d.path("owner.token") }
 
-// ServerURL holds the running server's address, the only one to which the owner's token is sent.
+// ServerURL holds a running server's address, the only one to which the owner's token is sent.
 func (d Dir) ServerURL() string { return d.path("server.url") }
 
 // Config is where the config is looked for, after the working folder.
@@ -55,30 +49,6 @@ func (d Dir) SecretKey() string { return d.path("secret.key") }
 
 // Create makes the folder, for its user alone.
 func (d Dir) Create() error { return os.MkdirAll(string(d), 0o700) }
-
-// Lock keeps a second server out of the folder, and removes the address that a dead one left.
-// The system releases the lock if the process dies.
-func (d Dir) Lock() (unlock func() error, err error) {
-	// A client holds the lock for a moment when it looks for a server.
-	ctx, stop := context.WithTimeout(context.Background(), 500*time.Millisecond)
-	defer stop()
-	lock := flock.New(d.path(lockName))
-	if _, err = lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --data-dir", d)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return lock.Unlock, os.RemoveAll(d.ServerURL())
-}
-
-// Locked reports whether a server is using the folder now.
-func (d Dir) Locked() bool {
-	lock := flock.New(d.path(lockName))
-	defer func() { _ = lock.Unlock() }()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
 
 // Write replaces a file whole or not at all, readable by its user alone.
 func Write(path string, content []byte) error { return place(path, content, os.Rename) }

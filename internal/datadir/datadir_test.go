@@ -35,15 +35,3 @@ func TestRacingStartsAgreeOnOnePrivateFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
 }
-
-func TestLockKeepsASecondServerOutUntilItIsReleased(t *testing.T) {
-	t.Parallel()
-	dir := datadir.Dir(t.TempDir())
-	for range 2 {
-		unlock, err := dir.Lock()
-		require.NoError(t, err)
-		_, err = dir.Lock()
-		assert.ErrorContains(t, err, "another server is using")
-		require.NoError(t, unlock())
-	}
-}

@@ -37,6 +37,8 @@ type Store struct {
 	readers, writers *sql.DB
 	watchers         watchers
 	stopListening    func()
+	// config is nil on SQLite.
+	config *pgx.ConnConfig
 }
 
 // Queries are the reads, which work alike inside and outside a transaction.
@@ -88,7 +90,7 @@ func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store.stopListening = store.watchers.listen(context.WithoutCancel(ctx), config)
+	store.config, store.stopListening = config, store.watchers.listen(context.WithoutCancel(ctx), config)
 	return store, nil
 }
 

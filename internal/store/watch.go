@@ -101,16 +101,22 @@ func ring(bells map[chan struct{}]bool) {
 
 // listen passes on the commits of other processes, and connects again when the connection drops.
 func (w *watchers) listen(ctx context.Context, config *pgx.ConnConfig) (stop func()) {
+	return keepUp(ctx, func(ctx context.Context) error { return w.relay(ctx, config) },
+		func(cause error) { slog.Warn("listening to Postgres again", "cause", cause) })
+}
+
+// keepUp runs a session in the background, and another a second after each ends.
+func keepUp(ctx context.Context, session func(context.Context) error, dropped func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var done sync.WaitGroup
 	done.Go(func() {
 		for {
-			err := w.relay(ctx, config)
+			err := session(ctx)
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(time.Second):
-				slog.Warn("listening to Postgres again", "cause", err)
+				dropped(err)
 			}
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -20,22 +21,36 @@ import (
 // shared is the one Postgres of a test binary. Each test has its own database in it.
 var shared struct {
 	once    sync.Once
-	address string
+	cluster *Cluster
 	err     error
-	stop    func()
 }
 
 // PostgresURL returns the address of a new, empty database.
 func PostgresURL(t testing.TB) string {
 	t.Helper()
-	programs := findPrograms()
-	if programs == "" {
-		Missing(t, "Postgres is not installed: initdb is neither on PATH nor where Debian puts it")
-	}
-	shared.once.Do(func() { shared.err = start(context.WithoutCancel(t.Context()), programs) })
+	cluster := &Cluster{programs: findPrograms(t), address: FreeAddress(t)}
+	shared.once.Do(func() { shared.cluster, shared.err = cluster, cluster.create() })
 	require.NoError(t, shared.err)
+	return shared.cluster.NewDatabase(t)
+}
+
+// Cluster is a Postgres server on loopback.
+type Cluster struct{ programs, address, dir string }
+
+// NewCluster starts a Postgres that is this test's alone, and that it may therefore crash.
+func NewCluster(t testing.TB) *Cluster {
+	t.Helper()
+	cluster := &Cluster{programs: findPrograms(t), address: FreeAddress(t)}
+	t.Cleanup(cluster.remove)
+	require.NoError(t, cluster.create())
+	return cluster
+}
+
+// NewDatabase returns the address of a new, empty database.
+func (c *Cluster) NewDatabase(t testing.TB) string {
+	t.Helper()
 	url := func(database string) string {
-		return "postgres://postgres@" + shared.address + "/" + database + "?sslmode=disable"
+		return "postgres://postgres@" + c.address + "/" + database + "?sslmode=disable"
 	}
 	admin, err := pgx.Connect(t.Context(), url("postgres"))
 	require.NoError(t, err)
@@ -45,47 +60,70 @@ func PostgresURL(t testing.TB) string {
 	return url(name)
 }
 
-func findPrograms() string {
+// Crash stops the server with no checkpoint, so that the next start recovers from its log.
+func (c *Cluster) Crash() error { return c.run("pg_ctl", "-m", "immediate", "stop") }
+
+// Start starts the server and waits for it. No test kills the machine, so nothing is lost without fsync.
+func (c *Cluster) Start() error {
+	host, port, err := net.SplitHostPort(c.address)
+	if err != nil {
+		return err
+	}
+	return c.run("pg_ctl", "-w", "-l", filepath.Join(c.dir, "log"), "start",
+		"-o", "-h "+host+" -p "+port+" -c unix_socket_directories= -c fsync=off -c max_connections=500")
+}
+
+func (c *Cluster) create() (err error) {
+	if c.dir, err = os.MkdirTemp("", "countersign-postgres-"); err != nil {
+		return err
+	}
+	if err := c.run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--lc-ctype=C.UTF-8", "--no-sync"); err != nil {
+		return err
+	}
+	return c.Start()
+}
+
+func (c *Cluster) remove() {
+	if c != nil && c.dir != "" {
+		_, _ = c.Crash(), os.RemoveAll(c.dir)
+	}
+}
+
+func (c *Cluster) run(program string, args ...string) error {
+	args = append([]string{"-D", filepath.Join(c.dir, "data")}, args...)
+	command := exec.CommandContext(context.Background(), filepath.Join(c.programs, program), args...) //nolint:gosec // Postgres's own programs.
+	command.Dir = c.dir
+	if err := dropRoot(command); err != nil {
+		return err
+	}
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", program, err, output)
+	}
+	return nil
+}
+
+func findPrograms(t testing.TB) string {
+	t.Helper()
 	if path, err := exec.LookPath("initdb"); err == nil {
 		return filepath.Dir(path)
 	}
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
-		return filepath.Dir(found[len(found)-1])
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	if len(found) == 0 {
+		Missing(t, "Postgres is not installed: initdb is neither on PATH nor where Debian puts it")
 	}
-	return ""
+	return filepath.Dir(found[len(found)-1])
 }
 
-func start(ctx context.Context, programs string) error {
-	dir, err := os.MkdirTemp("", "countersign-postgres-")
-	if err != nil {
-		return err
-	}
-	data := filepath.Join(dir, "data")
-	run := func(program string, args ...string) error {
-		command := exec.CommandContext(ctx, filepath.Join(programs, program), append([]string{"-D", data}, args...)...) //nolint:gosec // Postgres's own programs.
-		command.Dir = dir
-		if err := dropRoot(command); err != nil {
-			return err
+// FreeAddress returns a loopback address for a server that may be restarted.
+// Its port is below those that the system hands out, so no connection takes it meanwhile.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	for tries := 1; ; tries++ {
+		probe, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", 12000+rand.IntN(20000))) //nolint:gosec // Any port will do.
+		if err == nil || tries == 100 {
+			require.NoError(t, err)
+			require.NoError(t, probe.Close())
+			return probe.Addr().String()
 		}
-		if output, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", program, err, output)
-		}
-		return nil
 	}
-	shared.stop = func() { _, _ = run("pg_ctl", "-m", "immediate", "stop"), os.RemoveAll(dir) }
-	if err := run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--lc-ctype=C.UTF-8", "--no-sync"); err != nil {
-		return err
-	}
-	probe, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	shared.address = probe.Addr().String()
-	_, port, err := net.SplitHostPort(shared.address)
-	if err := errors.Join(err, probe.Close()); err != nil {
-		return err
-	}
-	// No test kills Postgres or the machine, so nothing is lost without fsync.
-	return run("pg_ctl", "-w", "-l", filepath.Join(dir, "log"), "start",
-		"-o", "-h 127.0.0.1 -p "+port+" -c unix_socket_directories= -c fsync=off -c max_connections=500")
 }

@@ -37,11 +37,7 @@ func Open(t testing.TB, database Database) *store.Store {
 
 // Main runs a package's tests, and then stops Postgres if one of them started it.
 func Main(m *testing.M) int {
-	defer func() {
-		if shared.stop != nil {
-			shared.stop()
-		}
-	}()
+	defer func() { shared.cluster.remove() }()
 	return m.Run()
 }
 
