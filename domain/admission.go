@@ -35,6 +35,9 @@ type RunRequest struct {
 // Admit returns the run that a request asks for, or the reason why it could never work.
 // The Work Item must be at its newest revision, and any profile must have been applied.
 func (r RunRequest) Admit(caller Caller, item WorkItem, offer Offer, now time.Time) (*Run, error) {
+	if err := caller.RequireWork("start a run"); err != nil {
+		return nil, err
+	}
 	switch {
 	case r.ContractVersion != 0 && r.ContractVersion != ContractVersion:
 		return nil, Invalidf("contract_version", "this server knows version %d", ContractVersion)
@@ -99,7 +102,7 @@ func (r RunRequest) model(caller Caller, offer Offer, conditions Conditions, bud
 }
 
 func (r RunRequest) budget(caller Caller) (Budget, error) {
-	if caller.Role == RoleOwner {
+	if caller.Role == TokenPersonal {
 		return r.Budget.Or(DefaultBudget), nil
 	}
 	budget := r.Budget.Or(caller.Budget)

@@ -13,8 +13,8 @@ import (
 
 var (
 	offer       = domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}, Models: []domain.ModelSpec{{Name: "main"}, {Name: "small"}}}
-	ownerCaller = domain.Caller{Token: domain.Token{Role: domain.RoleOwner}}
-	agentCaller = domain.Caller{Token: domain.Token{Role: domain.RoleAgent, Tools: offer.Tools[:1], Budget: domain.Budget{Steps: 5, Tokens: 50}}}
+	ownerCaller = domain.Caller{Token: domain.Token{Role: domain.TokenPersonal}, Person: domain.Person{Role: domain.RoleOwner}}
+	agentCaller = domain.Caller{Token: domain.Token{Role: domain.TokenAgent, Tools: offer.Tools[:1], Budget: domain.Budget{Steps: 5, Tokens: 50}}, Person: ownerCaller.Person}
 	revisedItem = domain.WorkItem{Revision: 2}
 )
 

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ type Facts struct {
 	Run            Run
 	LatestRevision int
 	Now            time.Time
+	SendBarred     bool
 	// Action is nil when the subject is the run itself.
 	Action *Action
 	Class  ToolClass
@@ -23,7 +25,7 @@ type Facts struct {
 
 // Facts returns the facts about the run itself.
 func (s *RunState) Facts() Facts {
-	return Facts{Run: *s.Run, LatestRevision: s.LatestRevision, Now: s.Now}
+	return Facts{Run: *s.Run, LatestRevision: s.LatestRevision, Now: s.Now, SendBarred: s.SendBarred}
 }
 
 // Assurance judges by one version of a policy. It uses no model, clock or network.
@@ -35,7 +37,7 @@ type Assurance struct {
 // NewAssurance compiles a policy.
 func NewAssurance(policy Policy) (*Assurance, error) {
 	assurance := &Assurance{policy: policy}
-	for _, rule := range policy.Custom {
+	for _, rule := range slices.Concat(policy.Custom, policy.Tenant.Custom) {
 		program, err := rule.compile()
 		if err != nil {
 			return nil, fmt.Errorf("rule %q: %w", rule.Name, err)
@@ -51,6 +53,9 @@ func (a *Assurance) Judge(id VerdictID, facts Facts) Verdict {
 	if action := facts.Action; action != nil && facts.Class.HasEffect() {
 		if action.Tool == ToolMailSend || len(action.Recipients) > 0 {
 			checks = append(checks, checkRecipients(action.Recipients), a.checkDomains(action.Recipients), a.checkCount(action.Recipients))
+		}
+		if action.Tool == ToolMailSend {
+			checks = append(checks, checkSender(facts))
 		}
 		checks = append(checks, checkCredentials(action.Arguments))
 		if facts.Class == ClassExternalCommunication {
@@ -79,6 +84,9 @@ func (a *Assurance) Judge(id VerdictID, facts Facts) Verdict {
 	verdict := Verdict{ID: id, Result: Pass, Request: facts.capability(), Checks: checks, Revision: facts.Run.Revision, PolicyVersion: a.policy.Version, At: facts.Now}
 	if slices.ContainsFunc(checks, func(check Check) bool { return check.Result != Pass }) {
 		verdict.Result = Fail
+	}
+	if facts.Action != nil && facts.Class.HasEffect() {
+		verdict.Quorum = a.policy.quorum(*facts.Action)
 	}
 	return verdict
 }
@@ -114,6 +122,16 @@ func checkLimits(facts Facts) Check {
 	}
 }
 
+const sendBarred = "an admin has not made the run's owner eligible to send mail"
+
+func checkSender(facts Facts) Check {
+	const name = "sender_eligible"
+	if facts.SendBarred {
+		return failed(name, sendBarred)
+	}
+	return passed(name, "the run's owner may send mail")
+}
+
 func checkRecipients(recipients []string) Check {
 	const name = "recipients_valid"
 	if len(recipients) == 0 {
@@ -129,13 +147,15 @@ func checkRecipients(recipients []string) Check {
 
 func (a *Assurance) checkDomains(recipients []string) Check {
 	const name = "recipient_domains"
-	allowed := a.policy.AllowedDomains
-	if len(allowed) == 0 {
+	lists := slices.DeleteFunc([][]string{a.policy.AllowedDomains, a.policy.Tenant.AllowedDomains}, func(list []string) bool { return len(list) == 0 })
+	if len(lists) == 0 {
 		return passed(name, "no list of allowed domains is configured")
 	}
-	for _, address := range recipients {
-		if !slices.ContainsFunc(allowed, func(pattern string) bool { return domainMatches(pattern, domainOf(address)) }) {
-			return failed(name, "%s is outside the allowed domains (%s)", address, strings.Join(allowed, ", "))
+	for _, allowed := range lists {
+		for _, address := range recipients {
+			if !slices.ContainsFunc(allowed, func(pattern string) bool { return domainMatches(pattern, domainOf(address)) }) {
+				return failed(name, "%s is outside the allowed domains (%s)", address, strings.Join(allowed, ", "))
+			}
 		}
 	}
 	return passed(name, "every address is in an allowed domain")
@@ -150,8 +170,9 @@ func domainMatches(pattern, name string) bool {
 
 func (a *Assurance) checkCount(recipients []string) Check {
 	const name = "recipient_count"
-	if len(recipients) > a.policy.MaxRecipients {
-		return failed(name, "%d recipients, and at most %d are allowed", len(recipients), a.policy.MaxRecipients)
+	most := min(a.policy.MaxRecipients, cmp.Or(a.policy.Tenant.MaxRecipients, MaxRecipients))
+	if len(recipients) > most {
+		return failed(name, "%d recipients, and at most %d are allowed", len(recipients), most)
 	}
-	return passed(name, "%d of at most %d", len(recipients), a.policy.MaxRecipients)
+	return passed(name, "%d of at most %d", len(recipients), most)
 }

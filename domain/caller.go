@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -10,65 +11,89 @@ type Owner struct {
 	UserID   UserID
 }
 
-// Caller is whoever makes a request.
+// Caller is whoever makes a request: a credential, and the person behind it as they stand now.
 type Caller struct {
 	Token
-	UserName string
+	Person Person
+	// Host is set in the server's first tenant, to which the config's own connections belong.
+	Host bool
 }
 
-// RequireOwner refuses an agent token.
-func (c Caller) RequireOwner(action string) error {
-	if c.Role != RoleOwner {
-		return Errorf(CodeForbidden, "only the owner can %s; this is an agent token", action)
+// RequirePerson refuses an agent token.
+func (c Caller) RequirePerson(action string) error {
+	if c.Role != TokenPersonal {
+		return Errorf(CodeForbidden, "only a person can %s; this is an agent token", action)
 	}
 	return nil
 }
 
-// Sees reports whether the caller may know of a record. An agent token sees only what it made.
-func (c Caller) Sees(owner Owner, createdBy TokenID) bool {
-	return owner == c.Owner && (c.Role == RoleOwner || createdBy == c.ID)
+// RequireWork refuses a person who has no work of their own, and their agents.
+func (c Caller) RequireWork(action string) error {
+	return c.require(c.Person.Role.Owns(), "an owner or an admin", action)
 }
+
+// RequireOwner lets through only a person with work of their own.
+func (c Caller) RequireOwner(action string) error {
+	if c.Role != TokenPersonal {
+		return Errorf(CodeForbidden, "only the owner can %s; this is an agent token", action)
+	}
+	return c.RequireWork(action)
+}
+
+// RequireAdmin lets through only an admin in person.
+func (c Caller) RequireAdmin(action string) error {
+	return cmp.Or(c.RequirePerson(action), c.require(c.Person.Role == RoleAdmin, "an admin", action))
+}
+
+// RequireOverseer lets through only a person who reads the whole tenant.
+func (c Caller) RequireOverseer(action string) error {
+	return cmp.Or(c.RequirePerson(action), c.require(c.Oversees(), "an admin, an approver or a viewer", action))
+}
+
+// RequireHost lets through only an admin of the first tenant.
+func (c Caller) RequireHost(action string) error {
+	if err := c.RequireAdmin(action); err != nil || c.Host {
+		return err
+	}
+	return Errorf(CodeForbidden, "only an admin of the server's first tenant can %s", action)
+}
+
+func (c Caller) require(allowed bool, who, action string) error {
+	if !allowed {
+		return Errorf(CodeForbidden, "only %s can %s; %s's role is %s", who, action, c.Person.Name, c.Person.Role)
+	}
+	return nil
+}
+
+// Oversees reports whether the caller reads the whole tenant. An agent token never does.
+func (c Caller) Oversees() bool { return c.Role == TokenPersonal && c.Person.Role.Oversees() }
+
+// Sees reports whether the caller may read a record.
+func (c Caller) Sees(owner Owner, createdBy TokenID) bool {
+	return c.Holds(owner, createdBy) || c.Oversees() && owner.TenantID == c.Owner.TenantID
+}
+
+// Holds reports whether a record is the caller's to change. An agent token holds only what it made.
+func (c Caller) Holds(owner Owner, createdBy TokenID) bool {
+	return owner == c.Owner && c.Person.Role.Owns() && (c.Role == TokenPersonal || createdBy == c.ID)
+}
+
+// RequireHold refuses a record that is not the caller's to change. One that they may not read does not exist for them.
+func (c Caller) RequireHold(noun string, owner Owner, createdBy TokenID) error {
+	switch {
+	case c.Holds(owner, createdBy):
+		return nil
+	case c.Sees(owner, createdBy):
+		return Errorf(CodeForbidden, "only the %s's owner can do that", noun)
+	default:
+		return NotFound(noun)
+	}
+}
+
+// NotFound is the error for a record that is absent, and for one that is someone else's.
+func NotFound(noun string) error { return Errorf(CodeNotFound, "there is no such %s", noun) }
 
 // MayUse reports whether the caller may give a run this tool.
 func (c Caller) MayUse(tool ToolName) bool {
-	return c.Role == RoleOwner || slices.Contains(c.Tools, tool)
+	return c.Role == TokenPersonal || slices.Contains(c.Tools, tool)
 }
-
-// Actor returns the caller as the ledger records it.
-func (c Caller) Actor() Actor {
-	return Actor{Kind: ActorKind(c.Role), UserID: c.Owner.UserID, Name: c.UserName, TokenID: c.ID, TokenName: c.Name}
-}
-
-// ActorKind says what sort of party did something.
-type ActorKind string
-
-// The kinds of actor. An operator is someone who stopped a workflow from Temporal's side.
-// A grant acts in the name of the person who gave it.
-const (
-	ActorOwner    ActorKind = "owner"
-	ActorAgent    ActorKind = "agent"
-	ActorGrant    ActorKind = "grant"
-	ActorModel    ActorKind = "model"
-	ActorScript   ActorKind = "script"
-	ActorOperator ActorKind = "operator"
-	ActorSystem   ActorKind = "system"
-)
-
-// Actor is who did something, and with which credential.
-type Actor struct {
-	Kind      ActorKind `json:"kind" enum:"owner,agent,grant,model,script,operator,system"`
-	UserID    UserID    `json:"user_id,omitempty"`
-	Name      string    `json:"name,omitempty"`
-	TokenID   TokenID   `json:"token_id,omitempty"`
-	TokenName string    `json:"token_name,omitempty"`
-}
-
-// requireOwner repeats the control plane's check where a decision is made, so that no new route can leave it out.
-func (a Actor) requireOwner() error {
-	if a.Kind != ActorOwner {
-		return Errorf(CodeForbidden, "only the owner can decide this")
-	}
-	return nil
-}
-
-var system = Actor{Kind: ActorSystem}

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"slices"
 	"time"
 )
 
@@ -80,7 +81,11 @@ func (p *Proposal) authorizes(prepared Terms) bool {
 	decision := p.Decision
 	return err == nil && p.Verdict.Passed() && p.Verdict.ID == prepared.VerdictID &&
 		decision != nil && decision.Outcome == ProposalApproved && decision.Digest == digest &&
-		(decision.By.Kind == ActorOwner || decision.By.Kind == ActorGrant && p.GrantID != "")
+		(decision.By.Kind != ActorGrant || p.GrantID != "") && (p.Verdict.Quorum.MetBy(decision.By) || p.quorate(digest))
+}
+
+func (p *Proposal) quorate(digest Digest) bool {
+	return p.Lacking() == nil && !slices.ContainsFunc(p.Approvals, func(approval Decision) bool { return approval.Digest != digest })
 }
 
 // Void ends the lease's proposal before the claim, because the world changed under it.

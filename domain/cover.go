@@ -11,6 +11,8 @@ func (p *Proposal) Ungrantable() string {
 	switch {
 	case !p.Class.Grantable():
 		return fmt.Sprintf("no grant covers a tool of class %s", p.Class)
+	case !p.Verdict.Quorum.MetBy(Actor{Kind: ActorOwner}):
+		return fmt.Sprintf("no grant covers what needs %s", p.Verdict.Quorum)
 	case p.Replaces != "":
 		return "no grant covers an edit"
 	case len(p.Warnings) > 0:

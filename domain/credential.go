@@ -20,7 +20,7 @@ var credentialShapes = []struct {
 	{"a GitLab token", regexp.MustCompile(`\bglpat-[\w-]{20,}`)},
 	{"a Slack token", regexp.MustCompile(`\bxox[abeprs]-[A-Za-z0-9-]{10,}`)},
 	{"a Google credential", regexp.MustCompile(`\b(AIza[\w-]{35}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}|1//0[\w-]{30,})`)},
-	{"a Countersign token", regexp.MustCompile(`\bcs_(owner|agent)_[a-z0-9]{20,}`)},
+	{"a Countersign token", regexp.MustCompile(`\bcs_(personal|agent)_[a-z0-9]{20,}`)},
 	{"a JSON Web Token", regexp.MustCompile(`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`)},
 	{"a bearer token", regexp.MustCompile(`(?i)\bauthorization: *(bearer|basic) +[\w.+/=-]{16,}`)},
 	{"a password in an address", regexp.MustCompile(`\b[a-z][a-z0-9+]*://[^\s/:@?#]*:[^\s/@?#]+@[\w.-]+`)},

@@ -15,7 +15,7 @@ func TestCredentialsAreFoundAndNeverQuoted(t *testing.T) {
 	for _, secret := range []string{
 		"-----BEGIN OPENSSH " + "PRIVATE KEY-----", "AKIA" + strings.Repeat("A1", 8), "ASIA" + strings.Repeat("B7", 8),
 		"sk-" + noise, "sk-" + "proj-" + noise, "sk-" + "ant-api03-" + noise, "sk_" + "live_" + noise, "ghp_" + noise, "github_" + "pat_" + noise,
-		"glpat-" + noise, "xoxb-" + "1234-" + noise, "AIza" + noise, "ya29." + noise, "cs_" + "owner_" + strings.ToLower(noise),
+		"glpat-" + noise, "xoxb-" + "1234-" + noise, "AIza" + noise, "ya29." + noise, "cs_" + "personal_" + strings.ToLower(noise),
 		"eyJ" + noise + ".eyJ" + noise + "." + noise, "Authorization: " + "Bearer " + noise,
 		"postgres://ada:" + "hunter@db.example.org/books", "redis://:" + "hunter@cache.example.org",
 		"Password: " + "hunter22", "the password is " + "Spring2026!", "your password is: " + "tr0ub4dor", "**Password:** " + "hunter22",

@@ -3,6 +3,7 @@ package domain
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -36,10 +37,10 @@ type SettleRequest struct {
 	Outcome ProposalStatus `json:"outcome" enum:"executed,failed"`
 }
 
-// Approve records the owner's yes. Repeating it is harmless, and never approves anything again.
+// Approve records one person's yes, which approves the proposal once its quorum is met. Repeating it is harmless, and never approves anything again.
 func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest) error {
-	if err := by.requireOwner(); err != nil {
-		return err
+	if !proposal.Verdict.Quorum.Admits(by) {
+		return proposal.notFor("approve")
 	}
 	if request.Digest != proposal.Digest {
 		return Errorf(CodeDigestMismatch, "the digest is not this proposal's; read the proposal again")
@@ -50,26 +51,43 @@ func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest)
 	if err := proposal.RequireUnclaimed(); err != nil {
 		return err
 	}
-	proposal.Decision = s.decide(by, proposal, ProposalApproved, "")
+	if proposal.ApprovedBy(by.UserID) {
+		return nil
+	}
+	yes := s.decide(by, proposal, ProposalApproved, "")
+	if proposal.Verdict.Quorum != nil {
+		if proposal.Approvals = append(slices.Clone(proposal.Approvals), *yes); proposal.Lacking() != nil {
+			s.record(by, EventProposalEndorsed, proposal.data(), nil)
+			return nil
+		}
+	}
+	proposal.Decision = yes
 	s.move(by, proposal, ProposalApproved, nil)
 	return nil
 }
 
-// Reject ends a proposal that has not been claimed, even one that was approved.
+func (p *Proposal) notFor(verb string) error {
+	return Errorf(CodeForbidden, "it is not yours to %s: it needs %s", verb, p.Verdict.Quorum)
+}
+
+// Reject ends a proposal that has not been claimed, even one that was approved. One no is enough, and its owner always has one.
 func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) error {
-	if err := cmp.Or(by.requireOwner(), CheckText("reason", request.Reason)); err != nil || proposal.Status == ProposalRejected {
+	if by.Kind != ActorOwner && !proposal.Verdict.Quorum.Admits(by) {
+		return proposal.notFor("reject")
+	}
+	if err := CheckText("reason", request.Reason); err != nil || proposal.Status == ProposalRejected {
 		return err
 	}
 	if err := proposal.RequireUnclaimed(); err != nil {
 		return err
 	}
 	proposal.Decision = s.decide(by, proposal, ProposalRejected, request.Reason)
-	s.move(by, proposal, ProposalRejected, rejection(request.Reason))
+	s.move(by, proposal, ProposalRejected, rejection(by, request.Reason))
 	return nil
 }
 
-func rejection(reason string) *Error {
-	cause := Errorf(CodeRejected, "the owner rejected it")
+func rejection(by Actor, reason string) *Error {
+	cause := Errorf(CodeRejected, "the %s rejected it", by.Kind)
 	if reason != "" {
 		cause.Message += ": " + reason
 	}
@@ -98,9 +116,9 @@ func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalI
 	return proposal.ID, nil
 }
 
-// SettleUnknown records the owner's word on an unknown outcome. It never causes another try.
+// SettleUnknown records the owner's word, or an admin's, on an unknown outcome. It never causes another try.
 func (s *RunState) SettleUnknown(by Actor, proposal *Proposal, request SettleRequest) error {
-	if err := by.requireOwner(); err != nil {
+	if err := by.requireOwner(); err != nil && by.Kind != ActorAdmin {
 		return err
 	}
 	if proposal.Settlement != nil && proposal.Status == request.Outcome {
@@ -114,7 +132,7 @@ func (s *RunState) SettleUnknown(by Actor, proposal *Proposal, request SettleReq
 		proposal.Receipt = &Receipt{Source: ReceiptOwner, At: s.Now}
 		s.move(by, proposal, ProposalExecuted, nil)
 	case ProposalFailed:
-		s.move(by, proposal, ProposalFailed, Errorf(CodeRefused, "the owner says that it did not happen"))
+		s.move(by, proposal, ProposalFailed, Errorf(CodeRefused, "the %s says that it did not happen", by.Kind))
 	default:
 		return Invalidf("outcome", "must be executed or failed")
 	}

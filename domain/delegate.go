@@ -96,7 +96,7 @@ func FitForReader(tool ToolName, class ToolClass) bool {
 // Sees returns a Work Item as this run has been given it. A child has only what its parent handed to it.
 func (r Run) Sees(item WorkItem) WorkItem {
 	if r.Depth() > 0 {
-		item.Title, item.Instructions, item.Author, item.Acceptance = "", r.Instructions, RoleAgent, nil
+		item.Title, item.Instructions, item.Author, item.Acceptance = "", r.Instructions, ActorAgent, nil
 		item.Documents = slices.DeleteFunc(slices.Clone(item.Documents), func(d Document) bool { return !slices.Contains(r.Contract.Delegation.Documents, d.Name) })
 	}
 	return item

@@ -52,6 +52,7 @@ const (
 	EventQuestionAnswered EventType = "question.answered"
 
 	EventProposalCreated    EventType = "proposal.created"
+	EventProposalEndorsed   EventType = "proposal.endorsed"
 	EventProposalApproved   EventType = "proposal.approved"
 	EventProposalRejected   EventType = "proposal.rejected"
 	EventProposalExpired    EventType = "proposal.expired"

@@ -11,6 +11,9 @@ func (s *RunState) Lapse() {
 	if !s.Run.Status.Ended() && !s.Now.Before(s.Run.Deadline) {
 		s.setStatus(system, RunExpired, "")
 	}
+	if !s.Run.Status.Ended() && s.OwnerGone {
+		s.setStatus(system, RunCancelled, "")
+	}
 	if s.LatestRevision > s.Run.Revision {
 		s.pause(system, PauseSuperseded)
 	}
@@ -48,6 +51,8 @@ func (s *RunState) lapseProposal(proposal *Proposal) {
 		s.move(system, proposal, ProposalVoid, s.whyOver())
 	case s.stale(proposal.Verdict) != "":
 		s.move(system, proposal, ProposalVoid, Errorf(CodeVoid, "its verdict is no longer current: %s", s.stale(proposal.Verdict)))
+	case s.SendBarred && proposal.Tool == ToolMailSend:
+		s.move(system, proposal, ProposalVoid, Errorf(CodeVoid, sendBarred))
 	case !s.Now.Before(proposal.ExpiresAt):
 		s.move(system, proposal, ProposalExpired, Errorf(CodeExpired, "it expired at %s", proposal.ExpiresAt.Format(time.RFC3339)))
 	default:

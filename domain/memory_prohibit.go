@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -38,16 +39,16 @@ func checkProhibitions(prohibitions []Prohibition) error {
 }
 
 // permitMemory never quotes what it finds.
-func (r Rules) permitMemory(prefix string, write MemoryWrite) error {
+func (r Policy) permitMemory(prefix string, write MemoryWrite) error {
 	return cmp.Or(r.permit(prefix+"text", write.Text), r.permit(prefix+"reason", write.Reason))
 }
 
-func (r Rules) permit(field, text string) error {
+func (r Policy) permit(field, text string) error {
 	plain := plainly(text)
 	if err := cmp.Or(refuseCredentials(field, text), refuseCredentials(field, plain)); err != nil {
 		return err
 	}
-	for _, each := range r.ProhibitedMemory {
+	for _, each := range slices.Concat(r.ProhibitedMemory, r.Tenant.ProhibitedMemory) {
 		pattern, err := each.compile()
 		if err != nil {
 			return err

@@ -38,7 +38,7 @@ func (o Offer) Narrow(caller Caller, wanted []ToolName) ([]ToolName, error) {
 	}
 	tools := []ToolName{}
 	for _, tool := range o.Tools {
-		usual := caller.Role != RoleOwner || !slices.Contains(o.OnRequest, tool)
+		usual := caller.Role != TokenPersonal || !slices.Contains(o.OnRequest, tool)
 		if caller.MayUse(tool) && (wanted == nil && usual || slices.Contains(wanted, tool)) {
 			tools = append(tools, tool)
 		}

@@ -14,13 +14,27 @@ const (
 	MaxRecipients        = 500
 )
 
-// Policy is one version of a tenant's Assurance rules.
+// Policy is one version of the rules that a tenant is under. An action must pass both sets.
 type Policy struct {
 	Version int `json:"version"`
-	Rules
+	Rules   `json:"server" doc:"From the server's config."`
+	Tenant  Rules `json:"tenant" doc:"From the tenant's admins."`
 }
 
-// Rules are the owner's settings for Assurance.
+// PolicyRequest replaces a tenant's own rules.
+type PolicyRequest struct {
+	Assurance Rules `json:"assurance" doc:"As in the config."`
+	Replaces  int   `json:"replaces,omitempty" doc:"The version that the caller last read. If there is a newer one, the request is refused."`
+}
+
+// Normal is Rules.Normal, but leaves the number of recipients to the server unless one is given.
+func (r PolicyRequest) Normal(tools []ToolName) (Rules, error) {
+	rules, err := r.Assurance.Normal(tools)
+	rules.MaxRecipients = r.Assurance.MaxRecipients
+	return rules, err
+}
+
+// Rules are settings for Assurance.
 type Rules struct {
 	// AllowedDomains limits recipients, unless it is empty. "*.example.org" allows subdomains.
 	AllowedDomains []string `json:"allowed_domains,omitempty"`
@@ -28,6 +42,8 @@ type Rules struct {
 	Custom         []Rule   `json:"rules,omitempty"`
 	// ProhibitedMemory adds to the credentials that can never be remembered.
 	ProhibitedMemory []Prohibition `json:"prohibited_memory,omitempty"`
+	// Approvals say who approves what. An action that none is for needs its owner.
+	Approvals []ApprovalRule `json:"approvals,omitempty"`
 }
 
 // RuleSubject says what a rule judges.
@@ -74,6 +90,13 @@ func (r Rules) Normal(tools []ToolName) (Rules, error) {
 			return Rules{}, err
 		}
 		normal.Custom = append(normal.Custom, rule)
+	}
+	for i, typed := range r.Approvals {
+		rule, err := typed.normal(fmt.Sprintf("assurance.approvals[%d]", i), tools)
+		if err != nil {
+			return Rules{}, err
+		}
+		normal.Approvals = append(normal.Approvals, rule)
 	}
 	return normal, nil
 }

@@ -46,7 +46,7 @@ func CheckProfileName(field, name string) error {
 
 // Check refuses a profile that could start no run. Its functions are the script package's to check.
 func (r ProfileRequest) Check(offer Offer) error {
-	_, toolsErr := offer.Narrow(Caller{Token: Token{Role: RoleOwner}}, r.Defaults.Tools)
+	_, toolsErr := offer.Narrow(Caller{Token: Token{Role: TokenPersonal}}, r.Defaults.Tools)
 	return cmp.Or(CheckProfileName("name", r.Name), CheckText("instructions", r.Instructions), CheckText("functions", r.Functions), toolsErr, r.Defaults.Check())
 }
 

@@ -53,6 +53,7 @@ type Proposal struct {
 	Status      ProposalStatus `json:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
 	Warnings    []Warning      `json:"warnings" nullable:"false" doc:"Current while pending; then as they stood at the decision."`
 	Decision    *Decision      `json:"decision"`
+	Approvals   []Decision     `json:"approvals,omitempty" doc:"Each person's yes, if the verdict has a quorum. The last that it needs is the decision."`
 	GrantID     GrantID        `json:"grant_id,omitempty" doc:"The grant that approved it."`
 	Settlement  *Decision      `json:"settlement,omitempty" doc:"The owner's word on an unknown outcome."`
 	Receipt     *Receipt       `json:"receipt"`
@@ -60,6 +61,7 @@ type Proposal struct {
 	ReplacedBy  ProposalID     `json:"replaced_by,omitempty"`
 	UndoRunID   RunID          `json:"undo_run_id,omitempty" doc:"The latest run that was started to undo it."`
 
+	Owner Owner  `json:"-"`
 	Claim *Claim `json:"-"`
 	// Traits are what other proposals are compared by. They are set on a new proposal only.
 	Traits []Trait `json:"-"`

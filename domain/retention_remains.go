@@ -76,7 +76,7 @@ func (c Call) Remains() Call {
 func (p Proposal) Remains() Proposal {
 	v := p.Verdict
 	kept := Proposal{Digest: p.Digest, CallID: p.CallID, Replaces: p.Replaces, ReplacedBy: p.ReplacedBy, CreatedAt: p.CreatedAt,
-		Status: p.Status, Warnings: []Warning{}, Decision: p.Decision.remains(), Settlement: p.Settlement.remains(), GrantID: p.GrantID, UndoRunID: p.UndoRunID,
+		Status: p.Status, Warnings: []Warning{}, Owner: p.Owner, Approvals: p.Approvals, Decision: p.Decision.remains(), Settlement: p.Settlement.remains(), GrantID: p.GrantID, UndoRunID: p.UndoRunID,
 		Verdict: Verdict{ID: v.ID, Result: v.Result, Checks: []Check{}, Revision: v.Revision, PolicyVersion: v.PolicyVersion, At: v.At}, Error: p.Error.remains()}
 	kept.Terms = Terms{ID: p.ID, RunID: p.RunID, Revision: p.Revision, Chain: p.Chain, VerdictID: p.VerdictID, ExpiresAt: p.ExpiresAt,
 		Action: Action{Tool: p.Tool, Class: p.Class, Target: p.Target, Executor: p.Executor, Recovery: p.Recovery,

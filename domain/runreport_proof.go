@@ -50,7 +50,7 @@ func (p *proof) add(event Event) {
 func (t *trail) add(event EventHeader) {
 	switch event.Type {
 	case EventProposalApproved:
-		t.decision = event.Actor.Kind == ActorOwner || event.Actor.Kind == ActorGrant
+		t.decision = event.Actor.Kind.Decides() || event.Actor.Kind == ActorGrant
 	case EventProposalUncovered:
 		t.decision = false
 	case EventProposalExecuting:

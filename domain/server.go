@@ -12,6 +12,7 @@ type Server struct {
 	Models     []string  `json:"models" nullable:"false" doc:"The first is the default."`
 	TemporalUI string    `json:"temporal_ui,omitempty" doc:"The embedded Temporal's web UI, on the server's loopback."`
 	Caller     Token     `json:"caller" doc:"The token of this request."`
+	Person     Person    `json:"person" doc:"Whose token it is."`
 }
 
 // Problem is an error as the API sends it, after RFC 9457.

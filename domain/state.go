@@ -14,6 +14,8 @@ type World struct {
 	Policy         Policy
 	// Connected reports whether the owner's Gmail connection is in order.
 	Connected bool
+	// SendBarred is set while the owner is not eligible to send mail, and OwnerGone once they may no longer have work.
+	SendBarred, OwnerGone bool
 	// Escalations counts what descendants of the run's root have waiting for the owner. It is read only before a child asks.
 	Escalations int
 }

@@ -2,13 +2,13 @@ package domain
 
 import "time"
 
-// Role says what a token may do.
-type Role string
+// TokenRole says what a token may do.
+type TokenRole string
 
-// An owner's token is a person's credential. An agent's can ask but never decide.
+// A personal token does what its person's role allows. An agent's can ask but never decide.
 const (
-	RoleOwner Role = "owner"
-	RoleAgent Role = "agent"
+	TokenPersonal TokenRole = "personal"
+	TokenAgent    TokenRole = "agent"
 )
 
 // TokenKind says where a token's secret is accepted.
@@ -38,7 +38,7 @@ type Token struct {
 	ID        TokenID    `json:"id"`
 	Owner     Owner      `json:"-"`
 	Name      string     `json:"name"`
-	Role      Role       `json:"role" enum:"owner,agent"`
+	Role      TokenRole  `json:"role" enum:"personal,agent"`
 	Kind      TokenKind  `json:"kind" enum:"api,sign_in,link"`
 	RootID    TokenID    `json:"root_id,omitempty" doc:"The API token from which a sign-in descends, and with which it is revoked."`
 	Tools     []ToolName `json:"tools,omitzero" doc:"The tools that an agent token may give its runs."`
@@ -62,7 +62,7 @@ type IssuedToken struct {
 // TokenRequest asks for a token.
 type TokenRequest struct {
 	Name   string     `json:"name"`
-	Role   Role       `json:"role,omitempty" enum:"owner,agent" doc:"Default: agent."`
+	Role   TokenRole  `json:"role,omitempty" enum:"personal,agent" doc:"Default: agent."`
 	Tools  []ToolName `json:"tools,omitzero" doc:"Default: the tools that exist now, but for delegate and profile_propose."`
 	Budget Budget     `json:"budget,omitzero" doc:"Default: a run's default budget."`
 }

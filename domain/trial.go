@@ -87,7 +87,7 @@ func (s *RunState) Simulate(lease Lease, candidate Candidate, match Match) error
 		s.Run.Progress.Marks.attempt(match, len(warnings))
 		s.record(system, EventCallSimulated, call.data(), &EventContent{Warnings: warnings})
 		if ruling.Rejected {
-			s.setCall(call, CallDenied, rejection(ruling.Reason))
+			s.setCall(call, CallDenied, rejection(Actor{Kind: ActorOwner}, ruling.Reason))
 			return
 		}
 		if candidate.Action.Fetches() != "" && ruling.Result == nil {

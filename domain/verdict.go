@@ -21,6 +21,7 @@ type Verdict struct {
 	Result        VerdictResult `json:"result" enum:"pass,fail"`
 	Request       *Capability   `json:"request,omitempty" doc:"What was judged, if it was a call."`
 	Checks        []Check       `json:"checks" nullable:"false"`
+	Quorum        Quorum        `json:"quorum,omitempty" doc:"Who must approve the action. Without it, its owner."`
 	Revision      int           `json:"revision"`
 	PolicyVersion int           `json:"policy_version"`
 	At            time.Time     `json:"at"`

@@ -25,7 +25,7 @@ type WorkItem struct {
 	Owner        Owner            `json:"-"`
 	CreatedBy    TokenID          `json:"created_by"`
 	Revision     int              `json:"revision"`
-	Author       Role             `json:"author" doc:"Who wrote this revision. An agent token's text is not the owner's."`
+	Author       ActorKind        `json:"author" enum:"owner,agent" doc:"Who wrote this revision. An agent token's text is not the owner's."`
 	Title        string           `json:"title"`
 	Instructions string           `json:"instructions"`
 	Acceptance   []AcceptanceRule `json:"acceptance,omitempty"`

@@ -83,7 +83,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 				}
 				return s.raw(token, paths.Replace(route), body)
 			}
-			for _, token := range []string{"", "cs_owner_guess", revoked.Secret} {
+			for _, token := range []string{"", "cs_personal_guess", revoked.Secret} {
 				assert.Equal(t, http.StatusUnauthorized, ask(token).status, route)
 			}
 			switch {

@@ -141,7 +141,7 @@ func TestMemoryIsTheOwnersAlone(t *testing.T) {
 	assert.Equal(t, domain.CodeInvalid, refusal(s.api.CreateGrant(ctx, domain.GrantRequest{ExpiresIn: domain.Duration(domain.Day),
 		GrantTerms: domain.GrantTerms{Tool: domain.ToolMemoryWrite, Condition: "true", Scope: domain.ScopeStanding}})))
 
-	issued := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot", Role: domain.RoleAgent, Tools: []domain.ToolName{domain.ToolMemorySearch}}))(t)
+	issued := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot", Role: domain.TokenAgent, Tools: []domain.ToolName{domain.ToolMemorySearch}}))(t)
 	bot := client.New(s.url, issued.Secret)
 	for _, code := range []domain.Code{
 		refusal(bot.Memories(ctx, domain.MemoryFilter{}).All()), refusal(bot.Memory(ctx, entry.ID)), refusal(bot.DeleteMemory(ctx, entry.ID)),

@@ -177,8 +177,8 @@ func TestOnlyTheOwnersInstructionsVouchForAnAddress(t *testing.T) {
 	agent.api = client.New(s.url, must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
 	assert.Equal(t, []domain.WarningCode{"untrusted_recipient"}, warningCodes(agent.propose(agent.external(), note("The same instructions"))))
 	item := agent.workItem()
-	assert.Equal(t, domain.RoleAgent, must(s.api.Revise(ctx, item.ID, domain.WorkItemRequest{Title: "Retitled", Instructions: item.Instructions}))(t).Author)
-	assert.Equal(t, domain.RoleOwner, must(s.api.Revise(ctx, item.ID, domain.WorkItemRequest{Title: "Mine", Instructions: "In my words."}))(t).Author)
+	assert.Equal(t, domain.ActorAgent, must(s.api.Revise(ctx, item.ID, domain.WorkItemRequest{Title: "Retitled", Instructions: item.Instructions}))(t).Author)
+	assert.Equal(t, domain.ActorOwner, must(s.api.Revise(ctx, item.ID, domain.WorkItemRequest{Title: "Mine", Instructions: "In my words."}))(t).Author)
 	own := domain.WorkItemRequest{Title: "t", Instructions: "i", Documents: []domain.DocumentUpload{{Name: "a.txt", Text: new("eve@example.net"), Own: true}}}
 	assert.Equal(t, domain.CodeForbidden, refusal(agent.api.CreateWorkItem(ctx, own)))
 }

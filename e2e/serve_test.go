@@ -33,7 +33,7 @@ func TestFirstStartAndSecondServer(t *testing.T) {
 	must(old.RevokeToken(t.Context(), must(old.Server(t.Context()))(t).Caller.ID))(t)
 	s.crash()
 	assert.Equal(t, domain.CodeUnauthenticated, refusal(old.Server(t.Context())))
-	assert.Equal(t, domain.RoleOwner, must(s.api.Server(t.Context()))(t).Caller.Role)
+	assert.Equal(t, domain.TokenPersonal, must(s.api.Server(t.Context()))(t).Caller.Role)
 }
 
 func TestBadConfigStopsStartUp(t *testing.T) {

@@ -11,10 +11,9 @@ import (
 
 // openMCPServers has every server expected before any is started, or the first to answer would void what the others' tools were allowed.
 func (p *process) openMCPServers(ctx context.Context) error {
-	redefine := func(ctx context.Context) error { return p.broker.Redefine(ctx, p.owner.TenantID) }
 	var servers []*mcp.Server
 	for _, settings := range p.settings.MCPServers {
-		server, err := mcp.New(settings, p.broker.Catalog, redefine)
+		server, err := mcp.New(settings, p.broker.Catalog, p.broker.Redefine)
 		if err != nil {
 			return err
 		}

@@ -99,10 +99,10 @@ func (s *server) applyPolicy(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.configFile, err)
 	}
-	if _, err := s.store.SetPolicy(ctx, s.owner, rules); err != nil {
+	if err := s.store.SetServerRules(ctx, s.owner.TenantID, rules); err != nil {
 		return err
 	}
-	return s.broker.Redefine(ctx, s.owner.TenantID)
+	return s.broker.Redefine(ctx)
 }
 
 // ensureOwnerToken writes a new token if the file has none that works. Whoever can write there owns the server anyway.
@@ -113,7 +113,7 @@ func (s *server) ensureOwnerToken(ctx context.Context) error {
 		return err
 	}
 	return s.store.Update(ctx, func(tx *store.Tx) error {
-		issued, err := tx.AddToken(ctx, domain.Token{Owner: s.owner, Name: "owner.token", Role: domain.RoleOwner})
+		issued, err := tx.IssueToken(ctx, domain.Operator, domain.Token{Owner: s.owner, Name: "owner.token", Role: domain.TokenPersonal})
 		if err != nil {
 			return err
 		}

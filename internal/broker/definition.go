@@ -2,11 +2,9 @@ package broker
 
 import (
 	"context"
-
-	"github.com/countersign/countersign/domain"
 )
 
 // Redefine voids the grants and unclaimed proposals of tools that have changed or gone.
-func (b *Broker) Redefine(ctx context.Context, tenant domain.TenantID) error {
-	return b.Store.Redefine(ctx, tenant, b.Catalog.Outdated)
+func (b *Broker) Redefine(ctx context.Context) error {
+	return b.Store.Redefine(ctx, b.Catalog.Outdated)
 }

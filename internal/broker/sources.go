@@ -87,7 +87,7 @@ func (s *sources) open(ctx context.Context, run domain.Run) error {
 }
 
 func (s *sources) takeItem(ctx context.Context) error {
-	if task := s.item.Title + "\n" + s.item.Instructions; s.item.Author == domain.RoleOwner {
+	if task := s.item.Title + "\n" + s.item.Instructions; s.item.Author == domain.ActorOwner {
 		s.index.Vouch("your instructions", task)
 	} else {
 		s.index.Hold(provenance.Text{Source: "instructions written with an agent token", Words: task})

@@ -79,7 +79,7 @@ func (b bridge) connect(ctx context.Context) (*mcp.ClientSession, error) {
 	if err != nil {
 		return nil, b.explain(err)
 	}
-	if server.Caller.Role != domain.RoleAgent {
+	if server.Caller.Role != domain.TokenAgent {
 		return nil, errors.New("this is the owner's token, with which an agent could approve its own actions; it needs an agent token; " + makeAgentToken)
 	}
 	endpoint, authorized := b.api.MCP()

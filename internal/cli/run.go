@@ -105,7 +105,7 @@ func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
 		return err
 	}
 	var offer domain.Offer
-	if server.Caller.Role == domain.RoleOwner {
+	if server.Caller.Role == domain.TokenPersonal {
 		if offer.Models, err = c.api.Models(ctx).All(); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func createTokenCommand() *cobra.Command {
 			c.verbatim(issued.Secret)
 		})
 	})
-	command.Flags().StringVar((*string)(&request.Role), "role", string(domain.RoleAgent), "agent, which can ask but never decide, or owner")
+	command.Flags().StringVar((*string)(&request.Role), "role", string(domain.TokenAgent), "agent, which can ask but never decide, or personal")
 	addToolsFlag(command.Flags(), &request.Tools)
 	addBudgetFlags(command.Flags(), &request.Budget, "that an agent token may give one run")
 	return command
@@ -52,7 +52,7 @@ func listTokens(ctx context.Context, c *console, _ []string) error {
 			if token.RevokedAt.IsZero() && !token.Good(time.Now()) {
 				state = "expired"
 			}
-			if token.Role == domain.RoleAgent {
+			if token.Role == domain.TokenAgent {
 				tools = cmp.Or(legible.Listed(token.Tools), "none")
 			}
 			rows = append(rows, []string{string(token.ID), string(token.Role), state, token.Name, tools})

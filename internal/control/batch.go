@@ -9,7 +9,7 @@ import (
 // Decide approves or rejects several proposals, in order. One that is refused does not stop the rest.
 func (c *Control) Decide(ctx context.Context, caller domain.Caller, request domain.BatchRequest) (domain.BatchResult, error) {
 	result := domain.BatchResult{Items: []domain.BatchItem{}}
-	if err := caller.RequireOwner("decide proposals"); err != nil {
+	if err := caller.RequirePerson("decide proposals"); err != nil {
 		return result, err
 	}
 	for _, decision := range request.Decisions {

@@ -22,7 +22,7 @@ func (c *Control) Tools(ctx context.Context, caller domain.Caller, page domain.P
 
 // Submit takes an external driver's call, and waits a little for the workflow to serve it.
 func (c *Control) Submit(ctx context.Context, caller domain.Caller, key Key, run domain.RunID, request domain.CallRequest) (*domain.Call, error) {
-	if _, err := c.Run(ctx, caller, run); err != nil {
+	if _, err := c.heldRun(ctx, caller, run); err != nil {
 		return nil, err
 	}
 	arguments, err := c.Broker.Check(request.Tool, request.Arguments)
@@ -90,7 +90,7 @@ func (c *Control) callFor(ctx context.Context, caller domain.Caller, in domain.R
 		return call, err
 	}
 	run, err := c.Store.Run(ctx, in)
-	call.Claimable = err == nil && run.MayAct() && caller.Sees(run.Owner, run.CreatedBy)
+	call.Claimable = err == nil && run.MayAct() && caller.Holds(run.Owner, run.CreatedBy)
 	return call, err
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
@@ -25,11 +24,14 @@ func (c *Control) Authenticate(ctx context.Context, kind domain.TokenKind, secre
 
 // IssueToken makes a token for the caller's own person.
 func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key, request domain.TokenRequest) (issued domain.IssuedToken, err error) {
-	if err := cmp.Or(caller.RequireOwner("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
+	if err := cmp.Or(caller.RequirePerson("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
 		return issued, err
 	}
-	token := domain.Token{Owner: caller.Owner, Name: request.Name, Role: cmp.Or(request.Role, domain.RoleAgent)}
-	if token.Role == domain.RoleAgent {
+	token := domain.Token{Owner: caller.Owner, Name: request.Name, Role: cmp.Or(request.Role, domain.TokenAgent)}
+	if token.Role == domain.TokenAgent {
+		if err := caller.RequireWork("issue an agent token"); err != nil {
+			return issued, err
+		}
 		token.Budget = request.Budget.Or(domain.DefaultBudget)
 		if token.Tools, err = c.offer().Narrow(caller, request.Tools); err != nil {
 			return issued, err
@@ -43,7 +45,7 @@ func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key,
 	}
 	err = c.Store.Update(ctx, func(tx *store.Tx) error {
 		id, err := createOnce(ctx, tx, caller, key, "token", request, func() (id domain.TokenID, err error) {
-			issued, err = tx.AddToken(ctx, token)
+			issued, err = tx.IssueToken(ctx, caller.Official(), token)
 			return issued.ID, err
 		})
 		if err != nil {
@@ -60,7 +62,7 @@ func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key,
 
 // Tokens lists the owner's tokens, without their secrets.
 func (c *Control) Tokens(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Token], error) {
-	if err := caller.RequireOwner("list tokens"); err != nil {
+	if err := caller.RequirePerson("list tokens"); err != nil {
 		return domain.Page[domain.Token]{}, err
 	}
 	return c.Store.Tokens(ctx, caller.Owner, page)
@@ -68,10 +70,10 @@ func (c *Control) Tokens(ctx context.Context, caller domain.Caller, page domain.
 
 // RevokeToken ends a token at once. Its runs stay for the owner to finish or cancel, but nothing goes on in its name.
 func (c *Control) RevokeToken(ctx context.Context, caller domain.Caller, id domain.TokenID) (*domain.Token, error) {
-	if err := caller.RequireOwner("revoke tokens"); err != nil {
+	if err := caller.RequirePerson("revoke tokens"); err != nil {
 		return nil, err
 	}
-	if err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.RevokeToken(ctx, caller.Owner, id) }); err != nil {
+	if err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.RevokeToken(ctx, caller.Official(), caller.Owner, id) }); err != nil {
 		return nil, err
 	}
 	if err := c.standDown(ctx, caller, id); err != nil {
@@ -103,9 +105,9 @@ func (c *Control) standDown(ctx context.Context, caller domain.Caller, token dom
 
 // stillGood is for streams, which outlast the check at their start.
 func (c *Control) stillGood(ctx context.Context, caller domain.Caller) error {
-	token, err := c.Store.Token(ctx, caller.Owner, caller.ID)
-	if err == nil && !token.Good(time.Now()) {
-		return domain.Errorf(domain.CodeUnauthenticated, "the token has been revoked or has expired")
+	now, err := c.Store.CallerNow(ctx, caller.ID)
+	if domain.CodeOf(err) == domain.CodeNotFound || err == nil && now.Person.Role != caller.Person.Role {
+		return domain.Errorf(domain.CodeUnauthenticated, "the token has been revoked or has expired, or its person's role has changed")
 	}
 	return err
 }

@@ -13,7 +13,7 @@ func (c *Control) SaveCase(ctx context.Context, caller domain.Caller, key Key, r
 	if err := cmp.Or(caller.RequireOwner("save a case"), domain.Require("run_id", string(request.RunID), domain.CheckLine)); err != nil {
 		return nil, err
 	}
-	if _, err := c.Run(ctx, caller, request.RunID); err != nil {
+	if _, err := c.heldRun(ctx, caller, request.RunID); err != nil {
 		return nil, err
 	}
 	var id domain.CaseID

@@ -54,17 +54,30 @@ type Key string
 
 // Server describes the server and the caller.
 func (c *Control) Server(caller domain.Caller) domain.Server {
-	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token}
-	if caller.Role == domain.RoleOwner {
-		server.Models, server.TemporalUI = c.offer().ModelNames(), c.TemporalUI
+	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token, Person: caller.Person}
+	if caller.Role == domain.TokenPersonal {
+		server.Models = c.offer().ModelNames()
+	}
+	if caller.RequireHost("see Temporal") == nil {
+		server.TemporalUI = c.TemporalUI
 	}
 	return server
 }
 
 func (c *Control) offer() domain.Offer { return c.Broker.Catalog.Offer(c.Models) }
 
-// command commits a change to a run that the caller may see, and then rings its workflow.
+// command commits a change to a run that is the caller's, and then rings its workflow.
 func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
+	return c.intervene(ctx, caller, id, signal, func(tx *store.RunTx) error {
+		if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.CreatedBy); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+// intervene is command for any run that the caller sees. The change must itself say who may make it.
+func (c *Control) intervene(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
 	run, err := c.commit(ctx, caller, id, change)
 	if store.Committed(err) {
 		c.ring(ctx, id, signal)
@@ -83,7 +96,7 @@ func recordedIf(code domain.Code, err error) error {
 func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.RunID, change func(*store.RunTx) error) (run *domain.Run, err error) {
 	_, err = c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		if run = tx.Run; !caller.Sees(run.Owner, run.CreatedBy) {
-			return store.NotFound("run")
+			return domain.NotFound("run")
 		}
 		tx.NeedsWake()
 		return change(tx)

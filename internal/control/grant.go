@@ -93,7 +93,7 @@ func (c *Control) holderOf(ctx context.Context, caller domain.Caller, terms doma
 		return "", err
 	}
 	if terms.RunID != "" {
-		run, err := c.Run(ctx, caller, terms.RunID)
+		run, err := c.heldRun(ctx, caller, terms.RunID)
 		if err != nil {
 			return "", err
 		}
@@ -111,7 +111,7 @@ func (c *Control) holderOf(ctx context.Context, caller domain.Caller, terms doma
 		return holder, nil
 	}
 	token, err := c.Store.Token(ctx, caller.Owner, domain.TokenID(terms.Holder))
-	if domain.CodeOf(err) == domain.CodeNotFound || err == nil && token.Role != domain.RoleAgent {
+	if domain.CodeOf(err) == domain.CodeNotFound || err == nil && token.Role != domain.TokenAgent {
 		return "", domain.Invalidf("holder", "must be owner, or the id of one of your agent tokens")
 	}
 	return terms.Holder, err

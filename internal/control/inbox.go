@@ -13,10 +13,10 @@ const newsInterval = 400 * time.Millisecond
 
 // Inbox returns part of what waits for the owner, root by root and soonest expiry first.
 func (c *Control) Inbox(ctx context.Context, caller domain.Caller, query domain.InboxQuery) ([]domain.InboxGroup, error) {
-	if err := caller.RequireOwner("read the inbox"); err != nil {
+	if err := caller.RequirePerson("read the inbox"); err != nil {
 		return nil, err
 	}
-	items, err := c.Store.Inbox(ctx, caller.Owner, query)
+	items, err := c.Store.Inbox(ctx, caller.Person, query)
 	for i := 0; err == nil && i < len(items); i++ {
 		err = c.fill(ctx, caller, &items[i])
 	}
@@ -56,10 +56,10 @@ func (c *Control) Chain(ctx context.Context, caller domain.Caller, id domain.Run
 
 // InboxCount counts what waits for the owner.
 func (c *Control) InboxCount(ctx context.Context, caller domain.Caller) (int, error) {
-	if err := caller.RequireOwner("read the inbox"); err != nil {
+	if err := caller.RequirePerson("read the inbox"); err != nil {
 		return 0, err
 	}
-	return c.Store.InboxCount(ctx, caller.Owner)
+	return c.Store.InboxCount(ctx, caller.Person)
 }
 
 // FollowInbox calls deliver with the inbox's count: at once, whenever any of the owner's runs changes,

@@ -13,7 +13,7 @@ import (
 
 // AuthenticateAgent returns whoever holds an agent token. A person's credential does not belong in an agent's settings.
 func (c *Control) AuthenticateAgent(ctx context.Context, secret string) (domain.Caller, error) {
-	if holder, err := c.Store.Caller(ctx, secret); err == nil && holder.Role != domain.RoleAgent {
+	if holder, err := c.Store.Caller(ctx, secret); err == nil && holder.Role != domain.TokenAgent {
 		return domain.Caller{}, domain.Errorf(domain.CodeForbidden,
 			"this is the owner's credential, with which an agent could approve its own actions; make an agent token with: countersign token create NAME")
 	}

@@ -32,7 +32,7 @@ func (c *Control) RollBack(ctx context.Context, caller domain.Caller, key Key, n
 	return admitOnce(ctx, c, caller, key, name, request, func(tx *store.Tx) (int, error) {
 		earlier, err := tx.LockAdmissions(ctx, caller.Owner, name)
 		if len(earlier) == 0 {
-			return 0, cmp.Or(err, store.NotFound("profile"))
+			return 0, cmp.Or(err, domain.NotFound("profile"))
 		}
 		version, err := earlier.Rollback(request)
 		if err != nil {

@@ -29,8 +29,8 @@ func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.P
 		}
 	}
 	return c.decide(ctx, caller, "approve", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
-		first := proposal.Status == domain.ProposalPending
-		err := tx.Approve(caller.Actor(), proposal, request)
+		first := proposal.Status == domain.ProposalPending && !proposal.ApprovedBy(caller.Owner.UserID)
+		err := tx.Approve(caller.ActorFor(proposal.Owner), proposal, request)
 		if err == nil && first && request.Grant != nil {
 			_, err = tx.Tx.AddGrant(ctx, grant)
 		}
@@ -41,14 +41,14 @@ func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.P
 // Reject says no, with a reason that the driver sees.
 func (c *Control) Reject(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.RejectRequest) (*domain.Proposal, error) {
 	return c.decide(ctx, caller, "reject", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
-		return tx.Reject(caller.Actor(), proposal, request)
+		return tx.Reject(caller.ActorFor(proposal.Owner), proposal, request)
 	})
 }
 
 // Settle says what became of an action whose outcome is unknown.
 func (c *Control) Settle(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.SettleRequest) (*domain.Proposal, error) {
 	return c.decide(ctx, caller, "settle", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
-		return tx.SettleUnknown(caller.Actor(), proposal, request)
+		return tx.SettleUnknown(caller.ActorFor(proposal.Owner), proposal, request)
 	})
 }
 
@@ -58,7 +58,7 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 	if err != nil {
 		return nil, err
 	}
-	run, err := c.Store.Run(ctx, old.RunID)
+	run, err := c.heldRun(ctx, caller, old.RunID)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 			if err != nil {
 				return "", err
 			}
-			edited, err := tx.Edit(caller.Actor(), old, candidate)
+			edited, err := tx.Edit(caller.ActorFor(old.Owner), old, candidate)
 			return edited, recordedIf(domain.CodeVerdictFailed, err)
 		})
 		return err
@@ -90,11 +90,11 @@ func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string,
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.command(ctx, caller, proposal.RunID, workflows.SignalApproval, func(tx *store.RunTx) (err error) {
+	_, err = c.intervene(ctx, caller, proposal.RunID, workflows.SignalApproval, func(tx *store.RunTx) (err error) {
 		if proposal, err = tx.LoadProposal(ctx, id); err != nil {
 			return err
 		}
-		if err := tx.Tx.RefreshWarnings(ctx, caller.Owner, proposal); err != nil {
+		if err := tx.Tx.RefreshWarnings(ctx, proposal); err != nil {
 			return err
 		}
 		return decide(tx, proposal)
@@ -103,7 +103,7 @@ func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string,
 }
 
 func (c *Control) toDecide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
-	if err := caller.RequireOwner(verb + " a proposal"); err != nil {
+	if err := caller.RequirePerson(verb + " a proposal"); err != nil {
 		return nil, err
 	}
 	return c.Store.StoredProposal(ctx, caller, id)

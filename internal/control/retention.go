@@ -12,7 +12,7 @@ func (c *Control) EraseRun(ctx context.Context, caller domain.Caller, id domain.
 	if err := caller.RequireOwner("erase a run"); err != nil {
 		return domain.Erasure{}, err
 	}
-	if _, err := c.Run(ctx, caller, id); err != nil {
+	if _, err := c.heldRun(ctx, caller, id); err != nil {
 		return domain.Erasure{}, err
 	}
 	done, err := c.Store.EraseRun(ctx, caller.Actor(), id, request)
@@ -24,7 +24,11 @@ func (c *Control) EraseWorkItem(ctx context.Context, caller domain.Caller, id do
 	if err := caller.RequireOwner("erase a Work Item"); err != nil {
 		return domain.Erasure{}, err
 	}
-	if _, err := c.WorkItem(ctx, caller, id, 0); err != nil {
+	item, err := c.Store.WorkItem(ctx, id, 0)
+	if err == nil {
+		err = caller.RequireHold("Work Item", item.Owner, item.CreatedBy)
+	}
+	if err != nil {
 		return domain.Erasure{}, err
 	}
 	done, err := c.Store.EraseWorkItem(ctx, caller.Actor(), id, request)

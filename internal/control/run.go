@@ -12,9 +12,18 @@ import (
 func (c *Control) Run(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
 	run, err := c.Store.Run(ctx, id)
 	if err == nil && !caller.Sees(run.Owner, run.CreatedBy) {
-		return nil, store.NotFound("run")
+		return nil, domain.NotFound("run")
 	}
 	return run, err
+}
+
+// heldRun returns a run that is the caller's to change or build on.
+func (c *Control) heldRun(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
+	run, err := c.Store.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return run, caller.RequireHold("run", run.Owner, run.CreatedBy)
 }
 
 // Runs lists runs, newest first.
@@ -57,7 +66,16 @@ func (c *Control) Pause(ctx context.Context, caller domain.Caller, id domain.Run
 	if err := caller.RequireOwner("pause a run"); err != nil {
 		return nil, err
 	}
-	return c.command(ctx, caller, id, workflows.SignalPause, func(tx *store.RunTx) error { return tx.Pause(caller.Actor()) })
+	return c.intervene(ctx, caller, id, workflows.SignalPause, func(tx *store.RunTx) error { return stop(caller, tx, tx.Pause) })
+}
+
+// stop lets an admin pause or cancel anyone's run.
+func stop(caller domain.Caller, tx *store.RunTx, how func(domain.Actor) error) error {
+	by := caller.ActorFor(tx.Run.Owner)
+	if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.CreatedBy); err != nil && by.Kind != domain.ActorAdmin {
+		return err
+	}
+	return how(by)
 }
 
 // Resume lets a paused run go on, with a higher budget if one is given.
@@ -83,7 +101,7 @@ func (c *Control) Finish(ctx context.Context, caller domain.Caller, id domain.Ru
 
 // Cancel ends a run. Once it has returned, nothing new is claimed.
 func (c *Control) Cancel(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
-	run, err := c.commit(ctx, caller, id, func(tx *store.RunTx) error { return tx.Cancel(caller.Actor()) })
+	run, err := c.commit(ctx, caller, id, func(tx *store.RunTx) error { return stop(caller, tx, tx.Cancel) })
 	if err == nil {
 		notify(ctx, id, c.Doorbell.Cancel)
 	}

@@ -10,7 +10,7 @@ import (
 
 // SignInLink makes a link that signs one browser in as the caller.
 func (c *Control) SignInLink(ctx context.Context, caller domain.Caller) (link domain.SignInLink, err error) {
-	if err := caller.RequireOwner("sign a browser in"); err != nil {
+	if err := caller.RequirePerson("sign a browser in"); err != nil {
 		return link, err
 	}
 	err = c.Store.Update(ctx, func(tx *store.Tx) error {
@@ -31,7 +31,7 @@ func (c *Control) SignIn(ctx context.Context, secret, browser string) (issued do
 	if err != nil {
 		return issued, err
 	}
-	if err := caller.RequireOwner("sign in"); err != nil {
+	if err := caller.RequirePerson("sign in"); err != nil {
 		return issued, err
 	}
 	err = c.Store.Update(ctx, func(tx *store.Tx) error {

@@ -25,7 +25,7 @@ func (c *Control) FollowUp(ctx context.Context, caller domain.Caller, key Key, i
 	if err := caller.RequireOwner("follow up a run"); err != nil {
 		return nil, err
 	}
-	old, err := c.Run(ctx, caller, id)
+	old, err := c.heldRun(ctx, caller, id)
 	if err != nil {
 		return nil, err
 	}

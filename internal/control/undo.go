@@ -15,6 +15,9 @@ func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id do
 	if err != nil {
 		return nil, err
 	}
+	if _, err := c.heldRun(ctx, caller, proposal.RunID); err != nil {
+		return nil, err
+	}
 	call, err := c.undoCall(ctx, caller.Owner, proposal)
 	if err != nil {
 		return nil, err

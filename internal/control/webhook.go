@@ -52,5 +52,5 @@ func (c *Control) webhook(ctx context.Context, caller domain.Caller, name domain
 	if i := slices.IndexFunc(hooks, func(hook domain.Webhook) bool { return hook.Name == name }); i >= 0 {
 		return hooks[i], nil
 	}
-	return domain.Webhook{}, store.NotFound("webhook")
+	return domain.Webhook{}, domain.NotFound("webhook")
 }

@@ -58,6 +58,9 @@ func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key
 }
 
 func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id domain.WorkItemID, request domain.WorkItemRequest, files []domain.File) (item *domain.WorkItem, err error) {
+	if err := caller.RequireWork("write a Work Item"); err != nil {
+		return nil, err
+	}
 	item = &domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID}
 	if id != "" {
 		if item, err = tx.LockWorkItem(ctx, caller, id); err != nil {
@@ -65,8 +68,8 @@ func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id do
 		}
 	}
 	// An agent token's text does not become the owner's by being sent back unchanged.
-	if item.Author != domain.RoleAgent || (request.Title != item.Title && strings.TrimSpace(request.Instructions) != strings.TrimSpace(item.Instructions)) {
-		item.Author = caller.Role
+	if item.Author != domain.ActorAgent || (request.Title != item.Title && strings.TrimSpace(request.Instructions) != strings.TrimSpace(item.Instructions)) {
+		item.Author = caller.Actor().Kind
 	}
 	item.Title, item.Instructions, item.ErasedAt, item.ErasedBy = request.Title, request.Instructions, time.Time{}, nil
 	if request.Acceptance != nil {
@@ -104,7 +107,7 @@ func supersede(ctx context.Context, tx *store.Tx, item domain.WorkItemID) ([]dom
 func (c *Control) WorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID, revision int) (*domain.WorkItem, error) {
 	item, err := c.Store.WorkItem(ctx, id, revision)
 	if err == nil && !caller.Sees(item.Owner, item.CreatedBy) {
-		return nil, store.NotFound("Work Item")
+		return nil, domain.NotFound("Work Item")
 	}
 	return item, err
 }
@@ -130,7 +133,7 @@ func (c *Control) Document(ctx context.Context, caller domain.Caller, id domain.
 	}
 	document, err := item.Document("name", name)
 	if err != nil {
-		return domain.File{}, store.NotFound("document")
+		return domain.File{}, domain.NotFound("document")
 	}
 	content, err := c.Store.Content(ctx, item.Owner, document)
 	return domain.File{Document: document, Content: content}, err

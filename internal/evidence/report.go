@@ -31,6 +31,8 @@ type Action struct {
 	Status     domain.ProposalStatus `json:"status"`
 	// Terms are nil if they were erased.
 	Terms *domain.Terms `json:"terms,omitempty"`
+	// Quorum is who had to approve it, if not its owner alone. It is nil if the verdict was erased.
+	Quorum domain.Quorum `json:"quorum,omitempty"`
 	// Decisions are what people said of it, in order.
 	Decisions []domain.Decision `json:"decisions"`
 	// GrantID is the grant that approved it. ReportedBy is set if the outcome rests on the word of the caller that carried it out.
@@ -43,17 +45,20 @@ func report(bundle domain.Evidence) (Report, error) {
 	found := Report{RunID: bundle.RunID, Status: bundle.Status, ExportedAt: bundle.ExportedAt,
 		PublicKey: bundle.PublicKey, Events: len(bundle.Events), Actions: []*Action{}}
 	actions := map[domain.ProposalID]*Action{}
+	quorums := map[domain.VerdictID]domain.Quorum{}
 	for _, event := range bundle.Events {
 		content, err := event.Detail()
 		switch {
 		case err != nil:
 		case event.Type == domain.EventRunStarted && content.Run != nil:
 			found.Title = content.Run.Title
+		case content.Verdict != nil:
+			quorums[content.Verdict.ID] = content.Verdict.Quorum
 		case event.Type == domain.EventProposalCreated && actions[event.Data.ProposalID] != nil:
 			err = fmt.Errorf("proposal %s was made twice", event.Data.ProposalID)
 		case event.Type == domain.EventProposalCreated:
 			action := &Action{ProposalID: event.Data.ProposalID, Tool: event.Data.Tool, Digest: event.Data.Digest,
-				Status: domain.ProposalPending, Terms: content.Terms, Decisions: []domain.Decision{}}
+				Status: domain.ProposalPending, Terms: content.Terms, Quorum: quorums[event.Data.VerdictID], Decisions: []domain.Decision{}}
 			actions[action.ProposalID], found.Actions = action, append(found.Actions, action)
 			err = checkDigest(event)
 		case strings.HasPrefix(string(event.Type), "proposal."):
@@ -100,6 +105,12 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 	case domain.EventProposalReported:
 		a.ReportedBy = &event.Actor
 		return nil
+	case domain.EventProposalEndorsed:
+		if a.Status != domain.ProposalPending || !event.Actor.Kind.Decides() {
+			return fmt.Errorf("proposal %s was endorsed when it was not pending, or not by a person", a.ProposalID)
+		}
+		a.Decisions = append(a.Decisions, domain.Decision{Outcome: domain.ProposalApproved, Digest: a.Digest, By: event.Actor, At: event.At})
+		return nil
 	case domain.EventProposalReleased:
 		next = domain.ProposalApproved
 	case domain.EventProposalUncovered:
@@ -109,14 +120,17 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 	if !a.Status.CanBecome(next) || repeated && a.Terms != nil && a.Terms.Recovery != domain.RecoverByRepeating {
 		return fmt.Errorf("proposal %s went from %s to %s, which the rules forbid", a.ProposalID, a.Status, next)
 	}
-	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && event.Actor.Kind != domain.ActorOwner {
+	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && !event.Actor.Kind.Decides() {
 		if event.Actor.Kind != domain.ActorGrant || event.Data.GrantID == "" || a.Terms != nil && !a.Terms.Class.Grantable() {
 			return fmt.Errorf("proposal %s was not approved by a person, or by a grant that could cover it", a.ProposalID)
 		}
 		a.GrantID = event.Data.GrantID
 	}
-	if kind := event.Actor.Kind; (kind == domain.ActorOwner || kind == domain.ActorGrant) && next != domain.ProposalExecuting {
+	if kind := event.Actor.Kind; (kind.Decides() || kind == domain.ActorGrant) && next != domain.ProposalExecuting {
 		a.Decisions = append(a.Decisions, domain.Decision{Outcome: next, Digest: a.Digest, By: event.Actor, At: event.At})
+	}
+	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && a.Terms != nil && !a.Quorum.MetBy(event.Actor) && a.Quorum.Lacking(a.Decisions) != nil {
+		return fmt.Errorf("proposal %s needed %s, and was approved without", a.ProposalID, a.Quorum)
 	}
 	a.Status = next
 	return nil

@@ -8,30 +8,6 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-const (
-	firstTenant = "default"
-	firstUser   = "owner"
-)
-
-// FirstOwner returns the installation's owner, making the tenant and the person on first use.
-func (s *Store) FirstOwner(ctx context.Context) (owner domain.Owner, err error) {
-	err = s.Update(ctx, func(tx *Tx) error {
-		if _, err := tx.exec(ctx, "INSERT INTO tenants (id, name, created_at) VALUES ($1, $2, "+tx.dialect.now+") ON CONFLICT DO NOTHING",
-			domain.NewID[domain.TenantID]("ten", Random), firstTenant); err != nil {
-			return err
-		}
-		if err := tx.db.QueryRowContext(ctx, "SELECT id FROM tenants WHERE name = $1", firstTenant).Scan(&owner.TenantID); err != nil {
-			return err
-		}
-		if _, err := tx.exec(ctx, "INSERT INTO users (id, tenant_id, name, created_at) VALUES ($1, $2, $3, "+tx.dialect.now+") ON CONFLICT DO NOTHING",
-			domain.NewID[domain.UserID]("usr", Random), owner.TenantID, firstUser); err != nil {
-			return err
-		}
-		return tx.db.QueryRowContext(ctx, "SELECT id FROM users WHERE tenant_id = $1 AND name = $2", owner.TenantID, firstUser).Scan(&owner.UserID)
-	})
-	return owner, err
-}
-
 var tokens = table[domain.Token]{name: "tokens", noun: "token", columns: func(t *domain.Token) []column {
 	return append([]column{
 		fixed("id", &t.ID), fixed("name", &t.Name), fixed("role", &t.Role), fixed("kind", &t.Kind), fixed("root_id", &t.RootID),
@@ -40,8 +16,12 @@ var tokens = table[domain.Token]{name: "tokens", noun: "token", columns: func(t 
 	}, owned(&t.Owner)...)
 }}
 
-var callers = table[domain.Caller]{name: "tokens", noun: "token", columns: func(c *domain.Caller) []column {
-	return append(tokens.columns(&c.Token), fixed("(SELECT name FROM users WHERE users.id = owner_id)", &c.UserName))
+var callers = table[domain.Caller]{noun: "token", name: `tokens JOIN (SELECT id AS owner_id, name AS person, email, role AS person_role, may_send,
+		created_at AS joined_at FROM users WHERE removed_at IS NULL) AS people USING (owner_id)`, columns: func(c *domain.Caller) []column {
+	p := &c.Person
+	return append(tokens.columns(&c.Token), fixed("owner_id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("person", &p.Name), fixed("email", &p.Email),
+		fixed("person_role", &p.Role), fixed("may_send", &p.MaySend), fixed("joined_at", asTime(&p.CreatedAt)),
+		fixed("tenant_id = (SELECT id FROM tenants WHERE name = '"+firstTenant+"')", &c.Host))
 }}
 
 var lives = map[domain.TokenKind]time.Duration{domain.TokenSignIn: domain.SignInLife, domain.TokenLink: domain.LinkLife}
@@ -62,10 +42,26 @@ func (tx *Tx) AddToken(ctx context.Context, token domain.Token) (issued domain.I
 	return domain.IssuedToken{Token: token, Secret: secret}, tokens.insert(ctx, tx.Queries, &token, fixed("secret_hash", &hash))
 }
 
-// Caller returns whoever holds this secret, unless the token is revoked or has expired.
+// IssueToken is AddToken for an API token, which is audited.
+func (tx *Tx) IssueToken(ctx context.Context, by domain.Actor, token domain.Token) (domain.IssuedToken, error) {
+	issued, err := tx.AddToken(ctx, token)
+	tx.Audit(token.Owner.TenantID, issued.Audited(by, domain.ChangeTokenIssued))
+	return issued, err
+}
+
+// Caller returns whoever holds this secret, unless the token is revoked or has expired, or its person has been removed.
 func (q Queries) Caller(ctx context.Context, secret string) (*domain.Caller, error) {
-	return callers.get(ctx, q, `WHERE secret_hash = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > `+q.dialect.now+`)
-		AND NOT EXISTS (SELECT 1 FROM tokens root WHERE root.id = tokens.root_id AND root.revoked_at IS NOT NULL)`, domain.DigestOf([]byte(secret)))
+	return q.caller(ctx, "secret_hash", string(domain.DigestOf([]byte(secret))))
+}
+
+// CallerNow reads a caller again.
+func (q Queries) CallerNow(ctx context.Context, id domain.TokenID) (*domain.Caller, error) {
+	return q.caller(ctx, "id", string(id))
+}
+
+func (q Queries) caller(ctx context.Context, column, value string) (*domain.Caller, error) {
+	return callers.get(ctx, q, `WHERE `+column+` = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > `+q.dialect.now+`)
+		AND NOT EXISTS (SELECT 1 FROM tokens root WHERE root.id = tokens.root_id AND root.revoked_at IS NOT NULL)`, value)
 }
 
 // Token returns one of an owner's tokens.
@@ -82,8 +78,24 @@ func (q Queries) Tokens(ctx context.Context, owner domain.Owner, request domain.
 }
 
 // RevokeToken ends one of an owner's tokens, and the sign-ins that descend from it.
-func (tx *Tx) RevokeToken(ctx context.Context, owner domain.Owner, id domain.TokenID) error {
-	_, err := tx.exec(ctx, "UPDATE tokens SET revoked_at = "+tx.dialect.now+" WHERE owner_id = $1 AND (id = $2 OR root_id = $2) AND revoked_at IS NULL", owner.UserID, id)
+func (tx *Tx) RevokeToken(ctx context.Context, by domain.Actor, owner domain.Owner, id domain.TokenID) error {
+	return tx.revoke(ctx, by, "WHERE owner_id = $1 AND (id = $2 OR root_id = $2) AND revoked_at IS NULL", owner.UserID, id)
+}
+
+// RevokePersonalTokens ends every credential with which a person decides.
+func (tx *Tx) RevokePersonalTokens(ctx context.Context, by domain.Actor, owner domain.Owner) error {
+	return tx.revoke(ctx, by, "WHERE owner_id = $1 AND role = 'personal' AND revoked_at IS NULL", owner.UserID)
+}
+
+func (tx *Tx) revoke(ctx context.Context, by domain.Actor, where string, args ...any) error {
+	ending, err := tokens.list(ctx, tx.Queries, where+" AND kind = 'api'"+tx.dialect.forUpdate, args...)
+	if err != nil {
+		return err
+	}
+	for _, token := range ending {
+		tx.Audit(token.Owner.TenantID, token.Audited(by, domain.ChangeTokenRevoked))
+	}
+	_, err = tx.exec(ctx, "UPDATE tokens SET revoked_at = "+tx.dialect.now+" "+where, args...)
 	return err
 }
 

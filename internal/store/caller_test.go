@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -15,14 +14,14 @@ import (
 
 func TestSecretIsKeptOnlyAsAHashAndEndsWithItsToken(t *testing.T) {
 	each(t, func(t *testing.T, f *storetest.Fixture) {
-		caller, secret := f.NewCaller(f.Caller.Owner, domain.RoleAgent)
+		caller, secret := f.NewCaller(f.Caller.Owner, domain.TokenAgent)
 		hash := string(domain.DigestOf([]byte(secret)))
 		assert.Equal(t, domain.CodeNotFound, refusal(f.Store.Caller(t.Context(), hash)))
-		assert.ErrorContains(t, f.Place.Exec(t.Context(), "UPDATE tokens SET secret_hash = '"+hash+"' WHERE role = 'owner'"), "secret",
+		assert.ErrorContains(t, f.Place.Exec(t.Context(), "UPDATE tokens SET secret_hash = '"+hash+"' WHERE role = 'personal'"), "secret",
 			"the agent's row holds this hash")
 
 		revokeAs := func(owner domain.Owner) domain.Code {
-			require.NoError(t, f.Store.Update(t.Context(), func(tx *store.Tx) error { return tx.RevokeToken(t.Context(), owner, caller.ID) }))
+			require.NoError(t, f.Store.Update(t.Context(), func(tx *store.Tx) error { return tx.RevokeToken(t.Context(), domain.Operator, owner, caller.ID) }))
 			return refusal(f.Store.Caller(t.Context(), secret))
 		}
 		assert.Empty(t, revokeAs(domain.Owner{TenantID: caller.Owner.TenantID, UserID: "usr_other"}))
@@ -30,23 +29,17 @@ func TestSecretIsKeptOnlyAsAHashAndEndsWithItsToken(t *testing.T) {
 	})
 }
 
-// strangers returns another owner in the fixture's tenant, and one in another tenant.
-func strangers(t *testing.T, f *storetest.Fixture) (colleague, outsider domain.Caller) {
-	t.Helper()
-	tenant := f.Caller.Owner.TenantID
-	require.NoError(t, f.Place.Exec(t.Context(), "INSERT INTO tenants VALUES ('ten_other', 'other', 1)"))
-	require.NoError(t, f.Place.Exec(t.Context(), fmt.Sprintf("INSERT INTO users VALUES ('usr_bo', '%s', 'bo', 1), ('usr_cy', 'ten_other', 'cy', 1)", tenant)))
-	colleague, _ = f.NewCaller(domain.Owner{TenantID: tenant, UserID: "usr_bo"}, domain.RoleOwner)
-	outsider, _ = f.NewCaller(domain.Owner{TenantID: "ten_other", UserID: "usr_cy"}, domain.RoleOwner)
-	return colleague, outsider
+// strangers returns another owner in the fixture's tenant, and an admin of another tenant.
+func strangers(f *storetest.Fixture) (colleague, outsider domain.Caller) {
+	return f.NewPerson(f.Caller.Owner.TenantID, "bo", domain.RoleOwner), f.NewPerson(f.NewTenant("other"), "cy", domain.RoleAdmin)
 }
 
 func TestRecordsAreInvisibleToAnyoneButTheirOwnerAndTheirMaker(t *testing.T) {
 	each(t, func(t *testing.T, first *storetest.Fixture) {
 		ctx, all := t.Context(), domain.PageRequest{}
-		colleague, outsider := strangers(t, first)
-		maker, _ := first.NewCaller(first.Caller.Owner, domain.RoleAgent)
-		otherAgent, _ := first.NewCaller(first.Caller.Owner, domain.RoleAgent)
+		colleague, outsider := strangers(first)
+		maker, _ := first.NewCaller(first.Caller.Owner, domain.TokenAgent)
+		otherAgent, _ := first.NewCaller(first.Caller.Owner, domain.TokenAgent)
 		f := first.Start(maker, storetest.External)
 		proposal, asking := f.Propose(), f.Submit(domain.StepTool, domain.ToolAskOwner, `{}`)
 		work := f.Acquire(domain.StepTool)

@@ -18,9 +18,9 @@ var usedDefinitions = table[usedDefinition]{name: "proposals", columns: func(u *
 	return []column{fixed("run_id", &u.run), fixed("tool", &u.tool), fixed("definition", &u.definition)}
 }}
 
-// Redefine voids a tenant's grants and unclaimed proposals whose tools are outdated. The sweep then wakes their runs.
-func (s *Store) Redefine(ctx context.Context, tenant domain.TenantID, outdated func(domain.ToolName, domain.Digest) bool) error {
-	active, err := grants.list(ctx, s.Queries, "WHERE tenant_id = $1 AND status = 'active' AND expires_at > "+s.dialect.now, tenant)
+// Redefine voids the grants and unclaimed proposals whose tools are outdated. The sweep then wakes their runs.
+func (s *Store) Redefine(ctx context.Context, outdated func(domain.ToolName, domain.Digest) bool) error {
+	active, err := grants.list(ctx, s.Queries, "WHERE status = 'active' AND expires_at > "+s.dialect.now)
 	active = slices.DeleteFunc(active, func(g domain.Grant) bool { return !outdated(g.Tool, g.Definition) })
 	for i := 0; err == nil && i < len(active); i++ {
 		_, err = s.EndGrant(ctx, active[i].Owner, active[i].ID, func(grant *domain.Grant, now time.Time) error {
@@ -31,7 +31,7 @@ func (s *Store) Redefine(ctx context.Context, tenant domain.TenantID, outdated f
 	if err != nil {
 		return err
 	}
-	used, err := usedDefinitions.list(ctx, s.Queries, "WHERE tenant_id = $1 AND "+openProposal+" GROUP BY run_id, tool, definition", tenant)
+	used, err := usedDefinitions.list(ctx, s.Queries, "WHERE "+openProposal+" GROUP BY run_id, tool, definition")
 	used = slices.DeleteFunc(used, func(u usedDefinition) bool { return !outdated(u.tool, u.definition) })
 	for i := 0; err == nil && i < len(used); i++ {
 		_, err = s.UpdateRun(ctx, used[i].run, func(run *RunTx) error {

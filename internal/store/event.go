@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -31,6 +32,9 @@ func (r *RunTx) saveEvents(ctx context.Context, sealed []domain.Event) error {
 	}
 	if len(sealed) > 0 {
 		r.Tx.news = append(r.Tx.news, topic(r.Run.ID), topic(r.Run.Owner.UserID))
+	}
+	if len(sealed) > 0 && slices.ContainsFunc(r.Proposals, func(p *domain.Proposal) bool { return p.Verdict.Quorum != nil }) {
+		r.Tx.news = append(r.Tx.news, topic(r.Run.Owner.TenantID))
 	}
 	if len(sealed) > 0 && r.Run.Status.Ended() && !r.Run.InTrial() {
 		if err := r.outdateReport(ctx); err != nil {

@@ -30,6 +30,7 @@ func grantStatus(now string) string {
 // AddGrant gives a grant its id and saves it.
 func (tx *Tx) AddGrant(ctx context.Context, grant domain.Grant) (domain.GrantID, error) {
 	grant.ID = domain.NewID[domain.GrantID]("grt", Random)
+	tx.Audit(grant.Owner.TenantID, grant.Audited(grant.CreatedBy, domain.ChangeGrantGiven))
 	return grant.ID, grants.insert(ctx, tx.Queries, &grant)
 }
 
@@ -82,10 +83,14 @@ func (s *Store) EndGrant(ctx context.Context, owner domain.Owner, id domain.Gran
 		rows := track(grants)
 		found, err := rows.load(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2", owner.UserID, id)
 		if err != nil || len(found) == 0 {
-			return cmp.Or(err, NotFound("grant"))
+			return cmp.Or(err, domain.NotFound("grant"))
 		}
-		if err := end(found[0], now); err != nil {
+		grant, before := found[0], found[0].Status
+		if err := end(grant, now); err != nil {
 			return err
+		}
+		if grant.Status != before && grant.EndedBy != nil {
+			tx.Audit(owner.TenantID, grant.Audited(*grant.EndedBy, domain.ChangeType("grant."+grant.Status)))
 		}
 		if covered, err = runIDs.list(ctx, tx.Queries, "WHERE id IN (SELECT run_id FROM proposals WHERE grant_id = $1 AND grant_id <> '' AND status = 'approved')", id); err != nil {
 			return err
@@ -93,6 +98,19 @@ func (s *Store) EndGrant(ctx context.Context, owner domain.Owner, id domain.Gran
 		return rows.save(ctx, tx.Queries, found, nil)
 	})
 	return covered, err
+}
+
+// EndGrantsOf voids the grants of a person who no longer has work of their own.
+func (s *Store) EndGrantsOf(ctx context.Context, by domain.Actor, owner domain.Owner) error {
+	held, err := grants.list(ctx, s.Queries, "WHERE owner_id = $1 AND status = 'active' AND expires_at > "+s.dialect.now, owner.UserID)
+	for i := 0; err == nil && i < len(held); i++ {
+		_, err = s.EndGrant(ctx, owner, held[i].ID, func(grant *domain.Grant, now time.Time) error {
+			grant.Void(now)
+			grant.EndedBy = &by
+			return nil
+		})
+	}
+	return err
 }
 
 // expireGrants ends the grants for a run in the change that ends the run.
@@ -121,7 +139,7 @@ func (r *RunTx) Recheck(ctx context.Context, proposal *domain.Proposal) error {
 	if err := r.LockGrants(ctx, ""); err != nil || proposal.Status == domain.ProposalUnknown {
 		return err
 	}
-	return r.Tx.warn(ctx, r.Run.Owner, proposal)
+	return r.Tx.warn(ctx, proposal)
 }
 
 // loadGrants reads the grants behind the run's open proposals, and those of a tool if one is named.

@@ -34,7 +34,7 @@ func TestRacingRequestsWithOneKeyMakeOneThing(t *testing.T) {
 
 		once.Request = "another"
 		assert.Equal(t, domain.CodeKeyReused, refusal(create(t.Context(), f.Store, once, next)))
-		once.Caller, _ = f.NewCaller(f.Caller.Owner, domain.RoleAgent)
+		once.Caller, _ = f.NewCaller(f.Caller.Owner, domain.TokenAgent)
 		assert.Equal(t, "2", storetest.Must(create(t.Context(), f.Store, once, next))(t), "each token has its own keys")
 	})
 }

@@ -19,7 +19,7 @@ func TestOneRootCannotCrowdTheInbox(t *testing.T) {
 		quiet := crowd.Start(crowd.Caller, storetest.External)
 		quiet.Propose()
 		listed := func(query domain.InboxQuery) (groups []string) {
-			for _, group := range domain.GroupByRoot(storetest.Must(crowd.Store.Inbox(t.Context(), crowd.Caller.Owner, query))(t)) {
+			for _, group := range domain.GroupByRoot(storetest.Must(crowd.Store.Inbox(t.Context(), crowd.Caller.Person, query))(t)) {
 				groups = append(groups, fmt.Sprintf("%s: %d of %d, %d to approve", group.Root, len(group.Items), group.Total, group.Approvals))
 			}
 			return groups

@@ -51,7 +51,7 @@ func TestMemoryReachesOnlyTheRunsThatItMay(t *testing.T) {
 		start := func(caller domain.Caller, conditions domain.Conditions) *storetest.Fixture {
 			return f.Start(caller, domain.RunRequest{Driver: domain.DriverExternal, Conditions: conditions})
 		}
-		token, _ := f.NewCaller(f.Caller.Owner, domain.RoleAgent)
+		token, _ := f.NewCaller(f.Caller.Owner, domain.TokenAgent)
 		other, tokens := start(f.Caller, domain.Conditions{}), start(token, domain.Conditions{})
 		secret, none := start(f.Caller, domain.Conditions{Classification: domain.Restricted}), start(f.Caller, domain.Conditions{Memory: domain.MemoryNone})
 		f.Remember(domain.MemoryWorking, "x working")

@@ -80,13 +80,21 @@ func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.Delivery) e
 	return err
 }
 
-var matters = table[domain.InboxItem]{name: waiting, columns: func(i *domain.InboxItem) []column {
+// stillWaiting is which of the subjects of the webhook $2 wait for somebody, and whether the connection of the owner $1 does.
+const stillWaiting = `(SELECT 'connection' AS matter, provider AS id FROM connections WHERE owner_id = $1 AND ` + connectionWanted + `
+	UNION ALL SELECT CASE status WHEN 'pending' THEN 'approval' ELSE 'unknown' END, id FROM proposals WHERE status IN ('pending', 'unknown') AND ` + noticed + `
+	UNION ALL SELECT 'question', id FROM questions WHERE status = 'pending' AND ` + noticed + `
+	UNION ALL SELECT 'pause', id FROM runs WHERE ` + pauseWanted + ` AND ` + noticed + `) AS waiting`
+
+const noticed = "id IN (SELECT subject FROM notices WHERE webhook_id = $2)"
+
+var matters = table[domain.InboxItem]{name: stillWaiting, columns: func(i *domain.InboxItem) []column {
 	return []column{fixed("matter", &i.Matter), fixed("id", &i.ID)}
 }}
 
 // undecided leaves out what has left the owner's inbox since.
 func (q Queries) undecided(ctx context.Context, hook *Webhook, burst []noticeRow) (news []domain.Notice, err error) {
-	items, err := matters.list(ctx, q, "WHERE id IN (SELECT subject FROM notices WHERE webhook_id = $2)", hook.Owner.UserID, hook.ID)
+	items, err := matters.list(ctx, q, "", hook.Owner.UserID, hook.ID)
 	waits := map[domain.Notice]bool{}
 	for _, item := range items {
 		waits[domain.Notice{Kind: domain.NoticeKind(item.Matter), ID: item.ID}] = true

@@ -26,10 +26,10 @@ func equal[T ~string](f *filter, name string, value T) {
 	}
 }
 
-// visibleTo keeps to what a caller made or owns, in a table with a created_by column.
+// visibleTo is Caller.Sees, for a table with a created_by column.
 func visibleTo(caller domain.Caller) *filter {
-	f := ownedBy(caller.Owner)
-	if caller.Role != domain.RoleOwner {
+	f := reachOf(caller)
+	if caller.Role != domain.TokenPersonal {
 		equal(f, "created_by", caller.ID)
 	}
 	return f
@@ -37,16 +37,29 @@ func visibleTo(caller domain.Caller) *filter {
 
 // inRunsVisibleTo is visibleTo for a table with a run_id column.
 func inRunsVisibleTo(caller domain.Caller) *filter {
-	f := ownedBy(caller.Owner)
-	if caller.Role != domain.RoleOwner {
+	f := reachOf(caller)
+	if caller.Role != domain.TokenPersonal {
 		f.conditions = append(f.conditions, "run_id IN (SELECT id FROM runs WHERE created_by = "+f.args.add(caller.ID)+")")
 	}
 	return f
 }
 
-func ownedBy(owner domain.Owner) *filter {
+func reachOf(caller domain.Caller) *filter {
+	if caller.Oversees() {
+		return inTenant(caller.Owner.TenantID)
+	}
+	return ownedBy(caller.Owner)
+}
+
+func inTenant(tenant domain.TenantID) *filter {
 	f := &filter{}
-	f.conditions = []string{"tenant_id = " + f.args.add(owner.TenantID), "owner_id = " + f.args.add(owner.UserID)}
+	f.conditions = []string{"tenant_id = " + f.args.add(tenant)}
+	return f
+}
+
+func ownedBy(owner domain.Owner) *filter {
+	f := inTenant(owner.TenantID)
+	f.conditions = append(f.conditions, "owner_id = "+f.args.add(owner.UserID))
 	return f
 }
 

@@ -3,22 +3,46 @@ package store
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/countersign/countersign/domain"
 )
 
 var policies = table[domain.Policy]{name: "policies", noun: "policy", columns: func(p *domain.Policy) []column {
-	return []column{fixed("version", &p.Version), fixed("rules", asJSON(&p.Rules))}
+	return []column{fixed("version", &p.Version), fixed("rules", asJSON(&p.Rules)), fixed("tenant_rules", asJSON(&p.Tenant))}
 }}
 
-// SetPolicy makes these rules the tenant's newest, adding a version only if they differ.
+// Policy returns a tenant's newest policy.
+func (q Queries) Policy(ctx context.Context, tenant domain.TenantID) (*domain.Policy, error) {
+	return policies.get(ctx, q, "WHERE tenant_id = $1 ORDER BY version DESC LIMIT 1", tenant)
+}
+
+// SetServerRules puts the config's rules into every tenant's policy.
+func (s *Store) SetServerRules(ctx context.Context, host domain.TenantID, rules domain.Rules) error {
+	set := func(policy *domain.Policy) error {
+		policy.Rules = rules
+		return nil
+	}
+	if _, err := s.ChangePolicy(ctx, domain.Operator, host, set); err != nil {
+		return err
+	}
+	all, err := s.AllTenants(ctx)
+	for i := 1; err == nil && i < len(all); i++ {
+		_, err = s.ChangePolicy(ctx, domain.Operator, all[i].ID, set)
+	}
+	return err
+}
+
+// ChangePolicy applies change to a tenant's newest policy, adding a version only if the rules then differ.
 // It returns once every unclaimed proposal that older rules judged is void.
-func (s *Store) SetPolicy(ctx context.Context, by domain.Owner, rules domain.Rules) (domain.Policy, error) {
-	policy := domain.Policy{Version: 1, Rules: rules}
-	if err := s.Update(ctx, func(tx *Tx) error { return tx.addPolicy(ctx, by, &policy) }); err != nil {
+func (s *Store) ChangePolicy(ctx context.Context, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
+	if err := s.Update(ctx, func(tx *Tx) error {
+		policy, err = tx.changePolicy(ctx, by, tenant, change)
+		return err
+	}); err != nil {
 		return policy, err
 	}
-	stale, err := s.RunsWithStaleVerdicts(ctx, by.TenantID, policy.Version)
+	stale, err := s.RunsWithStaleVerdicts(ctx, tenant, policy.Version)
 	for i := 0; err == nil && i < len(stale); i++ {
 		_, err = s.UpdateRun(ctx, stale[i], func(run *RunTx) error {
 			run.NeedsWake()
@@ -28,38 +52,34 @@ func (s *Store) SetPolicy(ctx context.Context, by domain.Owner, rules domain.Rul
 	return policy, err
 }
 
-func (tx *Tx) addPolicy(ctx context.Context, by domain.Owner, policy *domain.Policy) error {
-	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM tenants WHERE id = $1"+tx.dialect.forUpdate, by.TenantID); err != nil {
-		return err
+func (tx *Tx) changePolicy(ctx context.Context, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
+	if err := tx.lockTenant(ctx, tenant); err != nil {
+		return policy, err
 	}
-	newest, err := policies.list(ctx, tx.Queries, "WHERE tenant_id = $1 ORDER BY version DESC LIMIT 1", by.TenantID)
+	if newest, err := tx.Policy(ctx, tenant); err == nil {
+		policy = *newest
+	} else if domain.CodeOf(err) != domain.CodeNotFound {
+		return policy, err
+	}
+	// The stored forms are compared, in which an empty list and none are the same.
+	before, beforeErr := domain.DigestOfJSON(policy)
+	changeErr := change(&policy)
+	after, afterErr := domain.DigestOfJSON(policy)
+	if err := errors.Join(beforeErr, changeErr, afterErr); err != nil || before == after && policy.Version > 0 {
+		return policy, err
+	}
+	policy.Version++
+	text, err := domain.Canonical(policy)
 	if err != nil {
-		return err
+		return policy, err
 	}
-	if len(newest) > 0 {
-		same, err := sameRules(newest[0].Rules, policy.Rules)
-		if policy.Version = newest[0].Version; same || err != nil {
-			return err
-		}
-		policy.Version++
-	}
-	now, err := tx.Now(ctx)
-	if err != nil {
-		return err
-	}
-	return policies.insert(ctx, tx.Queries, policy, append(owned(&by), fixed("created_at", asTime(&now)))...)
-}
-
-// sameRules compares the stored forms, in which an empty list and none are the same.
-func sameRules(a, b domain.Rules) (bool, error) {
-	first, firstErr := domain.DigestOfJSON(a)
-	second, secondErr := domain.DigestOfJSON(b)
-	return first == second, errors.Join(firstErr, secondErr)
+	tx.Audit(tenant, domain.Change{Type: domain.ChangePolicy, Actor: by, Subject: strconv.Itoa(policy.Version), Detail: string(text)})
+	return policy, policies.insert(ctx, tx.Queries, &policy, fixed("tenant_id", &tenant))
 }
 
 // World returns the clock and the newest policy, for a change that is to no run.
 func (q Queries) World(ctx context.Context, owner domain.Owner) (domain.World, error) {
-	policy, err := policies.get(ctx, q, "WHERE tenant_id = $1 ORDER BY version DESC LIMIT 1", owner.TenantID)
+	policy, err := q.Policy(ctx, owner.TenantID)
 	if err != nil {
 		return domain.World{}, err
 	}

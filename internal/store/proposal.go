@@ -13,7 +13,7 @@ import (
 const openProposal = "status IN ('pending', 'approved', 'executing', 'unknown')"
 
 var proposals = table[domain.Proposal]{name: "proposals", noun: "proposal", key: 1, columns: func(p *domain.Proposal) []column {
-	return []column{
+	return append([]column{
 		fixed("id", &p.ID), fixed("run_id", &p.RunID), fixed("call_id", &p.CallID), fixed("expires_at", asTime(&p.ExpiresAt)),
 		fixed("tool", &p.Tool), fixed("definition", &p.Definition),
 		// The terms are read after the columns that repeat them, so it is they that count.
@@ -24,7 +24,8 @@ var proposals = table[domain.Proposal]{name: "proposals", noun: "proposal", key:
 		mutable("status", &p.Status), mutable("warnings", asJSON(&p.Warnings)), mutable("decision", asJSON(&p.Decision)),
 		mutable("claim", asJSON(&p.Claim)), mutable("settlement", asJSON(&p.Settlement)), mutable("receipt", asJSON(&p.Receipt)),
 		mutable("error", asJSON(&p.Error)), mutable("replaced_by", &p.ReplacedBy), mutable("grant_id", &p.GrantID), mutable("undo_run_id", &p.UndoRunID),
-	}
+		mutable("approvals", asJSON(&p.Approvals)), mutable("awaits", &awaitsField{p}),
+	}, owned(&p.Owner)...)
 }}
 
 // StoredProposal returns a proposal that the caller may see, with its warnings as they were last written.
@@ -40,7 +41,7 @@ func (q Queries) Proposal(ctx context.Context, caller domain.Caller, id domain.P
 	if err != nil {
 		return nil, err
 	}
-	return proposal, q.RefreshWarnings(ctx, caller.Owner, proposal)
+	return proposal, q.RefreshWarnings(ctx, proposal)
 }
 
 // Proposals lists a caller's proposals, oldest first.
@@ -54,25 +55,25 @@ func (q Queries) Proposals(ctx context.Context, caller domain.Caller, wanted dom
 	page, err := pageByTime(ctx, q, proposals, f, oldestFirst, request,
 		func(p domain.Proposal) (time.Time, domain.ProposalID) { return p.CreatedAt, p.ID })
 	for i := 0; err == nil && i < len(page.Items); i++ {
-		err = q.RefreshWarnings(ctx, caller.Owner, &page.Items[i])
+		err = q.RefreshWarnings(ctx, &page.Items[i])
 	}
 	return page, err
 }
 
 // RefreshWarnings brings a pending proposal's warnings up to date, since other proposals move on while it waits.
-func (q Queries) RefreshWarnings(ctx context.Context, owner domain.Owner, proposal *domain.Proposal) error {
+func (q Queries) RefreshWarnings(ctx context.Context, proposal *domain.Proposal) error {
 	if proposal.Status != domain.ProposalPending {
 		return nil
 	}
-	return q.warn(ctx, owner, proposal)
+	return q.warn(ctx, proposal)
 }
 
-func (q Queries) warn(ctx context.Context, owner domain.Owner, proposal *domain.Proposal) error {
+func (q Queries) warn(ctx context.Context, proposal *domain.Proposal) error {
 	own, err := traits.list(ctx, q, "WHERE proposal_id = $1", proposal.ID)
 	if err != nil {
 		return err
 	}
-	related, err := q.Related(ctx, owner, own)
+	related, err := q.Related(ctx, proposal.Owner, own)
 	proposal.Warn(related)
 	return err
 }

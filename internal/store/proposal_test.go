@@ -14,7 +14,7 @@ import (
 func TestWarningsFollowTheOwnersOtherRunsOnly(t *testing.T) {
 	each(t, func(t *testing.T, f *storetest.Fixture) {
 		earlier := f.Approve(f.Propose())
-		colleague, _ := strangers(t, f)
+		colleague, _ := strangers(f)
 		theirs := f.Start(colleague, storetest.External)
 		assert.Empty(t, theirs.Proposal(theirs.Propose()).Warnings)
 

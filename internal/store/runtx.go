@@ -80,9 +80,11 @@ func (tx *Tx) AddRun(ctx context.Context, run domain.Run) (*RunTx, error) {
 func (tx *Tx) adopt(ctx context.Context, row *runRow) (*RunTx, error) {
 	state := &domain.RunState{Run: &row.Run, Random: Random}
 	err := tx.db.QueryRowContext(ctx, `SELECT `+tx.dialect.now+`, (SELECT revision FROM work_items WHERE id = $1),
-			EXISTS (SELECT 1 FROM connections WHERE owner_id = $2 AND status = 'connected'), version, rules
-		FROM policies WHERE tenant_id = $3 ORDER BY version DESC LIMIT 1`, row.WorkItemID, row.Owner.UserID, row.Owner.TenantID).
-		Scan(asTime(&state.Now), &state.LatestRevision, &state.Connected, &state.Policy.Version, asJSON(&state.Policy.Rules))
+			EXISTS (SELECT 1 FROM connections WHERE owner_id = $2 AND status = 'connected'), version, rules, tenant_rules,
+			NOT may_send, removed_at IS NOT NULL OR role NOT IN ('admin', 'owner')
+		FROM policies JOIN users USING (tenant_id) WHERE users.id = $2 AND tenant_id = $3 ORDER BY version DESC LIMIT 1`, row.WorkItemID, row.Owner.UserID, row.Owner.TenantID).
+		Scan(asTime(&state.Now), &state.LatestRevision, &state.Connected, &state.Policy.Version, asJSON(&state.Policy.Rules),
+			asJSON(&state.Policy.Tenant), &state.SendBarred, &state.OwnerGone)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +134,7 @@ func (r *RunTx) save(ctx context.Context) error {
 		func() error { return r.rows.save(ctx, q, []*runRow{r.row}, nil) },
 		func() error { return r.steps.save(ctx, q, r.Steps, owner) },
 		func() error { return r.calls.save(ctx, q, r.Calls, owner) },
-		func() error { return r.proposals.save(ctx, q, r.Proposals, owner) },
+		func() error { return r.proposals.save(ctx, q, r.Proposals, nil) },
 		func() error { return r.questions.save(ctx, q, r.Questions, owner) },
 		func() error { return r.grants.save(ctx, q, r.Grants, nil) },
 		func() error { return r.expireGrants(ctx) },

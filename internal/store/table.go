@@ -67,14 +67,9 @@ func (t table[T]) get(ctx context.Context, q Queries, clauses string, args ...an
 		return nil, err
 	}
 	if len(items) == 0 {
-		return nil, NotFound(t.noun)
+		return nil, domain.NotFound(t.noun)
 	}
 	return items[0], nil
-}
-
-// NotFound is the error for a record that is absent, and for one that is someone else's.
-func NotFound(noun string) error {
-	return domain.Errorf(domain.CodeNotFound, "there is no such %s", noun)
 }
 
 func (t table[T]) insert(ctx context.Context, q Queries, item *T, extra ...column) error {

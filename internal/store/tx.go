@@ -12,7 +12,8 @@ type Tx struct {
 	Queries
 	runs []*RunTx
 	// news is announced to watchers when the transaction commits.
-	news []topic
+	news    []topic
+	audited []audited
 }
 
 // Recorded is a refusal whose transaction is committed all the same, such as one that paused the run.
@@ -48,6 +49,9 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		if err := run.save(ctx); err != nil {
 			return err
 		}
+	}
+	if err := tx.saveAudit(ctx); err != nil {
+		return err
 	}
 	for i := 0; s.dialect.notifies && i < len(tx.news); i++ {
 		if _, err := transaction.ExecContext(ctx, "SELECT pg_notify($1, $2)", channel, tx.news[i]); err != nil {

@@ -15,7 +15,7 @@ import (
 // channel is where Postgres announces topics.
 const channel = "countersign_changes"
 
-// topic is the id of a run or a person with news.
+// topic is the id of a run or a person with news, or of a tenant with news for its approvers.
 type topic string
 
 type watchers struct {
@@ -47,27 +47,31 @@ func (s *Store) Watch(run domain.RunID) (changed <-chan struct{}, stop func()) {
 	return s.watchers.watch(topic(run))
 }
 
-// WatchOwner is Watch for all of an owner's runs, and their connection.
+// WatchOwner is Watch for all of an owner's runs, their connection, and what their tenant's approvers are asked.
 func (s *Store) WatchOwner(owner domain.Owner) (changed <-chan struct{}, stop func()) {
-	return s.watchers.watch(topic(owner.UserID))
+	return s.watchers.watch(topic(owner.UserID), topic(owner.TenantID))
 }
 
-func (w *watchers) watch(about topic) (<-chan struct{}, func()) {
+func (w *watchers) watch(topics ...topic) (<-chan struct{}, func()) {
 	bell := make(chan struct{}, 1)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.byTopic == nil {
 		w.byTopic = map[topic]map[chan struct{}]bool{}
 	}
-	if w.byTopic[about] == nil {
-		w.byTopic[about] = map[chan struct{}]bool{}
+	for _, about := range topics {
+		if w.byTopic[about] == nil {
+			w.byTopic[about] = map[chan struct{}]bool{}
+		}
+		w.byTopic[about][bell] = true
 	}
-	w.byTopic[about][bell] = true
 	return bell, func() {
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
-		if delete(w.byTopic[about], bell); len(w.byTopic[about]) == 0 {
-			delete(w.byTopic, about)
+		for _, about := range topics {
+			if delete(w.byTopic[about], bell); len(w.byTopic[about]) == 0 {
+				delete(w.byTopic, about)
+			}
 		}
 	}
 }

@@ -42,16 +42,16 @@ func (q Queries) Revisions(ctx context.Context, id domain.WorkItemID, request do
 	return pageByNumber(ctx, q, revisions, f, "revision", request, func(w domain.WorkItem) int { return w.Revision })
 }
 
-// LockWorkItem takes the lock of a Work Item that the caller may see, and returns its newest revision.
+// LockWorkItem takes the lock of a Work Item that is the caller's, and returns its newest revision.
 func (tx *Tx) LockWorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID) (*domain.WorkItem, error) {
 	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM work_items WHERE id = $1"+tx.dialect.forUpdate, id); err != nil {
 		return nil, err
 	}
 	item, err := tx.WorkItem(ctx, id, 0)
-	if err == nil && !caller.Sees(item.Owner, item.CreatedBy) {
-		return nil, NotFound(revisions.noun)
+	if err != nil {
+		return nil, err
 	}
-	return item, err
+	return item, caller.RequireHold(revisions.noun, item.Owner, item.CreatedBy)
 }
 
 // AddRevision stores the next revision of a locked Work Item, or the first of one that has no id yet.

@@ -74,7 +74,7 @@ func shortTitle(title string) string { return spelled(legible.Gist(title, titleL
 func (form grantForm) holderOptions() []option {
 	options := []option{{string(domain.HolderOwner), form.tokens.name(domain.HolderOwner)}}
 	for _, token := range form.tokens {
-		if token.Role == domain.RoleAgent && token.Good(time.Now()) {
+		if token.Role == domain.TokenAgent && token.Good(time.Now()) {
 			options = append(options, option{string(token.ID), tokenName(token.Name)})
 		}
 	}

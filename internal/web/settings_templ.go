@@ -267,7 +267,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if token.Role == domain.RoleAgent {
+			if token.Role == domain.TokenAgent {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<small>Agent · ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -303,7 +303,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if token.Role == domain.RoleAgent {
+			if token.Role == domain.TokenAgent {
 				templ_7745c5c3_Err = careful(revokePath(token), "Revoke", "It stops working at once. Its runs stay for you to decide.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -12,17 +12,41 @@ CREATE TABLE users (
     id         TEXT PRIMARY KEY,
     tenant_id  TEXT NOT NULL REFERENCES tenants,
     name       TEXT NOT NULL,
+    email      TEXT NOT NULL,
+    role       TEXT NOT NULL,
+    may_send   BOOLEAN NOT NULL,
     created_at BIGINT NOT NULL,
+    removed_at BIGINT,
     CONSTRAINT user_name_is_unique UNIQUE (tenant_id, name)
 );
 
 CREATE TABLE policies (
-    tenant_id  TEXT NOT NULL REFERENCES tenants,
-    owner_id   TEXT NOT NULL REFERENCES users,
-    version    BIGINT NOT NULL,
-    rules      TEXT NOT NULL,
-    created_at BIGINT NOT NULL,
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    version      BIGINT NOT NULL,
+    rules        TEXT NOT NULL,
+    tenant_rules TEXT NOT NULL,
     PRIMARY KEY (tenant_id, version)
+);
+
+-- A tenant's audit trail, and the row on which its writers queue.
+CREATE TABLE changes (
+    tenant_id TEXT NOT NULL REFERENCES tenants,
+    seq       BIGINT NOT NULL,
+    type      TEXT NOT NULL,
+    at        BIGINT NOT NULL,
+    actor     TEXT NOT NULL,
+    subject   TEXT NOT NULL,
+    tool      TEXT NOT NULL,
+    detail    TEXT NOT NULL,
+    prev_hash TEXT NOT NULL,
+    hash      TEXT NOT NULL,
+    PRIMARY KEY (tenant_id, seq)
+);
+
+CREATE TABLE change_heads (
+    tenant_id TEXT PRIMARY KEY REFERENCES tenants,
+    seq       BIGINT NOT NULL,
+    hash      TEXT NOT NULL
 );
 
 -- A browser's sign-in and a sign-in link are tokens too. Each dies with the API token that is its root.
@@ -88,6 +112,7 @@ CREATE TABLE revisions (
     PRIMARY KEY (id, revision)
 );
 CREATE INDEX revisions_by_owner ON revisions (owner_id, created_at, id);
+CREATE INDEX revisions_by_tenant ON revisions (tenant_id, created_at, id);
 
 CREATE TABLE files (
     tenant_id TEXT NOT NULL REFERENCES tenants,
@@ -148,6 +173,7 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_owner ON runs (owner_id, created_at, id);
 CREATE INDEX runs_by_status ON runs (owner_id, status, created_at, id);
+CREATE INDEX runs_by_tenant ON runs (tenant_id, created_at, id);
 CREATE INDEX runs_by_work_item ON runs (work_item_id);
 CREATE INDEX runs_by_root ON runs (root_id);
 CREATE INDEX runs_to_wake ON runs (id) WHERE wake_pending;
@@ -238,6 +264,8 @@ CREATE TABLE proposals (
     status         TEXT NOT NULL,
     warnings       TEXT NOT NULL,
     decision       TEXT,
+    approvals      TEXT,
+    awaits         TEXT NOT NULL,
     grant_id       TEXT NOT NULL,
     undo_run_id    TEXT NOT NULL,
     claim          TEXT,
@@ -252,6 +280,9 @@ CREATE TABLE proposals (
 CREATE INDEX proposals_by_owner ON proposals (owner_id, created_at, id);
 CREATE INDEX proposals_by_status ON proposals (owner_id, status, created_at, id);
 CREATE INDEX proposals_by_expiry ON proposals (owner_id, status, expires_at, created_at, id, run_id);
+CREATE INDEX proposals_by_tenant ON proposals (tenant_id, created_at, id);
+CREATE INDEX proposals_by_tenant_status ON proposals (tenant_id, status, created_at, id);
+CREATE INDEX proposals_with_a_quorum ON proposals (tenant_id, status, expires_at) WHERE awaits <> '';
 CREATE INDEX proposals_by_grant ON proposals (grant_id, created_at, id) WHERE grant_id <> '';
 CREATE INDEX proposals_by_run ON proposals (run_id, created_at, id);
 CREATE INDEX proposals_open ON proposals (run_id, created_at, id) WHERE status IN ('pending', 'approved', 'executing', 'unknown');
@@ -336,6 +367,7 @@ CREATE TABLE questions (
     CONSTRAINT an_answer_has_an_author CHECK ((status = 'answered') = (answered_by IS NOT NULL))
 );
 CREATE INDEX questions_by_owner ON questions (owner_id, status, created_at, id);
+CREATE INDEX questions_by_tenant ON questions (tenant_id, status, created_at, id);
 CREATE INDEX questions_by_run ON questions (run_id, status);
 
 CREATE TABLE messages (

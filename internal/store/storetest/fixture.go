@@ -44,13 +44,13 @@ func NewFixture(t testing.TB, database Database, request domain.RunRequest, docu
 	t.Helper()
 	f := &Fixture{Place: NewPlace(t, database), t: t}
 	f.Store = f.Place.Open(t)
-	f.Caller, _ = f.NewCaller(Must(f.Store.FirstOwner(t.Context()))(t), domain.RoleOwner)
+	f.Caller, _ = f.NewCaller(Must(f.Store.FirstOwner(t.Context()))(t), domain.TokenPersonal)
 	f.SetRules(domain.Rules{})
 	return f.Start(f.Caller, request, documents...)
 }
 
 // NewCaller issues a token.
-func (f *Fixture) NewCaller(owner domain.Owner, role domain.Role) (caller domain.Caller, secret string) {
+func (f *Fixture) NewCaller(owner domain.Owner, role domain.TokenRole) (caller domain.Caller, secret string) {
 	f.update(func(tx *store.Tx) error {
 		issued, err := tx.AddToken(f.t.Context(), domain.Token{Owner: owner, Name: "test", Role: role, Tools: offer.Tools, Budget: domain.DefaultBudget})
 		secret = issued.Secret
@@ -59,14 +59,35 @@ func (f *Fixture) NewCaller(owner domain.Owner, role domain.Role) (caller domain
 	return *Must(f.Store.Caller(f.t.Context(), secret))(f.t), secret
 }
 
-// SetRules makes these the policy of the caller's tenant.
+// NewPerson adds a person who may send to a tenant, and returns them with a personal token.
+func (f *Fixture) NewPerson(tenant domain.TenantID, name string, role domain.Role) domain.Caller {
+	person := domain.Person{TenantID: tenant, Name: name, Role: role, MaySend: true}
+	f.update(func(tx *store.Tx) (err error) {
+		person.ID, err = tx.AddPerson(f.t.Context(), domain.Operator, person)
+		return err
+	})
+	caller, _ := f.NewCaller(person.Owner(), domain.TokenPersonal)
+	return caller
+}
+
+// NewTenant adds a tenant.
+func (f *Fixture) NewTenant(name string) (id domain.TenantID) {
+	f.update(func(tx *store.Tx) (err error) {
+		id, err = tx.AddTenant(f.t.Context(), domain.Operator, f.Caller.Owner.TenantID, name)
+		return err
+	})
+	return id
+}
+
+// SetRules makes these the server's rules.
 func (f *Fixture) SetRules(rules domain.Rules) domain.Policy {
-	return Must(f.Store.SetPolicy(f.t.Context(), f.Caller.Owner, Must(rules.Normal(offer.Tools))(f.t)))(f.t)
+	require.NoError(f.t, f.Store.SetServerRules(f.t.Context(), f.Caller.Owner.TenantID, Must(rules.Normal(offer.Tools))(f.t)))
+	return *Must(f.Store.Policy(f.t.Context(), f.Caller.Owner.TenantID))(f.t)
 }
 
 // Start returns another run, of a new Work Item, in the same store.
 func (f *Fixture) Start(caller domain.Caller, request domain.RunRequest, documents ...domain.DocumentUpload) *Fixture {
-	item := domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID, Author: caller.Role, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
+	item := domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID, Author: caller.Actor().Kind, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
 	files := Must(domain.WorkItemRequest{Title: item.Title, Instructions: item.Instructions, Documents: documents}.Files())(f.t)
 	for _, file := range files {
 		item.Documents = append(item.Documents, file.Document)

@@ -1,0 +1,130 @@
+package domain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Tenant is an organisation. Nothing is shared between two.
+type Tenant struct {
+	ID        TenantID  `json:"id"`
+	Name      string    `json:"name"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// TenantRequest makes a tenant with its first admin.
+type TenantRequest struct {
+	Name  string        `json:"name"`
+	Admin PersonRequest `json:"admin" doc:"The role is admin, whatever is given."`
+}
+
+// NewTenant is a tenant that has just been made.
+type NewTenant struct {
+	Tenant
+	Admin NewPerson `json:"admin"`
+}
+
+// Role says what a person may do in their tenant.
+type Role string
+
+// The roles. All but an owner can read every run of the tenant.
+const (
+	// RoleAdmin is an owner and an approver who also manages people and rules, and can stop any run.
+	RoleAdmin Role = "admin"
+	// RoleOwner has work of their own, and sees no other.
+	RoleOwner Role = "owner"
+	// RoleApprover decides the proposals that the tenant's rules give to them.
+	RoleApprover Role = "approver"
+	// RoleViewer changes nothing.
+	RoleViewer Role = "viewer"
+)
+
+// Roles lists the roles.
+var Roles = []Role{RoleAdmin, RoleOwner, RoleApprover, RoleViewer}
+
+// Owns reports whether the role has work of its own.
+func (r Role) Owns() bool { return r == RoleAdmin || r == RoleOwner }
+
+// Approves reports whether the role can be asked to decide other people's proposals.
+func (r Role) Approves() bool { return r == RoleAdmin || r == RoleApprover }
+
+// Oversees reports whether the role reads the whole tenant's runs, and its audit trail.
+func (r Role) Oversees() bool { return r.Approves() || r == RoleViewer }
+
+// Person is a member of a tenant. One who is removed stays on record, and their name is not given out again.
+type Person struct {
+	ID        UserID    `json:"id"`
+	TenantID  TenantID  `json:"tenant_id"`
+	Name      string    `json:"name" doc:"Never changes. Approval rules name people by it."`
+	Email     string    `json:"email,omitempty" doc:"The address by which the identity provider knows them."`
+	Role      Role      `json:"role" enum:"admin,owner,approver,viewer"`
+	MaySend   bool      `json:"may_send" doc:"Whether their runs may send mail."`
+	CreatedAt time.Time `json:"created_at"`
+	RemovedAt time.Time `json:"removed_at,omitzero"`
+}
+
+// Owner returns the person as their records name them.
+func (p Person) Owner() Owner { return Owner{p.TenantID, p.ID} }
+
+// Removed reports whether the person has left the tenant.
+func (p Person) Removed() bool { return !p.RemovedAt.IsZero() }
+
+// PersonRequest adds a person.
+type PersonRequest struct {
+	Name    string `json:"name"`
+	Email   string `json:"email,omitempty" doc:"With it they sign in through the identity provider. Without, they get a personal token."`
+	Role    Role   `json:"role,omitempty" enum:"admin,owner,approver,viewer" doc:"Default: owner."`
+	MaySend bool   `json:"may_send,omitempty"`
+}
+
+// NewPerson is a person who has just been added.
+type NewPerson struct {
+	Person
+	Token string `json:"token,omitempty" doc:"Their first personal token. Shown once."`
+}
+
+// PersonChange changes what it names.
+type PersonChange struct {
+	Email   *string `json:"email,omitempty"`
+	Role    Role    `json:"role,omitempty" enum:"admin,owner,approver,viewer"`
+	MaySend *bool   `json:"may_send,omitempty"`
+}
+
+// Person returns the person that the request describes.
+func (r PersonRequest) Person(tenant TenantID) (Person, error) {
+	person := Person{TenantID: tenant, Name: Handle(r.Name), Role: RoleOwner}
+	err := person.Change(PersonChange{Email: &r.Email, Role: r.Role, MaySend: &r.MaySend})
+	return person, cmp.Or(Require("name", person.Name, CheckLine), err)
+}
+
+// Handle returns the one spelling of a name or an address, so that two people cannot differ by letter case alone.
+func Handle(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
+// Change applies a change, or says what is wrong with it.
+func (p *Person) Change(change PersonChange) error {
+	if p.Removed() {
+		return Errorf(CodeWrongState, "%s has been removed", p.Name)
+	}
+	if change.Email != nil {
+		p.Email = Handle(*change.Email)
+	}
+	if change.MaySend != nil {
+		p.MaySend = *change.MaySend
+	}
+	p.Role = cmp.Or(change.Role, p.Role)
+	if p.Email != "" && (CheckLine("email", p.Email) != nil || strings.ContainsAny(p.Email, " <>,") || !deliverable(p.Email)) {
+		return Invalidf("email", "must be one address, such as ada@example.org")
+	}
+	return oneOf("role", p.Role, Roles...)
+}
+
+// Standing is what the audit trail says of a person.
+func (p Person) Standing() string {
+	parts := []string{p.Name + " is " + string(p.Role), "may not send", p.Email}
+	if p.MaySend {
+		parts[1] = "may send"
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}

@@ -1,0 +1,141 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
+)
+
+// People lists the people of the caller's tenant.
+func (c *Control) People(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Person], error) {
+	if err := caller.RequirePerson("list people"); err != nil {
+		return domain.Page[domain.Person]{}, err
+	}
+	return c.Store.People(ctx, caller.Owner.TenantID, page)
+}
+
+// Person returns one of them, by id or by name.
+func (c *Control) Person(ctx context.Context, caller domain.Caller, id domain.UserID) (*domain.Person, error) {
+	if err := caller.RequirePerson("look a person up"); err != nil {
+		return nil, err
+	}
+	return c.Store.Person(ctx, caller.Owner.TenantID, id)
+}
+
+// AddPerson adds a person to the caller's tenant.
+func (c *Control) AddPerson(ctx context.Context, caller domain.Caller, key Key, request domain.PersonRequest) (added domain.NewPerson, err error) {
+	if err := caller.RequireAdmin("add people"); err != nil {
+		return added, err
+	}
+	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		id, err := createOnce(ctx, tx, caller, key, "person", request, func() (domain.UserID, error) {
+			added, err = addPerson(ctx, tx, caller, caller.Owner.TenantID, request)
+			return added.ID, err
+		})
+		if err != nil {
+			return err
+		}
+		return reread(ctx, tx, caller.Owner.TenantID, id, &added)
+	})
+	return added, err
+}
+
+// addPerson issues no token to one who signs in through the identity provider, so that no admin ever holds their credential.
+func addPerson(ctx context.Context, tx *store.Tx, caller domain.Caller, tenant domain.TenantID, request domain.PersonRequest) (added domain.NewPerson, err error) {
+	if added.Person, err = request.Person(tenant); err != nil {
+		return added, err
+	}
+	if added.ID, err = tx.AddPerson(ctx, caller.Official(), added.Person); err != nil || added.Email != "" {
+		return added, err
+	}
+	issued, err := tx.IssueToken(ctx, caller.Official(), tokenFrom(caller, added.Person))
+	added.Token = issued.Secret
+	return added, err
+}
+
+func tokenFrom(admin domain.Caller, to domain.Person) domain.Token {
+	return domain.Token{Owner: to.Owner(), Name: "from " + admin.Person.Name, Role: domain.TokenPersonal}
+}
+
+func reread(ctx context.Context, tx *store.Tx, tenant domain.TenantID, id domain.UserID, into *domain.NewPerson) error {
+	stored, err := tx.Person(ctx, tenant, id)
+	if err == nil {
+		into.Person = *stored
+	}
+	return err
+}
+
+// ChangePerson changes a person's role, address or right to send. Once it has returned, nothing is claimed on what they have lost.
+func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id domain.UserID, change domain.PersonChange) (*domain.Person, error) {
+	return c.changePerson(ctx, caller, id, func(person *domain.Person, _ time.Time) error { return person.Change(change) })
+}
+
+// RemovePerson ends a person's credentials and grants, and cancels their open runs. Their records stay. Asking again is harmless.
+func (c *Control) RemovePerson(ctx context.Context, caller domain.Caller, id domain.UserID) (*domain.Person, error) {
+	return c.changePerson(ctx, caller, id, func(person *domain.Person, now time.Time) error {
+		if !person.Removed() {
+			person.RemovedAt = now
+		}
+		return nil
+	})
+}
+
+func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id domain.UserID, change func(*domain.Person, time.Time) error) (person *domain.Person, err error) {
+	if err := caller.RequireAdmin("change people"); err != nil {
+		return nil, err
+	}
+	if err := c.Store.Update(ctx, func(tx *store.Tx) error {
+		person, err = tx.ChangePerson(ctx, caller.Official(), caller.Owner.TenantID, id, change)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	// The change stands even if the caller hangs up, so its consequences must too.
+	return person, c.followPerson(context.WithoutCancel(ctx), caller.Official(), *person)
+}
+
+// followPerson takes the lock of each run that the change touches, which lapses what it has ended.
+func (c *Control) followPerson(ctx context.Context, by domain.Actor, person domain.Person) error {
+	touched, err := c.Store.RunsTouchedBy(ctx, person)
+	for i := 0; err == nil && i < len(touched); i++ {
+		var before int
+		var due domain.Due
+		if due, err = c.Store.UpdateRun(ctx, touched[i], func(tx *store.RunTx) error {
+			before = tx.Run.Progress.Events
+			tx.Disown(by, person)
+			tx.NeedsWake()
+			return nil
+		}); err == nil && due.Version > before {
+			c.ring(ctx, touched[i], workflows.SignalApproval)
+		}
+	}
+	if err != nil || !person.Removed() && person.Role.Owns() {
+		return err
+	}
+	return c.Store.EndGrantsOf(ctx, by, person.Owner())
+}
+
+// IssueTokenFor gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
+func (c *Control) IssueTokenFor(ctx context.Context, caller domain.Caller, id domain.UserID) (issued domain.IssuedToken, err error) {
+	if err := caller.RequireAdmin("issue a token for another person"); err != nil {
+		return issued, err
+	}
+	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		person, err := tx.Person(ctx, caller.Owner.TenantID, id)
+		if err != nil {
+			return err
+		}
+		if person.Removed() {
+			return domain.Errorf(domain.CodeWrongState, "%s has been removed", person.Name)
+		}
+		if err := tx.RevokePersonalTokens(ctx, caller.Official(), person.Owner()); err != nil {
+			return err
+		}
+		issued, err = tx.IssueToken(ctx, caller.Official(), tokenFrom(caller, *person))
+		return err
+	})
+	return issued, err
+}

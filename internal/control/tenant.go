@@ -1,0 +1,43 @@
+package control
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Tenants lists the server's tenants.
+func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Tenant], error) {
+	if err := caller.RequireHost("list tenants"); err != nil {
+		return domain.Page[domain.Tenant]{}, err
+	}
+	return c.Store.Tenants(ctx, page)
+}
+
+// AddTenant makes a tenant and its first admin.
+func (c *Control) AddTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
+	request.Name, request.Admin.Role = domain.Handle(request.Name), domain.RoleAdmin
+	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
+		return added, err
+	}
+	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		id, err := createOnce(ctx, tx, caller, key, "tenant", request, func() (id domain.TenantID, err error) {
+			if id, err = tx.AddTenant(ctx, caller.Official(), caller.Owner.TenantID, request.Name); err == nil {
+				added.Admin, err = addPerson(ctx, tx, caller, id, request.Admin)
+			}
+			return id, err
+		})
+		if err != nil {
+			return err
+		}
+		tenant, err := tx.Tenant(ctx, id)
+		if err != nil {
+			return err
+		}
+		added.Tenant = *tenant
+		return reread(ctx, tx, id, domain.UserID(request.Admin.Name), &added.Admin)
+	})
+	return added, err
+}

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var changes = table[domain.Change]{name: "changes", columns: func(c *domain.Change) []column {
+	return []column{fixed("seq", &c.Seq), fixed("type", &c.Type), fixed("at", asTime(&c.At)), fixed("actor", asJSON(&c.Actor)),
+		fixed("subject", &c.Subject), fixed("tool", &c.Tool), fixed("detail", &c.Detail), fixed("prev_hash", &c.PrevHash), fixed("hash", &c.Hash)}
+}}
+
+type audited struct {
+	tenant domain.TenantID
+	change domain.Change
+}
+
+// Audit adds an entry to a tenant's audit trail, which commits with the change or fails it.
+func (tx *Tx) Audit(tenant domain.TenantID, change domain.Change) {
+	tx.audited = append(tx.audited, audited{tenant, change})
+}
+
+// saveAudit comes last in a transaction, so the lock on the trail's head is the last of all locks.
+func (tx *Tx) saveAudit(ctx context.Context) error {
+	for _, entry := range tx.audited {
+		change := entry.change
+		err := tx.db.QueryRowContext(ctx, `INSERT INTO change_heads (tenant_id, seq, hash) VALUES ($1, 1, '')
+			ON CONFLICT (tenant_id) DO UPDATE SET seq = change_heads.seq + 1 RETURNING seq, hash, `+tx.dialect.now, entry.tenant).
+			Scan(&change.Seq, &change.PrevHash, asTime(&change.At))
+		if err != nil {
+			return err
+		}
+		if change.Hash, err = change.Digest(); err != nil {
+			return err
+		}
+		if _, err := tx.exec(ctx, "UPDATE change_heads SET hash = $1 WHERE tenant_id = $2", change.Hash, entry.tenant); err != nil {
+			return err
+		}
+		if err := changes.insert(ctx, tx.Queries, &change, fixed("tenant_id", &entry.tenant)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Changes lists a tenant's audit trail in order.
+func (q Queries) Changes(ctx context.Context, tenant domain.TenantID, request domain.PageRequest) (domain.Page[domain.Change], error) {
+	return pageByNumber(ctx, q, changes, inTenant(tenant), "seq", request, func(c domain.Change) int { return c.Seq })
+}

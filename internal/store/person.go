@@ -1,0 +1,97 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// People change only under their tenant's lock.
+var people = table[domain.Person]{name: "users", noun: "person", key: 1, columns: func(p *domain.Person) []column {
+	return []column{fixed("id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("name", &p.Name), fixed("created_at", asTime(&p.CreatedAt)),
+		mutable("email", &p.Email), mutable("role", &p.Role), mutable("may_send", &p.MaySend), mutable("removed_at", asTime(&p.RemovedAt))}
+}}
+
+// Person returns a member of a tenant, by id or by name.
+func (q Queries) Person(ctx context.Context, tenant domain.TenantID, id domain.UserID) (*domain.Person, error) {
+	return people.get(ctx, q, "WHERE tenant_id = $1 AND (id = $2 OR name = $3) ORDER BY id = $2 DESC", tenant, id, domain.Handle(string(id)))
+}
+
+// People lists a tenant's people, oldest first.
+func (q Queries) People(ctx context.Context, tenant domain.TenantID, request domain.PageRequest) (domain.Page[domain.Person], error) {
+	return pageByTime(ctx, q, people, inTenant(tenant), oldestFirst, request, func(p domain.Person) (time.Time, domain.UserID) { return p.CreatedAt, p.ID })
+}
+
+// AddPerson gives a person their id and saves them.
+func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Person) (id domain.UserID, err error) {
+	if err := tx.lockTenant(ctx, person.TenantID); err != nil {
+		return "", err
+	}
+	person.ID = domain.NewID[domain.UserID]("usr", Random)
+	if person.CreatedAt, err = tx.Now(ctx); err != nil {
+		return "", err
+	}
+	if err := tx.requireDistinct(ctx, person); err != nil {
+		return "", err
+	}
+	tx.Audit(person.TenantID, domain.Change{Type: domain.ChangePersonAdded, Actor: by, Subject: string(person.ID), Detail: person.Standing()})
+	return person.ID, people.insert(ctx, tx.Queries, &person)
+}
+
+// requireDistinct keeps one human from counting as two approvers.
+func (tx *Tx) requireDistinct(ctx context.Context, person domain.Person) error {
+	alike, err := people.list(ctx, tx.Queries, "WHERE tenant_id = $1 AND id <> $2 AND (name = $3 OR email <> '' AND email = $4 AND removed_at IS NULL)",
+		person.TenantID, person.ID, person.Name, person.Email)
+	switch {
+	case err != nil || len(alike) == 0:
+		return err
+	case alike[0].Name == person.Name:
+		return domain.Invalidf("name", "%s is, or was, someone else's", person.Name)
+	default:
+		return domain.Invalidf("email", "%s is %s's", person.Email, alike[0].Name)
+	}
+}
+
+// ChangePerson applies change to a person. It refuses to leave the tenant without an admin.
+func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.TenantID, id domain.UserID, change func(*domain.Person, time.Time) error) (*domain.Person, error) {
+	if err := tx.lockTenant(ctx, tenant); err != nil {
+		return nil, err
+	}
+	person, err := tx.Person(ctx, tenant, id)
+	if err != nil {
+		return nil, err
+	}
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before := *person
+	if err := change(person, now); err != nil || *person == before {
+		return person, err
+	}
+	if err := tx.requireDistinct(ctx, *person); err != nil {
+		return nil, err
+	}
+	if err := people.overwrite(ctx, tx.Queries, person); err != nil {
+		return nil, err
+	}
+	if admins, err := people.list(ctx, tx.Queries, "WHERE tenant_id = $1 AND role = 'admin' AND removed_at IS NULL LIMIT 1", tenant); err != nil {
+		return nil, err
+	} else if len(admins) == 0 {
+		return nil, domain.Errorf(domain.CodeWrongState, "%s is the only admin; make someone else one first", person.Name)
+	}
+	entry := domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), Detail: person.Standing() + "; before: " + before.Standing()}
+	if person.Removed() {
+		entry.Type, entry.Detail = domain.ChangePersonRemoved, before.Standing()
+	}
+	tx.Audit(tenant, entry)
+	return person, nil
+}
+
+// RunsTouchedBy returns the open runs that a change to a person can affect: their own,
+// and those with an unclaimed proposal that others must approve. Parents come before their children.
+func (q Queries) RunsTouchedBy(ctx context.Context, person domain.Person) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, `WHERE NOT closed AND ended_at IS NULL AND tenant_id = $1 AND (owner_id = $2 OR id IN
+		(SELECT run_id FROM proposals WHERE tenant_id = $1 AND status IN ('pending', 'approved') AND awaits <> '')) ORDER BY created_at, id`, person.TenantID, person.ID)
+}

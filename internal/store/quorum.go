@@ -1,0 +1,49 @@
+package store
+
+import (
+	"database/sql/driver"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// awaitsField lets SQL find who can still usefully approve a proposal. It has a line for each role
+// and name that is wanted, and for each person who has said yes. It is empty if only the owner is asked.
+type awaitsField struct{ proposal *domain.Proposal }
+
+func (f *awaitsField) Value() (driver.Value, error) {
+	if f.proposal.Verdict.Quorum == nil {
+		return "", nil
+	}
+	var lines strings.Builder
+	for _, group := range f.proposal.Lacking() {
+		for _, role := range group.Roles {
+			lines.WriteString(roleLine(role))
+		}
+		for _, name := range group.People {
+			lines.WriteString(nameLine(name))
+		}
+	}
+	for _, approval := range f.proposal.Approvals {
+		lines.WriteString(approvedLine(approval.By.UserID))
+	}
+	return lines.String(), nil
+}
+
+// Scan drops the column, which only repeats others.
+func (*awaitsField) Scan(any) error { return nil }
+
+func roleLine(role domain.Role) string         { return "\nrole " + string(role) + "\n" }
+func nameLine(name string) string              { return "\nname " + name + "\n" }
+func approvedLine(person domain.UserID) string { return "\nyes " + string(person) + "\n" }
+
+// awaiting is Proposal.Awaits in SQL, for a proposal that has a quorum.
+func awaiting(person domain.Person, args *arguments) string {
+	has := func(line string) string { return "replace(awaits, " + args.add(line) + ", '') <> awaits" }
+	own := "owner_id = " + args.add(person.ID)
+	wanted := own + " AND (" + has(roleLine(domain.RoleOwner)) + " OR " + has(nameLine(person.Name)) + ")"
+	if person.Role.Approves() {
+		wanted += " OR NOT " + own + " AND (" + has(roleLine(person.Role)) + " OR " + has(roleLine(domain.RoleApprover)) + " OR " + has(nameLine(person.Name)) + ")"
+	}
+	return "(" + wanted + ") AND NOT " + has(approvedLine(person.ID))
+}
