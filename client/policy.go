@@ -1,0 +1,18 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Policy returns the rules that the caller's tenant is under.
+func (c *Client) Policy(ctx context.Context) (domain.Policy, error) {
+	return get[domain.Policy](ctx, c, "/policy")
+}
+
+// SetPolicy replaces the tenant's own rules. If they differ, its unclaimed proposals are void.
+func (c *Client) SetPolicy(ctx context.Context, request domain.PolicyRequest) (domain.Policy, error) {
+	return send[domain.Policy](ctx, c, http.MethodPut, "/policy", request)
+}
