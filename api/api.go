@@ -5,7 +5,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
-	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/countersign/countersign/internal/control"
 )
@@ -19,7 +18,7 @@ type api struct {
 func New(plane *control.Control) *echo.Echo {
 	router := echo.New()
 	router.HTTPErrorHandler = writeProblem
-	router.Use(middleware.Recover(), checkRequest, authenticate(plane))
+	router.Use(nameRoute, recoverPanic, checkRequest, authenticate(plane))
 
 	config := huma.DefaultConfig("Countersign", plane.Version)
 	config.Info.Description = "An agent does the work, and acts on the world only with its owner's exact consent."

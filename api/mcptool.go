@@ -14,7 +14,7 @@ import (
 func (m mcpAgent) list(ctx context.Context) (mcp.Result, error) {
 	tools, err := m.control.MCPTools(ctx, m.caller)
 	if err != nil {
-		return nil, m.protocolError(jsonrpc.CodeInternalError, err)
+		return nil, m.protocolError(ctx, jsonrpc.CodeInternalError, err)
 	}
 	list := &mcp.ListToolsResult{Cacheable: mcp.Cacheable{CacheScope: "private"}}
 	for _, tool := range tools {
@@ -23,7 +23,7 @@ func (m mcpAgent) list(ctx context.Context) (mcp.Result, error) {
 		}
 		described, err := describeTool(tool)
 		if err != nil {
-			return nil, m.protocolError(jsonrpc.CodeInternalError, err)
+			return nil, m.protocolError(ctx, jsonrpc.CodeInternalError, err)
 		}
 		list.Tools = append(list.Tools, described)
 	}
@@ -59,11 +59,11 @@ func (m mcpAgent) call(ctx context.Context, params *mcp.CallToolParamsRaw) (mcp.
 		reply, err = m.callReply(m.control.MCPSubmit(ctx, m.caller, domain.CallRequest{Tool: domain.ToolName(params.Name), Arguments: params.Arguments}, m.wait))
 	}
 	if domain.CodeOf(err) == domain.CodeUnknownTool {
-		return nil, m.protocolError(jsonrpc.CodeInvalidParams, err)
+		return nil, m.protocolError(ctx, jsonrpc.CodeInvalidParams, err)
 	}
 	// These can also come after the call was made, so they must not read as a refusal.
 	if code := domain.CodeOf(err); code == domain.CodeInternal || code == domain.CodeUnauthenticated {
-		return nil, m.protocolError(jsonrpc.CodeInternalError, err)
+		return nil, m.protocolError(ctx, jsonrpc.CodeInternalError, err)
 	}
 	if err != nil {
 		reply = mcpReply{Status: mcpRefused, Next: "Nothing was done. The error says why.", Error: domain.AsError(err)}
@@ -71,6 +71,6 @@ func (m mcpAgent) call(ctx context.Context, params *mcp.CallToolParamsRaw) (mcp.
 	return reply.result()
 }
 
-func (m mcpAgent) protocolError(code int64, err error) error {
-	return &jsonrpc.Error{Code: code, Message: problemFor("mcp", m.caller, err).Detail}
+func (m mcpAgent) protocolError(ctx context.Context, code int64, err error) error {
+	return &jsonrpc.Error{Code: code, Message: problemFor(ctx, "mcp", m.caller, err).Detail}
 }

@@ -33,13 +33,13 @@ func newProblem(cause *domain.Error) *Problem {
 }
 
 // problemFor also leaves in the log what the reply does not say, and every refusal of an agent token.
-func problemFor(operation string, caller domain.Caller, err error) *Problem {
+func problemFor(ctx context.Context, operation string, caller domain.Caller, err error) *Problem {
 	problem := newProblem(domain.AsError(err))
 	if problem.Code == domain.CodeForbidden {
-		slog.Warn("a request was refused", "operation", operation, "token", caller.ID)
+		slog.WarnContext(ctx, "a request was refused", "operation", operation, "token", caller.ID)
 	}
 	if problem.Code == domain.CodeInternal && !errors.Is(err, context.Canceled) {
-		slog.Error("a request failed", "operation", operation, "cause", err)
+		slog.ErrorContext(ctx, "a request failed", "operation", operation, "cause", err)
 	}
 	return problem
 }
@@ -54,7 +54,7 @@ func writeProblem(err error, c echo.Context) {
 		problem = newProblem(domain.Errorf(domain.CodeNotFound, "there is no route for this method and path; /openapi.json lists them"))
 		problem.Status, problem.Title = routing.Code, http.StatusText(routing.Code)
 	} else {
-		problem = problemFor(c.Path(), domain.Caller{}, err)
+		problem = problemFor(c.Request().Context(), c.Path(), domain.Caller{}, err)
 	}
 	c.Response().Header().Set(echo.HeaderContentType, problemJSON)
 	_ = c.JSON(problem.Status, problem) // The client may have gone.

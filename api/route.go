@@ -63,7 +63,7 @@ func register[In, Out any](a *api, op huma.Operation, handle func(context.Contex
 		caller := callerOf(ctx)
 		output, err := handle(ctx, caller, input)
 		if err != nil {
-			return nil, problemFor(op.OperationID, caller, err)
+			return nil, problemFor(ctx, op.OperationID, caller, err)
 		}
 		return output, nil
 	})

@@ -32,6 +32,9 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 	if len(s.models) > 0 {
 		line("Model", s.models[0].Name)
 	}
+	if metrics := s.telemetry.MetricsURL(); metrics != "" {
+		line("Metrics", metrics)
+	}
 	if s.temporalUI != "" {
 		line("Temporal UI", s.temporalUI)
 	}
@@ -60,6 +63,10 @@ func (s *server) describeMail(ctx context.Context) string {
 }
 
 func (s *server) invitation(ctx context.Context) string {
+	// JSON is for a collector, which is likely to keep this output too.
+	if s.watching.LogFormat == "json" {
+		return "To sign in, run: " + s.command("login")
+	}
 	owner, err := s.control.Authenticate(ctx, domain.TokenAPI, s.token)
 	var link domain.SignInLink
 	if err == nil {

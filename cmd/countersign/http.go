@@ -37,7 +37,7 @@ func (s *server) serveHTTP(ctx context.Context) error {
 	for _, path := range []string{"/v1/", "/mcp", "/healthz", "/readyz", "/openapi.json"} {
 		mux.Handle(path, router)
 	}
-	front := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	front := &http.Server{Handler: s.telemetry.HTTP(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = front.Serve(s.listener) }() // It returns when the listener is closed.
 	s.onClose(func() error { return s.drain(context.WithoutCancel(ctx), front) })
 	return nil

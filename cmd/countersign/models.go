@@ -13,7 +13,7 @@ func (p *process) openModels(context.Context) error {
 		if err != nil {
 			return err
 		}
-		p.models = append(p.models, model.Model{Provider: newProvider(entry, key), ModelSpec: entry.Spec()})
+		p.models = append(p.models, model.Model{Provider: p.telemetry.Model(entry, newProvider(entry, key)), ModelSpec: entry.Spec()})
 	}
 	return nil
 }

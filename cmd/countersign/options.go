@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/telemetry"
 )
 
 const defaultListen = "127.0.0.1:7420"
@@ -24,6 +25,7 @@ type options struct {
 	databaseURL     string
 	temporalAddress string
 	model           string
+	watching        telemetry.Options
 
 	listen     string
 	publicURL  string
@@ -36,6 +38,7 @@ func (o *options) addSharedFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.databaseURL, "database-url", "", "keep the records in this Postgres database, not in SQLite")
 	flags.StringVar(&o.temporalAddress, "temporal-address", "", "use the Temporal server at this host:port, not the embedded one")
 	flags.StringVar(&o.model, "model", "", "default model: one in the config, or else one at OPENAI_BASE_URL or OpenAI, with OPENAI_API_KEY")
+	o.addTelemetryFlags(flags)
 }
 
 // loadConfig also records which file it read.

@@ -76,8 +76,8 @@ func (s *server) open(ctx context.Context) error {
 	if s.drainDelay < 0 || s.drainDelay > maxDrainDelay {
 		return fmt.Errorf("--drain-delay: must be from 0s to %v", maxDrainDelay)
 	}
-	return s.start(ctx, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openStore, s.openTemporal, s.openTools, s.openMCPServers, s.applyPolicy,
-		s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
+	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openStore, s.openTemporal, s.openTools, s.watchWork,
+		s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
 }
 
 func (s *server) openListener(ctx context.Context) (err error) {

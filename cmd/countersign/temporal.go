@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
-	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/countersign/countersign/internal/doorbell"
 	"github.com/countersign/countersign/internal/engine"
@@ -102,7 +100,9 @@ func temporalSecrets() (secrets keys.Secrets) {
 
 func (p *process) dialTemporal(ctx context.Context, options client.Options) error {
 	options.HostPort = p.temporalAddress
-	options.Logger = temporallog.NewStructuredLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	if err := p.telemetry.Temporal(ctx, &options); err != nil {
+		return err
+	}
 	temporal, err := dial(ctx, options)
 	if err != nil {
 		return fmt.Errorf("reach Temporal at %s: %w", p.temporalAddress, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/relay"
 	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/telemetry"
 	"github.com/countersign/countersign/internal/webhook"
 	"github.com/countersign/countersign/worker"
 )
@@ -28,6 +29,7 @@ type process struct {
 	options
 	settings config.Config
 
+	telemetry  *telemetry.Telemetry
 	store      *store.Store
 	owner      domain.Owner
 	keys       *keys.Keys

@@ -83,7 +83,8 @@ func parentCommand(name, short string, children ...*cobra.Command) *cobra.Comman
 }
 
 // settable are the flags that a COUNTERSIGN_* variable can also set. None of them decides anything for the owner.
-var settable = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "drain-delay", "server", "token"}
+var settable = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "drain-delay", "server", "token",
+	"log-format", "log-level", "metrics-listen"}
 
 // onlyTyped annotates a flag that shares a settable name, but that no variable may set.
 const onlyTyped = "only-typed"

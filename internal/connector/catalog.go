@@ -17,6 +17,7 @@ type Catalog struct {
 	entries []entry
 	// unheard are the sources that have yet to say what tools they have.
 	unheard map[Source]bool
+	wrap    func(Tool) Tool
 }
 
 type entry struct {
@@ -39,6 +40,9 @@ func NewCatalog(tools ...Tool) (*Catalog, error) {
 func (c *Catalog) add(source Source, tool Tool) error {
 	if c.index(tool.Name) >= 0 {
 		return fmt.Errorf("there is already a tool called %s", tool.Name)
+	}
+	if c.wrap != nil {
+		tool = c.wrap(tool)
 	}
 	schema, err := domain.CompileSchema("the schema of "+string(tool.Name), json.RawMessage(tool.Schema))
 	if err == nil {

@@ -113,7 +113,7 @@ func notify(ctx context.Context, id domain.RunID, tell func(context.Context, dom
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), signalTimeout)
 	defer stop()
 	if err := tell(ctx, id); err != nil {
-		slog.Warn("Temporal did not take a signal; the sweep will send it", "run", id, "cause", err)
+		slog.WarnContext(ctx, "Temporal did not take a signal; the sweep will send it", "run", id, "cause", err)
 	}
 }
 

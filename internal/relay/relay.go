@@ -88,7 +88,7 @@ func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Rece
 		if err == nil || time.Now().After(giveUp) {
 			return due, err
 		}
-		slog.Error("cannot store the result of an action yet", "proposal", work.Proposal.ID, "message_id", receipt.MessageID, "cause", err)
+		slog.ErrorContext(ctx, "cannot store the result of an action yet", "run", work.Run.ID, "proposal", work.Proposal.ID, "message_id", receipt.MessageID, "cause", err)
 		time.Sleep(time.Second)
 	}
 }

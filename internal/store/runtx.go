@@ -21,7 +21,8 @@ type RunTx struct {
 	questions tracked[domain.Question]
 	grants    tracked[domain.Grant]
 
-	due domain.Due
+	due    domain.Due
+	sealed []domain.Event
 }
 
 // LockRun takes a run's lock, reads its open records and lapses what has run out.
@@ -128,6 +129,7 @@ func (r *RunTx) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.sealed = events
 	r.row.wakeAt, r.row.closed, r.row.eraseAt = r.due.WakeAt(), r.due.Closed, r.Run.EraseAt()
 	q, owner := r.Tx.Queries, owned(&r.Run.Owner)
 	for _, write := range []func() error{

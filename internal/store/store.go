@@ -32,6 +32,8 @@ const maxConnections = 16
 type Store struct {
 	// KinChanged, if set, hears of each run that a commit changed through its parent or its child. It must not block.
 	KinChanged func(domain.RunID)
+	// EventCommitted, if set, hears of each event that this process has added to a ledger. It must not block.
+	EventCommitted func(domain.Event)
 
 	Queries
 	readers, writers *sql.DB

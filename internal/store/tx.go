@@ -64,6 +64,7 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 	for _, about := range tx.news {
 		s.watchers.wake(about)
 	}
+	s.tellCommitted(tx)
 	for i := 0; s.KinChanged != nil && i < len(kin); i++ {
 		s.KinChanged(kin[i])
 	}

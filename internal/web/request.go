@@ -66,7 +66,7 @@ func (r *request) finish(err error) {
 		return
 	}
 	if r.problem = domain.AsError(err); r.problem.Code == domain.CodeInternal {
-		slog.Error("a page failed", "route", r.Pattern, "cause", err)
+		slog.ErrorContext(r.Context(), "a page failed", "route", r.Pattern, "cause", err)
 	}
 	_ = r.render(errorView(r)) // The visitor may have gone.
 }
@@ -74,7 +74,7 @@ func (r *request) finish(err error) {
 // refused shows a form's page again with the reason.
 func (r *request) refused(err error, page handler) error {
 	if r.problem = domain.AsError(err); r.problem.Code == domain.CodeInternal {
-		slog.Error("a form failed", "route", r.Pattern, "cause", err)
+		slog.ErrorContext(r.Context(), "a form failed", "route", r.Pattern, "cause", err)
 	}
 	return page(r)
 }

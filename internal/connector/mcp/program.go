@@ -86,6 +86,8 @@ type tail struct {
 	mutex sync.Mutex
 	text  []byte
 	cut   bool
+	// private is set once the program has been handed a call. From then on it may write what it was sent, or what it read.
+	private bool
 }
 
 func (t *tail) Write(chunk []byte) (int, error) {
@@ -101,6 +103,9 @@ func (t *tail) Write(chunk []byte) (int, error) {
 func (t *tail) String() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	if t.private && len(t.text) > 0 {
+		return "(withheld, since it has been sent content)"
+	}
 	text := t.text
 	if t.cut {
 		_, text, _ = bytes.Cut(text, []byte("\n"))
@@ -111,5 +116,11 @@ func (t *tail) String() string {
 func (t *tail) reset() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.text, t.cut = nil, false
+	t.text, t.cut, t.private = nil, false, false
+}
+
+func (t *tail) withhold() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.private = true
 }

@@ -127,7 +127,7 @@ func (s *Server) explain(err error) string {
 		return "it did not answer in time"
 	}
 	if errors.Is(err, io.EOF) && s.settings.URL == "" {
-		return "its program ended; Countersign's log has the last that it wrote"
+		return "its program ended; if that was before any call, Countersign's log has the last that it wrote"
 	}
 	return s.showable(err.Error())
 }
