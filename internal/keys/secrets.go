@@ -17,7 +17,7 @@ type Secrets []string
 // shortestSecret passes over a word such as "none", given as the key of a local model.
 const shortestSecret = 12
 
-var tokenShape = regexp.MustCompile(`cs_(owner|agent)_[a-z0-9]{52}`)
+var tokenShape = regexp.MustCompile(`cs_[a-z]+_[a-z0-9]{52}`)
 
 func (s Secrets) in(text []byte) bool {
 	return tokenShape.Match(text) || slices.ContainsFunc(s, func(secret string) bool {

@@ -28,7 +28,7 @@ func TestTheLogKeepsACauseAndDropsWhatItQuotes(t *testing.T) {
 		"failed to send to":         errors.New("failed to send to http://user:wombat@example.org/v1/traces"),
 		"no such user":              errors.New("550 <wombat@example.org>: no such user"),
 		"wrong key":                 errors.New("wrong key sk-wombat-0123456789"),
-		"wrong token":               errors.New("wrong token cs_agent_wombat" + string(bytes.Repeat([]byte("a"), 46))),
+		"wrong token":               errors.New("wrong token cs_personal_wombat" + string(bytes.Repeat([]byte("a"), 46))),
 		"dial tcp 127.0.0.1:5432":   errors.New("dial tcp 127.0.0.1:5432: connection refused"),
 		"sdk@v1.50.0/worker.go:100": errors.New("go.temporal.io/sdk@v1.50.0/worker.go:100"),
 	} {
