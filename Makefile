@@ -1,10 +1,10 @@
 GOLANGCI_LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 TEMPL = go run github.com/a-h/templ/cmd/templ@$(shell go list -m -f '{{.Version}}' github.com/a-h/templ)
 WORKFLOWCHECK = go run go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
-# Linking the Temporal server with the race detector takes many minutes, and e2e only drives a binary.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e)
+# Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
+RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e -e /faults)
 
-.PHONY: help generate screenshots build demo test race lint bench histories
+.PHONY: help generate screenshots build demo test race lint bench faults histories
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -34,6 +34,9 @@ lint: ## Run gofmt, go vet, golangci-lint and workflowcheck, and look for stale 
 
 bench: ## Measure recovery from kill -9, a cancel, and a long run's page
 	go test ./e2e -run '^$$' -bench . -benchtime 5x
+
+faults: ## Send 1,000 mails through 100 faults and audit the result; SEED=2 plays another round
+	go test ./faults -count 1 -timeout 40m -v -run ThroughFaults -mails 1000 -faults 100 -seed $(or $(SEED),1)
 
 screenshots: ## Photograph every page, light and dark, wide and narrow, into bin/screenshots
 	go test ./e2e -count 1 -run 'Page|InTheBrowser|InSettings' -screenshots $(CURDIR)/bin/screenshots

@@ -1,0 +1,118 @@
+//go:build unix
+
+// Package faults breaks a running installation on purpose, and then compares the fake Gmail's mailbox with the ledger.
+// See docs/faults.md.
+package faults
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+)
+
+var (
+	seed       = flag.Uint64("seed", 1, "chooses the runs, the owner's decisions and the order of the faults")
+	mailCount  = flag.Int("mails", 60, "how many mails the owner approves")
+	faultCount = flag.Int("faults", len(faults), "how many faults to cause; the default is one of each kind")
+)
+
+const (
+	// patience bounds each wait. It is there to call a run stuck, not to measure speed.
+	patience     = 4 * time.Minute
+	runsAtOnce   = 24
+	faultsAtOnce = 3
+)
+
+func TestMailIsSentOnceAndOnlyWithApprovalThroughFaults(t *testing.T) {
+	t.Parallel()
+	require.True(t, *faultCount > 0 && *mailCount >= *faultCount, "-faults must be from 1 to -mails, so that each has a send to land on")
+	plan := newPlan(*seed, *mailCount, *faultCount, faults)
+	result := play(t, build(t), plan)
+	fmt.Printf("seed %d\n%s", *seed, result)
+	assert.Empty(t, result.findings)
+	assert.Equal(t, *faultCount, result.faults, "every fault lands on a request in flight")
+
+	// Sending nothing would keep every promise, so each mail that was given up needs a fault to account for it.
+	endings := map[ending]int{}
+	for _, stage := range plan {
+		endings[stage.fault.then]++
+	}
+	assert.LessOrEqual(t, result.outcomes[domain.ProposalFailed], endings[refuse], "failed")
+	assert.LessOrEqual(t, result.outcomes[domain.ProposalVoid], endings[limit], "void")
+}
+
+// play works through a plan, lets the installation recover, and audits it.
+func play(t *testing.T, binary string, plan []stage) result {
+	site, began := newSite(t, binary, plan), time.Now()
+	var errands []*errand
+	var working, breaking sync.WaitGroup
+	runSlots, faultSlots, landed := make(chan struct{}, runsAtOnce), make(chan struct{}, faultsAtOnce), 0
+	for _, stage := range plan {
+		// The trap is set before the stage's work begins, so there is always a request to catch.
+		faultSlots <- struct{}{}
+		caught := site.traps.set(stage.fault.at)
+		for _, errand := range stage.errands {
+			errands = append(errands, errand)
+			runSlots <- struct{}{}
+			working.Go(func() {
+				errand.trouble = errand.run(t.Context(), site.api)
+				<-runSlots
+			})
+		}
+		request, arrived := await(t.Context(), caught)
+		if !arrived {
+			t.Errorf("no request came for the fault %q, so the rest of the plan was dropped", stage.fault.name)
+			break
+		}
+		landed++
+		t.Logf("%4.0f s: %s (%s)", time.Since(began).Seconds(), stage.fault.name, request.from.name)
+		breaking.Go(func() {
+			stage.fault.strike(site, request)
+			<-faultSlots
+		})
+	}
+	breaking.Wait()
+	working.Wait()
+	result := audit(errands, site.settle(errands), site.mailbox())
+	result.faults, result.took = landed, time.Since(began)
+	return result
+}
+
+func await[T any](ctx context.Context, from <-chan T) (value T, arrived bool) {
+	select {
+	case value = <-from:
+		return value, true
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+	return value, false
+}
+
+func build(t *testing.T, flags ...string) (binary string) {
+	t.Helper()
+	// Without a look at each source file, go test would serve a cached result after a change.
+	require.NoError(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.Name() == ".git" || entry.Name() == "node_modules") && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		_, _ = os.Stat(path)
+		return err
+	}))
+	binary = filepath.Join(t.TempDir(), "countersign")
+	args := append(append([]string{"build", "-ldflags=-s -w", "-o", binary}, flags...), "../cmd/countersign")
+	output, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
