@@ -1,10 +1,13 @@
 GOLANGCI_LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 TEMPL = go run github.com/a-h/templ/cmd/templ@$(shell go list -m -f '{{.Version}}' github.com/a-h/templ)
 WORKFLOWCHECK = go run go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+FUZZED = .
+FUZZTIME = 10s
+FUZZERS = 1
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e -e /faults)
 
-.PHONY: help generate screenshots build demo test race lint bench faults histories
+.PHONY: help generate screenshots build demo test race fuzz lint bench faults histories
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -23,6 +26,12 @@ test: ## Run every test
 
 race: ## Run the race detector on the packages that do not link the Temporal server
 	go test -race -timeout 30m $(RACE_PACKAGES)
+
+fuzz: ## Fuzz each parser under FUZZED for FUZZTIME; an input that fails is kept in its testdata
+	@grep -roE --include '*_test.go' '^func Fuzz[A-Za-z]+' $(FUZZED) | while IFS=': ' read -r file _ name; do \
+		echo "$$file $$name"; \
+		go test "$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -parallel $(FUZZERS) || exit 1; \
+	done
 
 lint: ## Run gofmt, go vet, golangci-lint and workflowcheck, and look for stale generated files
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }

@@ -2,6 +2,7 @@ package domain
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -78,13 +79,25 @@ func (a Action) suggestCondition() string {
 			pinned = !onlyAddresses(value)
 		}
 		if !blankJSON(value) && (pinned || a.Class == ClassCodeExecution) {
-			parts = append(parts, fmt.Sprintf("%s == %s", argumentPath(name), value))
+			parts = append(parts, fmt.Sprintf("%s == %s", argumentPath(name), celLiteral(value)))
 		}
 	}
 	if len(parts) == 0 {
 		return "true"
 	}
 	return strings.Join(parts, " && ")
+}
+
+var textOrNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.e+-]*`)
+
+// celLiteral writes canonical JSON as CEL, which differs only in having no integer beyond 64 bits.
+func celLiteral(value json.RawMessage) string {
+	return textOrNumber.ReplaceAllStringFunc(string(value), func(word string) string {
+		if _, err := strconv.ParseInt(word, 10, 64); errors.Is(err, strconv.ErrRange) {
+			return word + ".0"
+		}
+		return word
+	})
 }
 
 var prose = regexp.MustCompile(`\\n|^"[^/]* [^/]*"$`)

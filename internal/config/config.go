@@ -90,7 +90,7 @@ func Parse(source io.Reader) (Config, error) {
 func decode(text string, config *Config) error {
 	// The parser counts a comment that ends in CRLF as two lines.
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if err := checkOneDocument(text); err != nil {
+	if err := cmp.Or(checkOneDocument(text), checkKeys(text)); err != nil {
 		return err
 	}
 	return yaml.UnmarshalWithOptions([]byte(text), config, yaml.Strict())

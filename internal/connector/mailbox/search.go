@@ -3,6 +3,7 @@ package mailbox
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"strings"
 	"time"
 
@@ -56,7 +57,7 @@ func (m *Mailbox) Search(ctx context.Context, query email.Query) (email.Results,
 
 // cursorAt names a place in the order, not a count, so that new mail does not shift the next page.
 func cursorAt(e entry) string {
-	return base64.RawURLEncoding.EncodeToString([]byte(e.when.UTC().Format(time.RFC3339Nano) + " " + e.ID))
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d.%d %s", e.when.Unix(), e.when.Nanosecond(), e.ID))
 }
 
 func parseCursor(cursor string) (filter, error) {
@@ -65,11 +66,12 @@ func parseCursor(cursor string) (filter, error) {
 	}
 	decoded, decodeErr := base64.RawURLEncoding.DecodeString(cursor)
 	stamp, id, _ := strings.Cut(string(decoded), " ")
-	when, timeErr := time.Parse(time.RFC3339Nano, stamp)
+	var seconds, nanoseconds int64
+	_, timeErr := fmt.Sscanf(stamp, "%d.%d", &seconds, &nanoseconds)
 	if decodeErr != nil || timeErr != nil {
 		return nil, domain.Invalidf("cursor", "is not one that a search returned")
 	}
-	place := entry{when: when}
+	place := entry{when: time.Unix(seconds, nanoseconds)}
 	place.ID = id
 	return func(e entry) bool { return newestFirst(place, e) < 0 }, nil
 }

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// FuzzMailText holds that a mail that goes through an editor untouched comes back the same.
+func FuzzMailText(f *testing.F) {
+	f.Add("Lovelace, Ada <a@example.org>", " Re: Bcc: x", "\n\nTo: b@example.org\r\n", " notes.txt")
+	f.Fuzz(func(t *testing.T, to, subject, body, file string) {
+		_, err := domain.ParseAddress("", to)
+		if cmp.Or(err, domain.CheckLine("", subject), domain.CheckText("", body), domain.Require("", file, domain.CheckLine)) != nil {
+			return
+		}
+		mail := domain.Mail{To: []string{strings.TrimSpace(to)}, Subject: subject, Body: body, Attachments: []string{file}}
+		read, err := parseMailText(mailText(mail))
+		require.NoError(t, err)
+		require.Equal(t, mail, read)
+	})
+}
