@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -35,12 +36,26 @@ func PostgresURL(t testing.TB) string {
 }
 
 // Cluster is a Postgres server on loopback.
-type Cluster struct{ programs, address, dir string }
+type Cluster struct {
+	programs, address, dir string
+	fsync                  bool
+}
 
 // NewCluster starts a Postgres that is this test's alone, and that it may therefore crash.
 func NewCluster(t testing.TB) *Cluster {
 	t.Helper()
-	cluster := &Cluster{programs: findPrograms(t), address: FreeAddress(t)}
+	return newCluster(t, false)
+}
+
+// NewDurableCluster starts a Postgres with fsync on, for measuring speed.
+func NewDurableCluster(t testing.TB) *Cluster {
+	t.Helper()
+	return newCluster(t, true)
+}
+
+func newCluster(t testing.TB, fsync bool) *Cluster {
+	t.Helper()
+	cluster := &Cluster{programs: findPrograms(t), address: FreeAddress(t), fsync: fsync}
 	t.Cleanup(cluster.remove)
 	require.NoError(t, cluster.create())
 	return cluster
@@ -70,7 +85,7 @@ func (c *Cluster) Start() error {
 		return err
 	}
 	return c.run("pg_ctl", "-w", "-l", filepath.Join(c.dir, "log"), "start",
-		"-o", "-h "+host+" -p "+port+" -c unix_socket_directories= -c fsync=off -c max_connections=500")
+		"-o", "-h "+host+" -p "+port+" -c unix_socket_directories= -c max_connections=500 -c fsync="+strconv.FormatBool(c.fsync))
 }
 
 func (c *Cluster) create() (err error) {
