@@ -25,6 +25,8 @@ type Task struct {
 	RunID RunID    `json:"run_id"`
 	Step  int      `json:"step,omitempty"`
 	Kind  StepKind `json:"kind"`
+	// Local is set on a step that needs nothing but the database.
+	Local bool `json:"local,omitempty"`
 }
 
 // TimerKind says why a run will wake.
@@ -77,7 +79,7 @@ func (s *RunState) due() Due {
 		due.Closed = false
 		// A running step stays due, so that a new workflow takes over what a lost one began.
 		if step.Status == StepRunning || s.runnable(step) {
-			due.Tasks = append(due.Tasks, Task{RunID: run.ID, Step: step.Number, Kind: step.Kind})
+			due.Tasks = append(due.Tasks, Task{RunID: run.ID, Step: step.Number, Kind: step.Kind, Local: step.local()})
 		} else if step.NotBefore.After(s.Now) {
 			due.wake(TimerRetry, step.NotBefore)
 		}

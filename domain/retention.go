@@ -99,6 +99,7 @@ func (s *RunState) stillNeeded() string {
 // DropContext notes that a follow-up loses its transcript, because that repeats a run whose retention has ended.
 func (s *RunState) DropContext(of RunID) {
 	s.Run.Progress.Steering = nil
+	s.Run.Progress.Dropped++
 	s.record(system, EventContextErased, EventData{OtherRunID: of}, nil)
 }
 

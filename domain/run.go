@@ -106,6 +106,8 @@ type Progress struct {
 	Cut     int   `json:"cut,omitempty"`
 	Carried int   `json:"carried,omitempty"`
 	Meter   Meter `json:"meter,omitzero"`
+	// Dropped counts the times that its transcript was erased with a run from which it had carried some.
+	Dropped int `json:"dropped,omitempty"`
 	// Faults counts the agent's failures by kind. Stuck is set when one has come too often.
 	Faults map[Digest]int `json:"faults,omitempty"`
 	Stuck  *Error         `json:"stuck,omitempty"`

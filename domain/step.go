@@ -1,6 +1,9 @@
 package domain
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // StepKind says what a step does.
 type StepKind string
@@ -104,6 +107,10 @@ func (s *RunState) endAttempt(step *Step, status StepStatus, cause *Error) {
 func (s *RunState) giveBack(step *Step, cause *Error) {
 	s.endAttempt(step, StepCancelled, cause)
 	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
+}
+
+func (step *Step) local() bool {
+	return step.Kind == StepTool && slices.Contains([]ToolName{ToolDocumentRead, ToolResultRead, ToolMemorySearch, ToolAskOwner, ToolDelegate}, step.Tool)
 }
 
 func (step *Step) data() EventData {

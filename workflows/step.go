@@ -54,14 +54,9 @@ func (r *run) startTasks(ctx workflow.Context) {
 }
 
 func (r *run) start(ctx workflow.Context, task domain.Task) {
-	name, timeout := activityFor(task.Kind)
-	options := workflow.ActivityOptions{StartToCloseTimeout: timeout, HeartbeatTimeout: HeartbeatTimeout, RetryPolicy: retryPolicy()}
-	if task.Step > 0 {
-		options.Summary = "step " + strconv.Itoa(task.Step)
-	}
-	activity, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
+	activity, cancel := workflow.WithCancel(ctx)
 	r.inFlight = append(r.inFlight, flight{task, cancel})
-	result := workflow.ExecuteActivity(activity, name, task)
+	result := execute(activity, task)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		var due domain.Due
 		if err := result.Get(ctx, &due); err != nil {
@@ -72,6 +67,21 @@ func (r *run) start(ctx workflow.Context, task domain.Task) {
 		r.inFlight = slices.DeleteFunc(r.inFlight, func(f flight) bool { return f.task == task })
 		cancel()
 	})
+}
+
+// execute spares a local step the round trip through Temporal, which costs several times what the step does.
+func execute(ctx workflow.Context, task domain.Task) workflow.Future {
+	name, timeout := activityFor(task.Kind)
+	var summary string
+	if task.Step > 0 {
+		summary = "step " + strconv.Itoa(task.Step)
+	}
+	if task.Local {
+		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+			StartToCloseTimeout: timeout, ScheduleToCloseTimeout: domain.MaxDuration, RetryPolicy: retryPolicy(), Summary: summary}), name, task)
+	}
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: timeout, HeartbeatTimeout: HeartbeatTimeout, RetryPolicy: retryPolicy(), Summary: summary}), name, task)
 }
 
 // interruptDriver stops the driver's work once the run can never use it. Relay's work is left to finish.

@@ -54,7 +54,7 @@ func (p *process) embedTemporal(ctx context.Context) error {
 	}
 	p.onClose(embedded.Stop)
 	p.temporalAddress, p.temporalUI = embedded.Address, embedded.UI
-	return p.dialTemporal(ctx, client.Options{Namespace: engine.Namespace})
+	return p.dialTemporal(ctx, client.Options{Namespace: engine.Namespace, ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}})
 }
 
 func (p *process) join(ctx context.Context, temporal string) error {

@@ -90,9 +90,11 @@ func (p *process) startWorker(ctx context.Context) error {
 		return nil
 	}
 	catalog := p.broker.Catalog
+	driver := &agent.Agent{Store: p.store, Catalog: catalog, Models: p.models, Limits: p.settings.Limits}
+	p.store.OnErasure(driver.Forget)
 	stop, err := worker.Start(context.WithoutCancel(ctx), p.doorbell, &activities.Activities{
 		Store:  p.store,
-		Agent:  &agent.Agent{Store: p.store, Catalog: catalog, Models: p.models, Limits: p.settings.Limits},
+		Agent:  driver,
 		Broker: p.broker,
 		Relay:  &relay.Relay{Store: p.store, Catalog: catalog, Secrets: p.broker.Secrets},
 

@@ -21,6 +21,8 @@ type Agent struct {
 	Catalog *connector.Catalog
 	Models  []model.Model
 	Limits  domain.Limits
+
+	windows windows
 }
 
 // Turn does a model step. It tries the models that the contract allows, in order,

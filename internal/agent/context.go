@@ -17,9 +17,6 @@ import (
 //go:embed prompt.md
 var prompt string
 
-// recentMemos is how far back a summary looks for what is not pinned.
-const recentMemos = 300
-
 // source is what a turn's request is made from. It does not grow with the run: of the messages
 // that compaction has left out, it holds only memos.
 type source struct {
@@ -30,8 +27,8 @@ type source struct {
 	named     bool
 	unoffered []domain.ToolName
 	// rereading is offered once something has been cut.
-	rereading           []model.Function
-	earlier, transcript []domain.Message
+	rereading []model.Function
+	window
 	// lasting and working are the entries of memory to send, as far as there is room.
 	lasting, working []domain.Memory
 }
@@ -46,12 +43,11 @@ func (a *Agent) gather(ctx context.Context, run domain.Run) (s source, err error
 		return s, err
 	}
 	s = source{run: run, system: system(run, profile), task: task(*item), named: run.Contract.ToolsChosen || run.Depth() > 0 || profile.Defaults.Tools != nil}
-	var errs [5]error
-	s.transcript, errs[0] = a.Store.Transcript(ctx, run.ID, run.Progress.Cut)
-	s.earlier, errs[1] = a.Store.Memos(ctx, run.ID, run.Progress.Cut, recentMemos)
-	s.functions, errs[2] = a.functions(run.Tools...)
-	s.rereading, errs[3] = a.functions(domain.ToolResultRead)
-	errs[4] = a.recall(ctx, &s, *item)
+	var errs [4]error
+	s.window, errs[0] = a.window(ctx, run)
+	s.functions, errs[1] = a.functions(run.Tools...)
+	s.rereading, errs[2] = a.functions(domain.ToolResultRead)
+	errs[3] = a.recall(ctx, &s, *item)
 	return s, errors.Join(errs[:]...)
 }
 

@@ -58,10 +58,11 @@ func (s *source) withholdForgotten(current []domain.Memory) error {
 		}
 	}
 	// The call that wrote an entry holds its text too.
-	for _, message := range s.transcript {
+	for m, message := range s.transcript {
 		for i, call := range message.Calls {
 			if call.Tool == domain.ToolMemoryWrite && forgotten[call.ID] {
-				message.Calls[i].Arguments = json.RawMessage(`{"text":"[withheld]"}`)
+				s.transcript[m].Calls = slices.Clone(s.transcript[m].Calls)
+				s.transcript[m].Calls[i].Arguments = json.RawMessage(`{"text":"[withheld]"}`)
 			}
 		}
 	}

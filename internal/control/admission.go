@@ -43,14 +43,17 @@ func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, 
 
 func (c *Control) start(ctx context.Context, create func(*store.Tx) (domain.RunID, error)) (*domain.Run, error) {
 	var id domain.RunID
+	tell := c.Doorbell.Revive // A repeated request may name a run whose workflow has ended.
 	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		id, err = create(tx)
+		if id, err = create(tx); tx.Added(id) {
+			tell = c.Doorbell.Start
+		}
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	run, err := c.Store.Run(ctx, id)
-	notify(ctx, id, c.Doorbell.Revive)
+	notify(ctx, id, tell)
 	return run, err
 }
 

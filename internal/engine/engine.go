@@ -82,6 +82,10 @@ var tuning = dynamicconfig.StaticClient{
 	// At the default of 20, every activity waits about 50 ms.
 	dynamicconfig.TransferProcessorMaxPollRPS.Key(): 2000,
 	dynamicconfig.TimerProcessorMaxPollRPS.Key():    2000,
+	// Each of these costs every workflow task some work, for a feature that we do not use.
+	dynamicconfig.ExternalPayloadsEnabled.Key(): false,
+	dynamicconfig.EnableTransitionHistory.Key(): false,
+	dynamicconfig.EnableChasm.Key():             false,
 	// The cache counts entries, not bytes.
 	dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 1000,
 	// One worker needs one partition, and more only delay its tasks.

@@ -25,9 +25,9 @@ func (tx *Tx) Audit(tenant domain.TenantID, change domain.Change) {
 func (tx *Tx) saveAudit(ctx context.Context) error {
 	for _, entry := range tx.audited {
 		change := entry.change
-		err := tx.db.QueryRowContext(ctx, `INSERT INTO change_heads (tenant_id, seq, hash) VALUES ($1, 1, '')
-			ON CONFLICT (tenant_id) DO UPDATE SET seq = change_heads.seq + 1 RETURNING seq, hash, `+tx.dialect.now, entry.tenant).
-			Scan(&change.Seq, &change.PrevHash, asTime(&change.At))
+		err := tx.send(ctx, statement{about: changes.name, args: []any{entry.tenant}, text: `INSERT INTO change_heads (tenant_id, seq, hash) VALUES ($1, 1, '')
+			ON CONFLICT (tenant_id) DO UPDATE SET seq = change_heads.seq + 1 RETURNING seq, hash, ` + tx.dialect.now,
+			each: func(row scanner) error { return row.Scan(&change.Seq, &change.PrevHash, asTime(&change.At)) }})
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,8 @@ type dialect struct {
 	lower string
 	// notifies reports whether commits are announced to other processes.
 	notifies bool
+	// pipelines reports whether several statements can be sent at once.
+	pipelines bool
 	// wipes reports whether erased bytes can be taken out of the database's files.
 	wipes bool
 	// memoryMatches selects the memory_id and score of what a full-text query matches, and or joins that query's terms.
@@ -29,7 +31,7 @@ var (
 	sqlite = dialect{now: "CAST(unixepoch('subsec') * 1000 + 0.5 AS INTEGER) * 1000", lower: "unicode_lower", wipes: true,
 		memoryMatches: "SELECT memory_id, -rank AS score FROM memory_index WHERE memory_index MATCH %s", or: " OR ",
 		foreignMigrations: []string{"00003_memory.postgres.sql"}}
-	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", lower: "lower", notifies: true,
+	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", lower: "lower", notifies: true, pipelines: true,
 		memoryMatches: "SELECT id AS memory_id, ts_rank(words, query) AS score FROM memories, to_tsquery('memory_words', %s) query WHERE words @@ query", or: " | ",
 		foreignMigrations: []string{"00003_memory.sqlite.sql"}}
 )

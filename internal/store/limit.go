@@ -33,10 +33,10 @@ func (tx *Tx) lockOwner(ctx context.Context, owner domain.Owner) error {
 func (r *RunTx) saveCharges(ctx context.Context) error {
 	owner := r.Run.Owner
 	for _, charge := range r.Charges {
-		if _, err := r.Tx.exec(ctx, `INSERT INTO spending (run_id, step, attempt, route, tenant_id, owner_id, at, tokens, cost_usd, in_flight)
+		if err := r.Tx.write(ctx, statement{about: spending.name, text: `INSERT INTO spending (run_id, step, attempt, route, tenant_id, owner_id, at, tokens, cost_usd, in_flight)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 			ON CONFLICT (run_id, step, attempt, route) DO UPDATE SET tokens = excluded.tokens, cost_usd = excluded.cost_usd, in_flight = excluded.in_flight`,
-			charge.RunID, charge.Step, charge.Fence, charge.Route, owner.TenantID, owner.UserID, r.Now.UnixMicro(), charge.Tokens, float64(charge.CostUSD), charge.InFlight); err != nil {
+			args: []any{charge.RunID, charge.Step, charge.Fence, charge.Route, owner.TenantID, owner.UserID, r.Now.UnixMicro(), charge.Tokens, float64(charge.CostUSD), charge.InFlight}}); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/countersign/countersign/domain"
@@ -31,37 +32,28 @@ func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 	if i := slices.IndexFunc(tx.runs, func(held *RunTx) bool { return held.Run.ID == id }); i >= 0 {
 		return tx.runs[i], nil
 	}
-	if err := tx.lockTree(ctx, id); err != nil {
+	run, q := tx.newRunTx(), tx.Queries
+	var found []*runRow
+	if err := q.send(ctx, append(tx.lockingTree(id),
+		run.rows.loading(&found, "WHERE id = $1", id),
+		run.readingWorld("SELECT work_item_id, owner_id FROM runs WHERE id = $1", id),
+		run.steps.loading(&run.Steps, "WHERE run_id = $1 AND is_open ORDER BY number", id),
+		run.calls.loading(&run.Calls, "WHERE run_id = $1 AND "+openCall+" ORDER BY number", id))...); err != nil {
 		return nil, err
 	}
-	row, err := runRows.get(ctx, tx.Queries, "WHERE id = $1", id)
-	if err != nil {
-		return nil, err
-	}
-	run, err := tx.adopt(ctx, row)
-	if err != nil {
-		return nil, err
-	}
-	if err := run.rows.track(row); err != nil {
-		return nil, err
-	}
-	q := tx.Queries
-	if run.Steps, err = run.steps.load(ctx, q, "WHERE run_id = $1 AND is_open ORDER BY number", id); err != nil {
-		return nil, err
-	}
-	if run.Calls, err = run.calls.load(ctx, q, "WHERE run_id = $1 AND "+openCall+" ORDER BY number", id); err != nil {
-		return nil, err
+	if len(found) == 0 {
+		return nil, domain.NotFound(runs.noun)
 	}
 	// An open proposal or question always has an open call.
+	var rest []statement
 	if slices.ContainsFunc(run.Calls, func(call *domain.Call) bool { return call.ProposalID != "" }) {
-		if run.Proposals, err = run.proposals.load(ctx, q, "WHERE run_id = $1 AND "+openProposal+" ORDER BY created_at, id", id); err != nil {
-			return nil, err
-		}
+		rest = append(rest, run.proposals.loading(&run.Proposals, "WHERE run_id = $1 AND "+openProposal+" ORDER BY created_at, id", id))
 	}
 	if slices.ContainsFunc(run.Calls, func(call *domain.Call) bool { return call.QuestionID != "" }) {
-		if run.Questions, err = run.questions.load(ctx, q, "WHERE run_id = $1 AND status = 'pending' ORDER BY created_at, id", id); err != nil {
-			return nil, err
-		}
+		rest = append(rest, run.questions.loading(&run.Questions, "WHERE run_id = $1 AND status = 'pending' ORDER BY created_at, id", id))
+	}
+	if err := cmp.Or(q.send(ctx, rest...), run.adopt(found[0])); err != nil {
+		return nil, err
 	}
 	if err := run.loadGrants(ctx, ""); err != nil {
 		return nil, err
@@ -74,28 +66,44 @@ func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 func (tx *Tx) AddRun(ctx context.Context, run domain.Run) (*RunTx, error) {
 	run.ID = domain.NewID[domain.RunID]("run", Random)
 	run.RootID = cmp.Or(run.RootID, run.ID)
-	return tx.adopt(ctx, &runRow{Run: run})
-}
-
-// adopt reads the clock, the revision and the policy only now that the lock is held.
-func (tx *Tx) adopt(ctx context.Context, row *runRow) (*RunTx, error) {
-	state := &domain.RunState{Run: &row.Run, Random: Random}
-	err := tx.db.QueryRowContext(ctx, `SELECT `+tx.dialect.now+`, (SELECT revision FROM work_items WHERE id = $1),
-			EXISTS (SELECT 1 FROM connections WHERE owner_id = $2 AND status = 'connected'), version, rules, tenant_rules,
-			NOT may_send, removed_at IS NOT NULL OR role NOT IN ('admin', 'owner')
-		FROM policies JOIN users USING (tenant_id) WHERE users.id = $2 AND tenant_id = $3 ORDER BY version DESC LIMIT 1`, row.WorkItemID, row.Owner.UserID, row.Owner.TenantID).
-		Scan(asTime(&state.Now), &state.LatestRevision, &state.Connected, &state.Policy.Version, asJSON(&state.Policy.Rules),
-			asJSON(&state.Policy.Tenant), &state.SendBarred, &state.OwnerGone)
-	if err != nil {
+	added := tx.newRunTx()
+	if err := tx.send(ctx, added.readingWorld("SELECT CAST($1 AS TEXT) AS work_item_id, CAST($2 AS TEXT) AS owner_id", run.WorkItemID, run.Owner.UserID)); err != nil {
 		return nil, err
 	}
-	if row.InTrial() {
-		state.LatestRevision = row.Revision // Its case keeps the task as it was.
-	}
-	run := &RunTx{RunState: state, Tx: tx, row: row, rows: track(runRows),
+	return added, added.adopt(&runRow{Run: run})
+}
+
+// Added reports whether this transaction has added the run.
+func (tx *Tx) Added(id domain.RunID) bool {
+	return slices.ContainsFunc(tx.runs, func(run *RunTx) bool { return run.Run.ID == id && run.rows.read[run.row] == nil })
+}
+
+func (tx *Tx) newRunTx() *RunTx {
+	return &RunTx{RunState: &domain.RunState{Random: Random}, Tx: tx, rows: track(runRows),
 		steps: track(steps), calls: track(calls), proposals: track(proposals), questions: track(questions), grants: track(grants)}
-	tx.runs = append(tx.runs, run)
-	return run, nil
+}
+
+// readingWorld reads the clock, the revision, the policy and the owner's standing, which must be done once the lock is held.
+func (r *RunTx) readingWorld(run string, args ...any) statement {
+	return statement{about: policies.name, args: args, text: `SELECT ` + r.Tx.dialect.now + `, (SELECT revision FROM work_items WHERE id = run.work_item_id),
+			EXISTS (SELECT 1 FROM connections WHERE owner_id = run.owner_id AND status = 'connected'), version, rules, tenant_rules,
+			NOT may_send, removed_at IS NOT NULL OR role NOT IN ('admin', 'owner')
+		FROM (` + run + `) AS run JOIN users ON users.id = run.owner_id JOIN policies ON policies.tenant_id = users.tenant_id
+			AND version = (SELECT max(version) FROM policies WHERE tenant_id = users.tenant_id)`,
+		each: func(row scanner) error {
+			return row.Scan(asTime(&r.Now), &r.LatestRevision, &r.Connected, &r.Policy.Version, asJSON(&r.Policy.Rules), asJSON(&r.Policy.Tenant), &r.SendBarred, &r.OwnerGone)
+		}}
+}
+
+func (r *RunTx) adopt(row *runRow) error {
+	if r.Policy.Version == 0 {
+		return fmt.Errorf("tenant %s has no policy", row.Owner.TenantID)
+	}
+	if r.row, r.Run = row, &row.Run; row.InTrial() {
+		r.LatestRevision = row.Revision // Its case keeps the task as it was.
+	}
+	r.Tx.runs = append(r.Tx.runs, r)
+	return nil
 }
 
 // LoadProposal returns one of the run's proposals, reading it and its call if they are no longer open.

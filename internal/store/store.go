@@ -47,6 +47,9 @@ type Store struct {
 type Queries struct {
 	db      querier
 	dialect dialect
+	// pipeline is the connection of a transaction on Postgres, and queue holds its writes while it saves.
+	pipeline *sql.Conn
+	queue    *[]statement
 }
 
 type querier interface {
@@ -100,7 +103,7 @@ func open(ctx context.Context, readers, writers *sql.DB, dialect dialect, name g
 	readers.SetMaxOpenConns(maxConnections)
 	readers.SetMaxIdleConns(maxConnections)
 	readers.SetConnMaxIdleTime(time.Minute)
-	store := &Store{Queries: Queries{readers, dialect}, readers: readers, writers: writers, stopListening: func() {}}
+	store := &Store{Queries: Queries{db: readers, dialect: dialect}, readers: readers, writers: writers, stopListening: func() {}}
 	if err := migrate(ctx, writers, name, append(options, goose.WithExcludeNames(dialect.foreignMigrations))); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), store.Close())
 	}

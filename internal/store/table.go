@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"database/sql/driver"
-	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
@@ -27,27 +27,29 @@ func names(columns []column) string {
 	return strings.Join(list, ", ")
 }
 
-// query returns the rows that the clauses after FROM select.
-func (t table[T]) query(ctx context.Context, q Queries, clauses string, args ...any) ([]*T, error) {
-	rows, err := q.db.QueryContext(ctx, "SELECT "+names(t.columns(new(T)))+" FROM "+t.name+" "+clauses, args...)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", t.name, err)
-	}
-	defer func() { _ = rows.Close() }()
-	var items []*T
-	for rows.Next() {
+// selecting hands take each row that the clauses after FROM select.
+func (t table[T]) selecting(take func(*T) error, clauses string, args ...any) statement {
+	return statement{about: t.name, text: "SELECT " + names(t.columns(new(T))) + " FROM " + t.name + " " + clauses, args: args, each: func(row scanner) error {
 		item := new(T)
 		columns := t.columns(item)
 		pointers := make([]any, len(columns))
 		for i, column := range columns {
 			pointers[i] = column.pointer
 		}
-		if err := rows.Scan(pointers...); err != nil {
-			return nil, fmt.Errorf("read %s: %w", t.name, err)
+		if err := row.Scan(pointers...); err != nil {
+			return err
 		}
+		return take(item)
+	}}
+}
+
+// query returns the rows that the clauses after FROM select.
+func (t table[T]) query(ctx context.Context, q Queries, clauses string, args ...any) (items []*T, err error) {
+	err = q.send(ctx, t.selecting(func(item *T) error {
 		items = append(items, item)
-	}
-	return items, rows.Err()
+		return nil
+	}, clauses, args...))
+	return items, err
 }
 
 // list is query for callers that want values.
@@ -83,10 +85,7 @@ func (t table[T]) insert(ctx context.Context, q Queries, item *T, extra ...colum
 		}
 		marks[i] = args.add(value)
 	}
-	if _, err := q.db.ExecContext(ctx, "INSERT INTO "+t.name+" ("+names(columns)+") VALUES ("+strings.Join(marks, ", ")+")", args...); err != nil {
-		return fmt.Errorf("add to %s: %w", t.name, err)
-	}
-	return nil
+	return q.write(ctx, statement{about: t.name, text: "INSERT INTO " + t.name + " (" + names(columns) + ") VALUES (" + strings.Join(marks, ", ") + ")", args: args})
 }
 
 // snapshot is a row's key and mutable columns as they were read.
@@ -126,11 +125,7 @@ func (t table[T]) update(ctx context.Context, q Queries, item *T, before snapsho
 	if len(changes) == 0 {
 		return nil
 	}
-	changed, err := q.exec(ctx, "UPDATE "+t.name+" SET "+strings.Join(changes, ", ")+" WHERE "+strings.Join(guards, " AND "), args...)
-	if err == nil && !changed {
-		return fmt.Errorf("a row of %s changed while its run was locked", t.name)
-	}
-	return err
+	return q.write(ctx, statement{about: t.name, text: "UPDATE " + t.name + " SET " + strings.Join(changes, ", ") + " WHERE " + strings.Join(guards, " AND "), args: args, guarded: true})
 }
 
 // overwrite writes every column of a row, the fixed ones too.
@@ -149,8 +144,11 @@ func (t table[T]) overwrite(ctx context.Context, q Queries, item *T) error {
 }
 
 // exec runs a statement and reports whether it touched a row.
-func (q Queries) exec(ctx context.Context, statement string, args ...any) (bool, error) {
-	result, err := q.db.ExecContext(ctx, statement, args...)
+func (q Queries) exec(ctx context.Context, text string, args ...any) (bool, error) {
+	if err := q.send(ctx); err != nil {
+		return false, err
+	}
+	result, err := q.db.ExecContext(ctx, text, args...)
 	if err != nil {
 		return false, err
 	}
@@ -163,5 +161,5 @@ type arguments []any
 
 func (a *arguments) add(value driver.Value) string {
 	*a = append(*a, value)
-	return fmt.Sprintf("$%d", len(*a))
+	return "$" + strconv.Itoa(len(*a))
 }

@@ -19,17 +19,16 @@ func (t tracked[T]) track(item *T) (err error) {
 	return err
 }
 
-func (t tracked[T]) load(ctx context.Context, q Queries, clauses string, args ...any) ([]*T, error) {
-	items, err := t.table.query(ctx, q, clauses, args...)
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range items {
-		if err := t.track(item); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
+func (t tracked[T]) loading(into *[]*T, clauses string, args ...any) statement {
+	return t.table.selecting(func(item *T) error {
+		*into = append(*into, item)
+		return t.track(item)
+	}, clauses, args...)
+}
+
+func (t tracked[T]) load(ctx context.Context, q Queries, clauses string, args ...any) (items []*T, err error) {
+	err = q.send(ctx, t.loading(&items, clauses, args...))
+	return items, err
 }
 
 func (t tracked[T]) loadOne(ctx context.Context, q Queries, run domain.RunID, id string, into *[]*T) (*T, error) {

@@ -7,13 +7,16 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// lockTree takes the lock of a run, which is the row of its root. So a parent and a child can change together, in either order.
-func (tx *Tx) lockTree(ctx context.Context, id domain.RunID) error {
+// lockingTree takes the lock of a run, which is the row of its root. So a parent and a child can change together, in either order.
+func (tx *Tx) lockingTree(id domain.RunID) []statement {
 	if tx.dialect.forUpdate == "" {
 		return nil
 	}
-	_, err := tx.db.ExecContext(ctx, "SELECT 1 FROM runs WHERE id = (SELECT root_id FROM runs WHERE id = $1)"+tx.dialect.forUpdate, id)
-	return err
+	return []statement{{about: runs.name, text: "SELECT 1 FROM runs WHERE id = (SELECT root_id FROM runs WHERE id = $1)" + tx.dialect.forUpdate, args: []any{id}}}
+}
+
+func (tx *Tx) lockTree(ctx context.Context, id domain.RunID) error {
+	return tx.send(ctx, tx.lockingTree(id)...)
 }
 
 // settle settles each locked run, and carries a pause or an end down to its children and a result up to its parent,

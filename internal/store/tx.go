@@ -31,12 +31,20 @@ func Committed(err error) bool {
 // Update runs change in a transaction. Each run that it locked is then settled and saved with
 // its ledger events, and all of it commits or none does.
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
-	transaction, err := s.writers.BeginTx(ctx, nil)
+	connection, err := s.writers.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = connection.Close() }()
+	transaction, err := connection.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = transaction.Rollback() }()
-	tx := &Tx{Queries: Queries{transaction, s.dialect}}
+	tx := &Tx{Queries: Queries{db: transaction, dialect: s.dialect}}
+	if s.dialect.pipelines {
+		tx.pipeline = connection
+	}
 	refusal := change(tx)
 	if !Committed(refusal) {
 		return refusal
@@ -45,22 +53,13 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 	if err != nil {
 		return err
 	}
-	for _, run := range tx.runs {
-		if err := run.save(ctx); err != nil {
-			return err
-		}
-	}
-	if err := tx.saveAudit(ctx); err != nil {
+	if err := tx.save(ctx); err != nil {
 		return err
-	}
-	for i := 0; s.dialect.notifies && i < len(tx.news); i++ {
-		if _, err := transaction.ExecContext(ctx, "SELECT pg_notify($1, $2)", channel, tx.news[i]); err != nil {
-			return err
-		}
 	}
 	if err := transaction.Commit(); err != nil {
 		return err
 	}
+	_ = connection.Close() // Whoever hears of the change may want it.
 	for _, about := range tx.news {
 		s.watchers.wake(about)
 	}
@@ -69,6 +68,24 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		s.KinChanged(kin[i])
 	}
 	return refusal
+}
+
+// save sends what it writes together.
+func (tx *Tx) save(ctx context.Context) error {
+	tx.queue = new([]statement)
+	for _, run := range tx.runs {
+		if err := run.save(ctx); err != nil {
+			return err
+		}
+	}
+	if err := tx.saveAudit(ctx); err != nil {
+		return err
+	}
+	var notes []statement
+	for i := 0; tx.dialect.notifies && i < len(tx.news); i++ {
+		notes = append(notes, statement{about: channel, text: "SELECT pg_notify($1, $2)", args: []any{channel, tx.news[i]}})
+	}
+	return tx.send(ctx, notes...)
 }
 
 // UpdateRun changes one run under its lock, and returns what is due afterwards.
