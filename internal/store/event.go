@@ -7,11 +7,15 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-var events = table[domain.Event]{name: "events", columns: func(e *domain.Event) []column {
+var storedEvents = table[domain.Event]{name: "events", columns: func(e *domain.Event) []column {
 	return []column{
 		fixed("run_id", &e.RunID), fixed("seq", &e.Seq), fixed("header", asJSON(&e.EventHeader)),
 		fixed("hash", &e.Hash), fixed("salt", &e.Salt), fixed("content", asJSON(&e.Content)),
 	}
+}}
+
+var events = table[domain.Event]{name: "events", columns: func(e *domain.Event) []column {
+	return append(storedEvents.columns(e), fixed(sharedResult, &resultContent{e}))
 }}
 
 // Events lists a run's ledger in order. The cursor is the last seq seen.
@@ -26,7 +30,11 @@ func (q Queries) Ledger(ctx context.Context, run domain.Run) ([]domain.Event, er
 
 func (r *RunTx) saveEvents(ctx context.Context, sealed []domain.Event) error {
 	for _, event := range sealed {
-		if err := events.insert(ctx, r.Tx.Queries, &event, owned(&r.Run.Owner)...); err != nil {
+		var resultOf *domain.CallID
+		if event.Type == domain.EventCallDone && event.Content != nil && r.sharesResult(event.Data.CallID) {
+			resultOf, event.Content = &event.Data.CallID, nil
+		}
+		if err := storedEvents.insert(ctx, r.Tx.Queries, &event, append(owned(&r.Run.Owner), fixed("result_of", &resultOf))...); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 // runErasures remove what needs no more than SQL from the run $1. A reply's trait stays, so that the mail is not answered twice.
 var runErasures = []string{
-	"UPDATE events SET content = NULL, salt = '' WHERE run_id = $1 AND salt <> ''",
+	"UPDATE events SET content = NULL, result_of = NULL, salt = '' WHERE run_id = $1 AND salt <> ''",
 	"DELETE FROM proposal_traits WHERE proposal_id IN (SELECT id FROM proposals WHERE run_id = $1 AND (kind <> 'reply' OR status <> 'executed'))",
 	"DELETE FROM messages WHERE run_id = $1",
 	"DELETE FROM functions WHERE run_id = $1",

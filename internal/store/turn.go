@@ -7,9 +7,14 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-var messages = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
+var storedMessages = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
 	return []column{fixed("number", &m.Number), fixed("step", &m.Step), fixed("message", asJSON(m)),
 		fixed("memo", asJSON(&m.Memo)), fixed("pinned", &m.Pinned)}
+}}
+
+var messages = table[domain.Message]{name: "messages", columns: func(m *domain.Message) []column {
+	tool := new(domain.ToolName)
+	return append(storedMessages.columns(m), fixed("COALESCE((SELECT tool FROM calls WHERE calls.id = result_of), '')", tool), fixed(sharedResult, &resultText{m, tool}))
 }}
 
 // Transcript returns the agent's messages in order, from the one with this number.
@@ -31,9 +36,12 @@ func (q Queries) Memos(ctx context.Context, run domain.RunID, before, recent int
 }
 
 func (r *RunTx) saveMessages(ctx context.Context) error {
-	extra := append(owned(&r.Run.Owner), fixed("run_id", &r.Run.ID))
 	for _, message := range r.Messages {
-		if err := messages.insert(ctx, r.Tx.Queries, &message, extra...); err != nil {
+		var resultOf *domain.CallID
+		if message.Whole == 0 && message.Memo != nil && message.Memo.Status == domain.CallDone && r.sharesResult(message.CallID) {
+			resultOf, message.Text = &message.CallID, ""
+		}
+		if err := storedMessages.insert(ctx, r.Tx.Queries, &message, append(owned(&r.Run.Owner), fixed("run_id", &r.Run.ID), fixed("result_of", &resultOf))...); err != nil {
 			return err
 		}
 	}

@@ -29,8 +29,8 @@ func TestChangeAndEventCommitTogetherOrNotAtAll(t *testing.T) {
 
 		// The change's second event finds its place taken, after every other write has been made.
 		require.NoError(t, f.Place.Exec(t.Context(), fmt.Sprintf(
-			"INSERT INTO events VALUES ('%s', %d, '', '', '{}', '', '', NULL)", f.RunID, len(ledger)+2)))
-		require.ErrorContains(t, cancelThen(nil), "add to events")
+			"INSERT INTO events (run_id, seq, tenant_id, owner_id, header, hash, salt, content) VALUES ('%s', %d, '', '', '{}', '', '', NULL)", f.RunID, len(ledger)+2)))
+		require.ErrorContains(t, cancelThen(nil), "events: ")
 
 		assert.Equal(t, run, f.Run())
 		assert.Equal(t, domain.ProposalPending, f.Proposal(id).Status)

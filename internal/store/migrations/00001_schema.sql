@@ -379,6 +379,7 @@ CREATE TABLE messages (
     memo      TEXT,
     pinned    BOOLEAN NOT NULL,
     message   TEXT NOT NULL,
+    result_of TEXT,
     PRIMARY KEY (run_id, number)
 );
 CREATE INDEX messages_pinned ON messages (run_id, number) WHERE pinned;
@@ -403,6 +404,7 @@ CREATE TABLE events (
     hash      TEXT NOT NULL,
     salt      TEXT NOT NULL,
     content   TEXT,
+    result_of TEXT,
     PRIMARY KEY (run_id, seq)
 );
 

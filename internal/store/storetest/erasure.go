@@ -18,7 +18,7 @@ const (
 	Settings Class = "settings"
 )
 
-var plainEverywhere = []string{"id", "tenant_id", "owner_id", "run_id", "work_item_id", "call_id", "proposal_id", "created_by", "status", "kind", "tool"}
+var plainEverywhere = []string{"id", "tenant_id", "owner_id", "run_id", "work_item_id", "call_id", "result_of", "proposal_id", "created_by", "status", "kind", "tool"}
 
 var classes = map[Class]map[string]string{
 	Erased: {
