@@ -17,8 +17,8 @@ const (
 	sweepTimeout  = time.Minute
 	// timerGrace is how late a workflow's own timer may be before the sweep steps in.
 	timerGrace = 2 * time.Second
-	// checksPerSweep keeps the cost of a sweep flat, however many runs wait.
-	checksPerSweep = 100
+	// These keep the cost of a sweep flat, however many runs there are.
+	checksPerSweep, runsPerSweep = 20, 100
 	// wipeRest times the length of a wipe passes before the next, since a wipe holds up every change.
 	wipeRest = 100
 )
@@ -56,23 +56,35 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	for _, id := range behind {
 		wakeErr = cmp.Or(wakeErr, s.bell.Ring(ctx, id, workflows.SignalWake))
 	}
-	open, checkErr := s.bell.Store.RunsNotClosed(ctx, s.checked, checksPerSweep)
-	for _, id := range open {
-		s.checked, checkErr = id, cmp.Or(checkErr, s.bell.Revive(ctx, id))
-	}
-	if len(open) < checksPerSweep {
-		s.checked = ""
-	}
-	expired, eraseErr := s.bell.Store.RunsToErase(ctx, checksPerSweep)
+	checkErr := s.check(ctx)
+	expired, eraseErr := s.bell.Store.RunsToErase(ctx, runsPerSweep)
 	for _, id := range expired {
 		eraseErr = cmp.Or(eraseErr, s.bell.Store.Expire(ctx, id))
 	}
-	_, reportErr := s.bell.Store.Summarize(ctx, checksPerSweep)
+	_, reportErr := s.bell.Store.Summarize(ctx, runsPerSweep)
 	untold, tellErr := s.bell.Store.WebhooksToTell(ctx)
 	for _, hook := range untold {
 		tellErr = cmp.Or(tellErr, s.bell.Deliver(ctx, hook.ID))
 	}
 	return errors.Join(wakeErr, checkErr, reportErr, eraseErr, s.bell.Store.EraseExpiredMemories(ctx), tellErr)
+}
+
+// check looks for the workflows of the next few runs. Workflows are seldom lost alone, so it goes on while it finds any missing.
+func (s *sweeper) check(ctx context.Context) (err error) {
+	for missing := true; missing && err == nil; {
+		var open []domain.RunID
+		open, err = s.bell.Store.RunsNotClosed(ctx, s.checked, checksPerSweep)
+		missing = false
+		for _, id := range open {
+			mended, mendErr := s.bell.Mend(ctx, id)
+			s.checked, missing, err = id, missing || mended, cmp.Or(err, mendErr)
+		}
+		if len(open) < checksPerSweep {
+			s.checked = ""
+			break
+		}
+	}
+	return err
 }
 
 func (s *sweeper) wipe(ctx context.Context) error {

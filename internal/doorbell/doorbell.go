@@ -64,13 +64,19 @@ func gone(err error) bool {
 // Revive gives a run a workflow if it needs one and has none. If an operator terminated
 // the last, they meant the run to stop: it is cancelled, and a new workflow only tidies up.
 func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) error {
+	_, err := d.Mend(ctx, id)
+	return err
+}
+
+// Mend is Revive, and reports whether the workflow was missing.
+func (d *Doorbell) Mend(ctx context.Context, id domain.RunID) (missing bool, err error) {
 	described, err := d.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if err != nil && !gone(err) {
-		return err
+		return false, err
 	}
 	status := described.GetWorkflowExecutionInfo().GetStatus()
 	if status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		return nil
+		return false, nil
 	}
 	due, err := d.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		if status == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
@@ -82,9 +88,9 @@ func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) error {
 		return nil
 	})
 	if err != nil || due.Closed {
-		return err
+		return true, err
 	}
-	return d.Start(ctx, id)
+	return true, d.Start(ctx, id)
 }
 
 // Live asks a run's workflow for its own view.

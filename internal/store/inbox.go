@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -10,54 +13,110 @@ const (
 	connectionWanted = `(status = 'needs_renewal' OR status <> 'connected' AND EXISTS (SELECT 1 FROM steps WHERE needs_connection AND steps.owner_id = connections.owner_id))`
 	// A child's pause counts only if it is the child that the owner must resume.
 	pauseWanted = `status = 'paused' AND evaluation_id = '' AND (parent_id IS NULL OR reason IN ('owner', 'step_failed'))`
+	noExpiry    = "CAST(NULL AS BIGINT)"
 )
 
-// waiting is everything that waits for a person. A question or a pause lasts as long as its run.
-func waiting(person domain.Person, args *arguments) string {
-	args.add(person.ID)
-	return `(
-	SELECT 'connection' AS matter, provider AS id, '' AS run_id, CAST(NULL AS BIGINT) AS expires_at, CAST(0 AS BIGINT) AS created_at
-		FROM connections WHERE owner_id = $1 AND ` + connectionWanted + `
-	UNION ALL SELECT 'unknown', id, run_id, NULL, created_at FROM proposals WHERE owner_id = $1 AND status = 'unknown'
-	UNION ALL SELECT 'approval', id, run_id, expires_at, created_at FROM proposals WHERE owner_id = $1 AND status = 'pending' AND awaits = ''
-	UNION ALL SELECT 'approval', id, run_id, expires_at, created_at FROM proposals WHERE tenant_id = ` + args.add(person.TenantID) + `
-		AND status = 'pending' AND awaits <> '' AND ` + awaiting(person, args) + `
-	UNION ALL SELECT 'question', id, run_id, (SELECT deadline FROM runs WHERE runs.id = run_id), created_at
-		FROM questions WHERE owner_id = $1 AND status = 'pending'
-	UNION ALL SELECT 'pause', id, id, deadline, created_at FROM runs WHERE owner_id = $1 AND ` + pauseWanted + `
-) AS waiting`
+// matter is where one kind of inbox item is found, with SQL for its columns.
+type matter struct {
+	name                             domain.Matter
+	table, id, run, expires, created string
+	where                            string
 }
 
-// grouped gives each item of one tree, or of all trees, its place among its like, and its root's turn.
-func grouped(person domain.Person, root domain.RunID, args *arguments) string {
-	return `(SELECT placed.*, dense_rank() OVER (ORDER BY soonest, oldest, root_id) AS turn FROM (
-	SELECT matter, waiting.id, run_id, expires_at, waiting.created_at, COALESCE(root_id, '') AS root_id,
-		row_number() OVER (PARTITION BY root_id, matter ORDER BY expires_at, waiting.created_at, waiting.id) AS place,
-		count(*) OVER (PARTITION BY root_id, matter) AS alike,
-		min(COALESCE(expires_at, 0)) OVER (PARTITION BY root_id) AS soonest,
-		min(waiting.created_at) OVER (PARTITION BY root_id) AS oldest
-	FROM ` + waiting(person, args) + ` LEFT JOIN runs ON runs.id = run_id WHERE ` + args.add(root) + ` IN ('', root_id)
-) AS placed) AS grouped`
+// mattersOf is everything that waits for a person. A question or a pause lasts as long as its run.
+func mattersOf(person domain.Person, args *arguments) []matter {
+	own := "owner_id = " + args.add(person.ID) + " AND "
+	asked := "tenant_id = " + args.add(person.TenantID) + " AND status = 'pending' AND awaits <> '' AND " + awaiting(person, args)
+	return []matter{
+		{domain.MatterConnection, "connections", "provider", "''", noExpiry, "CAST(0 AS BIGINT)", own + connectionWanted},
+		{domain.MatterUnknown, "proposals", "id", "run_id", noExpiry, "created_at", own + "status = 'unknown'"},
+		{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at", own + "status = 'pending' AND awaits = ''"},
+		{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at", asked},
+		{domain.MatterQuestion, "questions", "id", "run_id", "(SELECT deadline FROM runs WHERE runs.id = run_id)", "created_at", own + "status = 'pending'"},
+		{domain.MatterPause, "runs", "id", "id", "deadline", "created_at", own + pauseWanted},
+	}
 }
 
-var inbox = table[domain.InboxItem]{columns: func(i *domain.InboxItem) []column {
-	return []column{fixed("matter", &i.Matter), fixed("id", &i.ID), fixed("run_id", &i.RunID), fixed("root_id", &i.RootID),
-		fixed("alike", &i.Alike), fixed("expires_at", asTime(&i.ExpiresAt))}
-}}
+// waiting joins the matters into one table, with the clauses that each is selected by.
+func waiting(matters []matter, clauses func(matter) string) string {
+	selects := make([]string, len(matters))
+	for i, m := range matters {
+		selects[i] = "SELECT * FROM (SELECT '" + string(m.name) + "' AS matter, " + m.id + " AS item, " + m.run + " AS run, " +
+			m.expires + " AS expires, " + m.created + " AS created FROM " + m.table + " WHERE " + clauses(m) + ") AS one"
+	}
+	return "(" + strings.Join(selects, " UNION ALL ") + ") AS waiting"
+}
+
+const (
+	rootOfItem   = "COALESCE((SELECT root_id FROM runs WHERE id = run), '')"
+	soonestFirst = "ORDER BY expires NULLS FIRST, created, item"
+)
 
 // Inbox returns part of what waits for a person, root by root and soonest expiry first, without the records themselves.
-func (q Queries) Inbox(ctx context.Context, person domain.Person, wanted domain.InboxQuery) ([]domain.InboxItem, error) {
+func (q Queries) Inbox(ctx context.Context, person domain.Person, wanted domain.InboxQuery) (items []domain.InboxItem, err error) {
+	roots := []domain.RunID{wanted.Root}
+	if wanted.Root == "" {
+		if roots, err = q.soonestRoots(ctx, person, wanted.Skip+wanted.Roots); err != nil {
+			return nil, err
+		}
+	}
+	if roots = roots[min(wanted.Skip, len(roots)):]; len(roots) == 0 {
+		return nil, nil
+	}
+	items, err = q.itemsOf(ctx, person, roots, wanted.Each)
+	slices.SortStableFunc(items, func(a, b domain.InboxItem) int { return slices.Index(roots, a.RootID) - slices.Index(roots, b.RootID) })
+	return items, err
+}
+
+// soonestRoots reads only as many items as it takes to find that many roots, so its cost does not grow with the inbox.
+func (q Queries) soonestRoots(ctx context.Context, person domain.Person, count int) ([]domain.RunID, error) {
+	for limit := count; ; limit *= 4 {
+		var args arguments
+		first := " LIMIT " + strconv.Itoa(limit)
+		from := waiting(mattersOf(person, &args), func(m matter) string { return m.where + " ORDER BY 4, 5, 2" + first })
+		soonest, err := table[domain.RunID]{name: from, columns: func(root *domain.RunID) []column { return []column{fixed(rootOfItem, root)} }}.
+			list(ctx, q, soonestFirst+first, args...)
+		seen, exhausted := map[domain.RunID]bool{}, len(soonest) < limit
+		roots := slices.DeleteFunc(soonest, func(root domain.RunID) (again bool) {
+			again, seen[root] = seen[root], true
+			return again
+		})
+		if err != nil || exhausted || len(roots) >= count {
+			return roots[:min(count, len(roots))], err
+		}
+	}
+}
+
+// itemsOf returns the first few of each matter in each of these trees.
+func (q Queries) itemsOf(ctx context.Context, person domain.Person, roots []domain.RunID, few int) ([]domain.InboxItem, error) {
 	var args arguments
-	from := inbox
-	from.name = grouped(person, wanted.Root, &args)
-	clauses := "WHERE turn > " + args.add(wanted.Skip) + " AND turn <= " + args.add(wanted.Skip+wanted.Roots) + " AND place <= " + args.add(wanted.Each)
-	return from.list(ctx, q, clauses+" ORDER BY turn, expires_at NULLS FIRST, created_at, id", args...)
+	matters, marks := mattersOf(person, &args), make([]string, len(roots))
+	for i, root := range roots {
+		marks[i] = args.add(root)
+	}
+	listed := "(" + strings.Join(marks, ", ") + ")"
+	from := waiting(matters, func(m matter) string {
+		if m.name == domain.MatterConnection {
+			return m.where + " AND '' IN " + listed
+		}
+		// IS TRUE keeps the planner off the person's indexes, which would have it read their whole inbox.
+		return m.run + " IN (SELECT id FROM runs WHERE root_id IN " + listed + ") AND (" + m.where + ") IS TRUE"
+	})
+	return table[domain.InboxItem]{name: `(SELECT *, row_number() OVER (PARTITION BY root, matter ` + soonestFirst + `) AS place,
+			count(*) OVER (PARTITION BY root, matter) AS alike FROM (SELECT *, ` + rootOfItem + ` AS root FROM ` + from + `) AS rooted) AS placed`,
+		columns: func(i *domain.InboxItem) []column {
+			return []column{fixed("matter", &i.Matter), fixed("item", &i.ID), fixed("run", &i.RunID), fixed("root", &i.RootID),
+				fixed("alike", &i.Alike), fixed("expires", asTime(&i.ExpiresAt))}
+		}}.list(ctx, q, "WHERE place <= "+strconv.Itoa(few)+" "+soonestFirst, args...)
 }
 
 // InboxCount counts what waits for a person.
 func (q Queries) InboxCount(ctx context.Context, person domain.Person) (count int, err error) {
 	var args arguments
-	from := waiting(person, &args)
-	err = q.db.QueryRowContext(ctx, "SELECT count(*) FROM "+from, args...).Scan(&count)
+	var counts []string
+	for _, m := range mattersOf(person, &args) {
+		counts = append(counts, "(SELECT count(*) FROM "+m.table+" WHERE "+m.where+")")
+	}
+	err = q.db.QueryRowContext(ctx, "SELECT "+strings.Join(counts, " + "), args...).Scan(&count)
 	return count, err
 }

@@ -279,7 +279,7 @@ CREATE TABLE proposals (
 );
 CREATE INDEX proposals_by_owner ON proposals (owner_id, created_at, id);
 CREATE INDEX proposals_by_status ON proposals (owner_id, status, created_at, id);
-CREATE INDEX proposals_by_expiry ON proposals (owner_id, status, expires_at, created_at, id, run_id);
+CREATE INDEX proposals_by_expiry ON proposals (owner_id, status, awaits, expires_at, created_at, id, run_id) WHERE status = 'pending';
 CREATE INDEX proposals_by_tenant ON proposals (tenant_id, created_at, id);
 CREATE INDEX proposals_by_tenant_status ON proposals (tenant_id, status, created_at, id);
 CREATE INDEX proposals_with_a_quorum ON proposals (tenant_id, status, expires_at) WHERE awaits <> '';
