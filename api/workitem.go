@@ -7,6 +7,11 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+type workItemsInput struct {
+	domain.WorkItemFilter
+	domain.PageRequest
+}
+
 type documentInput struct {
 	Path[domain.WorkItemID]
 	Revision int    `path:"revision" minimum:"1"`
@@ -25,8 +30,8 @@ func (a *api) workItems() {
 			return a.control.CreateWorkItem(ctx, caller, in.Key, in.Body)
 		})
 	route(a, get("/work-items", "listWorkItems", "List Work Items, the last changed first"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.WorkItem], error) {
-			return a.control.WorkItems(ctx, caller, *in)
+		func(ctx context.Context, caller domain.Caller, in *workItemsInput) (domain.Page[domain.WorkItem], error) {
+			return a.control.WorkItems(ctx, caller, in.WorkItemFilter, in.PageRequest)
 		})
 	route(a, get("/work-items/{id}", "getWorkItem", "Read a Work Item's newest revision"),
 		func(ctx context.Context, caller domain.Caller, in *Path[domain.WorkItemID]) (*domain.WorkItem, error) {

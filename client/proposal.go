@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"strconv"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -15,6 +16,7 @@ func (c *Client) Proposal(ctx context.Context, id domain.ProposalID) (domain.Pro
 // Proposals lists proposals, oldest first.
 func (c *Client) Proposals(ctx context.Context, filter domain.ProposalFilter) List[domain.Proposal] {
 	return list[domain.Proposal](ctx, c, "/proposals", map[string]string{"run_id": string(filter.RunID), "status": string(filter.Status),
+		"owner": string(filter.Owner), "awaits_me": strconv.FormatBool(filter.AwaitsMe),
 		"root_id": string(filter.RootID), "tool": string(filter.Tool), "grant_id": string(filter.GrantID)})
 }
 

@@ -13,7 +13,8 @@ func (c *Client) Question(ctx context.Context, id domain.QuestionID) (domain.Que
 
 // Questions lists questions, oldest first.
 func (c *Client) Questions(ctx context.Context, filter domain.QuestionFilter) List[domain.Question] {
-	return list[domain.Question](ctx, c, "/questions", map[string]string{"run_id": string(filter.RunID), "root_id": string(filter.RootID), "status": string(filter.Status)})
+	return list[domain.Question](ctx, c, "/questions", map[string]string{"owner": string(filter.Owner),
+		"run_id": string(filter.RunID), "root_id": string(filter.RootID), "status": string(filter.Status)})
 }
 
 // Answer answers a question.

@@ -25,8 +25,8 @@ func (c *Client) WorkItem(ctx context.Context, id domain.WorkItemID) (domain.Wor
 }
 
 // WorkItems lists Work Items, the last changed first.
-func (c *Client) WorkItems(ctx context.Context) List[domain.WorkItem] {
-	return list[domain.WorkItem](ctx, c, "/work-items", nil)
+func (c *Client) WorkItems(ctx context.Context, filter domain.WorkItemFilter) List[domain.WorkItem] {
+	return list[domain.WorkItem](ctx, c, "/work-items", map[string]string{"owner": string(filter.Owner)})
 }
 
 // Revisions lists the revisions of a Work Item in order.

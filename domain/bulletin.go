@@ -27,7 +27,7 @@ func NewBulletin(notices []Notice, publicURL string, now time.Time, random Rando
 	told := map[Notice]bool{}
 	// Of two notices about one thing, the later has the present reason.
 	for _, notice := range slices.Backward(notices) {
-		if thing := (Notice{Kind: notice.Kind, ID: notice.ID}); !told[thing] {
+		if thing := notice.Thing(); !told[thing] {
 			told[thing] = true
 			bulletin.Counts[notice.Kind]++
 			bulletin.Notices = append(bulletin.Notices, notice)

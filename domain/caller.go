@@ -7,17 +7,19 @@ import (
 
 // Owner is the person, within a tenant, to whom a record belongs.
 type Owner struct {
-	TenantID TenantID
-	UserID   UserID
+	TenantID TenantID `json:"tenant_id"`
+	UserID   UserID   `json:"id"`
 }
 
 // Caller is whoever makes a request: a credential, and the person behind it as they stand now.
 type Caller struct {
 	Token
 	Person Person
-	// Host is set in the server's first tenant, to which the config's own connections belong.
-	Host bool
+	Tenant TenantName
 }
+
+// Host reports whether the caller is in the server's first tenant.
+func (c Caller) Host() bool { return c.Tenant == FirstTenant }
 
 // RequirePerson refuses an agent token.
 func (c Caller) RequirePerson(action string) error {
@@ -52,7 +54,7 @@ func (c Caller) RequireOverseer(action string) error {
 
 // RequireHost lets through only an admin of the first tenant.
 func (c Caller) RequireHost(action string) error {
-	if err := c.RequireAdmin(action); err != nil || c.Host {
+	if err := c.RequireAdmin(action); err != nil || c.Host() {
 		return err
 	}
 	return Errorf(CodeForbidden, "only an admin of the server's first tenant can %s", action)

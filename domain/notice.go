@@ -33,6 +33,7 @@ type Notice struct {
 	// ID is that of the proposal, the question, the run or the connection, as in the inbox.
 	ID     string    `json:"id"`
 	RunID  RunID     `json:"run_id"`
+	Owner  Owner     `json:"owner"`
 	Tool   ToolName  `json:"tool,omitempty"`
 	Reason Reason    `json:"reason,omitempty"`
 	At     time.Time `json:"at"`
@@ -42,7 +43,7 @@ type Notice struct {
 func (s *RunState) Notices(events []Event) (notices []Notice) {
 	for _, event := range events {
 		if notice := s.notice(event.EventHeader); notice.Kind != "" && !s.Run.InTrial() {
-			notice.RunID, notice.At = event.RunID, event.At
+			notice.RunID, notice.Owner, notice.At = event.RunID, s.Run.Owner, event.At
 			notices = append(notices, notice)
 		}
 	}
@@ -77,6 +78,9 @@ func (s *RunState) notice(event EventHeader) Notice {
 	}
 	return Notice{}
 }
+
+// Thing returns only what tells the notice's subject from any other.
+func (n Notice) Thing() Notice { return Notice{Kind: n.Kind, ID: n.ID, Owner: n.Owner} }
 
 // page is the path of the page that shows what the notice is about.
 func (n Notice) page() string {

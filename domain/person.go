@@ -2,29 +2,11 @@ package domain
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
-
-// Tenant is an organisation. Nothing is shared between two.
-type Tenant struct {
-	ID        TenantID  `json:"id"`
-	Name      string    `json:"name"`
-	CreatedAt time.Time `json:"created_at"`
-}
-
-// TenantRequest makes a tenant with its first admin.
-type TenantRequest struct {
-	Name  string        `json:"name"`
-	Admin PersonRequest `json:"admin" doc:"The role is admin, whatever is given."`
-}
-
-// NewTenant is a tenant that has just been made.
-type NewTenant struct {
-	Tenant
-	Admin NewPerson `json:"admin"`
-}
 
 // Role says what a person may do in their tenant.
 type Role string
@@ -68,6 +50,9 @@ type Person struct {
 // Owner returns the person as their records name them.
 func (p Person) Owner() Owner { return Owner{p.TenantID, p.ID} }
 
+// Works reports whether the person can have open runs, grants and agents.
+func (p Person) Works() bool { return p.Role.Owns() && !p.Removed() }
+
 // Removed reports whether the person has left the tenant.
 func (p Person) Removed() bool { return !p.RemovedAt.IsZero() }
 
@@ -96,11 +81,23 @@ type PersonChange struct {
 func (r PersonRequest) Person(tenant TenantID) (Person, error) {
 	person := Person{TenantID: tenant, Name: Handle(r.Name), Role: RoleOwner}
 	err := person.Change(PersonChange{Email: &r.Email, Role: r.Role, MaySend: &r.MaySend})
-	return person, cmp.Or(Require("name", person.Name, CheckLine), err)
+	return person, cmp.Or(Require("name", person.Name, CheckName), err)
 }
 
 // Handle returns the one spelling of a name or an address, so that two people cannot differ by letter case alone.
-func Handle(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+func Handle[Name ~string](typed Name) Name {
+	return Name(strings.ToLower(strings.TrimSpace(string(typed))))
+}
+
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN.@+' _-]{0,99}$`)
+
+// CheckName refuses a name for a person or a tenant that could hide what it is, or could not stand in a URL.
+func CheckName(field, name string) error {
+	if !namePattern.MatchString(name) {
+		return Invalidf(field, "must be up to 100 letters, digits, spaces and . @ + ' _ -, beginning with a letter or a digit")
+	}
+	return nil
+}
 
 // Change applies a change, or says what is wrong with it.
 func (p *Person) Change(change PersonChange) error {

@@ -43,6 +43,7 @@ type Terms struct {
 // Proposal is one exact action that waits for, or has had, the owner's decision.
 type Proposal struct {
 	Terms
+	Owner       Owner          `json:"owner"`
 	Digest      Digest         `json:"digest"`
 	CallID      CallID         `json:"call_id"`
 	Reason      string         `json:"reason" doc:"Why the driver wants it."`
@@ -61,7 +62,6 @@ type Proposal struct {
 	ReplacedBy  ProposalID     `json:"replaced_by,omitempty"`
 	UndoRunID   RunID          `json:"undo_run_id,omitempty" doc:"The latest run that was started to undo it."`
 
-	Owner Owner  `json:"-"`
 	Claim *Claim `json:"-"`
 	// Traits are what other proposals are compared by. They are set on a new proposal only.
 	Traits []Trait `json:"-"`
@@ -69,9 +69,11 @@ type Proposal struct {
 
 // ProposalFilter narrows a list of proposals.
 type ProposalFilter struct {
-	RunID   RunID          `query:"run_id"`
-	RootID  RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`
-	Tool    ToolName       `query:"tool"`
-	GrantID GrantID        `query:"grant_id"`
-	Status  ProposalStatus `query:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
+	Owner    UserID         `query:"owner" doc:"A person's id or name."`
+	AwaitsMe bool           `query:"awaits_me" doc:"Only those that the caller's own yes would bring closer."`
+	RunID    RunID          `query:"run_id"`
+	RootID   RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`
+	Tool     ToolName       `query:"tool"`
+	GrantID  GrantID        `query:"grant_id"`
+	Status   ProposalStatus `query:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
 }

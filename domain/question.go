@@ -25,6 +25,7 @@ type Ask struct {
 // Question is something that a driver has asked the owner.
 type Question struct {
 	ID     QuestionID `json:"id"`
+	Owner  Owner      `json:"owner"`
 	RunID  RunID      `json:"run_id"`
 	CallID CallID     `json:"call_id"`
 	Chain  []RunID    `json:"chain,omitempty" doc:"If a child asks: the runs from the root down to it."`
@@ -38,6 +39,7 @@ type Question struct {
 
 // QuestionFilter narrows a list of questions.
 type QuestionFilter struct {
+	Owner  UserID         `query:"owner" doc:"A person's id or name."`
 	RunID  RunID          `query:"run_id"`
 	RootID RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`
 	Status QuestionStatus `query:"status" enum:"pending,answered,void"`
@@ -56,7 +58,7 @@ func (s *RunState) Ask(lease Lease, ask Ask) error {
 			s.setCall(call, CallDenied, cause)
 			return
 		}
-		question := &Question{ID: NewID[QuestionID]("qst", s.Random), RunID: s.Run.ID, CallID: call.ID, Chain: s.Run.Chain(),
+		question := &Question{ID: NewID[QuestionID]("qst", s.Random), Owner: s.Run.Owner, RunID: s.Run.ID, CallID: call.ID, Chain: s.Run.Chain(),
 			Ask: ask, Status: QuestionPending, CreatedAt: s.Now}
 		s.Questions = append(s.Questions, question)
 		call.QuestionID = question.ID

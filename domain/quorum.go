@@ -146,12 +146,25 @@ func (p *Proposal) Awaits(by Actor) bool {
 
 // Disown voids what rests on the approval of a person who has since lost the role in which they gave it.
 func (s *RunState) Disown(by Actor, person Person) {
+	now := Caller{Token: Token{Owner: person.Owner(), Role: TokenPersonal}, Person: person}.ActorFor(s.Run.Owner)
 	for _, proposal := range s.Proposals {
-		if proposal.Status.Unclaimed() && slices.ContainsFunc(proposal.Approvals, func(approval Decision) bool {
-			now := Caller{Token: Token{Owner: person.Owner(), Role: TokenPersonal}, Person: person}.ActorFor(s.Run.Owner)
-			return approval.By.UserID == person.ID && (person.Removed() || !proposal.Verdict.Quorum.Admits(now) || approval.By.Kind == ActorAdmin && now.Kind != ActorAdmin)
-		}) {
-			s.move(by, proposal, ProposalVoid, Errorf(CodeVoid, "%s approved it, and no longer has that role", person.Name))
+		for _, approval := range proposal.Approvals {
+			lost := func(group Approvers) bool { return group.admit(approval.By) && (person.Removed() || !group.admit(now)) }
+			if proposal.Status.Unclaimed() && approval.By.UserID == person.ID && slices.ContainsFunc(proposal.Verdict.Quorum, lost) {
+				s.move(by, proposal, ProposalVoid, Errorf(CodeVoid, "%s approved it, and no longer has that role", person.Name))
+			}
 		}
 	}
+}
+
+// CheckApprovals refuses a rule for a tool that only reads. Nobody is asked about those, so it would protect nothing.
+func (r Rules) CheckApprovals(offer Offer) error {
+	for i, rule := range r.Approvals {
+		for _, tool := range rule.Tools {
+			if offer.Classes[tool] == ClassReadOnly {
+				return Invalidf(fmt.Sprintf("assurance.approvals[%d].tools", i), "%s is read_only, and is never put up for approval", tool)
+			}
+		}
+	}
+	return nil
 }

@@ -57,7 +57,7 @@ const (
 // Run is one piece of work on one revision of a Work Item.
 type Run struct {
 	ID              RunID      `json:"id"`
-	Owner           Owner      `json:"-"`
+	Owner           Owner      `json:"owner"`
 	CreatedBy       TokenID    `json:"created_by"`
 	WorkItemID      WorkItemID `json:"work_item_id"`
 	Revision        int        `json:"revision"`
@@ -144,6 +144,7 @@ type Kin struct {
 
 // RunFilter narrows a list of runs.
 type RunFilter struct {
+	Owner         UserID       `query:"owner" doc:"A person's id or name."`
 	Status        RunStatus    `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
 	WorkItemID    WorkItemID   `query:"work_item_id"`
 	ParentID      RunID        `query:"parent_id"`

@@ -23,11 +23,12 @@ var WebhookFormats = []WebhookFormat{WebhookJSON, WebhookSlack, WebhookNtfy}
 
 // Webhook is an address that is told when something waits or ends. Only its host is here: the rest may be a secret.
 type Webhook struct {
-	ID     WebhookID     `json:"-"`
-	Name   WebhookName   `json:"name"`
-	Format WebhookFormat `json:"format" enum:"json,slack,ntfy"`
-	Host   string        `json:"host"`
-	Events []NoticeKind  `json:"events" nullable:"false"`
+	ID      WebhookID     `json:"-"`
+	Name    WebhookName   `json:"name"`
+	Format  WebhookFormat `json:"format" enum:"json,slack,ntfy"`
+	Host    string        `json:"host"`
+	Events  []NoticeKind  `json:"events" nullable:"false"`
+	Tenants Audience      `json:"-"`
 	// PublicURL is where links lead. The server records it, since a separate worker does not know it.
 	PublicURL       string    `json:"-"`
 	LastDeliveredAt time.Time `json:"last_delivered_at,omitzero"`

@@ -22,7 +22,7 @@ const (
 // WorkItem is what the owner wants, as it stands in one immutable revision.
 type WorkItem struct {
 	ID           WorkItemID       `json:"id"`
-	Owner        Owner            `json:"-"`
+	Owner        Owner            `json:"owner"`
 	CreatedBy    TokenID          `json:"created_by"`
 	Revision     int              `json:"revision"`
 	Author       ActorKind        `json:"author" enum:"owner,agent" doc:"Who wrote this revision. An agent token's text is not the owner's."`
@@ -33,6 +33,11 @@ type WorkItem struct {
 	CreatedAt    time.Time        `json:"created_at" doc:"When this revision was added."`
 	ErasedAt     time.Time        `json:"erased_at,omitzero" doc:"When this revision's content was erased."`
 	ErasedBy     *Actor           `json:"erased_by,omitempty" doc:"Who asked for that. Absent if a run's retention ended."`
+}
+
+// WorkItemFilter narrows a list of Work Items.
+type WorkItemFilter struct {
+	Owner UserID `query:"owner" doc:"A person's id or name."`
 }
 
 // Document describes a file of a Work Item. Its bytes are stored under its hash.

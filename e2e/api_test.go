@@ -106,7 +106,7 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 			assert.Less(t, len(got.body), 2000, label)
 		}
 		assert.Equal(t, before, s.events(run.ID))
-		assert.Len(t, must(s.api.WorkItems(t.Context()).All())(t), 1)
+		assert.Len(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), 1)
 		assert.Len(t, must(s.api.Runs(t.Context(), domain.RunFilter{}).All())(t), 1)
 	})
 }

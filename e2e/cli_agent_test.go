@@ -28,7 +28,7 @@ func TestCLIProfilesAndContracts(t *testing.T) {
 	require.Contains(t, s.cli("run", "Count", "--profile", "triage@3").ends(1), "no profile triage@3")
 	require.Contains(t, s.cli("run", "Count", "--cost", "NaN").ends(1), "above zero")
 	require.Contains(t, s.cli("run", "Count", "--cost", "2").ends(1), "no price")
-	require.Empty(t, must(s.api.WorkItems(t.Context()).All())(t), "a refused run leaves no Work Item")
+	require.Empty(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), "a refused run leaves no Work Item")
 
 	cli := s.cli("run", "Count the mail", "--profile", "triage@1", "--task-type", "count", "--memory", "none", "--tools", "mail_search",
 		"--correlation-id", "week-52", "--accept", "output.count == 3", "--own", tempFile(t, "mine.md", []byte("Mine")))

@@ -41,7 +41,7 @@ func TestMainJobInTheBrowser(t *testing.T) {
 		b.fill("timeout", "soon")
 		b.click("Start")
 		b.sees(`"soon" is not a duration`)
-		assert.Empty(t, must(s.api.WorkItems(t.Context()).All())(t))
+		assert.Empty(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t))
 		b.fill("timeout", "2d")
 		b.clickTimes("Start", 2)
 		run := must(s.api.Run(t.Context(), domain.RunID(b.id("run_"))))(t)

@@ -26,9 +26,13 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 	} else {
 		line("Records", "Postgres")
 	}
-	line("Owner token", s.dir.OwnerToken())
+	if !s.first.Removed() {
+		line("Owner token", s.dir.OwnerToken())
+	}
 	line("Config", cmp.Or(s.configFile, "none"))
-	line("Mail", s.describeMail(ctx))
+	if s.first.Works() {
+		line("Mail", s.describeMail(ctx))
+	}
 	if len(s.models) > 0 {
 		line("Model", s.models[0].Name)
 	}
@@ -39,7 +43,11 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 		line("Temporal UI", s.temporalUI)
 	}
 	line("Temporal", s.temporalAddress)
-	fmt.Fprintf(&text, "\n%s\n\n%s\n", s.invitation(ctx), s.nextStep())
+	if s.first.Works() {
+		fmt.Fprintf(&text, "\n%s\n\n%s\n", s.invitation(ctx), s.nextStep())
+	} else {
+		fmt.Fprintf(&text, "\nEach person signs in at %s/login, and gives commands their own --token.\n", s.publicURL)
+	}
 	_, _ = io.WriteString(out, text.String())
 }
 

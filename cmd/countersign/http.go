@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"time"
 
 	"github.com/countersign/countersign/api"
@@ -23,7 +22,7 @@ const (
 
 func (s *server) serveHTTP(ctx context.Context) error {
 	s.control = &control.Control{Store: s.store, Doorbell: s.doorbell, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version(),
-		TemporalUI: s.temporalUI, PublicURL: s.publicURL, LocalInbox: filepath.Join(s.dir.Mailbox(), "inbox"),
+		TemporalUI: s.temporalUI, PublicURL: s.publicURL,
 		Models: agent.Specs(s.models), Limits: s.settings.Limits, Endpoints: s.webhooks}
 	if err := s.settings.Limits.Cover(s.control.Models); err != nil {
 		return err

@@ -38,6 +38,9 @@ func (p *process) ruleTools() []domain.ToolName {
 	for _, rule := range p.settings.Assurance.Custom {
 		named = append(named, rule.Tools...)
 	}
+	for _, rule := range p.settings.Assurance.Approvals {
+		named = append(named, rule.Tools...)
+	}
 	awaited := slices.DeleteFunc(named, func(name domain.ToolName) bool { return !p.broker.Catalog.Awaited(name) })
 	return append(awaited, p.broker.Catalog.Names()...)
 }

@@ -23,7 +23,9 @@ type server struct {
 	process
 	listener net.Listener
 	// url is where a client on this machine reaches it.
-	url     string
+	url string
+	// first is the first person, and token is theirs.
+	first   *domain.Person
 	token   string
 	control *control.Control
 }
@@ -96,7 +98,7 @@ func (s *server) openListener(ctx context.Context) (err error) {
 
 func (s *server) applyPolicy(ctx context.Context) error {
 	rules, err := s.settings.Assurance.Normal(s.ruleTools())
-	if err != nil {
+	if err := cmp.Or(err, rules.CheckApprovals(s.broker.Catalog.Offer(nil))); err != nil {
 		return fmt.Errorf("%s: %w", s.configFile, err)
 	}
 	if err := s.store.SetServerRules(ctx, s.owner.TenantID, rules); err != nil {
@@ -106,7 +108,14 @@ func (s *server) applyPolicy(ctx context.Context) error {
 }
 
 // ensureOwnerToken writes a new token if the file has none that works. Whoever can write there owns the server anyway.
-func (s *server) ensureOwnerToken(ctx context.Context) error {
+// Once the first person has been removed there is none: a token for anyone else would let the operator decide in their name.
+func (s *server) ensureOwnerToken(ctx context.Context) (err error) {
+	if s.first, err = s.store.Person(ctx, s.owner.TenantID, s.owner.UserID); err != nil {
+		return err
+	}
+	if s.first.Removed() {
+		return os.RemoveAll(s.dir.OwnerToken())
+	}
 	saved, _ := os.ReadFile(s.dir.OwnerToken()) // No file is no token.
 	s.token = strings.TrimSpace(string(saved))
 	if _, err := s.store.Caller(ctx, s.token); domain.CodeOf(err) != domain.CodeNotFound {

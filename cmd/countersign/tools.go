@@ -23,7 +23,7 @@ func (p *process) openTools(context.Context) (err error) {
 	if p.keys, err = keys.Load(p.dir); err != nil {
 		return err
 	}
-	local, err := mailbox.Open(p.dir.Mailbox())
+	local, err := mailbox.OpenRack(p.dir.Mailbox(), p.owner)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (p *process) openTools(context.Context) (err error) {
 	}
 	tools := slices.Concat(p.mail.Tools(), memory.Tools(p.store), []connector.Tool{document.Tool(p.store), fetch, broker.AskOwner,
 		broker.Delegate(len(p.models) > 0), broker.RunScript, agent.ResultTool(p.store),
-		profile.Tool(p.store, func() domain.Offer { return p.broker.Catalog.Offer(p.broker.Models) })})
+		profile.Tool(p.store, func(ctx context.Context, owner domain.Owner) (domain.Offer, error) { return p.broker.Offer(ctx, owner) })})
 	for _, declared := range p.settings.Tools {
 		tool, err := caller.Tool(declared)
 		if err != nil {

@@ -13,5 +13,5 @@ func (p *process) openWebhooks(context.Context) (err error) {
 
 // recordWebhooks lets every process know which notices to keep, and where their links lead.
 func (s *server) recordWebhooks(ctx context.Context) error {
-	return s.store.SetWebhooks(ctx, s.owner, s.webhooks.Describe(s.publicURL))
+	return s.store.SetWebhooks(ctx, s.webhooks.Describe(s.publicURL))
 }

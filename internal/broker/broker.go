@@ -5,7 +5,6 @@ package broker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 
@@ -32,14 +31,10 @@ type Broker struct {
 	sources  *simplelru.LRU[domain.RunID, *sources]
 }
 
-// Check returns a call's arguments in canonical form, or says what is wrong with them.
-func (b *Broker) Check(tool domain.ToolName, arguments json.RawMessage) (json.RawMessage, error) {
-	canonical, err := domain.CanonicalArguments(arguments)
-	if err != nil {
-		return nil, err
-	}
-	_, err = b.Catalog.Validate(tool, canonical)
-	return canonical, err
+// Offer returns what this owner's runs can be given.
+func (b *Broker) Offer(ctx context.Context, owner domain.Owner) (domain.Offer, error) {
+	catalog, err := b.Catalog.Of(ctx, b.Store, owner)
+	return catalog.Offer(b.Models), err
 }
 
 // Serve does a call's step. An error is a fault of this attempt; a denial, or a failure that
@@ -59,10 +54,14 @@ func (b *Broker) Serve(ctx context.Context, work store.Work) (domain.Due, error)
 
 func (b *Broker) serve(ctx context.Context, work store.Work) (domain.Due, error) {
 	call := work.Call
-	if tool, err := b.Catalog.Tool(call.Tool); err == nil && !mayUse(work.Run, tool) {
+	catalog, err := b.Catalog.Of(ctx, b.Store, work.Run.Owner)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	if tool, err := catalog.Tool(call.Tool); err == nil && !mayUse(work.Run, tool) {
 		return domain.Due{}, domain.Errorf(domain.CodeToolNotAllowed, "this run may not use %s; its tools are %v", call.Tool, work.Run.Tools)
 	}
-	tool, err := b.Catalog.Validate(call.Tool, call.Arguments)
+	tool, err := catalog.Validate(call.Tool, call.Arguments)
 	if err != nil {
 		return domain.Due{}, err
 	}

@@ -51,7 +51,11 @@ func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work)
 	if err != nil {
 		return err
 	}
-	carved, err := tx.Carve(work.Call.ID, request, *item, b.Catalog.Offer(b.Models))
+	offer, err := b.Offer(ctx, tx.Run.Owner)
+	if err != nil {
+		return err
+	}
+	carved, err := tx.Carve(work.Call.ID, request, *item, offer)
 	if err != nil {
 		return err
 	}

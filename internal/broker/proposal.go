@@ -55,11 +55,15 @@ func (b *Broker) propose(ctx context.Context, lease domain.Lease, tool connector
 
 // Redraft describes the owner's edit of a proposal, which takes the same path as the driver's call did.
 func (b *Broker) Redraft(ctx context.Context, run domain.Run, old domain.Proposal, arguments json.RawMessage) (Draft, error) {
-	canonical, err := b.Check(old.Tool, arguments)
+	catalog, err := b.Catalog.Of(ctx, b.Store, run.Owner)
 	if err != nil {
 		return Draft{}, err
 	}
-	tool, err := b.Catalog.Tool(old.Tool)
+	canonical, err := catalog.Accept(old.Tool, arguments)
+	if err != nil {
+		return Draft{}, err
+	}
+	tool, err := catalog.Tool(old.Tool)
 	if err != nil {
 		return Draft{}, err
 	}

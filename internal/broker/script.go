@@ -48,14 +48,18 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (domain.Due, error
 	})
 }
 
-// program names all of the server's tools, so that a call of one that the run lacks is a denial on the record.
+// program names all of the tenant's tools, so that a call of one that the run lacks is a denial on the record.
 // It adds the run's own, so that a script that is waiting still compiles while an MCP server is down.
 func (b *Broker) program(ctx context.Context, work store.Work) (script.Program, error) {
 	arguments, err := connector.Decode[scriptArguments](work.Call.Arguments)
 	if err != nil {
 		return script.Program{}, err
 	}
-	tools := slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.Catalog.Names(), work.Run.Tools))))
+	offer, err := b.Offer(ctx, work.Run.Owner)
+	if err != nil {
+		return script.Program{}, err
+	}
+	tools := slices.Compact(slices.Sorted(slices.Values(slices.Concat(offer.Tools, work.Run.Tools))))
 	saved, err := b.savedFunctions(ctx, work.Run)
 	if err != nil {
 		return script.Program{}, err

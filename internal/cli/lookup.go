@@ -75,5 +75,5 @@ func (c *console) findQuestion(ctx context.Context, given string) (domain.Questi
 }
 
 func (c *console) findWorkItem(ctx context.Context, given string) (domain.WorkItem, error) {
-	return lookUp(ctx, workItemKind, given, c.api.WorkItem, c.api.WorkItems(ctx), func(item domain.WorkItem) domain.WorkItemID { return item.ID })
+	return lookUp(ctx, workItemKind, given, c.api.WorkItem, c.api.WorkItems(ctx, domain.WorkItemFilter{}), func(item domain.WorkItem) domain.WorkItemID { return item.ID })
 }

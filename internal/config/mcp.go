@@ -40,6 +40,7 @@ type MCPServer struct {
 	TokenEnv    Variable            `yaml:"token_env"`
 	HeadersFrom map[string]Variable `yaml:"headers_from"`
 
+	Tenants domain.Audience `yaml:"tenants"`
 	Timeout domain.Duration `yaml:"timeout"`
 	// Tools are keyed by the server's own names for them.
 	Tools map[string]MCPTool `yaml:"tools"`
@@ -109,7 +110,7 @@ func (servers MCPServers) check() error {
 		if server.Timeout > maxMCPTimeout {
 			return domain.Invalidf(field+".timeout", "must be at most %s", maxMCPTimeout)
 		}
-		if err := cmp.Or(server.checkPlace(field), server.checkNames(field), server.checkTools(field)); err != nil {
+		if err := cmp.Or(server.checkPlace(field), server.checkNames(field), server.checkTools(field), server.Tenants.Check(field+".tenants")); err != nil {
 			return err
 		}
 	}

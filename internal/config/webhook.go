@@ -31,6 +31,7 @@ type Webhook struct {
 	SecretEnv Variable             `yaml:"secret_env"`
 	Format    domain.WebhookFormat `yaml:"format"`
 	Events    []domain.NoticeKind  `yaml:"events"`
+	Tenants   domain.Audience      `yaml:"tenants"`
 }
 
 func (w Webhooks) check() error {
@@ -73,7 +74,7 @@ func (w *Webhook) check(field string) error {
 	case unknown >= 0:
 		return domain.Invalidf(fmt.Sprintf("%s.events[%d]", field, unknown), "must be one of %v", domain.NoticeKinds)
 	}
-	return CheckURL(field+".url", w.URL)
+	return cmp.Or(CheckURL(field+".url", w.URL), w.Tenants.Check(field+".tenants"))
 }
 
 // Address returns where the webhook is posted.

@@ -125,6 +125,16 @@ func (c *Catalog) Describe(ctx context.Context, owner domain.Owner) (tools []dom
 	return tools
 }
 
+// Accept returns a call's arguments in canonical form, or says what is wrong with them.
+func (c *Catalog) Accept(tool domain.ToolName, arguments json.RawMessage) (json.RawMessage, error) {
+	canonical, err := domain.CanonicalArguments(arguments)
+	if err != nil {
+		return nil, err
+	}
+	_, err = c.Validate(tool, canonical)
+	return canonical, err
+}
+
 // Validate checks canonical arguments against a tool's schema and its own rules.
 func (c *Catalog) Validate(name domain.ToolName, arguments json.RawMessage) (Tool, error) {
 	entry, known := c.entry(name)

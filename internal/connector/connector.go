@@ -19,6 +19,8 @@ type Tool struct {
 	Unlisted bool
 	// OnRequest keeps it out of what they are given by default.
 	OnRequest bool
+	// For says which tenants have the tool. Nil is all of them.
+	For func(domain.TenantName) bool
 	// Schema is the JSON Schema of the arguments.
 	Schema string
 	// Check refuses arguments that the schema lets through. It is optional, and does no I/O.

@@ -78,7 +78,7 @@ func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller,
 	if err != nil {
 		return "", err
 	}
-	admitted, err := request.Admit(caller, *item, c.offer(), now)
+	admitted, err := request.Admit(caller, *item, c.offer(caller), now)
 	if err != nil {
 		return "", err
 	}

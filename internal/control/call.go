@@ -16,7 +16,7 @@ const MaxWait = 5 * time.Minute
 
 // Tools lists the tools that the caller may give a run.
 func (c *Control) Tools(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Tool], error) {
-	tools := slices.DeleteFunc(c.Broker.Catalog.Describe(ctx, caller.Owner), func(tool domain.Tool) bool { return !caller.MayUse(tool.Name) })
+	tools := slices.DeleteFunc(c.catalog(caller).Describe(ctx, caller.Owner), func(tool domain.Tool) bool { return !caller.MayUse(tool.Name) })
 	return pageOf(tools, page, func(tool domain.Tool) string { return string(tool.Name) })
 }
 
@@ -25,7 +25,7 @@ func (c *Control) Submit(ctx context.Context, caller domain.Caller, key Key, run
 	if _, err := c.heldRun(ctx, caller, run); err != nil {
 		return nil, err
 	}
-	arguments, err := c.Broker.Check(request.Tool, request.Arguments)
+	arguments, err := c.catalog(caller).Accept(request.Tool, request.Arguments)
 	if err := cmp.Or(err, request.Check()); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (c *Control) submit(ctx context.Context, tx *store.RunTx, caller domain.Cal
 			return "", err
 		}
 	}
-	call, err := tx.Submit(caller.Actor(), request, c.Broker.Catalog.StepKind(request))
+	call, err := tx.Submit(caller.Actor(), request, c.catalog(caller).StepKind(request))
 	if err != nil {
 		return "", recordedIf(domain.CodeBudgetExhausted, err)
 	}

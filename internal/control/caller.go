@@ -33,7 +33,7 @@ func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key,
 			return issued, err
 		}
 		token.Budget = request.Budget.Or(domain.DefaultBudget)
-		if token.Tools, err = c.offer().Narrow(caller, request.Tools); err != nil {
+		if token.Tools, err = c.offer(caller).Narrow(caller, request.Tools); err != nil {
 			return issued, err
 		}
 		if request.Tools == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/broker"
+	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/doorbell"
 	"github.com/countersign/countersign/internal/evidence"
@@ -41,8 +42,6 @@ type Control struct {
 	TemporalUI string
 	// PublicURL is the address at which people reach the server.
 	PublicURL string
-	// LocalInbox is the folder into which the sample mail is put.
-	LocalInbox string
 	// Endpoints are the configured webhooks.
 	Endpoints webhook.Endpoints
 
@@ -54,9 +53,9 @@ type Key string
 
 // Server describes the server and the caller.
 func (c *Control) Server(caller domain.Caller) domain.Server {
-	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token, Person: caller.Person}
+	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token, Tenant: caller.Tenant, Person: caller.Person}
 	if caller.Role == domain.TokenPersonal {
-		server.Models = c.offer().ModelNames()
+		server.Models = c.offer(caller).ModelNames()
 	}
 	if caller.RequireHost("see Temporal") == nil {
 		server.TemporalUI = c.TemporalUI
@@ -64,7 +63,12 @@ func (c *Control) Server(caller domain.Caller) domain.Server {
 	return server
 }
 
-func (c *Control) offer() domain.Offer { return c.Broker.Catalog.Offer(c.Models) }
+// catalog returns the tools that the caller's tenant has.
+func (c *Control) catalog(caller domain.Caller) *connector.Catalog {
+	return c.Broker.Catalog.Within(caller.Tenant)
+}
+
+func (c *Control) offer(caller domain.Caller) domain.Offer { return c.catalog(caller).Offer(c.Models) }
 
 // command commits a change to a run that is the caller's, and then rings its workflow.
 func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {

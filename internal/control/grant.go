@@ -40,13 +40,13 @@ func (c *Control) PreviewGrant(ctx context.Context, caller domain.Caller, reques
 	if err != nil {
 		return domain.GrantPreview{}, err
 	}
-	fields := slices.DeleteFunc(slices.Clone(tool.RecipientFields), func(field string) bool { return !c.Broker.Catalog.Takes(tool.Name, field) })
+	fields := slices.DeleteFunc(slices.Clone(tool.RecipientFields), func(field string) bool { return !c.catalog(caller).Takes(tool.Name, field) })
 	return grant.Preview(fields, past, runs)
 }
 
 // SuggestGrant returns a request for a grant that allows the like of a proposal.
 func (c *Control) SuggestGrant(ctx context.Context, caller domain.Caller, id domain.ProposalID) (domain.GrantRequest, error) {
-	proposal, err := c.toDecide(ctx, caller, "allow the like of", id)
+	proposal, err := c.heldProposal(ctx, caller, "allow the like of", id)
 	if err != nil {
 		return domain.GrantRequest{}, err
 	}
@@ -64,10 +64,10 @@ func (c *Control) draftGrant(ctx context.Context, caller domain.Caller, request 
 	if err := caller.RequireOwner("give a grant"); err != nil {
 		return grant, tool, err
 	}
-	if tool, err = c.Broker.Catalog.Tool(request.Tool); err != nil {
+	if tool, err = c.catalog(caller).Tool(request.Tool); err != nil {
 		return grant, tool, err
 	}
-	if c.Broker.Catalog.Awaited(tool.Name) {
+	if c.catalog(caller).Awaited(tool.Name) {
 		return grant, tool, domain.Errorf(domain.CodeUnavailable, "the server behind %s has not answered, and a grant is for a tool as it is defined", tool.Name)
 	}
 	if request.Target == "" && tool.Target != nil {
@@ -103,7 +103,7 @@ func (c *Control) holderOf(ctx context.Context, caller domain.Caller, terms doma
 		return run.Holder(), nil
 	}
 	if terms.WorkItemID != "" {
-		if _, err := c.WorkItem(ctx, caller, terms.WorkItemID, 0); err != nil {
+		if err := c.requireWorkItem(ctx, caller, terms.WorkItemID); err != nil {
 			return "", err
 		}
 	}

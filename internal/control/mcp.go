@@ -23,7 +23,7 @@ func (c *Control) AuthenticateAgent(ctx context.Context, secret string) (domain.
 // MCPTools describes the tools that a token can use over MCP, with room in each action for an explanation.
 func (c *Control) MCPTools(ctx context.Context, caller domain.Caller) (tools []domain.Tool, err error) {
 	names := c.mcpToolNames(caller)
-	for _, tool := range c.Broker.Catalog.Describe(ctx, caller.Owner) {
+	for _, tool := range c.catalog(caller).Describe(ctx, caller.Owner) {
 		if slices.Contains(names, tool.Name) {
 			if tool.Schema, err = connector.WithExplanation(tool.Class, tool.Schema); err != nil {
 				return nil, err
@@ -36,7 +36,7 @@ func (c *Control) MCPTools(ctx context.Context, caller domain.Caller) (tools []d
 
 // mcpToolNames leaves out the tools that a caller carries out, since MCP has no way to claim a call.
 func (c *Control) mcpToolNames(caller domain.Caller) []domain.ToolName {
-	offer := c.offer()
+	offer := c.offer(caller)
 	return slices.DeleteFunc(append([]domain.ToolName{}, offer.Tools...), func(tool domain.ToolName) bool {
 		return !caller.MayUse(tool) || slices.Contains(offer.Claimed, tool)
 	})
@@ -44,13 +44,13 @@ func (c *Control) mcpToolNames(caller domain.Caller) []domain.ToolName {
 
 // MCPSubmit makes a call in the token's MCP run, unless an earlier call stands for it, and waits for the outcome.
 func (c *Control) MCPSubmit(ctx context.Context, caller domain.Caller, request domain.CallRequest, wait time.Duration) (_ domain.MCPCall, err error) {
-	if !slices.Contains(c.Broker.Catalog.Names(), request.Tool) {
+	if !slices.Contains(c.catalog(caller).Names(), request.Tool) {
 		return domain.MCPCall{}, domain.UnknownTool("name", request.Tool, c.mcpToolNames(caller))
 	}
 	if request.Arguments, err = domain.CanonicalArguments(request.Arguments); err != nil {
 		return domain.MCPCall{}, err
 	}
-	if err := c.Broker.Catalog.TakeExplanation(&request); err != nil {
+	if err := c.catalog(caller).TakeExplanation(&request); err != nil {
 		return domain.MCPCall{}, err
 	}
 	return c.mcpSubmit(ctx, caller, request, "", wait)
@@ -82,7 +82,7 @@ func (c *Control) mcpCall(ctx context.Context, caller domain.Caller, handle doma
 }
 
 func (c *Control) mcpSubmit(ctx context.Context, caller domain.Caller, request domain.CallRequest, redo domain.CallID, wait time.Duration) (domain.MCPCall, error) {
-	arguments, err := c.Broker.Check(request.Tool, request.Arguments)
+	arguments, err := c.catalog(caller).Accept(request.Tool, request.Arguments)
 	if err := cmp.Or(err, request.Check()); err != nil {
 		return domain.MCPCall{}, err
 	}

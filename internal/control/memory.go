@@ -59,7 +59,7 @@ func (c *Control) memoryOrigin(ctx context.Context, caller domain.Caller, reques
 		return from, err
 	}
 	if request.WorkItemID != "" {
-		_, err = c.WorkItem(ctx, caller, request.WorkItemID, 0)
+		err = c.requireWorkItem(ctx, caller, request.WorkItemID)
 	}
 	if err != nil || request.EditID == "" {
 		return from, err
@@ -89,7 +89,7 @@ func (c *Control) SuggestMemory(ctx context.Context, caller domain.Caller, id do
 }
 
 func (c *Control) teachingEdit(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
-	edit, err := c.toDecide(ctx, caller, "learn from", id)
+	edit, err := c.heldProposal(ctx, caller, "learn from", id)
 	if err == nil && !edit.Teaches() {
 		return nil, domain.Errorf(domain.CodeWrongState, "the proposal is not an edit of a draft")
 	}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -73,7 +74,7 @@ func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id dom
 	return c.changePerson(ctx, caller, id, func(person *domain.Person, _ time.Time) error { return person.Change(change) })
 }
 
-// RemovePerson ends a person's credentials and grants, and cancels their open runs. Their records stay. Asking again is harmless.
+// RemovePerson ends a person's credentials, grants and Gmail connection, and cancels their open runs. Their records stay. Asking again is harmless.
 func (c *Control) RemovePerson(ctx context.Context, caller domain.Caller, id domain.UserID) (*domain.Person, error) {
 	return c.changePerson(ctx, caller, id, func(person *domain.Person, now time.Time) error {
 		if !person.Removed() {
@@ -112,10 +113,11 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 			c.ring(ctx, touched[i], workflows.SignalApproval)
 		}
 	}
-	if err != nil || !person.Removed() && person.Role.Owns() {
+	if err != nil || person.Works() {
 		return err
 	}
-	return c.Store.EndGrantsOf(ctx, by, person.Owner())
+	// The consent is forgotten and not revoked, which would also end that of anyone who shares the account.
+	return cmp.Or(c.Store.EndGrantsOf(ctx, by, person.Owner()), c.Store.Disconnect(ctx, person.Owner()))
 }
 
 // IssueTokenFor gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
@@ -124,6 +126,9 @@ func (c *Control) IssueTokenFor(ctx context.Context, caller domain.Caller, id do
 		return issued, err
 	}
 	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := tx.Administer(ctx, caller.Official(), caller.Owner.TenantID); err != nil {
+			return err
+		}
 		person, err := tx.Person(ctx, caller.Owner.TenantID, id)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -20,8 +21,9 @@ func (c *Control) SetPolicy(ctx context.Context, caller domain.Caller, request d
 	if err := caller.RequireAdmin("change the policy"); err != nil {
 		return domain.Policy{}, err
 	}
-	rules, err := request.Normal(c.offer().Tools)
-	if err != nil {
+	offer := c.offer(caller)
+	rules, err := request.Normal(offer.Tools)
+	if err := cmp.Or(err, rules.CheckApprovals(offer)); err != nil {
 		return domain.Policy{}, err
 	}
 	for i, rule := range rules.Approvals {

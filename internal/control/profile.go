@@ -15,7 +15,7 @@ func (c *Control) SaveProfile(ctx context.Context, caller domain.Caller, key Key
 	if err := caller.RequireOwner("save a profile"); err != nil {
 		return nil, err
 	}
-	if err := profile.Check(request, c.offer()); err != nil {
+	if err := profile.Check(request, c.offer(caller)); err != nil {
 		return nil, err
 	}
 	return admitOnce(ctx, c, caller, key, request.Name, request, func(tx *store.Tx) (int, error) {

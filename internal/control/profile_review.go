@@ -17,7 +17,7 @@ func (c *Control) ProposeProfile(ctx context.Context, caller domain.Caller, key 
 	}
 	return c.startSingleCall(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
 		return createOnce(ctx, tx, caller, key, "profile proposal", request, func() (domain.RunID, error) {
-			single, err := c.proposalOf(ctx, tx, caller.Owner, request)
+			single, err := c.proposalOf(ctx, tx, caller, request)
 			if err != nil {
 				return "", err
 			}
@@ -26,14 +26,14 @@ func (c *Control) ProposeProfile(ctx context.Context, caller domain.Caller, key 
 	})
 }
 
-func (c *Control) proposalOf(ctx context.Context, tx *store.Tx, owner domain.Owner, request domain.ProfileProposal) (singleCall, error) {
-	change, err := profile.Complete(ctx, tx.Queries, owner, request.ProfileChange, c.offer())
+func (c *Control) proposalOf(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.ProfileProposal) (singleCall, error) {
+	change, err := profile.Complete(ctx, tx.Queries, caller.Owner, request.ProfileChange, c.offer(caller))
 	if err != nil {
 		return singleCall{}, err
 	}
 	call := domain.CallRequest{Tool: domain.ToolProfilePropose, Reason: request.Reason}
 	if call.Arguments, err = domain.Canonical(change); err == nil {
-		call.Arguments, err = c.Broker.Check(call.Tool, call.Arguments)
+		call.Arguments, err = c.catalog(caller).Accept(call.Tool, call.Arguments)
 	}
 	return singleCall{call: call, item: domain.WorkItemRequest{Title: "Change the profile " + change.Name,
 		Instructions: "Propose the next version of the profile " + change.Name + "."}}, cmp.Or(err, call.Check())
@@ -41,23 +41,23 @@ func (c *Control) proposalOf(ctx context.Context, tx *store.Tx, owner domain.Own
 
 // ReviewProfile returns how a candidate differs from the version that it would replace, and how it did beside it.
 func (c *Control) ReviewProfile(ctx context.Context, caller domain.Caller, choice domain.ProfileChoice) (*domain.ProfileReview, error) {
-	change, err := c.candidate(ctx, caller, choice)
+	owner, change, err := c.reviewed(ctx, caller, choice)
 	if err != nil {
 		return nil, err
 	}
-	current, err := c.Store.ProfileOrNone(ctx, caller.Owner, change.Name, 0)
+	current, err := c.Store.ProfileOrNone(ctx, owner, change.Name, 0)
 	if err != nil {
 		return nil, err
 	}
 	review := &domain.ProfileReview{Candidate: change.Content(), Replaces: *change.On(current).Replaces, Current: current.Version}
 	var replaced domain.Profile
 	if review.Replaces > 0 {
-		if replaced, err = c.Store.ProfileOrNone(ctx, caller.Owner, change.Name, review.Replaces); err != nil {
+		if replaced, err = c.Store.ProfileOrNone(ctx, owner, change.Name, review.Replaces); err != nil {
 			return nil, err
 		}
 	}
-	review.Differences = domain.Differences(replaced.ProfileRequest, review.Candidate, c.offer())
-	review.Evaluation, err = c.Store.LatestEvaluation(ctx, caller.Owner, review.Candidate, review.Replaces)
+	review.Differences = domain.Differences(replaced.ProfileRequest, review.Candidate, c.offer(caller))
+	review.Evaluation, err = c.Store.LatestEvaluation(ctx, owner, review.Candidate, review.Replaces)
 	return review, err
 }
 
@@ -68,7 +68,7 @@ func (c *Control) candidate(ctx context.Context, caller domain.Caller, choice do
 	}
 	switch {
 	case choice.Profile != nil && choice == domain.ProfileChoice{Profile: choice.Profile}:
-		return choice.Profile.Change(), profile.Check(*choice.Profile, c.offer())
+		return choice.Profile.Change(), profile.Check(*choice.Profile, c.offer(caller))
 	case choice.Stored != nil && choice == domain.ProfileChoice{Stored: choice.Stored}:
 		if err := domain.CheckProfileName("stored.name", choice.Stored.Name); err != nil {
 			return change, err
@@ -79,20 +79,33 @@ func (c *Control) candidate(ctx context.Context, caller domain.Caller, choice do
 		}
 		return stored.Change(), nil
 	case choice.ProposalID != "" && choice == domain.ProfileChoice{ProposalID: choice.ProposalID}:
-		return c.proposedChange(ctx, caller, choice.ProposalID)
+		if err := domain.CheckLine("proposal_id", string(choice.ProposalID)); err != nil {
+			return change, err
+		}
+		proposal, err := c.heldProposal(ctx, caller, "review", choice.ProposalID)
+		if err != nil {
+			return change, err
+		}
+		return proposedChange(proposal)
 	default:
 		return change, domain.Invalidf("candidate", "needs exactly one of proposal_id, stored and profile")
 	}
 }
 
-func (c *Control) proposedChange(ctx context.Context, caller domain.Caller, id domain.ProposalID) (change domain.ProfileChange, err error) {
-	if err := domain.CheckLine("proposal_id", string(id)); err != nil {
-		return change, err
+// reviewed is candidate, and also lets a person see the change that they are asked to approve in someone else's profile.
+func (c *Control) reviewed(ctx context.Context, caller domain.Caller, choice domain.ProfileChoice) (domain.Owner, domain.ProfileChange, error) {
+	if choice == (domain.ProfileChoice{ProposalID: choice.ProposalID}) && domain.CheckLine("proposal_id", string(choice.ProposalID)) == nil {
+		proposal, err := c.toDecide(ctx, caller, "review", choice.ProposalID)
+		if err == nil && proposal.Verdict.Quorum.Admits(caller.ActorFor(proposal.Owner)) {
+			change, err := proposedChange(proposal)
+			return proposal.Owner, change, err
+		}
 	}
-	proposal, err := c.Store.StoredProposal(ctx, caller, id)
-	if err != nil {
-		return change, err
-	}
+	change, err := c.candidate(ctx, caller, choice)
+	return caller.Owner, change, err
+}
+
+func proposedChange(proposal *domain.Proposal) (change domain.ProfileChange, err error) {
 	if proposal.Tool != domain.ToolProfilePropose {
 		return change, domain.Invalidf("proposal_id", "is a proposal of %s, and not of a profile", proposal.Tool)
 	}

@@ -23,7 +23,10 @@ func (c *Control) Proposals(ctx context.Context, caller domain.Caller, filter do
 func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.ApproveRequest) (*domain.Proposal, error) {
 	var grant domain.Grant
 	if request.Grant != nil {
-		var err error
+		_, err := c.heldProposal(ctx, caller, "give a grant with", id)
+		if err != nil {
+			return nil, err
+		}
 		if grant, _, err = c.draftGrant(ctx, caller, *request.Grant); err != nil {
 			return nil, err
 		}
@@ -109,13 +112,25 @@ func (c *Control) toDecide(ctx context.Context, caller domain.Caller, verb strin
 	return c.Store.StoredProposal(ctx, caller, id)
 }
 
+// heldProposal returns a proposal of the caller's own, on which they can build.
+func (c *Control) heldProposal(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
+	proposal, err := c.toDecide(ctx, caller, verb, id)
+	if err != nil {
+		return nil, err
+	}
+	return proposal, caller.RequireHold("proposal", proposal.Owner, caller.ID)
+}
+
 // recentActions is how far back Correspondents looks.
 const recentActions = 100
 
-// Correspondents returns the addresses to which the owner has lately approved mail.
-func (c *Control) Correspondents(ctx context.Context, caller domain.Caller) ([]string, error) {
-	if err := caller.RequireOwner("list correspondents"); err != nil {
+// Correspondents returns the addresses to which an owner's mail has lately been approved.
+func (c *Control) Correspondents(ctx context.Context, caller domain.Caller, of domain.Owner) ([]string, error) {
+	if err := caller.RequirePerson("list correspondents"); err != nil {
 		return nil, err
 	}
-	return c.Store.RecentRecipients(ctx, caller.Owner, recentActions)
+	if !caller.Sees(of, caller.ID) {
+		return nil, domain.NotFound("person")
+	}
+	return c.Store.RecentRecipients(ctx, of, recentActions)
 }

@@ -24,11 +24,7 @@ func (c *Control) EraseWorkItem(ctx context.Context, caller domain.Caller, id do
 	if err := caller.RequireOwner("erase a Work Item"); err != nil {
 		return domain.Erasure{}, err
 	}
-	item, err := c.Store.WorkItem(ctx, id, 0)
-	if err == nil {
-		err = caller.RequireHold("Work Item", item.Owner, item.CreatedBy)
-	}
-	if err != nil {
+	if err := c.requireWorkItem(ctx, caller, id); err != nil {
 		return domain.Erasure{}, err
 	}
 	done, err := c.Store.EraseWorkItem(ctx, caller.Actor(), id, request)

@@ -8,17 +8,21 @@ import (
 	"github.com/countersign/countersign/internal/demo"
 )
 
-// StartSample puts the sample mail in the local mailbox and starts the sample task on it.
+// StartSample puts the sample mail in the caller's local mailbox and starts the sample task on it.
 // With no model, it makes the demo's prepared calls as an external driver.
 func (c *Control) StartSample(ctx context.Context, caller domain.Caller, key Key) (*domain.Run, error) {
 	connection, err := c.Connection(ctx, caller)
 	if err == nil && connection.Status != domain.ConnectionNone {
-		err = domain.Errorf(domain.CodeWrongState, "the sample task is for the local mailbox, and this server uses Gmail")
+		err = domain.Errorf(domain.CodeWrongState, "the sample task is for the local mailbox, and you use Gmail")
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := demo.Deliver(c.LocalInbox); err != nil {
+	local, err := c.Mail.Local.Of(caller.Owner)
+	if err != nil {
+		return nil, err
+	}
+	if err := demo.Deliver(local.Inbox()); err != nil {
 		return nil, err
 	}
 	work := Work{Item: demo.Task(), Run: domain.RunRequest{Driver: domain.DriverAgent}}

@@ -29,7 +29,7 @@ func (c *Control) admitSingleCall(ctx context.Context, tx *store.Tx, caller doma
 		if single.before != nil {
 			single.before(run)
 		}
-		run.BeginSingleCall(caller.Actor(), item, single.call, c.Broker.Catalog.StepKind(single.call))
+		run.BeginSingleCall(caller.Actor(), item, single.call, c.catalog(caller).StepKind(single.call))
 		return nil
 	})
 }

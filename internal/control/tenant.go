@@ -19,7 +19,7 @@ func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain
 // AddTenant makes a tenant and its first admin.
 func (c *Control) AddTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
 	request.Name, request.Admin.Role = domain.Handle(request.Name), domain.RoleAdmin
-	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
+	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
 		return added, err
 	}
 	err = c.Store.Update(ctx, func(tx *store.Tx) error {
@@ -37,6 +37,9 @@ func (c *Control) AddTenant(ctx context.Context, caller domain.Caller, key Key, 
 			return err
 		}
 		added.Tenant = *tenant
+		if err := tx.SetWebhooks(ctx, *tenant, c.Endpoints.Describe(c.PublicURL)); err != nil {
+			return err
+		}
 		return reread(ctx, tx, id, domain.UserID(request.Admin.Name), &added.Admin)
 	})
 	return added, err

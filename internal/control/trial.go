@@ -75,7 +75,7 @@ func (c *Control) admitTrial(ctx context.Context, tx *store.Tx, caller domain.Ca
 	if err != nil {
 		return nil, err
 	}
-	admitted, err := domain.TrialRequest(*source, under, tried, c.offer()).Admit(caller, *item, c.offer(), now)
+	admitted, err := domain.TrialRequest(*source, under, tried, c.offer(caller)).Admit(caller, *item, c.offer(caller), now)
 	if err != nil {
 		return nil, err
 	}

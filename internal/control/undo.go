@@ -11,14 +11,11 @@ import (
 // Undo starts the one-call run that undoes an action, and returns that call, which takes the path of any other.
 // While such a run is open, asking again returns its call.
 func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID) (*domain.Call, error) {
-	proposal, err := c.toDecide(ctx, caller, "undo", id)
+	proposal, err := c.heldProposal(ctx, caller, "undo", id)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.heldRun(ctx, caller, proposal.RunID); err != nil {
-		return nil, err
-	}
-	call, err := c.undoCall(ctx, caller.Owner, proposal)
+	call, err := c.undoCall(ctx, caller, proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -42,16 +39,16 @@ func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id do
 	})
 }
 
-func (c *Control) undoCall(ctx context.Context, owner domain.Owner, proposal *domain.Proposal) (domain.CallRequest, error) {
+func (c *Control) undoCall(ctx context.Context, caller domain.Caller, proposal *domain.Proposal) (domain.CallRequest, error) {
 	call, err := proposal.UndoCall()
 	if err != nil {
 		return call, err
 	}
-	if call.Arguments, err = c.Broker.Check(call.Tool, call.Arguments); err != nil {
+	if call.Arguments, err = c.catalog(caller).Accept(call.Tool, call.Arguments); err != nil {
 		return call, domain.Errorf(domain.CodeRefused, "the call that would undo it cannot be made: %v", domain.AsError(err))
 	}
-	if tool, missing := c.Broker.Catalog.Tool(proposal.Tool); missing == nil {
-		target, err := tool.Target(ctx, owner)
+	if tool, missing := c.catalog(caller).Tool(proposal.Tool); missing == nil {
+		target, err := tool.Target(ctx, caller.Owner)
 		if err == nil && target != proposal.Target {
 			err = domain.Errorf(domain.CodeWorldChanged, "it was done on %s, and %s now uses %s", proposal.Target, tool.Name, target)
 		}

@@ -8,12 +8,12 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// Webhooks lists the owner's webhooks, with how delivery to each is going.
+// Webhooks lists the tenant's webhooks, with how delivery to each is going.
 func (c *Control) Webhooks(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Webhook], error) {
-	if err := caller.RequireOwner("list webhooks"); err != nil {
+	if err := caller.RequireAdmin("list webhooks"); err != nil {
 		return domain.Page[domain.Webhook]{}, err
 	}
-	hooks, err := c.Store.Webhooks(ctx, caller.Owner)
+	hooks, err := c.Store.Webhooks(ctx, caller.Owner.TenantID)
 	if err != nil {
 		return domain.Page[domain.Webhook]{}, err
 	}
@@ -22,7 +22,7 @@ func (c *Control) Webhooks(ctx context.Context, caller domain.Caller, page domai
 
 // TestWebhook posts a test message, now and once. If that is not delivered, the error says why.
 func (c *Control) TestWebhook(ctx context.Context, caller domain.Caller, name domain.WebhookName) (domain.Webhook, error) {
-	if err := caller.RequireOwner("test a webhook"); err != nil {
+	if err := caller.RequireAdmin("test a webhook"); err != nil {
 		return domain.Webhook{}, err
 	}
 	hook, err := c.webhook(ctx, caller, name)
@@ -45,7 +45,7 @@ func (c *Control) TestWebhook(ctx context.Context, caller domain.Caller, name do
 }
 
 func (c *Control) webhook(ctx context.Context, caller domain.Caller, name domain.WebhookName) (domain.Webhook, error) {
-	hooks, err := c.Store.Webhooks(ctx, caller.Owner)
+	hooks, err := c.Store.Webhooks(ctx, caller.Owner.TenantID)
 	if err != nil {
 		return domain.Webhook{}, err
 	}

@@ -112,9 +112,18 @@ func (c *Control) WorkItem(ctx context.Context, caller domain.Caller, id domain.
 	return item, err
 }
 
+// requireWorkItem refuses a Work Item that is not the caller's to change or build on.
+func (c *Control) requireWorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID) error {
+	item, err := c.Store.WorkItem(ctx, id, 0)
+	if err != nil {
+		return err
+	}
+	return caller.RequireHold("Work Item", item.Owner, item.CreatedBy)
+}
+
 // WorkItems lists Work Items, the last changed first.
-func (c *Control) WorkItems(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.WorkItem], error) {
-	return c.Store.WorkItems(ctx, caller, page)
+func (c *Control) WorkItems(ctx context.Context, caller domain.Caller, filter domain.WorkItemFilter, page domain.PageRequest) (domain.Page[domain.WorkItem], error) {
+	return c.Store.WorkItems(ctx, caller, filter, page)
 }
 
 // Revisions lists a Work Item's revisions in order.

@@ -57,10 +57,14 @@ func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
 }
 
 func (r *Relay) prepare(ctx context.Context, work store.Work) (connector.Delivery, error) {
-	if r.Catalog.Outdated(work.Proposal.Tool, work.Proposal.Definition) {
+	catalog, err := r.Catalog.Of(ctx, r.Store, work.Run.Owner)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	if catalog.Outdated(work.Proposal.Tool, work.Proposal.Definition) {
 		return connector.Delivery{}, domain.Redefined(work.Proposal.Tool)
 	}
-	tool, err := r.Catalog.Tool(work.Proposal.Tool)
+	tool, err := catalog.Tool(work.Proposal.Tool)
 	if err != nil {
 		return connector.Delivery{}, domain.Errorf(domain.CodeUnavailable, "the server behind %s has not answered since Countersign started", work.Proposal.Tool)
 	}

@@ -21,7 +21,7 @@ var callers = table[domain.Caller]{noun: "token", name: `tokens JOIN (SELECT id 
 	p := &c.Person
 	return append(tokens.columns(&c.Token), fixed("owner_id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("person", &p.Name), fixed("email", &p.Email),
 		fixed("person_role", &p.Role), fixed("may_send", &p.MaySend), fixed("joined_at", asTime(&p.CreatedAt)),
-		fixed("tenant_id = (SELECT id FROM tenants WHERE name = '"+firstTenant+"')", &c.Host))
+		fixed("(SELECT name FROM tenants WHERE tenants.id = tenant_id)", &c.Tenant))
 }}
 
 var lives = map[domain.TokenKind]time.Duration{domain.TokenSignIn: domain.SignInLife, domain.TokenLink: domain.LinkLife}

@@ -51,7 +51,7 @@ func TestRecordsAreInvisibleToAnyoneButTheirOwnerAndTheirMaker(t *testing.T) {
 		}{"owner": {first.Caller, true}, "maker": {maker, true}, "other agent": {otherAgent, false}, "colleague": {colleague, false}, "outsider": {outsider, false}} {
 			seen := []bool{
 				len(storetest.Must(f.Store.Runs(ctx, tc.caller, domain.RunFilter{}, all))(t).Items) > 0,
-				len(storetest.Must(f.Store.WorkItems(ctx, tc.caller, all))(t).Items) > 0,
+				len(storetest.Must(f.Store.WorkItems(ctx, tc.caller, domain.WorkItemFilter{}, all))(t).Items) > 0,
 				len(storetest.Must(f.Store.Proposals(ctx, tc.caller, domain.ProposalFilter{RunID: f.RunID}, all))(t).Items) > 0,
 				len(storetest.Must(f.Store.Questions(ctx, tc.caller, domain.QuestionFilter{}, all))(t).Items) > 0,
 				refusal(f.Store.Proposal(ctx, tc.caller, proposal)) != domain.CodeNotFound,

@@ -133,6 +133,9 @@ func (r *RunTx) LockGrants(ctx context.Context, tool domain.ToolName) error {
 
 // Recheck comes before a claim. If a grant approved the proposal, it reads that grant and the warnings as they are now.
 func (r *RunTx) Recheck(ctx context.Context, proposal *domain.Proposal) error {
+	if proposal != nil && proposal.Approvals != nil {
+		return r.recheckApprovers(ctx, proposal)
+	}
 	if proposal == nil || proposal.GrantID == "" || proposal.Status != domain.ProposalApproved && proposal.Status != domain.ProposalUnknown {
 		return nil
 	}

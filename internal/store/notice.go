@@ -18,20 +18,20 @@ type noticeRow struct {
 }
 
 var notices = table[noticeRow]{name: "notices", columns: func(n *noticeRow) []column {
-	return []column{fixed("id", &n.key), fixed("webhook_id", &n.webhook), fixed("kind", &n.Kind), fixed("subject", &n.ID),
-		fixed("run_id", &n.RunID), fixed("tool", &n.Tool), fixed("reason", &n.Reason), fixed("at", asTime(&n.At))}
+	return append([]column{fixed("id", &n.key), fixed("webhook_id", &n.webhook), fixed("kind", &n.Kind), fixed("subject", &n.ID),
+		fixed("run_id", &n.RunID), fixed("tool", &n.Tool), fixed("reason", &n.Reason), fixed("at", asTime(&n.At))}, owned(&n.Owner)...)
 }}
 
-// saveNotices keeps a notice for each webhook that wants it, and so none if there is no webhook.
+// saveNotices keeps a notice for each of the tenant's webhooks that wants it, and so none if there is no webhook.
 func (r *RunTx) saveNotices(ctx context.Context, news []domain.Notice) error {
 	if len(news) == 0 {
 		return nil
 	}
-	hooks, err := webhooks.list(ctx, r.Tx.Queries, "WHERE owner_id = $1", r.Run.Owner.UserID)
+	hooks, err := webhooks.list(ctx, r.Tx.Queries, "WHERE tenant_id = $1", r.Run.Owner.TenantID)
 	for _, hook := range hooks {
 		for _, notice := range news {
 			if err == nil && slices.Contains(hook.Events, notice.Kind) {
-				err = notices.insert(ctx, r.Tx.Queries, &noticeRow{notice, Random(), hook.ID}, owned(&r.Run.Owner)...)
+				err = notices.insert(ctx, r.Tx.Queries, &noticeRow{notice, Random(), hook.ID})
 			}
 		}
 	}
@@ -80,27 +80,27 @@ func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.Delivery) e
 	return err
 }
 
-// stillWaiting is which of the subjects of the webhook $2 wait for somebody, and whether the connection of the owner $1 does.
-const stillWaiting = `(SELECT 'connection' AS matter, provider AS id FROM connections WHERE owner_id = $1 AND ` + connectionWanted + `
-	UNION ALL SELECT CASE status WHEN 'pending' THEN 'approval' ELSE 'unknown' END, id FROM proposals WHERE status IN ('pending', 'unknown') AND ` + noticed + `
-	UNION ALL SELECT 'question', id FROM questions WHERE status = 'pending' AND ` + noticed + `
-	UNION ALL SELECT 'pause', id FROM runs WHERE ` + pauseWanted + ` AND ` + noticed + `) AS waiting`
+// stillWaiting is which of the subjects of the webhook $2 wait for somebody, and which connections of the tenant $1 do.
+const stillWaiting = `(SELECT 'connection' AS matter, provider AS id, tenant_id, owner_id FROM connections WHERE tenant_id = $1 AND ` + connectionWanted + `
+	UNION ALL SELECT CASE status WHEN 'pending' THEN 'approval' ELSE 'unknown' END, id, tenant_id, owner_id FROM proposals WHERE status IN ('pending', 'unknown') AND ` + noticed + `
+	UNION ALL SELECT 'question', id, tenant_id, owner_id FROM questions WHERE status = 'pending' AND ` + noticed + `
+	UNION ALL SELECT 'pause', id, tenant_id, owner_id FROM runs WHERE ` + pauseWanted + ` AND ` + noticed + `) AS waiting`
 
 const noticed = "id IN (SELECT subject FROM notices WHERE webhook_id = $2)"
 
-var matters = table[domain.InboxItem]{name: stillWaiting, columns: func(i *domain.InboxItem) []column {
-	return []column{fixed("matter", &i.Matter), fixed("id", &i.ID)}
+var matters = table[domain.Notice]{name: stillWaiting, columns: func(n *domain.Notice) []column {
+	return append([]column{fixed("matter", &n.Kind), fixed("id", &n.ID)}, owned(&n.Owner)...)
 }}
 
-// undecided leaves out what has left the owner's inbox since.
+// undecided leaves out what has been dealt with since.
 func (q Queries) undecided(ctx context.Context, hook *Webhook, burst []noticeRow) (news []domain.Notice, err error) {
-	items, err := matters.list(ctx, q, "", hook.Owner.UserID, hook.ID)
+	items, err := matters.list(ctx, q, "", hook.TenantID, hook.ID)
 	waits := map[domain.Notice]bool{}
 	for _, item := range items {
-		waits[domain.Notice{Kind: domain.NoticeKind(item.Matter), ID: item.ID}] = true
+		waits[item] = true
 	}
 	for _, notice := range burst {
-		if !notice.Kind.Waits() || waits[domain.Notice{Kind: notice.Kind, ID: notice.ID}] {
+		if !notice.Kind.Waits() || waits[notice.Thing()] {
 			news = append(news, notice.Notice)
 		}
 	}

@@ -48,7 +48,18 @@ func reachOf(caller domain.Caller) *filter {
 	if caller.Oversees() {
 		return inTenant(caller.Owner.TenantID)
 	}
-	return ownedBy(caller.Owner)
+	f := ownedBy(caller.Owner)
+	if !caller.Person.Role.Owns() {
+		f.conditions = append(f.conditions, "FALSE")
+	}
+	return f
+}
+
+// ofPerson keeps to the records of one of the caller's tenant, given by id or by name, unless that is empty.
+func ofPerson(f *filter, caller domain.Caller, person domain.UserID) {
+	if person != "" {
+		f.conditions = append(f.conditions, "owner_id = (SELECT id FROM users "+personNamed(caller.Owner.TenantID, person, &f.args)+")")
+	}
 }
 
 func inTenant(tenant domain.TenantID) *filter {

@@ -45,7 +45,7 @@ func TestPagesMissAndRepeatNothing(t *testing.T) {
 			return f.Store.Proposals(t.Context(), f.Caller, domain.ProposalFilter{RunID: f.RunID, Status: domain.ProposalPending}, page)
 		}), 4)
 		assert.Len(t, inPages(t, func(page domain.PageRequest) (domain.Page[domain.WorkItem], error) {
-			return f.Store.WorkItems(t.Context(), f.Caller, page)
+			return f.Store.WorkItems(t.Context(), f.Caller, domain.WorkItemFilter{}, page)
 		}), 5)
 		assert.Equal(t, f.Ledger(), inPages(t, func(page domain.PageRequest) (domain.Page[domain.Event], error) {
 			return f.Store.Events(t.Context(), f.RunID, page)

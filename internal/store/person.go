@@ -15,7 +15,14 @@ var people = table[domain.Person]{name: "users", noun: "person", key: 1, columns
 
 // Person returns a member of a tenant, by id or by name.
 func (q Queries) Person(ctx context.Context, tenant domain.TenantID, id domain.UserID) (*domain.Person, error) {
-	return people.get(ctx, q, "WHERE tenant_id = $1 AND (id = $2 OR name = $3) ORDER BY id = $2 DESC", tenant, id, domain.Handle(string(id)))
+	var args arguments
+	clauses := personNamed(tenant, id, &args)
+	return people.get(ctx, q, clauses, args...)
+}
+
+func personNamed(tenant domain.TenantID, idOrName domain.UserID, args *arguments) string {
+	isID := "id = " + args.add(idOrName)
+	return "WHERE tenant_id = " + args.add(tenant) + " AND (" + isID + " OR name = " + args.add(domain.Handle(idOrName)) + ") ORDER BY " + isID + " DESC LIMIT 1"
 }
 
 // People lists a tenant's people, oldest first.
@@ -25,7 +32,7 @@ func (q Queries) People(ctx context.Context, tenant domain.TenantID, request dom
 
 // AddPerson gives a person their id and saves them.
 func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Person) (id domain.UserID, err error) {
-	if err := tx.lockTenant(ctx, person.TenantID); err != nil {
+	if err := tx.Administer(ctx, by, person.TenantID); err != nil {
 		return "", err
 	}
 	person.ID = domain.NewID[domain.UserID]("usr", Random)
@@ -55,7 +62,7 @@ func (tx *Tx) requireDistinct(ctx context.Context, person domain.Person) error {
 
 // ChangePerson applies change to a person. It refuses to leave the tenant without an admin.
 func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.TenantID, id domain.UserID, change func(*domain.Person, time.Time) error) (*domain.Person, error) {
-	if err := tx.lockTenant(ctx, tenant); err != nil {
+	if err := tx.Administer(ctx, by, tenant); err != nil {
 		return nil, err
 	}
 	person, err := tx.Person(ctx, tenant, id)
@@ -94,4 +101,16 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 func (q Queries) RunsTouchedBy(ctx context.Context, person domain.Person) ([]domain.RunID, error) {
 	return runIDs.list(ctx, q, `WHERE NOT closed AND ended_at IS NULL AND tenant_id = $1 AND (owner_id = $2 OR id IN
 		(SELECT run_id FROM proposals WHERE tenant_id = $1 AND status IN ('pending', 'approved') AND awaits <> '')) ORDER BY created_at, id`, person.TenantID, person.ID)
+}
+
+// recheckApprovers covers a yes that raced its giver's removal, and a crash between a removal and its consequences.
+func (r *RunTx) recheckApprovers(ctx context.Context, proposal *domain.Proposal) error {
+	for _, approval := range proposal.Approvals {
+		person, err := r.Tx.Person(ctx, r.Run.Owner.TenantID, approval.By.UserID)
+		if err != nil {
+			return err
+		}
+		r.Disown(domain.Actor{Kind: domain.ActorSystem}, *person)
+	}
+	return nil
 }

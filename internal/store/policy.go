@@ -53,7 +53,7 @@ func (s *Store) ChangePolicy(ctx context.Context, by domain.Actor, tenant domain
 }
 
 func (tx *Tx) changePolicy(ctx context.Context, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
-	if err := tx.lockTenant(ctx, tenant); err != nil {
+	if err := tx.Administer(ctx, by, tenant); err != nil {
 		return policy, err
 	}
 	if newest, err := tx.Policy(ctx, tenant); err == nil {

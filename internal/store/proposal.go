@@ -47,6 +47,10 @@ func (q Queries) Proposal(ctx context.Context, caller domain.Caller, id domain.P
 // Proposals lists a caller's proposals, oldest first.
 func (q Queries) Proposals(ctx context.Context, caller domain.Caller, wanted domain.ProposalFilter, request domain.PageRequest) (domain.Page[domain.Proposal], error) {
 	f := inRunsVisibleTo(caller)
+	ofPerson(f, caller, wanted.Owner)
+	if wanted.AwaitsMe {
+		awaitedFrom(f, caller)
+	}
 	equal(f, "run_id", wanted.RunID)
 	inTree(f, wanted.RootID)
 	equal(f, "status", wanted.Status)

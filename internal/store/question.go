@@ -8,12 +8,12 @@ import (
 )
 
 var questions = table[domain.Question]{name: "questions", noun: "question", key: 1, columns: func(q *domain.Question) []column {
-	return []column{
+	return append([]column{
 		fixed("id", &q.ID), fixed("run_id", &q.RunID), fixed("call_id", &q.CallID), fixed("ask", asJSON(&q.Ask)),
 		fixed("chain", asJSON(&q.Chain)), fixed("created_at", asTime(&q.CreatedAt)),
 		mutable("status", &q.Status), mutable("answer", &q.Answer), mutable("answered_by", asJSON(&q.AnsweredBy)),
 		mutable("answered_at", asTime(&q.AnsweredAt)),
-	}
+	}, owned(&q.Owner)...)
 }}
 
 // Question returns a question that the caller may see.
@@ -26,6 +26,7 @@ func (q Queries) Question(ctx context.Context, caller domain.Caller, id domain.Q
 // Questions lists a caller's questions, oldest first.
 func (q Queries) Questions(ctx context.Context, caller domain.Caller, wanted domain.QuestionFilter, request domain.PageRequest) (domain.Page[domain.Question], error) {
 	f := inRunsVisibleTo(caller)
+	ofPerson(f, caller, wanted.Owner)
 	equal(f, "run_id", wanted.RunID)
 	inTree(f, wanted.RootID)
 	equal(f, "status", wanted.Status)

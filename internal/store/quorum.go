@@ -47,3 +47,12 @@ func awaiting(person domain.Person, args *arguments) string {
 	}
 	return "(" + wanted + ") AND NOT " + has(approvedLine(person.ID))
 }
+
+// awaitedFrom is Proposal.Awaits in SQL, for any proposal.
+func awaitedFrom(f *filter, caller domain.Caller) {
+	wanted := "FALSE"
+	if caller.Role == domain.TokenPersonal {
+		wanted = "status = 'pending' AND (awaits = '' AND owner_id = " + f.args.add(caller.Person.ID) + " OR " + awaiting(caller.Person, &f.args) + ")"
+	}
+	f.conditions = append(f.conditions, wanted)
+}

@@ -54,6 +54,7 @@ var likeLiteral = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 // Runs lists a caller's runs, newest first.
 func (q Queries) Runs(ctx context.Context, caller domain.Caller, wanted domain.RunFilter, request domain.PageRequest) (domain.Page[domain.Run], error) {
 	f := visibleTo(caller)
+	ofPerson(f, caller, wanted.Owner)
 	equal(f, "status", wanted.Status)
 	equal(f, "work_item_id", wanted.WorkItemID)
 	equal(f, "parent_id", wanted.ParentID)

@@ -145,7 +145,7 @@ func (r *RunTx) save(ctx context.Context) error {
 		func() error { return r.steps.save(ctx, q, r.Steps, owner) },
 		func() error { return r.calls.save(ctx, q, r.Calls, owner) },
 		func() error { return r.proposals.save(ctx, q, r.Proposals, nil) },
-		func() error { return r.questions.save(ctx, q, r.Questions, owner) },
+		func() error { return r.questions.save(ctx, q, r.Questions, nil) },
 		func() error { return r.grants.save(ctx, q, r.Grants, nil) },
 		func() error { return r.expireGrants(ctx) },
 		func() error { return r.saveTraits(ctx) },

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,6 +31,7 @@ const maxConnections = 16
 
 // Store is the database. Its reads see committed state; Update makes changes.
 type Store struct {
+	tenantNames sync.Map
 	// KinChanged, if set, hears of each run that a commit changed through its parent or its child. It must not block.
 	KinChanged func(domain.RunID)
 	// EventCommitted, if set, hears of each event that this process has added to a ledger. It must not block.

@@ -7,11 +7,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// The first tenant is the server's own: its admins make the others.
-const (
-	firstTenant = "default"
-	firstUser   = "owner"
-)
+const firstUser = "owner"
 
 var tenants = table[domain.Tenant]{name: "tenants", noun: "tenant", columns: func(t *domain.Tenant) []column {
 	return []column{fixed("id", &t.ID), fixed("name", &t.Name), fixed("created_at", asTime(&t.CreatedAt))}
@@ -20,7 +16,7 @@ var tenants = table[domain.Tenant]{name: "tenants", noun: "tenant", columns: fun
 // FirstOwner returns the installation's first person, making them and their tenant on first use.
 func (s *Store) FirstOwner(ctx context.Context) (owner domain.Owner, err error) {
 	err = s.Update(ctx, func(tx *Tx) error {
-		tenant, fresh, err := tx.ensureTenant(ctx, domain.Operator, firstTenant)
+		tenant, fresh, err := tx.ensureTenant(ctx, domain.Operator, domain.FirstTenant)
 		if err != nil {
 			return err
 		}
@@ -38,21 +34,21 @@ func (s *Store) FirstOwner(ctx context.Context) (owner domain.Owner, err error) 
 	return owner, err
 }
 
-func (tx *Tx) ensureTenant(ctx context.Context, by domain.Actor, name string) (tenant *domain.Tenant, fresh bool, err error) {
+func (tx *Tx) ensureTenant(ctx context.Context, by domain.Actor, name domain.TenantName) (tenant *domain.Tenant, fresh bool, err error) {
 	if fresh, err = tx.exec(ctx, "INSERT INTO tenants (id, name, created_at) VALUES ($1, $2, "+tx.dialect.now+") ON CONFLICT DO NOTHING",
 		domain.NewID[domain.TenantID]("ten", Random), name); err != nil {
 		return nil, false, err
 	}
 	if tenant, err = tenants.get(ctx, tx.Queries, "WHERE name = $1", name); err == nil && fresh {
-		tx.Audit(tenant.ID, domain.Change{Type: domain.ChangeTenantCreated, Actor: by, Subject: string(tenant.ID), Detail: name})
+		tx.Audit(tenant.ID, domain.Change{Type: domain.ChangeTenantCreated, Actor: by, Subject: string(tenant.ID), Detail: string(name)})
 	}
 	return tenant, fresh, err
 }
 
 // AddTenant makes a tenant, under the server's rules as the host tenant has them.
-func (tx *Tx) AddTenant(ctx context.Context, by domain.Actor, host domain.TenantID, name string) (domain.TenantID, error) {
+func (tx *Tx) AddTenant(ctx context.Context, by domain.Actor, host domain.TenantID, name domain.TenantName) (domain.TenantID, error) {
 	// A change of the server's rules takes this lock before it lists the tenants, so it cannot miss the new one.
-	if err := tx.lockTenant(ctx, host); err != nil {
+	if err := tx.Administer(ctx, by, host); err != nil {
 		return "", err
 	}
 	tenant, fresh, err := tx.ensureTenant(ctx, by, name)
@@ -78,6 +74,20 @@ func (q Queries) Tenant(ctx context.Context, id domain.TenantID) (*domain.Tenant
 	return tenants.get(ctx, q, "WHERE id = $1", id)
 }
 
+// TenantName returns a tenant's name, which never changes and so is read once.
+func (s *Store) TenantName(ctx context.Context, id domain.TenantID) (domain.TenantName, error) {
+	known, _ := s.tenantNames.Load(id)
+	if name, found := known.(domain.TenantName); found {
+		return name, nil
+	}
+	tenant, err := s.Tenant(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	s.tenantNames.Store(id, tenant.Name)
+	return tenant.Name, nil
+}
+
 // Tenants lists the tenants, oldest first.
 func (q Queries) Tenants(ctx context.Context, request domain.PageRequest) (domain.Page[domain.Tenant], error) {
 	return pageByTime(ctx, q, tenants, &filter{conditions: []string{"TRUE"}}, oldestFirst, request,
@@ -86,7 +96,19 @@ func (q Queries) Tenants(ctx context.Context, request domain.PageRequest) (domai
 
 // AllTenants returns every tenant, the host first.
 func (q Queries) AllTenants(ctx context.Context) ([]domain.Tenant, error) {
-	return tenants.list(ctx, q, "ORDER BY name = $1 DESC, id", firstTenant)
+	return tenants.list(ctx, q, "ORDER BY name = $1 DESC, id", domain.FirstTenant)
+}
+
+// Administer takes a tenant's lock, and refuses an admin who has stopped being one since their request came in.
+func (tx *Tx) Administer(ctx context.Context, by domain.Actor, tenant domain.TenantID) error {
+	if err := tx.lockTenant(ctx, tenant); err != nil || by.Kind != domain.ActorAdmin {
+		return err
+	}
+	admin, err := people.get(ctx, tx.Queries, "WHERE id = $1", by.UserID)
+	if err == nil && (admin.Removed() || admin.Role != domain.RoleAdmin) {
+		return domain.Errorf(domain.CodeForbidden, "%s is no longer an admin", admin.Name)
+	}
+	return err
 }
 
 func (tx *Tx) lockTenant(ctx context.Context, id domain.TenantID) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,35 +11,24 @@ import (
 // Webhook is a webhook with the message that is on its way, if there is one.
 type Webhook struct {
 	domain.Webhook
-	Owner    domain.Owner
+	TenantID domain.TenantID
 	Bulletin *domain.Bulletin
 }
 
 var webhooks = table[Webhook]{name: "webhooks", noun: "webhook", key: 1, columns: func(w *Webhook) []column {
-	return append([]column{
-		fixed("id", &w.ID), fixed("name", &w.Name), mutable("format", &w.Format), mutable("host", &w.Host),
+	return []column{
+		fixed("id", &w.ID), fixed("tenant_id", &w.TenantID), fixed("name", &w.Name), mutable("format", &w.Format), mutable("host", &w.Host),
 		mutable("events", asJSON(&w.Events)), mutable("public_url", &w.PublicURL), mutable("bulletin", asJSON(&w.Bulletin)),
 		mutable("delivered_at", asTime(&w.LastDeliveredAt)), mutable("failed_at", asTime(&w.LastFailedAt)), mutable("error", &w.LastError),
-	}, owned(&w.Owner)...)
+	}
 }}
 
-// SetWebhooks makes these the owner's webhooks. One that keeps its name keeps what it has yet to be told.
-func (s *Store) SetWebhooks(ctx context.Context, owner domain.Owner, configured []domain.Webhook) error {
+// SetWebhooks gives each tenant those of the config's webhooks that are for it. One that keeps its name keeps what it has yet to be told.
+func (s *Store) SetWebhooks(ctx context.Context, configured []domain.Webhook) error {
 	return s.Update(ctx, func(tx *Tx) error {
-		for _, hook := range configured {
-			if _, err := tx.exec(ctx, `INSERT INTO webhooks (id, tenant_id, owner_id, name, format, host, events, public_url)
-				VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (owner_id, name) DO UPDATE
-				SET format = excluded.format, host = excluded.host, events = excluded.events, public_url = excluded.public_url`,
-				domain.NewID[domain.WebhookID]("whk", Random), owner.TenantID, owner.UserID,
-				hook.Name, hook.Format, hook.Host, asJSON(&hook.Events), hook.PublicURL); err != nil {
-				return err
-			}
-		}
-		stored, err := webhooks.list(ctx, tx.Queries, "WHERE owner_id = $1", owner.UserID)
-		for i := 0; err == nil && i < len(stored); i++ {
-			if !slices.ContainsFunc(configured, func(hook domain.Webhook) bool { return hook.Name == stored[i].Name }) {
-				_, err = tx.exec(ctx, "DELETE FROM webhooks WHERE id = $1", stored[i].ID)
-			}
+		all, err := tx.AllTenants(ctx)
+		for i := 0; err == nil && i < len(all); i++ {
+			err = tx.SetWebhooks(ctx, all[i], configured)
 		}
 		if err == nil {
 			_, err = tx.exec(ctx, "DELETE FROM notices WHERE webhook_id NOT IN (SELECT id FROM webhooks)")
@@ -47,9 +37,31 @@ func (s *Store) SetWebhooks(ctx context.Context, owner domain.Owner, configured 
 	})
 }
 
-// Webhooks lists an owner's webhooks by name, with how much each has yet to be told.
-func (q Queries) Webhooks(ctx context.Context, owner domain.Owner) ([]domain.Webhook, error) {
-	stored, err := webhooks.list(ctx, q, "WHERE owner_id = $1 ORDER BY name", owner.UserID)
+// SetWebhooks is the same for one tenant.
+func (tx *Tx) SetWebhooks(ctx context.Context, tenant domain.Tenant, configured []domain.Webhook) error {
+	own := slices.DeleteFunc(slices.Clone(configured), func(hook domain.Webhook) bool { return !hook.Tenants.Has(tenant.Name) })
+	// Servers that start together then take the rows' locks in one order.
+	slices.SortFunc(own, func(a, b domain.Webhook) int { return cmp.Compare(a.Name, b.Name) })
+	for _, hook := range own {
+		if _, err := tx.exec(ctx, `INSERT INTO webhooks (id, tenant_id, name, format, host, events, public_url)
+			VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (tenant_id, name) DO UPDATE
+			SET format = excluded.format, host = excluded.host, events = excluded.events, public_url = excluded.public_url`,
+			domain.NewID[domain.WebhookID]("whk", Random), tenant.ID, hook.Name, hook.Format, hook.Host, asJSON(&hook.Events), hook.PublicURL); err != nil {
+			return err
+		}
+	}
+	stored, err := webhooks.list(ctx, tx.Queries, "WHERE tenant_id = $1", tenant.ID)
+	for i := 0; err == nil && i < len(stored); i++ {
+		if !slices.ContainsFunc(own, func(hook domain.Webhook) bool { return hook.Name == stored[i].Name }) {
+			_, err = tx.exec(ctx, "DELETE FROM webhooks WHERE id = $1", stored[i].ID)
+		}
+	}
+	return err
+}
+
+// Webhooks lists a tenant's webhooks by name, with how much each has yet to be told.
+func (q Queries) Webhooks(ctx context.Context, tenant domain.TenantID) ([]domain.Webhook, error) {
+	stored, err := webhooks.list(ctx, q, "WHERE tenant_id = $1 ORDER BY name", tenant)
 	listed := make([]domain.Webhook, len(stored))
 	for i := 0; err == nil && i < len(stored); i++ {
 		listed[i] = stored[i].Webhook

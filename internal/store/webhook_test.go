@@ -18,8 +18,8 @@ var (
 )
 
 func setWebhooks(t *testing.T, f *storetest.Fixture, hooks ...domain.Webhook) []domain.Webhook {
-	require.NoError(t, f.Store.SetWebhooks(t.Context(), f.Caller.Owner, hooks))
-	return storetest.Must(f.Store.Webhooks(t.Context(), f.Caller.Owner))(t)
+	require.NoError(t, f.Store.SetWebhooks(t.Context(), hooks))
+	return storetest.Must(f.Store.Webhooks(t.Context(), f.Caller.Owner.TenantID))(t)
 }
 
 // gatherNow ages the notices past the end of their burst, and returns the message that is then on its way.

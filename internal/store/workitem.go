@@ -28,8 +28,9 @@ func (q Queries) WorkItem(ctx context.Context, id domain.WorkItemID, revision in
 }
 
 // WorkItems lists a caller's Work Items at their newest revisions, the last changed first.
-func (q Queries) WorkItems(ctx context.Context, caller domain.Caller, request domain.PageRequest) (domain.Page[domain.WorkItem], error) {
+func (q Queries) WorkItems(ctx context.Context, caller domain.Caller, wanted domain.WorkItemFilter, request domain.PageRequest) (domain.Page[domain.WorkItem], error) {
 	f := visibleTo(caller)
+	ofPerson(f, caller, wanted.Owner)
 	f.conditions = append(f.conditions, newestRevision)
 	return pageByTime(ctx, q, revisions, f, newestFirst, request,
 		func(w domain.WorkItem) (time.Time, domain.WorkItemID) { return w.CreatedAt, w.ID })

@@ -48,7 +48,7 @@ func (a *app) showBatch(r *request, decided *batchOutcome) error {
 		return err
 	}
 	pending, version, pendingErr := a.pendingIn(r, chain[0].ID)
-	known, knownErr := a.control.Correspondents(r.Context(), r.caller)
+	known, knownErr := a.control.Correspondents(r.Context(), r.caller, chain[0].Owner)
 	if err := cmp.Or(pendingErr, knownErr); err != nil {
 		return err
 	}

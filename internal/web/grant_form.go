@@ -51,7 +51,7 @@ func (a *app) newGrantForm(r *request) (grantForm, error) {
 	latest := domain.PageRequest{Limit: pageSize}
 	tools, toolsErr := every(r, a.control.Tools)
 	tokens, tokensErr := every(r, a.control.Tokens)
-	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, latest)
+	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{Owner: r.caller.Person.ID}, latest)
 	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{Roots: true}, latest)
 	form := grantForm{path: "/grants/new", tokens: tokens, scopes: []option{standingChoice},
 		initial: domain.GrantRequest{ExpiresIn: domain.DefaultTimeout, GrantTerms: domain.GrantTerms{MaxUses: 10}}}

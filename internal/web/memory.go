@@ -40,7 +40,7 @@ func (a *app) memoryPage(r *request) error {
 }
 
 func (a *app) newMemoryPage(r *request) error {
-	items, err := a.control.WorkItems(r.Context(), r.caller, domain.PageRequest{})
+	items, err := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{Owner: r.caller.Person.ID}, domain.PageRequest{})
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (a *app) loadApproval(r *request) (view approval, err error) {
 	}
 	chain, chainErr := a.control.Chain(ctx, r.caller, proposal.RunID)
 	call, callErr := a.control.Call(ctx, r.caller, proposal.RunID, proposal.CallID, 0)
-	known, knownErr := a.control.Correspondents(ctx, r.caller)
+	known, knownErr := a.control.Correspondents(ctx, r.caller, proposal.Owner)
 	if err := cmp.Or(chainErr, callErr, knownErr); err != nil {
 		return view, err
 	}

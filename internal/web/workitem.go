@@ -14,7 +14,7 @@ import (
 const revisionsShown = 10
 
 func (a *app) workItemsPage(r *request) error {
-	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.PageRequest{Limit: pageSize, Cursor: r.URL.Query().Get("cursor")})
+	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{}, domain.PageRequest{Limit: pageSize, Cursor: r.URL.Query().Get("cursor")})
 	ready, readyErr := a.readiness(r)
 	if err := cmp.Or(itemsErr, readyErr); err != nil {
 		return err

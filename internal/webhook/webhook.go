@@ -59,7 +59,7 @@ func Open(configured config.Webhooks) (Endpoints, error) {
 // Describe returns what may be stored and shown of each webhook.
 func (e Endpoints) Describe(publicURL string) (described []domain.Webhook) {
 	for name, hook := range e {
-		described = append(described, domain.Webhook{Name: name, Format: hook.Format, Host: hook.address.Host, Events: hook.Events, PublicURL: publicURL})
+		described = append(described, domain.Webhook{Name: name, Format: hook.Format, Host: hook.address.Host, Events: hook.Events, Tenants: hook.Tenants, PublicURL: publicURL})
 	}
 	return described
 }

@@ -34,7 +34,7 @@ type Rig struct {
 func New(t testing.TB, database storetest.Database, request domain.RunRequest, documents ...domain.DocumentUpload) *Rig {
 	t.Helper()
 	fixture, dir := storetest.NewFixture(t, database, request, documents...), datadir.Dir(t.TempDir())
-	accounts := &mail.Accounts{Store: fixture.Store, Keys: storetest.Must(keys.Load(dir))(t), Local: storetest.Must(mailbox.Open(dir.Mailbox()))(t)}
+	accounts := &mail.Accounts{Store: fixture.Store, Keys: storetest.Must(keys.Load(dir))(t), Local: storetest.Must(mailbox.OpenRack(dir.Mailbox(), fixture.Caller.Owner))(t)}
 	catalog := storetest.Must(connector.NewCatalog(slices.Concat(accounts.Tools(), memory.Tools(fixture.Store),
 		[]connector.Tool{document.Tool(fixture.Store), broker.AskOwner})...))(t)
 	return &Rig{fixture, &broker.Broker{Store: fixture.Store, Catalog: catalog}, accounts, t, dir}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/email"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store"
@@ -25,7 +26,7 @@ func gmailTarget(address string) domain.Target {
 type Accounts struct {
 	Store *store.Store
 	Keys  *keys.Keys
-	Local email.Account
+	Local *mailbox.Rack
 	// Gmail has no ClientID if the server is not set up for it.
 	Gmail gmail.Config
 	// Labelling turns mail_label on.
@@ -52,7 +53,7 @@ func (a *Accounts) current(ctx context.Context, owner domain.Owner) (account, er
 	case err != nil:
 		return account{}, err
 	case connection.Status == domain.ConnectionNone, connection.Status == domain.ConnectionEnded && !configured:
-		return account{Account: a.Local, target: LocalTarget}, nil
+		return a.local(owner)
 	case !configured:
 		return account{}, domain.Errorf(domain.CodeRefused, "%s is connected, but the server's config has no gmail section", connection.Account)
 	case connection.Status != domain.ConnectionConnected:
@@ -60,6 +61,11 @@ func (a *Accounts) current(ctx context.Context, owner domain.Owner) (account, er
 	default:
 		return a.openGmail(owner, connection)
 	}
+}
+
+func (a *Accounts) local(owner domain.Owner) (account, error) {
+	own, err := a.Local.Of(owner)
+	return account{Account: own, target: LocalTarget}, err
 }
 
 func (a *Accounts) openGmail(owner domain.Owner, connection store.Connection) (account, error) {
@@ -82,7 +88,7 @@ func (a *Accounts) openGmail(owner domain.Owner, connection store.Connection) (a
 // named returns the account that a proposal names, and no other.
 func (a *Accounts) named(ctx context.Context, owner domain.Owner, target domain.Target) (account, error) {
 	if target == LocalTarget {
-		return account{Account: a.Local, target: LocalTarget}, nil
+		return a.local(owner)
 	}
 	current, err := a.current(ctx, owner)
 	if err == nil && current.target != target {

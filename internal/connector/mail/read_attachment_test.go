@@ -26,7 +26,7 @@ func attached(name, mediaType, content string) email.Attachment {
 func TestAttachmentIsReadByItsListedName(t *testing.T) {
 	t.Parallel()
 	r, dir := newRig(t), t.TempDir()
-	r.Mail.Local = storetest.Must(mailbox.Open(dir))(t)
+	r.Mail.Local = storetest.Must(mailbox.OpenRack(dir, r.Caller.Owner))(t)
 	require.NoError(t, datadir.Write(filepath.Join(dir, "inbox", "m.eml"), extracttest.Mail(
 		attached("a.csv", "application/vnd.ms-excel; charset=windows-1252", "1 \x80"),
 		attached("a.csv", "text/csv; charset=windows-1252", "2 \x80"),

@@ -30,7 +30,7 @@ func (s *Server) tools(offers map[domain.ToolName]offer) (tools []connector.Tool
 		}
 		entry := connector.Tool{Name: name, Class: handling.Class, Description: offer.description, Schema: offer.schema,
 			Ready: t.ready, Target: connector.At(t.plain.Target), Definition: offer.definition, RecipientFields: t.plain.RecipientFields,
-			Undo: handling.Undo, Idempotent: handling.Idempotent}
+			For: s.settings.Tenants.Has, Undo: handling.Undo, Idempotent: handling.Idempotent}
 		if s.settings.Tools[offer.own].Class == "" {
 			entry.SuggestedClass = offer.suggested
 		}

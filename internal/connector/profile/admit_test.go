@@ -1,6 +1,7 @@
 package profile_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +16,7 @@ import (
 func TestOfTwoPreparedVersionsOneIsAdmittedAndCanBeFoundAgain(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		f, ctx := storetest.NewFixture(t, database, storetest.External), t.Context()
-		actor, owner := profile.Tool(f.Store, func() domain.Offer { return domain.Offer{} }).Actor, f.Caller.Owner
+		actor, owner := profile.Tool(f.Store, func(context.Context, domain.Owner) (domain.Offer, error) { return domain.Offer{}, nil }).Actor, f.Caller.Owner
 		prepare := func(instructions string) (domain.Proposal, connector.Delivery) {
 			proposal := f.Proposal(f.Approve(f.Propose()))
 			action, _, err := actor.Describe(ctx, connector.Request{Run: f.Run(), Arguments: []byte(`{"name": "books", "instructions": "` + instructions + `"}`)})

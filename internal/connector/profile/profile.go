@@ -19,8 +19,11 @@ const target domain.Target = "countersign:profiles"
 //go:embed schema.json
 var schema string
 
+// offerer says what an owner's runs can be given.
+type offerer = func(context.Context, domain.Owner) (domain.Offer, error)
+
 // Tool returns profile_propose.
-func Tool(records *store.Store, offer func() domain.Offer) connector.Tool {
+func Tool(records *store.Store, offer offerer) connector.Tool {
 	return connector.Tool{
 		Name:  domain.ToolProfilePropose,
 		Class: domain.ClassAdministrative,
@@ -70,7 +73,7 @@ func outdated(code domain.Code, change domain.ProfileChange, current int) error 
 
 type admitter struct {
 	store *store.Store
-	offer func() domain.Offer
+	offer offerer
 }
 
 // Describe spells the whole version out in the arguments, so that the digest covers all that would be admitted.
@@ -80,7 +83,11 @@ func (a admitter) Describe(ctx context.Context, request connector.Request) (acti
 		return action, "", err
 	}
 	change.Name = cmp.Or(change.Name, request.Run.Contract.Profile.Name)
-	if change, err = Complete(ctx, a.store.Queries, request.Run.Owner, change, a.offer()); err != nil {
+	offer, err := a.offer(ctx, request.Run.Owner)
+	if err != nil {
+		return action, "", err
+	}
+	if change, err = Complete(ctx, a.store.Queries, request.Run.Owner, change, offer); err != nil {
 		return action, "", err
 	}
 	action.Target, action.Effect = target, fmt.Sprintf("Replaces version %d of the profile %s for later runs. Open runs keep theirs.", *change.Replaces, change.Name)

@@ -3,7 +3,6 @@
 CREATE TABLE webhooks (
     id           TEXT PRIMARY KEY,
     tenant_id    TEXT NOT NULL REFERENCES tenants,
-    owner_id     TEXT NOT NULL REFERENCES users,
     name         TEXT NOT NULL,
     format       TEXT NOT NULL,
     host         TEXT NOT NULL,
@@ -13,7 +12,7 @@ CREATE TABLE webhooks (
     delivered_at BIGINT,
     failed_at    BIGINT,
     error        TEXT NOT NULL DEFAULT '',
-    CONSTRAINT webhook_name_is_unique UNIQUE (owner_id, name)
+    CONSTRAINT webhook_name_is_unique UNIQUE (tenant_id, name)
 );
 
 -- What is in no message yet. There is no foreign key, so that removing a webhook cannot fail a run's change.

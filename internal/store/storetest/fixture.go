@@ -71,7 +71,7 @@ func (f *Fixture) NewPerson(tenant domain.TenantID, name string, role domain.Rol
 }
 
 // NewTenant adds a tenant.
-func (f *Fixture) NewTenant(name string) (id domain.TenantID) {
+func (f *Fixture) NewTenant(name domain.TenantName) (id domain.TenantID) {
 	f.update(func(tx *store.Tx) (err error) {
 		id, err = tx.AddTenant(f.t.Context(), domain.Operator, f.Caller.Owner.TenantID, name)
 		return err
