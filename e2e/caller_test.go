@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,7 +15,6 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -33,76 +32,202 @@ func (s *site) routes() (routes []string) {
 	return routes
 }
 
-// forAgents are the routes that an agent token may use, within what it made. Every other is the owner's alone.
-var forAgents = strings.Split(`GET /v1/server, GET /v1/tools, POST /v1/work-items, GET /v1/work-items, GET /v1/work-items/{id}, `+
-	`GET /v1/work-items/{id}/revisions, GET /v1/work-items/{id}/revisions/{revision}/document, POST /v1/runs, GET /v1/runs, GET /v1/runs/{id}, `+
-	`GET /v1/runs/{id}/steps, GET /v1/runs/{id}/events, GET /v1/runs/{id}/live, GET /v1/runs/{id}/evidence, GET /v1/runs/{id}/report, POST /v1/runs/{id}/calls, `+
-	`GET /v1/runs/{id}/calls, GET /v1/runs/{id}/calls/{call}, POST /v1/runs/{id}/finish, POST /v1/runs/{id}/cancel, `+
-	`GET /v1/proposals, GET /v1/proposals/{id}, POST /v1/proposals/{id}/claim, POST /v1/proposals/{id}/report, GET /v1/questions, GET /v1/questions/{id}`, ", ")
+// access is the status that each kind of caller gets. The records are the owner's, and their agent token maker made the runs.
+// The stranger is another agent token of theirs, the colleague another owner, and the foreigner an admin of another tenant.
+type access struct{ owner, maker, stranger, colleague, admin, approver, viewer, foreigner int }
+
+// Who may use a route that names no record.
+func anyone(ok int) access    { return access{ok, ok, ok, ok, ok, ok, ok, ok} }
+func persons(ok int) access   { return access{ok, 403, 403, ok, ok, ok, ok, ok} }
+func workers(ok int) access   { return access{ok, ok, ok, ok, ok, 403, 403, ok} }
+func owners(ok int) access    { return access{ok, 403, 403, ok, ok, 403, 403, ok} }
+func admins(ok int) access    { return access{403, 403, 403, 403, ok, 403, 403, ok} }
+func hostAdmin(ok int) access { return access{403, 403, 403, 403, ok, 403, 403, 403} }
+
+// Who may use a route that names one of the owner's records, or of the tenant's.
+func readers(ok int) access   { return access{ok, ok, 404, 404, ok, ok, ok, 404} }
+func drivers(ok int) access   { return access{ok, ok, 404, 404, 403, 403, 403, 404} }
+func holder(ok int) access    { return access{ok, 403, 403, 404, 403, 403, 403, 404} }
+func private(ok int) access   { return access{ok, 403, 403, 404, 404, 403, 403, 404} }
+func deciders(ok int) access  { return access{ok, 403, 403, 404, ok, ok, 403, 404} }
+func stoppers(ok int) access  { return access{ok, 403, 403, 404, ok, 403, 403, 404} }
+func ourAdmins(ok int) access { return access{403, 403, 403, 403, ok, 403, 403, 404} }
+
+const (
+	itemBody  = `{"title": "t", "instructions": "i"}`
+	grantBody = `"tool": "mail_send", "condition": "false", "expires_in": "1h"`
+	// twoPeople is the tenant's rule throughout, so that no one caller's yes sends anything.
+	twoPeople = `{"assurance": {"approvals": [{"tools": ["mail_send"], "count": 2}]}}`
+)
+
+// A row is one request. A $name stands for one of the records in caller_record_test.go, and id fills the path's {id}.
+// A 409 or a 422 says that the caller was let through to a record that is not in the state for it.
+var rows = []struct {
+	route, id, body string
+	want            access
+}{
+	{"GET /v1/server", "", "", anyone(200)},
+	{"GET /v1/tools", "", "", anyone(200)},
+	{"GET /v1/models", "", "", owners(200)},
+	{"GET /v1/usage", "", "", owners(200)},
+	{"GET /v1/usage/profiles", "", "", owners(200)},
+
+	{"POST /v1/work-items", "", itemBody, workers(201)},
+	{"GET /v1/work-items", "", "", anyone(200)},
+	{"GET /v1/work-items/{id}", "$item", "", readers(200)},
+	{"GET /v1/work-items/{id}/revisions", "$item", "", readers(200)},
+	{"GET /v1/work-items/{id}/revisions/{revision}/document", "$item", "", readers(200)},
+	{"POST /v1/work-items/{id}/revisions", "$item", itemBody, holder(201)},
+	{"POST /v1/work-items/{id}/erase", "$item", "", holder(200)},
+
+	{"POST /v1/runs", "", `{"work_item_id": "$item", "driver": "external"}`, drivers(201)},
+	{"GET /v1/runs", "", "", anyone(200)},
+	{"GET /v1/runs/{id}", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/steps", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/events", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/live", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/evidence", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/report", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/calls", "$run", "", readers(200)},
+	{"GET /v1/runs/{id}/calls/{call}", "$run", "", readers(200)},
+	{"POST /v1/runs/{id}/calls", "$run", `{"tool": "mail_search"}`, drivers(200)},
+	{"POST /v1/runs/{id}/finish", "$run", "", drivers(200)},
+	{"POST /v1/runs/{id}/cancel", "$run", "", access{200, 200, 404, 404, 200, 403, 403, 404}},
+	{"POST /v1/runs/{id}/pause", "$run", "", stoppers(200)},
+	{"POST /v1/runs/{id}/resume", "$paused", "", holder(200)},
+	{"POST /v1/runs/{id}/retry", "$ended", "", holder(409)},
+	{"POST /v1/runs/{id}/assure", "$run", "", holder(200)},
+	{"POST /v1/runs/{id}/advance", "$ended", `{"verdict_id": "v"}`, holder(409)},
+	{"POST /v1/runs/{id}/steer", "$ended", `{"message": "m"}`, holder(409)},
+	{"POST /v1/runs/{id}/follow-up", "$answered", `{}`, holder(201)},
+	{"POST /v1/runs/{id}/erase", "$ended", "", holder(200)},
+
+	{"GET /v1/proposals", "", "", anyone(200)},
+	{"GET /v1/proposals/{id}", "$proposal", "", readers(200)},
+	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest"}`, deciders(200)},
+	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest", "grant": {` + grantBody + `, "scope": "standing"}}`, holder(200)},
+	{"POST /v1/proposals/{id}/reject", "$proposal", "", deciders(200)},
+	{"POST /v1/proposals/decide", "", `{"decisions": [{"id": "$proposal", "outcome": "approved", "digest": "$digest"}]}`, persons(200)},
+	{"POST /v1/proposals/{id}/edit", "$proposal", `{"arguments": {"to": ["ada@example.org"], "subject": "s", "body": "b"}}`, holder(201)},
+	{"POST /v1/proposals/{id}/settle", "$proposal", `{"outcome": "executed"}`, stoppers(409)},
+	{"POST /v1/proposals/{id}/claim", "$proposal", "", drivers(409)},
+	{"POST /v1/proposals/{id}/report", "$proposal", `{"outcome": "executed"}`, drivers(409)},
+	{"POST /v1/proposals/{id}/undo", "$proposal", "", holder(409)},
+	{"GET /v1/proposals/{id}/suggested-grant", "$proposal", "", holder(200)},
+	{"GET /v1/proposals/{id}/suggested-memory", "$proposal", "", holder(200)},
+
+	{"GET /v1/questions", "", "", anyone(200)},
+	{"GET /v1/questions/{id}", "$question", "", readers(200)},
+	{"POST /v1/questions/{id}/answer", "$question", `{"answer": "Yes"}`, holder(200)},
+
+	{"POST /v1/grants", "", `{` + grantBody + `, "scope": "standing"}`, owners(201)},
+	{"POST /v1/grants", "", `{` + grantBody + `, "scope": "run", "run_id": "$run"}`, holder(201)},
+	{"POST /v1/grants", "", `{` + grantBody + `, "scope": "work_item", "work_item_id": "$item"}`, holder(201)},
+	{"POST /v1/grants/preview", "", `{"tool": "mail_send", "condition": "true", "expires_in": "1h", "scope": "standing"}`, owners(200)},
+	{"GET /v1/grants", "", "", owners(200)},
+	{"GET /v1/grants/{id}", "$grant", "", private(200)},
+	{"DELETE /v1/grants/{id}", "$grant", "", private(200)},
+
+	{"POST /v1/memories", "", `{"kind": "user", "text": "t"}`, owners(201)},
+	{"POST /v1/memories", "", `{"kind": "user", "text": "t", "scope": "work_item", "work_item_id": "$item"}`, holder(201)},
+	{"POST /v1/memories", "", `{"kind": "user", "text": "t", "edit_id": "$proposal"}`, holder(201)},
+	{"GET /v1/memories", "", "", owners(200)},
+	{"GET /v1/memories/{id}", "$memory", "", private(200)},
+	{"PATCH /v1/memories/{id}", "$memory", `{"text": "t"}`, private(200)},
+	{"DELETE /v1/memories/{id}", "$memory", "", private(200)},
+
+	{"POST /v1/profiles", "", `{"name": "n"}`, owners(201)},
+	{"GET /v1/profiles", "", "", owners(200)},
+	{"GET /v1/profiles/{name}", "$profile", "", private(200)},
+	{"GET /v1/profiles/{name}/admissions", "$profile", "", private(200)},
+	{"POST /v1/profiles/{name}/rollback", "$profile", "", private(200)},
+	{"POST /v1/profile-proposals", "", `{"name": "p", "instructions": "i"}`, owners(201)},
+	{"POST /v1/profile-reviews", "", `{"profile": {"name": "$profile"}}`, owners(200)},
+	{"POST /v1/profile-reviews", "", `{"proposal_id": "$admission"}`, holder(200)},
+	{"POST /v1/cases", "", `{"run_id": "$ended"}`, holder(201)},
+	{"GET /v1/cases", "", "", owners(200)},
+	{"GET /v1/cases/{id}", "$case", "", private(200)},
+	{"DELETE /v1/cases/{id}", "$case", "", private(200)},
+	{"POST /v1/evaluations", "", `{"candidate": {"proposal_id": "$admission"}, "cases": ["$case"]}`, holder(201)},
+	{"GET /v1/evaluations", "", "", owners(200)},
+	{"GET /v1/evaluations/{id}", "$evaluation", "", private(200)},
+	{"POST /v1/evaluations/{id}/cancel", "$evaluation", "", private(200)},
+
+	{"GET /v1/connections/gmail", "", "", owners(200)},
+	{"PUT /v1/connections/gmail", "", `{"refresh_token": "r"}`, owners(409)},
+	{"DELETE /v1/connections/gmail", "", "", owners(200)},
+	{"POST /v1/connections/gmail/consent", "", `{"redirect_uri": "http://127.0.0.1:1/"}`, owners(409)},
+	{"GET /v1/webhooks", "", "", admins(200)},
+	{"POST /v1/webhooks/{id}/test", "phone", "", ourAdmins(200)},
+
+	{"POST /v1/tokens", "", `{"name": "n"}`, owners(201)},
+	{"POST /v1/tokens", "", `{"name": "n", "role": "personal"}`, persons(201)},
+	{"GET /v1/tokens", "", "", persons(200)},
+	{"DELETE /v1/tokens/{id}", "$token", "", access{200, 403, 403, 404, 404, 404, 404, 404}},
+	{"POST /v1/sign-in-links", "", "", persons(201)},
+
+	{"POST /v1/people", "", `{"name": "$name"}`, admins(201)},
+	{"GET /v1/people", "", "", persons(200)},
+	{"GET /v1/people/{id}", "$person", "", access{200, 403, 403, 200, 200, 200, 200, 404}},
+	{"PATCH /v1/people/{id}", "$person", `{"role": "admin"}`, ourAdmins(200)},
+	{"DELETE /v1/people/{id}", "$person", "", ourAdmins(200)},
+	{"POST /v1/people/{id}/token", "$person", "", ourAdmins(201)},
+	{"POST /v1/tenants", "", `{"name": "$name", "admin": {"name": "a"}}`, hostAdmin(201)},
+	{"GET /v1/tenants", "", "", hostAdmin(200)},
+	{"GET /v1/policy", "", "", persons(200)},
+	{"PUT /v1/policy", "", twoPeople, admins(200)},
+
+	{"POST /mcp", "", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "countersign_status", "arguments": {"handle": "$handle"}}}`,
+		access{403, 200, 200, 403, 403, 403, 403, 403}},
+}
 
 func TestEveryRouteAsEveryCaller(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
-		s, ctx := newSite(t, setup{database: database, script: fakemodel.Turns(says("Done."))}), t.Context()
-		issue := func() domain.IssuedToken { return must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t) }
-		maker, stranger, revoked := issue(), issue(), issue()
-		must(s.api.RevokeToken(ctx, revoked.ID))(t)
-		asMaker := *s
-		asMaker.api = client.New(s.url, maker.Secret)
-		run := asMaker.begin(domain.RunRequest{WorkItemID: asMaker.workItem(domain.DocumentUpload{Name: "a", Text: new("x")}).ID, Driver: domain.DriverExternal})
-		proposal := must(s.api.Edit(ctx, asMaker.propose(run, note("Draft")).ID, edit(note("Mine"))))(t)
-		question := asMaker.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "May I?"})).QuestionID
-		must(s.api.SaveProfile(ctx, domain.ProfileRequest{Name: "mine"}))(t)
-		grant := must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, "false")))(t)
-		saved := must(s.api.SaveCase(ctx, domain.CaseRequest{RunID: must(s.api.Cancel(ctx, s.external().ID))(t).ID}))(t)
-		evaluation := s.evaluate(trying("Be brief."))
-		before := s.events(run.ID)
+		o := newOffice(t, database)
+		covered := map[string]bool{}
+		for _, row := range rows {
+			covered[row.route] = true
+		}
+		require.ElementsMatch(t, append(o.routes(), "POST /mcp"), slices.Collect(maps.Keys(covered)), "each route needs a row")
 
-		paths := strings.NewReplacer("work-items/{id}", "work-items/"+string(run.WorkItemID), "runs/{id}", "runs/"+string(run.ID),
-			"memories/{id}", "memories/"+string(s.remember("Be brief.").ID),
-			"proposals/{id}", "proposals/"+string(proposal.ID), "questions/{id}", "questions/"+string(question), "tokens/{id}", "tokens/"+string(maker.ID),
-			"cases/{id}", "cases/"+string(saved.ID), "evaluations/{id}", "evaluations/"+string(evaluation.ID),
-			"grants/{id}", "grants/"+string(grant.ID), "{name}", "mine", "{call}", string(proposal.CallID), "{revision}/document", "1/document?name=a")
-		const grantBody = `{"tool": "mail_send", "condition": "true", "scope": "standing", "expires_in": "1h"}`
-		bodies := map[string]string{
-			"approve": fmt.Sprintf(`{"digest": %q}`, proposal.Digest), "edit": `{"arguments": {}}`, "settle": `{"outcome": "executed"}`,
-			"answer": `{"answer": "Yes"}`, "advance": `{"verdict_id": "v"}`, "calls": `{"tool": "mail_search"}`, "tokens": `{"name": "n"}`,
-			"revisions": `{"title": "t", "instructions": "i"}`, "work-items": `{"title": "t", "instructions": "i"}`, "gmail": `{"refresh_token": "r"}`,
-			"decide": `{"decisions": [{"id": "p", "outcome": "rejected"}]}`, "report": `{"outcome": "executed"}`, "grants": grantBody, "preview": grantBody,
-			"memories": `{"kind": "user", "text": "t"}`, "{id}": `{}`,
-			"profile-proposals": `{}`, "profile-reviews": `{}`, "cases": `{"run_id": "r"}`, "evaluations": `{"candidate": {}}`,
-			"steer": `{"message": "m"}`, "follow-up": `{}`, "profiles": `{"name": "n"}`,
-			"consent": `{"redirect_uri": "http://127.0.0.1:1/"}`, "runs": fmt.Sprintf(`{"work_item_id": %q, "driver": "external"}`, run.WorkItemID),
+		// First all that must change nothing, on one set of records.
+		shared := o.fresh()
+		for name := range makers {
+			shared.get(name)
 		}
-		routes := s.routes()
-		require.Subset(t, routes, forAgents)
-		for _, route := range routes {
-			ask := func(token string) answer {
-				body := ""
-				if strings.HasPrefix(route, "P") {
-					body = bodies[filepath.Base(route)]
+		before := shared.state()
+		var changes []func()
+		for _, row := range rows {
+			for _, token := range o.dead {
+				assert.Equal(t, http.StatusUnauthorized, shared.ask(token, row.route, row.id, row.body).status, row.route)
+			}
+			for _, caller := range o.callers(row.want) {
+				try := func(on *records) {
+					got, label := on.ask(caller.token, row.route, row.id, row.body), row.route+" "+row.body+" as "+caller.name
+					assert.Equal(t, caller.status, got.status, "%s: %s", label, got.body)
+					for _, hidden := range slices.Concat(shared.hiddenFrom(caller), on.hiddenFrom(caller)) {
+						if !strings.Contains(got.asked, hidden) {
+							assert.NotContains(t, got.body, hidden, label)
+						}
+					}
 				}
-				return s.raw(token, paths.Replace(route), body)
-			}
-			for _, token := range []string{"", "cs_personal_guess", revoked.Secret} {
-				assert.Equal(t, http.StatusUnauthorized, ask(token).status, route)
-			}
-			switch {
-			case !slices.Contains(forAgents, route):
-				assert.Equal(t, http.StatusForbidden, ask(maker.Secret).status, route)
-			case strings.Contains(route, "{id}") || route == "POST /v1/runs":
-				assert.Equal(t, http.StatusNotFound, ask(stranger.Secret).status, route)
-			default:
-				assert.NotRegexp(t, string(run.ID)+"|"+string(run.WorkItemID), ask(stranger.Secret).body, route)
-			}
-			if strings.HasPrefix(route, "GET") {
-				assert.Equal(t, http.StatusOK, ask(s.token).status, route)
-				assert.Equal(t, slices.Contains(forAgents, route), ask(maker.Secret).status == http.StatusOK, route)
+				if caller.status == http.StatusForbidden || caller.status == http.StatusNotFound || strings.HasPrefix(row.route, "GET") {
+					try(shared)
+				} else {
+					changes = append(changes, func() { try(o.fresh()) })
+				}
 			}
 		}
-		assert.Equal(t, before, s.events(run.ID))
-		assert.Empty(t, s.sent())
+		assert.Equal(t, before, shared.state())
+
+		for _, change := range changes {
+			change()
+		}
+		assert.Empty(t, o.sent())
+		assert.Empty(t, must(filepath.Glob(filepath.Join(o.dir, "mailbox", "people", "*", "sent", "*")))(t))
+		assert.Empty(t, must(o.api.Proposals(t.Context(), domain.ProposalFilter{Status: domain.ProposalApproved}).All())(t))
 		for _, open := range []string{"GET /healthz", "GET /readyz"} {
-			assert.Equal(t, http.StatusOK, s.raw("", open, "").status)
+			assert.Equal(t, http.StatusOK, o.raw("", open, "").status)
 		}
 	})
 }
