@@ -37,6 +37,7 @@ func New(plane *control.Control) *echo.Echo {
 	a.erasures()
 	a.calls()
 	a.events()
+	a.audit()
 	a.proposals()
 	a.grants()
 	a.memories()

@@ -63,7 +63,7 @@ func NewRoot(version string, start StartServer) *cobra.Command {
 	group("tools", "Tools:", toolsCommand(), callCommand(), claimCommand(), reportCommand())
 	group("decide", "Decide:", inboxCommand(), reviewCommand(), approveCommand(), rejectCommand(), editCommand(), answerCommand(), settleCommand(),
 		grantCommand(), undoCommand())
-	group("prove", "Prove:", evidenceCommand(), verifyCommand(), keyCommand(), eraseCommand())
+	group("prove", "Prove:", auditCommand(), evidenceCommand(), verifyCommand(), keyCommand(), eraseCommand())
 	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand(), webhooksCommand(), mcpCommand())
 	return root
 }

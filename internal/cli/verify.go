@@ -14,18 +14,23 @@ import (
 	"github.com/countersign/countersign/internal/legible"
 )
 
-// maxBundleBytes bounds a bundle, which is checked in memory.
-const maxBundleBytes = 512 << 20
-
 func verifyCommand() *cobra.Command {
 	var pinned domain.PublicKey
 	command := &cobra.Command{
 		Use:   "verify FILE",
-		Short: "Check an evidence bundle offline, and print who approved what",
-		Long:  fmt.Sprintf("Check an evidence bundle of up to %d MiB offline, and print who approved what.\nThe exit status is 0 only if the bundle is whole.", maxBundleBytes>>20),
+		Short: "Check an evidence bundle or an audit archive offline, and print who approved what",
+		Long:  fmt.Sprintf("Check an evidence bundle of up to %d MiB offline, and print who approved what;\nor check an archive from countersign audit --bundles, packed or unpacked.\nThe exit status is 0 only if it is whole.", evidence.MaxFileBytes>>20),
 		Args:  argumentsOfUse,
 		RunE: func(command *cobra.Command, args []string) error {
-			bundle, err := readFile(args[0], maxBundleBytes)
+			c := newConsole(command)
+			if evidence.IsArchive(args[0]) {
+				found, err := evidence.VerifyArchive(command.Context(), args[0], pinned)
+				if err != nil {
+					return fmt.Errorf("%s does not verify: %w", args[0], err)
+				}
+				return report(c, found, func() { c.showArchive(found, pinned != "") })
+			}
+			bundle, err := readFile(args[0], evidence.MaxFileBytes)
 			if err != nil {
 				return err
 			}
@@ -33,7 +38,6 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s does not verify: %w", args[0], err)
 			}
-			c := newConsole(command)
 			return report(c, found, func() { c.showEvidence(found, pinned != "") })
 		},
 	}
@@ -70,10 +74,14 @@ func (c *console) showEvidence(found evidence.Report, pinned bool) {
 	if !found.Status.Ended() {
 		c.say("The run had not ended at export, so more may have happened since.")
 	}
+	c.showPinning(pinned)
+}
+
+func (c *console) showPinning(pinned bool) {
 	if pinned {
 		c.say("The key is the expected one.")
 	} else {
-		c.say("The key was not pinned, and anyone can sign a bundle with a key of their own. To prove whose it is, add --key with what `countersign key` prints on that server.")
+		c.say("The key was not pinned, and anyone can sign with a key of their own. To prove whose it is, add --key with what `countersign key` prints on that server.")
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package evidence signs a run's ledger as a bundle, and checks a bundle with no server at hand.
+// Package evidence signs a run's ledger as a bundle and an audit as an archive, and checks them with no server at hand.
 package evidence
 
 import (
@@ -19,10 +19,16 @@ func PublicKey(key ed25519.PrivateKey) domain.PublicKey {
 func Sign(key ed25519.PrivateKey, run domain.Run, events []domain.Event, now time.Time) (domain.Evidence, error) {
 	bundle := domain.Evidence{Format: domain.EvidenceFormat, RunID: run.ID, Status: run.Status, ExportedAt: now,
 		EventCount: run.Progress.Events, Head: run.Progress.Head, Events: events, PublicKey: PublicKey(key)}
-	signed, err := domain.Canonical(bundle)
+	var err error
+	bundle.Signature, err = signature(key, bundle)
+	return bundle, err
+}
+
+// signature signs a document. Each kind names its format, so that none can pass for another.
+func signature[Document domain.Evidence | domain.AuditManifest](key ed25519.PrivateKey, document Document) (string, error) {
+	signed, err := domain.Canonical(document)
 	if err != nil {
-		return domain.Evidence{}, err
+		return "", err
 	}
-	bundle.Signature = hex.EncodeToString(ed25519.Sign(key, signed))
-	return bundle, nil
+	return hex.EncodeToString(ed25519.Sign(key, signed)), nil
 }

@@ -26,30 +26,35 @@ func (o object) canonicalWithout(names ...string) ([]byte, error) {
 // Verify checks that a bundle is whole: its chain, its contents, its signature, and that every action
 // was approved. With a pinned key, the bundle must also be signed by that key.
 func Verify(document []byte, pinned domain.PublicKey) (Report, error) {
-	// This also refuses a repeated key, which could show one value and hash another.
-	canonical, err := jcs.Transform(document)
+	bundle, err := open(document, pinned)
 	if err != nil {
-		return Report{}, fmt.Errorf("the file is not one whole JSON document; it may have been cut off: %w", err)
-	}
-	var bundle domain.Evidence
-	var whole object
-	var events []object
-	if err := errors.Join(json.Unmarshal(canonical, &bundle), json.Unmarshal(canonical, &whole)); err != nil {
-		return Report{}, fmt.Errorf("the file is not an evidence bundle: %w", err)
-	}
-	if bundle.Format != domain.EvidenceFormat {
-		return Report{}, fmt.Errorf("the file's format is %q; this version reads %q", domain.Excerpt(bundle.Format, 60), domain.EvidenceFormat)
-	}
-	if err := json.Unmarshal(whole["events"], &events); err != nil || len(events) != len(bundle.Events) {
-		return Report{}, errors.New("the bundle has no list of events")
-	}
-	if err := verifyChain(bundle, events); err != nil {
-		return Report{}, err
-	}
-	if err := verifySignature(bundle, whole, pinned); err != nil {
 		return Report{}, err
 	}
 	return report(bundle)
+}
+
+// open returns a bundle whose chain, contents and signature are sound.
+func open(document []byte, pinned domain.PublicKey) (bundle domain.Evidence, err error) {
+	// This also refuses a repeated key, which could show one value and hash another.
+	canonical, err := jcs.Transform(document)
+	if err != nil {
+		return bundle, fmt.Errorf("the file is not one whole JSON document; it may have been cut off: %w", err)
+	}
+	var whole object
+	var events []object
+	if err := errors.Join(json.Unmarshal(canonical, &bundle), json.Unmarshal(canonical, &whole)); err != nil {
+		return bundle, fmt.Errorf("the file is not an evidence bundle: %w", err)
+	}
+	if bundle.Format != domain.EvidenceFormat {
+		return bundle, fmt.Errorf("the file's format is %q; this version reads %q", domain.Excerpt(bundle.Format, 60), domain.EvidenceFormat)
+	}
+	if err := json.Unmarshal(whole["events"], &events); err != nil || len(events) != len(bundle.Events) {
+		return bundle, errors.New("the bundle has no list of events")
+	}
+	if err := verifyChain(bundle, events); err != nil {
+		return bundle, err
+	}
+	return bundle, verifySignature("bundle", whole, bundle.PublicKey, bundle.Signature, pinned)
 }
 
 func verifyChain(bundle domain.Evidence, raw []object) error {
@@ -76,18 +81,18 @@ func verifyChain(bundle domain.Evidence, raw []object) error {
 	return nil
 }
 
-func verifySignature(bundle domain.Evidence, whole object, pinned domain.PublicKey) error {
+func verifySignature(noun string, whole object, signer domain.PublicKey, inHex string, pinned domain.PublicKey) error {
 	signed, err := whole.canonicalWithout("signature")
 	if err != nil {
 		return err
 	}
-	key, keyErr := hex.DecodeString(string(bundle.PublicKey))
-	signature, signatureErr := hex.DecodeString(bundle.Signature)
+	key, keyErr := hex.DecodeString(string(signer))
+	signature, signatureErr := hex.DecodeString(inHex)
 	if keyErr != nil || signatureErr != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, signed, signature) {
-		return errors.New("the signature does not match: the bundle was changed after it was signed")
+		return fmt.Errorf("the signature does not match: the %s was changed after it was signed", noun)
 	}
-	if pinned != "" && !strings.EqualFold(strings.TrimSpace(string(pinned)), string(bundle.PublicKey)) {
-		return fmt.Errorf("the bundle is signed by %s, not by the expected key", bundle.PublicKey)
+	if pinned != "" && !strings.EqualFold(strings.TrimSpace(string(pinned)), string(signer)) {
+		return fmt.Errorf("the %s is signed by %s, not by the expected key", noun, signer)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Pers
 	if err := tx.requireDistinct(ctx, person); err != nil {
 		return "", err
 	}
-	tx.Audit(person.TenantID, domain.Change{Type: domain.ChangePersonAdded, Actor: by, Subject: string(person.ID), Detail: person.Standing()})
+	tx.Audit(person.TenantID, domain.Change{Type: domain.ChangePersonAdded, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Standing()})
 	return person.ID, people.insert(ctx, tx.Queries, &person)
 }
 
@@ -88,7 +88,7 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 	} else if len(admins) == 0 {
 		return nil, domain.Errorf(domain.CodeWrongState, "%s is the only admin; make someone else one first", person.Name)
 	}
-	entry := domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), Detail: person.Standing() + "; before: " + before.Standing()}
+	entry := domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Standing() + "; before: " + before.Standing()}
 	if person.Removed() {
 		entry.Type, entry.Detail = domain.ChangePersonRemoved, before.Standing()
 	}

@@ -153,6 +153,7 @@ func (r *RunTx) save(ctx context.Context) error {
 		func() error { return r.saveFunctions(ctx) },
 		func() error { return r.dropWorkingMemories(ctx) },
 		func() error { return r.saveCharges(ctx) },
+		func() error { return r.saveDecisions(ctx, events) },
 		func() error { return r.saveEvents(ctx, events) },
 	} {
 		if err := write(); err != nil {

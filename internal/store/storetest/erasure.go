@@ -52,6 +52,7 @@ var classes = map[Class]map[string]string{
 		"proposals":        "definition digest replaces grant_id undo_run_id replaced_by approvals awaits",
 		"questions":        "chain answered_by",
 		"events":           "header hash",
+		"decisions":        "type actor actor_id digest grant_id",
 		"grants":           "definition scope holder target ended_by",
 		"idempotency_keys": "token_id key created",
 		"notices":          "webhook_id subject reason",
@@ -71,7 +72,7 @@ var classes = map[Class]map[string]string{
 	Settings: { //nolint:gosec // These are the names of columns.
 		"tenants":            "name",
 		"users":              "name email role",
-		"changes":            "type actor subject detail prev_hash hash",
+		"changes":            "type actor actor_id subject detail prev_hash hash",
 		"change_heads":       "hash",
 		"policies":           "rules tenant_rules",
 		"tokens":             "name role root_id tools budget secret_hash",

@@ -1,0 +1,120 @@
+package evidence
+
+import (
+	"archive/zip"
+	"cmp"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/sheet"
+)
+
+// The files of an archive.
+const (
+	manifestFile = "manifest.json"
+	rowsFile     = "rows.jsonl"
+	sheetFile    = "rows.csv"
+	trailFile    = "changes.jsonl"
+)
+
+func bundleFile(run domain.RunID) string { return "runs/" + string(run) + ".json" }
+
+// Archive writes the answer to an audit as a ZIP file. It takes the rows from the very ledgers and changes
+// that it packs, so they agree whatever happens meanwhile, and it signs only hashes of what it wrote.
+type Archive struct {
+	zip      *zip.Writer
+	key      ed25519.PrivateKey
+	manifest domain.AuditManifest
+	rows     []domain.AuditRow
+}
+
+// NewArchive starts an archive. The manifest needs only what says whose it is, and what was asked when.
+func NewArchive(out io.Writer, key ed25519.PrivateKey, manifest domain.AuditManifest) *Archive {
+	manifest.Format, manifest.PublicKey, manifest.Files = domain.AuditFormat, PublicKey(key), map[string]domain.Digest{}
+	return &Archive{zip: zip.NewWriter(out), key: key, manifest: manifest}
+}
+
+// AddTrail adds the changes, in the order of their chain. Call it once.
+func (a *Archive) AddTrail(entries iter.Seq2[domain.TrailEntry, error]) error {
+	return a.add(trailFile, func(out io.Writer) error {
+		for entry, err := range entries {
+			if err := cmp.Or(err, json.NewEncoder(out).Encode(entry.Change)); err != nil {
+				return err
+			}
+			if row := entry.Row(); a.manifest.Covers(row) {
+				a.rows = append(a.rows, row)
+			}
+		}
+		return nil
+	})
+}
+
+// AddRun adds a run's bundle.
+func (a *Archive) AddRun(bundle domain.Evidence, ownerID domain.UserID, owner string) error {
+	found, _ := report(bundle) // A ledger that breaks the rules is packed all the same, for verify to show.
+	for _, row := range decisions(a.manifest, bundle, found) {
+		row.OwnerID, row.Owner = ownerID, owner
+		a.rows = append(a.rows, row)
+	}
+	return a.add(bundleFile(bundle.RunID), func(out io.Writer) error { return json.NewEncoder(out).Encode(bundle) })
+}
+
+// Close adds the rows and the signed manifest.
+func (a *Archive) Close() (err error) {
+	slices.SortFunc(a.rows, inAuditOrder)
+	if err := cmp.Or(a.add(rowsFile, a.writeRows), a.add(sheetFile, a.writeSheet)); err != nil {
+		return err
+	}
+	if a.manifest.Signature, err = signature(a.key, a.manifest); err != nil {
+		return err
+	}
+	if err := a.add(manifestFile, func(out io.Writer) error {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(a.manifest)
+	}); err != nil {
+		return err
+	}
+	return a.zip.Close()
+}
+
+func inAuditOrder(a, b domain.AuditRow) int {
+	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.RunID, b.RunID), cmp.Compare(a.Seq, b.Seq))
+}
+
+func (a *Archive) writeRows(out io.Writer) (err error) {
+	for i := 0; err == nil && i < len(a.rows); i++ {
+		err = json.NewEncoder(out).Encode(a.rows[i])
+	}
+	return err
+}
+
+func (a *Archive) writeSheet(out io.Writer) error {
+	rows := sheet.NewWriter(out)
+	err := rows.Write(legible.AuditColumns)
+	for i := 0; err == nil && i < len(a.rows); i++ {
+		err = rows.Write(legible.AuditCells(a.rows[i], time.UTC))
+	}
+	return cmp.Or(err, rows.Flush())
+}
+
+func (a *Archive) add(name string, write func(io.Writer) error) error {
+	header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: a.manifest.ExportedAt}
+	header.SetMode(0o600)
+	file, err := a.zip.CreateHeader(header)
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	err = write(io.MultiWriter(file, hash))
+	a.manifest.Files[name] = domain.Digest(hex.EncodeToString(hash.Sum(nil)))
+	return err
+}

@@ -1,0 +1,133 @@
+package evidence
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// decisions returns the rows that a ledger gives to an archive. A child's ledger does not name its owner.
+func decisions(manifest domain.AuditManifest, bundle domain.Evidence, found Report) (rows []domain.AuditRow) {
+	actions := map[domain.ProposalID]Action{}
+	for _, action := range found.Actions {
+		actions[action.ProposalID] = *action
+	}
+	withdrawn := map[domain.ProposalID]bool{}
+	for _, event := range slices.Backward(bundle.Events) {
+		if event.Withdraws() {
+			withdrawn[event.Data.ProposalID] = true
+		}
+		if row, is := event.Decision(); is && manifest.Covers(row) {
+			action, starter := actions[row.ProposalID], bundle.Events[0].Actor
+			row.Describe(action.Terms)
+			row.Outcome, row.Withdrawn = action.Status, row.Kind == domain.AuditApproval && withdrawn[row.ProposalID]
+			row.OwnerID, row.Owner = starter.UserID, starter.Name
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// place is where a row comes from: an event of a run, or with no run a change.
+type place struct {
+	run domain.RunID
+	seq int
+}
+
+func (p place) String() string {
+	if p.run == "" {
+		return fmt.Sprintf("change %d", p.seq)
+	}
+	return fmt.Sprintf("event %d of %s", p.seq, p.run)
+}
+
+// proven are the rows that the ledgers and the trail bear out.
+type proven map[place]domain.AuditRow
+
+func (p proven) add(row domain.AuditRow) { p[place{row.RunID, row.Seq}] = row }
+
+// addTrail checks the chain of changes. An owner's archive has gaps in it, where other people's changes are.
+func (p proven) addTrail(manifest domain.AuditManifest, lines []byte) error {
+	var last domain.Change
+	whole, reached := manifest.Trail != nil, false
+	for line := range bytes.Lines(lines) {
+		var change domain.Change
+		if err := json.Unmarshal(line, &change); err != nil {
+			return fmt.Errorf("what follows change %d cannot be read: %w", last.Seq, err)
+		}
+		switch hash, err := change.Digest(); {
+		case err != nil || hash != change.Hash:
+			return fmt.Errorf("change %d has been edited: it does not match its hash", change.Seq)
+		case change.Seq <= last.Seq || whole && change.Seq != last.Seq+1:
+			return fmt.Errorf("change %d is missing or out of order: change %d stands in its place", last.Seq+1, change.Seq)
+		case change.Seq == last.Seq+1 && change.PrevHash != last.Hash:
+			return fmt.Errorf("change %d does not follow from the one before it", change.Seq)
+		}
+		if row := (domain.TrailEntry{Change: change}).Row(); manifest.Covers(row) {
+			p.add(row)
+		}
+		last, reached = change, reached || whole && *manifest.Trail == domain.TrailHead{Seq: change.Seq, Hash: change.Hash}
+	}
+	if whole && !reached {
+		return fmt.Errorf("it is cut off: it has %d changes of %d, or ends on another", last.Seq, manifest.Trail.Seq)
+	}
+	return nil
+}
+
+// match checks that the rows are the proven ones, each once.
+func (p proven) match(lines []byte) error {
+	number := 0
+	for line := range bytes.Lines(lines) {
+		number++
+		var row domain.AuditRow
+		if err := json.Unmarshal(line, &row); err != nil {
+			return fmt.Errorf("row %d cannot be read: %w", number, err)
+		}
+		source := place{row.RunID, row.Seq}
+		want, found := p[source]
+		if !found {
+			return fmt.Errorf("row %d is not borne out: %s is absent, is outside the filter, or has a row already", number, source)
+		}
+		delete(p, source)
+		// What the server looked up rests on its signature alone.
+		want.OwnerID, want.Owner = cmp.Or(want.OwnerID, row.OwnerID), cmp.Or(want.Owner, row.Owner)
+		if want.Kind == domain.AuditGrant {
+			want.Condition, want.Erased = row.Condition, row.Erased
+		}
+		if field, err := difference(row, want); err != nil || field != "" {
+			return cmp.Or(err, fmt.Errorf("row %d is not borne out by %s: its %q differs", number, source, field))
+		}
+	}
+	if len(p) > 0 {
+		first := slices.MinFunc(slices.Collect(maps.Values(p)), inAuditOrder)
+		return fmt.Errorf("%s fits the filter, and has no row", place{first.RunID, first.Seq})
+	}
+	return nil
+}
+
+// difference names a field in which two rows differ, or returns "".
+func difference(a, b domain.AuditRow) (string, error) {
+	if reflect.DeepEqual(a, b) {
+		return "", nil
+	}
+	var fields [2]object
+	for i, row := range []domain.AuditRow{a, b} {
+		text, err := json.Marshal(row)
+		if err := errors.Join(err, json.Unmarshal(text, &fields[i])); err != nil {
+			return "", err
+		}
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(fields[0])), slices.Sorted(maps.Keys(fields[1]))) {
+		if !bytes.Equal(fields[0][name], fields[1][name]) {
+			return name, nil
+		}
+	}
+	return "", nil
+}
