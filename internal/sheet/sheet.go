@@ -1,4 +1,4 @@
-// Package sheet reads CSV as spreadsheets save it.
+// Package sheet reads CSV as spreadsheets save it, and writes CSV that is safe to open in one.
 package sheet
 
 import (

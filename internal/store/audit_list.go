@@ -59,6 +59,13 @@ func auditFilter(caller domain.Caller, query domain.AuditQuery, group domain.Aud
 	return f
 }
 
+const changeOrder, decisionOrder = "at, seq", "at, run_id, seq"
+
+// first writes the limit out, or Postgres would plan a prepared statement for a tenth of the table.
+func (f *filter) first(limit int, orderBy string) string {
+	return f.where() + " ORDER BY " + orderBy + " LIMIT " + strconv.Itoa(limit)
+}
+
 // AuditRows lists the decisions and changes that the caller may see, oldest first.
 func (q Queries) AuditRows(ctx context.Context, caller domain.Caller, query domain.AuditQuery, request domain.PageRequest) (page domain.Page[domain.AuditRow], err error) {
 	after, err := auditStart(request.Cursor, query.Period)
@@ -66,11 +73,9 @@ func (q Queries) AuditRows(ctx context.Context, caller domain.Caller, query doma
 		return page, err
 	}
 	limit := cmp.Or(request.Limit, defaultPageSize)
-	// The limit is written out, or Postgres would plan a prepared statement for a tenth of the table.
-	first := " LIMIT " + strconv.Itoa(limit+1)
 	rows := []domain.AuditRow{}
 	if f := auditFilter(caller, query, domain.AuditChange, after); query.Reaches(domain.AuditChange) {
-		entries, err := trail.list(ctx, q, f.where()+" ORDER BY at, seq"+first, f.args...)
+		entries, err := trail.list(ctx, q, f.first(limit+1, changeOrder), f.args...)
 		if err != nil {
 			return page, err
 		}
@@ -79,7 +84,7 @@ func (q Queries) AuditRows(ctx context.Context, caller domain.Caller, query doma
 		}
 	}
 	if f := auditFilter(caller, query, domain.AuditDecision, after); query.Reaches(domain.AuditDecision) {
-		decided, err := describedDecisions.list(ctx, q, f.where()+" ORDER BY at, run_id, seq"+first, f.args...)
+		decided, err := describedDecisions.list(ctx, q, f.first(limit+1, decisionOrder), f.args...)
 		if err != nil {
 			return page, err
 		}
@@ -91,34 +96,4 @@ func (q Queries) AuditRows(ctx context.Context, caller domain.Caller, query doma
 		page.Items, page.NextCursor = rows[:limit], fmt.Sprintf("%d.%s.%d", last.At.UnixMicro(), last.RunID, last.Seq)
 	}
 	return page, nil
-}
-
-// AuditSize counts the rows of an answer.
-func (q Queries) AuditSize(ctx context.Context, caller domain.Caller, query domain.AuditQuery) (size int, err error) {
-	for group, name := range map[domain.AuditKind]string{domain.AuditChange: changes.name, domain.AuditDecision: decisions.name} {
-		var count int
-		f := auditFilter(caller, query, group, auditPlace{micros: query.From.UnixMicro()})
-		if err := q.db.QueryRowContext(ctx, "SELECT count(*) FROM "+name+" "+f.where(), f.args...).Scan(&count); err != nil {
-			return 0, err
-		}
-		size += count
-	}
-	return size, nil
-}
-
-// AuditedRun is a run with a decision in an answer.
-type AuditedRun struct {
-	ID      domain.RunID
-	OwnerID domain.UserID
-	Owner   string
-}
-
-var auditedRuns = table[AuditedRun]{name: "runs", columns: func(r *AuditedRun) []column {
-	return []column{fixed("id", &r.ID), fixed("owner_id", &r.OwnerID), fixed(ownerName, &r.Owner)}
-}}
-
-// AuditedRuns returns the runs of an answer.
-func (q Queries) AuditedRuns(ctx context.Context, caller domain.Caller, query domain.AuditQuery) ([]AuditedRun, error) {
-	f := auditFilter(caller, query, domain.AuditDecision, auditPlace{micros: query.From.UnixMicro()})
-	return auditedRuns.list(ctx, q, "WHERE id IN (SELECT run_id FROM decisions "+f.where()+") ORDER BY id", f.args...)
 }
