@@ -176,6 +176,8 @@ var rows = []struct {
 	{"GET /v1/tenants", "", "", hostAdmin(200)},
 	{"GET /v1/policy", "", "", persons(200)},
 	{"PUT /v1/policy", "", twoPeople, admins(200)},
+	{"GET /v1/audit", "", "", persons(200)},
+	{"GET /v1/audit/archive", "", "", persons(200)},
 
 	{"POST /mcp", "", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "countersign_status", "arguments": {"handle": "$handle"}}}`,
 		access{403, 200, 200, 403, 403, 403, 403, 403}},
