@@ -50,7 +50,7 @@ func archiveCounts(found evidence.ArchiveReport) string {
 
 func (c *console) showArchive(found evidence.ArchiveReport, pinned bool) {
 	c.say("The archive is whole: %s.", archiveCounts(found))
-	c.field("Tenant", found.Tenant.Name)
+	c.field("Tenant", string(found.Tenant.Name))
 	c.field("Period", periodWords(found.Filter.Period, time.Local))
 	c.field("Tool", string(found.Filter.Tool))
 	c.field("Approver", found.Filter.Approver)

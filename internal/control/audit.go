@@ -50,7 +50,7 @@ func (c *Control) auditQuery(ctx context.Context, caller domain.Caller, filter d
 
 // requireAuditedTool accepts a tool that has left the config, if it is on record.
 func (c *Control) requireAuditedTool(ctx context.Context, caller domain.Caller, tool domain.ToolName) error {
-	tools := c.offer().Tools
+	tools := c.offer(caller).Tools
 	if tool == "" || slices.Contains(tools, tool) {
 		return nil
 	}
