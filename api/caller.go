@@ -31,6 +31,9 @@ func authenticate(plane *control.Control) echo.MiddlewareFunc {
 				c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 				return err
 			}
+			if err := admit(c, plane, caller); err != nil {
+				return err
+			}
 			// Bodies are JSON whatever they claim, so that curl -d works. With no cookie in play, that is safe.
 			request.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 			c.SetRequest(request.WithContext(context.WithValue(request.Context(), callerKey{}, caller)))

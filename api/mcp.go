@@ -35,6 +35,9 @@ func (a *api) serveMCP(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := admit(c, a.control, caller); err != nil {
+		return err
+	}
 	wait, err := mcpWait(request.URL.Query())
 	if err := cmp.Or(err, bufferBody(c)); err != nil {
 		return err

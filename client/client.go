@@ -1,6 +1,7 @@
 // Package client is the Go client of Countersign's HTTP API. Its requests and replies are the types of package domain.
 //
 // A refusal by the server is a *domain.Problem; CodeOf returns its stable code.
+// A request that is over its token's rate limit waits and is sent again, for up to five minutes.
 package client
 
 import (
@@ -71,7 +72,7 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte, hea
 	if c.key != "" {
 		request.Header.Set("Idempotency-Key", c.key)
 	}
-	response, err := c.HTTP.Do(request)
+	response, err := patiently(request, c.HTTP.Do)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err
 	}

@@ -21,5 +21,5 @@ type withToken struct {
 func (t withToken) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+t.token)
-	return t.next.RoundTrip(request)
+	return patiently(request, t.next.RoundTrip)
 }

@@ -28,6 +28,7 @@ type Actor struct {
 	Name      string    `json:"name,omitempty"`
 	TokenID   TokenID   `json:"token_id,omitempty"`
 	TokenName string    `json:"token_name,omitempty"`
+	Issuer    Issuer    `json:"issuer,omitempty" doc:"The identity provider from which the credential came."`
 }
 
 // requireOwner repeats the control plane's check where a decision is made, so that no new route can leave it out.
@@ -46,7 +47,7 @@ func (c Caller) Actor() Actor {
 	if c.Role == TokenPersonal {
 		kind = ActorOwner
 	}
-	return Actor{Kind: kind, UserID: c.Owner.UserID, Name: c.Person.Name, TokenID: c.ID, TokenName: c.Name}
+	return Actor{Kind: kind, UserID: c.Owner.UserID, Name: c.Person.Name, TokenID: c.ID, TokenName: c.Name, Issuer: c.Issuer}
 }
 
 // Official returns the caller in their role.

@@ -35,17 +35,19 @@ type SignInLink struct {
 
 // Token is a credential. Only a hash of its secret is kept.
 type Token struct {
-	ID        TokenID    `json:"id"`
-	Owner     Owner      `json:"-"`
-	Name      string     `json:"name"`
-	Role      TokenRole  `json:"role" enum:"personal,agent"`
-	Kind      TokenKind  `json:"kind" enum:"api,sign_in,link"`
-	RootID    TokenID    `json:"root_id,omitempty" doc:"The API token from which a sign-in descends, and with which it is revoked."`
-	Tools     []ToolName `json:"tools,omitzero" doc:"The tools that an agent token may give its runs."`
-	Budget    Budget     `json:"budget,omitzero" doc:"The most that an agent token may give one run."`
-	CreatedAt time.Time  `json:"created_at"`
-	ExpiresAt time.Time  `json:"expires_at,omitzero"`
-	RevokedAt time.Time  `json:"revoked_at,omitzero"`
+	ID                TokenID    `json:"id"`
+	Owner             Owner      `json:"-"`
+	Name              string     `json:"name"`
+	Role              TokenRole  `json:"role" enum:"personal,agent"`
+	Kind              TokenKind  `json:"kind" enum:"api,sign_in,link"`
+	RootID            TokenID    `json:"root_id,omitempty" doc:"The API token from which a sign-in descends, and with which it is revoked."`
+	Tools             []ToolName `json:"tools,omitzero" doc:"The tools that an agent token may give its runs."`
+	Budget            Budget     `json:"budget,omitzero" doc:"The most that an agent token may give one run."`
+	RequestsPerMinute int        `json:"requests_per_minute,omitempty" doc:"An agent token's own rate limit, below the server's."`
+	Issuer            Issuer     `json:"issuer,omitempty" doc:"The identity provider at which this sign-in was made, or the sign-in that it came from."`
+	CreatedAt         time.Time  `json:"created_at"`
+	ExpiresAt         time.Time  `json:"expires_at,omitzero"`
+	RevokedAt         time.Time  `json:"revoked_at,omitzero"`
 }
 
 // Good reports whether the token can be used at this time.
@@ -65,4 +67,6 @@ type TokenRequest struct {
 	Role   TokenRole  `json:"role,omitempty" enum:"personal,agent" doc:"Default: agent."`
 	Tools  []ToolName `json:"tools,omitzero" doc:"Default: the tools that exist now, but for delegate and profile_propose."`
 	Budget Budget     `json:"budget,omitzero" doc:"Default: a run's default budget."`
+
+	RequestsPerMinute int `json:"requests_per_minute,omitempty" doc:"For an agent token. Default, and at most: the server's limit."`
 }

@@ -10,6 +10,8 @@ import (
 // secrets gathers all that this process holds. One that cannot be read has already stopped the start.
 func (p *process) secrets() keys.Secrets {
 	secrets := slices.Concat(p.keys.Secrets, keys.Secrets{p.mail.Gmail.ClientSecret}, p.settings.Webhooks.Secrets(), p.settings.MCPServers.Secrets(), temporalSecrets())
+	signIn, _ := p.settings.OIDC.Secret()
+	secrets = append(secrets, signIn)
 	for _, model := range p.settings.Models {
 		key, _ := model.Key()
 		secrets = append(secrets, key)

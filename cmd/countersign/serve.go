@@ -15,6 +15,7 @@ import (
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/oidc"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -25,9 +26,10 @@ type server struct {
 	// url is where a client on this machine reaches it.
 	url string
 	// first is the first person, and token is theirs.
-	first   *domain.Person
-	token   string
-	control *control.Control
+	first    *domain.Person
+	token    string
+	control  *control.Control
+	provider *oidc.Provider
 }
 
 func serveCommand() *cobra.Command {
@@ -78,7 +80,7 @@ func (s *server) open(ctx context.Context) error {
 	if s.drainDelay < 0 || s.drainDelay > maxDrainDelay {
 		return fmt.Errorf("--drain-delay: must be from 0s to %v", maxDrainDelay)
 	}
-	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openStore, s.openTemporal, s.openTools, s.watchWork,
+	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openProvider, s.openStore, s.openTemporal, s.openTools, s.watchWork,
 		s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
 }
 

@@ -32,6 +32,7 @@ func createTokenCommand() *cobra.Command {
 		})
 	})
 	command.Flags().StringVar((*string)(&request.Role), "role", string(domain.TokenAgent), "agent, which can ask but never decide, or personal")
+	command.Flags().IntVar(&request.RequestsPerMinute, "requests-per-minute", 0, "a rate limit for an agent token, below the server's")
 	addToolsFlag(command.Flags(), &request.Tools)
 	addBudgetFlags(command.Flags(), &request.Budget, "that an agent token may give one run")
 	return command

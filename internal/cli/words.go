@@ -14,7 +14,11 @@ import (
 func moment(at time.Time) string { return at.Local().Format("2006-01-02 15:04:05 MST") }
 
 func who(actor domain.Actor) string {
-	return fmt.Sprintf("%s with token %q", actor.Name, actor.TokenName)
+	words := fmt.Sprintf("%s with token %q", actor.Name, actor.TokenName)
+	if actor.Issuer != "" {
+		words += " from " + string(actor.Issuer)
+	}
+	return words
 }
 
 // decided tells who decided what, and when.

@@ -34,6 +34,8 @@ type Config struct {
 	Tools      CallerTools   `yaml:"tools"`
 	WebFetch   WebFetch      `yaml:"web_fetch"`
 	Webhooks   Webhooks      `yaml:"webhooks"`
+	OIDC       OIDC          `yaml:"oidc"`
+	RateLimit  RateLimit     `yaml:"rate_limit"`
 }
 
 // Variable is the name of an environment variable. Secrets stay out of the file.
@@ -84,7 +86,7 @@ func Parse(source io.Reader) (Config, error) {
 		return Config{}, err
 	}
 	return config, cmp.Or(config.checkModels(), config.Gmail.check(), config.Limits.Check(),
-		config.MCPServers.check(), config.Tools.check(), config.WebFetch.check(), config.Webhooks.check())
+		config.MCPServers.check(), config.Tools.check(), config.WebFetch.check(), config.Webhooks.check(), config.OIDC.check(), config.RateLimit.check())
 }
 
 func decode(text string, config *Config) error {

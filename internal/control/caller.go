@@ -27,7 +27,13 @@ func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key,
 	if err := cmp.Or(caller.RequirePerson("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
 		return issued, err
 	}
-	token := domain.Token{Owner: caller.Owner, Name: request.Name, Role: cmp.Or(request.Role, domain.TokenAgent)}
+	token := domain.Token{Owner: caller.Owner, Name: request.Name, Role: cmp.Or(request.Role, domain.TokenAgent), RequestsPerMinute: request.RequestsPerMinute}
+	if err := c.checkOwnRate(token); err != nil {
+		return issued, err
+	}
+	if token.Role == domain.TokenPersonal {
+		token.Issuer = caller.Issuer
+	}
 	if token.Role == domain.TokenAgent {
 		if err := caller.RequireWork("issue an agent token"); err != nil {
 			return issued, err

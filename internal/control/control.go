@@ -16,7 +16,9 @@ import (
 	"github.com/countersign/countersign/internal/doorbell"
 	"github.com/countersign/countersign/internal/evidence"
 	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/oidc"
 	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/throttle"
 	"github.com/countersign/countersign/internal/webhook"
 	"github.com/countersign/countersign/workflows"
 )
@@ -44,6 +46,9 @@ type Control struct {
 	PublicURL string
 	// Endpoints are the configured webhooks.
 	Endpoints webhook.Endpoints
+	// Provider is the identity provider, or nil.
+	Provider *oidc.Provider
+	Throttle *throttle.Throttle
 
 	shutdown shutdown
 }

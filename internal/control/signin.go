@@ -34,6 +34,9 @@ func (c *Control) SignIn(ctx context.Context, secret, browser string) (issued do
 	if err := caller.RequirePerson("sign in"); err != nil {
 		return issued, err
 	}
+	if err := c.Admit(*caller, domain.LaneOrdinary); err != nil {
+		return issued, err
+	}
 	err = c.Store.Update(ctx, func(tx *store.Tx) error {
 		if caller.Kind == domain.TokenLink {
 			if first, err := tx.SpendLink(ctx, caller.ID); err != nil || !first {
@@ -46,6 +49,11 @@ func (c *Control) SignIn(ctx context.Context, secret, browser string) (issued do
 	return issued, err
 }
 
+// descendant has no root if it comes from a sign-in at the identity provider.
 func descendant(of domain.Caller, kind domain.TokenKind, name string) domain.Token {
-	return domain.Token{Owner: of.Owner, Role: of.Role, Kind: kind, Name: name, RootID: cmp.Or(of.RootID, of.ID)}
+	token := domain.Token{Owner: of.Owner, Role: of.Role, Kind: kind, Name: name, RootID: of.RootID, Issuer: of.Issuer}
+	if of.Kind == domain.TokenAPI {
+		token.RootID = of.ID
+	}
+	return token
 }

@@ -83,6 +83,9 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 	if err := people.overwrite(ctx, tx.Queries, person); err != nil {
 		return nil, err
 	}
+	if err := tx.unbind(ctx, by, before, *person); err != nil {
+		return nil, err
+	}
 	if admins, err := people.list(ctx, tx.Queries, "WHERE tenant_id = $1 AND role = 'admin' AND removed_at IS NULL LIMIT 1", tenant); err != nil {
 		return nil, err
 	} else if len(admins) == 0 {

@@ -20,7 +20,7 @@ func form(do command, page handler) handler {
 		if err != nil {
 			return r.refused(err, page)
 		}
-		http.Redirect(r.w, r.Request, next, http.StatusSeeOther) // Commands return only our own paths.
+		http.Redirect(r.w, r.Request, next, http.StatusSeeOther) // Commands return only our own paths, or the identity provider's.
 		return nil
 	}
 }

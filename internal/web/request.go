@@ -87,6 +87,7 @@ func (r *request) render(view templ.Component) error {
 	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if r.problem != nil {
+		r.sayWhenToRetry()
 		r.w.WriteHeader(r.problem.Code.HTTPStatus())
 	}
 	_, _ = page.WriteTo(r.w) // The visitor may have gone.

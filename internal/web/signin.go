@@ -9,6 +9,7 @@ import (
 	"github.com/mileusna/useragent"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/control"
 )
 
 // signedIn serves a page to a browser that has signed in, and sends any other to do so first.
@@ -33,6 +34,9 @@ func (a *app) identify(r *request) (err error) {
 		return domain.Errorf(domain.CodeUnauthenticated, "not signed in")
 	}
 	if r.caller, err = a.control.Authenticate(r.Context(), domain.TokenSignIn, cookie.Value); err != nil {
+		return err
+	}
+	if err := a.control.Admit(r.caller, r.lane()); err != nil {
 		return err
 	}
 	r.waiting, err = a.control.InboxCount(r.Context(), r.caller)
@@ -60,7 +64,8 @@ func ownPath(path string) string {
 
 // loginPage only shows a link's button. Previews fetch links, so fetching one must not use it up.
 func (a *app) loginPage(r *request) error {
-	return r.render(loginView(r, r.URL.Query().Get("token"), ownPath(r.Form.Get("next"))))
+	next := ownPath(r.Form.Get("next"))
+	return r.render(loginView(r, login{r.URL.Query().Get("token"), next, a.providerLink(control.Destination{Path: next}), a.control.Issuer()}))
 }
 
 func (a *app) signIn(r *request) (string, error) {
@@ -69,22 +74,22 @@ func (a *app) signIn(r *request) (string, error) {
 	if err != nil {
 		return next, err
 	}
-	a.setCookie(r, issued.Secret, int(domain.SignInLife.Seconds()))
+	a.setCookie(r, a.cookie, issued.Secret, int(domain.SignInLife.Seconds()))
 	return next, nil
 }
 
 func (a *app) signOut(r *request) (string, error) {
 	_, err := a.control.RevokeToken(r.Context(), r.caller, r.caller.ID)
 	if err == nil {
-		a.setCookie(r, "", -1)
+		a.setCookie(r, a.cookie, "", -1)
 	}
 	return "/login", err
 }
 
 // setCookie is Lax, not Strict, so that a link from elsewhere opens signed in. No GET changes anything.
-func (a *app) setCookie(r *request, secret string, seconds int) {
+func (a *app) setCookie(r *request, name, secret string, seconds int) {
 	http.SetCookie(r.w, &http.Cookie{ //nolint:gosec // Secure follows the public address; loopback has no TLS.
-		Name: a.cookie, Value: secret, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: a.secure(), SameSite: http.SameSiteLaxMode,
+		Name: name, Value: secret, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: a.secure(), SameSite: http.SameSiteLaxMode,
 	})
 }
 

@@ -21,13 +21,14 @@ type handler func(*request) error
 // command does what a form asks, and says where to go next.
 type command func(*request) (next string, err error)
 
-// New returns the pages. Cookies ignore ports, so the tenant's id keeps two servers on one host apart.
-func New(plane *control.Control, tenant domain.TenantID) (http.Handler, error) {
+// New returns the pages. Cookies ignore ports, so the id of the first tenant keeps two servers on one host apart.
+// It limits nobody: a sign-in says whose the pages are.
+func New(plane *control.Control, first domain.TenantID) (http.Handler, error) {
 	public, err := url.Parse(plane.PublicURL)
 	if err != nil {
 		return nil, err
 	}
-	a := &app{control: plane, public: public, cookie: "countersign_" + string(tenant)}
+	a := &app{control: plane, public: public, cookie: "countersign_" + string(first)}
 	if a.secure() {
 		a.cookie = "__Host-" + a.cookie
 	}
@@ -35,6 +36,8 @@ func New(plane *control.Control, tenant domain.TenantID) (http.Handler, error) {
 	mux.Handle("GET /assets/{name}", revalidated(http.FileServerFS(assets)))
 	mux.Handle("GET /login", a.open(a.loginPage))
 	mux.Handle("POST /login", a.open(form(a.signIn, a.loginPage)))
+	mux.Handle("GET /login/oidc", a.open(form(a.leaveForProvider, a.loginPage)))
+	mux.Handle("GET "+CallbackPath, a.open(a.returnFromProvider))
 	for pattern, serve := range a.routes() {
 		mux.Handle(pattern, a.signedIn(serve))
 	}

@@ -63,6 +63,8 @@ CREATE TABLE tokens (
     root_id     TEXT NOT NULL,
     tools       TEXT,
     budget      TEXT NOT NULL,
+    per_minute  BIGINT NOT NULL,
+    issuer      TEXT NOT NULL,
     secret_hash TEXT NOT NULL CONSTRAINT token_secret_is_unique UNIQUE,
     created_at  BIGINT NOT NULL,
     expires_at  BIGINT,

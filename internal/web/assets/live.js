@@ -59,7 +59,12 @@ async function refresh() {
   try {
     while (stale) {
       stale = false;
-      const response = await fetch(source);
+      const response = await fetch(source, { headers: { "Countersign-Refresh": "1" } });
+      if (response.status === 429) {
+        stale = true;
+        await new Promise((resume) => setTimeout(resume, 1000 * (Number(response.headers.get("Retry-After")) || 1)));
+        continue;
+      }
       if (!response.ok || response.redirected) return;
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       for (const part of document.querySelectorAll("[data-live]")) merge(part, page.getElementById(part.id));

@@ -1,0 +1,49 @@
+// Package throttle limits the rate of each token's requests, within one process.
+package throttle
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/time/rate"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// remembered bounds memory. The allowance that has gone unused for longest is forgotten, and so is full again.
+const remembered = 50_000
+
+// Throttle gives each allowance a bucket that holds a minute's requests and refills evenly.
+type Throttle struct {
+	// PerMinute is the limit of a token that has no lower one of its own.
+	PerMinute int
+
+	mutex   sync.Mutex
+	buckets *simplelru.LRU[domain.Bucket, *rate.Limiter]
+}
+
+// New returns a throttle.
+func New(perMinute int) *Throttle {
+	buckets, _ := simplelru.NewLRU[domain.Bucket, *rate.Limiter](remembered, nil) // It refuses only a size below 1.
+	return &Throttle{PerMinute: perMinute, buckets: buckets}
+}
+
+// Admit counts a request, or refuses it and says when the next will be admitted. A refused request costs nothing.
+func (t *Throttle) Admit(token domain.Token, lane domain.Lane, now time.Time) error {
+	limit, allowance := min(cmp.Or(token.RequestsPerMinute, t.PerMinute), t.PerMinute), token.Bucket(lane)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	bucket, known := t.buckets.Get(allowance)
+	if !known {
+		bucket = rate.NewLimiter(rate.Limit(float64(limit)/time.Minute.Seconds()), limit)
+		t.buckets.Add(allowance, bucket)
+	}
+	if bucket.AllowN(now, 1) {
+		return nil
+	}
+	refusal := domain.Errorf(domain.CodeRateLimited, "too many requests: the limit is %d a minute; nothing was done, so wait and send it again", limit)
+	refusal.RetryAt = now.Add(time.Duration((1 - bucket.TokensAt(now)) * float64(time.Minute) / float64(limit)))
+	return refusal
+}
