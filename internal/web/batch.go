@@ -24,6 +24,9 @@ type batchRow struct {
 	warned, ticked bool
 }
 
+// tickable reports whether the table offers a decision on the row.
+func (row batchRow) tickable() bool { return row.awaitsReader() && !grave(row.Class) }
+
 // rowKey is how a form names a row: by its id, and the digest that was shown.
 func rowKey(proposal *domain.Proposal) string {
 	return string(proposal.ID) + " " + string(proposal.Digest)
@@ -59,7 +62,7 @@ func (a *app) showBatch(r *request, decided *batchOutcome) error {
 				return err
 			}
 		}
-		row := batchRow{approval: newApproval(&proposal, chains[proposal.RunID], known)}
+		row := batchRow{approval: newApproval(r, &proposal, chains[proposal.RunID], known)}
 		row.warned = len(row.Warnings)+len(row.doubts()) > 0
 		among := func(field string) bool { return slices.Contains(r.PostForm[field], rowKey(&proposal)) }
 		row.ticked = decided == nil && (among("ticked") || batchVerb(r.text("verb")) == tickAll && among("shown") && !row.warned)

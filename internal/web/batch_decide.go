@@ -11,7 +11,9 @@ import (
 
 type batchOutcome struct {
 	approved, rejected int
-	refused            []refusal
+	// endorsed have the visitor's yes, and need more.
+	endorsed int
+	refused  []refusal
 }
 
 type refusal struct {
@@ -86,6 +88,8 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 			decided.refused = append(decided.refused, refusal{named[item.ID], item.Error})
 		case item.Status == domain.ProposalRejected:
 			decided.rejected++
+		case item.Status == domain.ProposalPending:
+			decided.endorsed++
 		default:
 			decided.approved++
 		}

@@ -32,17 +32,17 @@ func (view approval) asker() string {
 	case view.run.Depth() > 0 && contract.Actor.Kind != domain.ActorOwner:
 		return "A child agent, below a run of the agent token “" + spelled(contract.Actor.TokenName) + "”"
 	case view.run.Depth() > 0:
-		return "A child agent, below a run that you started"
+		return "A child agent, below a run that " + view.you + " started"
 	case contract.Actor.Kind != domain.ActorOwner:
 		return tokenName(contract.Actor.TokenName)
 	case contract.Undoes != "":
-		return "You, to undo an earlier action"
+		return sentence(view.you) + ", to undo an earlier action"
 	case contract.SingleCall:
-		return "You"
+		return sentence(view.you)
 	case view.run.Driver == domain.DriverAgent:
-		return "The built-in agent, in a run that you started"
+		return "The built-in agent, in a run that " + view.you + " started"
 	default:
-		return "A run that you started, driven from outside"
+		return "A run that " + view.you + " started, driven from outside"
 	}
 }
 
@@ -72,9 +72,9 @@ func (view approval) provenance() string {
 	case view.Provenance.Wording.Origin != "":
 		return spelled(legible.Wording(view.Provenance.Wording))
 	case flagged > 0:
-		return fmt.Sprintf("Addresses that did not come from you: %d of %d.", flagged, len(traces))
+		return fmt.Sprintf("Addresses that did not come from %s: %d of %d.", view.you, flagged, len(traces))
 	case len(traces) > 0:
-		return "Each address that was traced came from you, or from the thread that it answers."
+		return "Each address that was traced came from " + view.you + ", or from the thread that it answers."
 	case view.Class.TracesLinks():
 		return "No recipient or link was found to trace."
 	default:

@@ -33,7 +33,7 @@ func scopeChoice[ID ~string](scope domain.GrantScope, id ID) string {
 var standingChoice = option{scopeChoice(domain.ScopeStanding, ""), "Standing: every run"}
 
 func (a *app) allowForm(r *request) (grantForm, error) {
-	view, err := a.loadApproval(r)
+	view, err := a.heldApproval(r)
 	if err != nil {
 		return grantForm{}, err
 	}

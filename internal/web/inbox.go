@@ -16,13 +16,14 @@ const (
 
 // readiness is what a newcomer may still be missing.
 type readiness struct {
-	model, gmail, runs bool
+	model, gmail, runs, sample bool
 }
 
 func (a *app) readiness(r *request) (readiness, error) {
 	connection, connectionErr := a.control.Connection(r.Context(), r.caller)
 	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{}, domain.PageRequest{Limit: 1})
-	return readiness{len(a.control.Models) > 0, connection.Status != domain.ConnectionNone, len(runs.Items) > 0}, cmp.Or(connectionErr, runsErr)
+	gmail := connection.Status != domain.ConnectionNone
+	return readiness{len(a.control.Models) > 0, gmail, len(runs.Items) > 0, !gmail && r.caller.Person.MaySend}, cmp.Or(optional(connectionErr), runsErr)
 }
 
 func (a *app) inboxPage(r *request) error {

@@ -97,7 +97,7 @@ func (a *app) rememberPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	view, err := a.loadApproval(r)
+	view, err := a.heldApproval(r)
 	if err != nil {
 		return err
 	}

@@ -64,12 +64,12 @@ func (a *app) rollBack(r *request) (string, error) {
 	return profilePath(current.Name, current.Version), nil
 }
 
-// reviewOf returns what a proposal of a profile would change, and nil for any other.
+// reviewOf returns what a proposal of a profile would change, and nil for any other. It is also nil for a visitor who has no say in it.
 func (a *app) reviewOf(r *request, view approval) (review *domain.ProfileReview, err error) {
 	if view.Tool == domain.ToolProfilePropose && view.run.ErasedAt.IsZero() {
 		review, err = a.control.ReviewProfile(r.Context(), r.caller, domain.ProfileChoice{ProposalID: view.ID})
 	}
-	return review, err
+	return review, optional(err)
 }
 
 func profileChanges(review domain.ProfileReview) (changed []change) {

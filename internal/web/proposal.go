@@ -25,15 +25,21 @@ type approval struct {
 	given *domain.Grant
 	// review is set on a proposal of a profile.
 	review *domain.ProfileReview
+	// reader is the visitor, as a decision would name them. own is set if the proposal is theirs to change.
+	reader domain.Actor
+	own    bool
+	// you is what the page calls the proposal's owner.
+	you string
 }
 
 // newApproval takes the addresses that the owner is known to write to.
-func newApproval(proposal *domain.Proposal, chain []domain.Run, known []string) approval {
+func newApproval(r *request, proposal *domain.Proposal, chain []domain.Run, known []string) approval {
 	inSight := proposal.Recipients
 	if proposal.Reply != nil {
 		inSight = []string{proposal.Reply.From}
 	}
 	return approval{Proposal: proposal, run: &chain[len(chain)-1], chain: chain,
+		reader: r.caller.ActorFor(proposal.Owner), own: r.holds(proposal.Owner), you: cmp.Or(r.whose(proposal.Owner), "you"),
 		familiar: legible.NewFamiliar(append(slices.Clip(known), string(proposal.Target)), inSight)}
 }
 
@@ -49,11 +55,20 @@ func (a *app) loadApproval(r *request) (view approval, err error) {
 	if err := cmp.Or(chainErr, callErr, knownErr); err != nil {
 		return view, err
 	}
-	view = newApproval(proposal, chain, known)
+	view = newApproval(r, proposal, chain, known)
 	if view.script = call.ScriptID; view.Replaces != "" {
 		view.before, err = a.control.Proposal(ctx, r.caller, view.Replaces)
 	}
 	return view, err
+}
+
+// heldApproval is for a form that only the proposal's owner can send.
+func (a *app) heldApproval(r *request) (approval, error) {
+	view, err := a.loadApproval(r)
+	if err != nil {
+		return view, err
+	}
+	return view, r.caller.RequireHold("proposal", view.Owner, view.run.CreatedBy)
 }
 
 func (a *app) proposalPage(r *request) error {
@@ -66,7 +81,7 @@ func (a *app) proposalPage(r *request) error {
 			return err
 		}
 	}
-	if id := r.URL.Query().Get("given"); id != "" {
+	if id := r.URL.Query().Get("given"); id != "" && view.own {
 		if view.given, err = a.control.Grant(r.Context(), r.caller, domain.GrantID(id)); err != nil {
 			return err
 		}
@@ -97,7 +112,7 @@ func (a *app) settle(r *request) (string, error) {
 }
 
 func (a *app) editPage(r *request) error {
-	view, err := a.loadApproval(r)
+	view, err := a.heldApproval(r)
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,8 @@ type request struct {
 	caller domain.Caller
 	// waiting is the inbox's count.
 	waiting int
+	// names are those of the tenant's people.
+	names map[domain.UserID]string
 	// problem is why the form that was just sent was refused.
 	problem *domain.Error
 }

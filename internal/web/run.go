@@ -28,6 +28,8 @@ type timeline struct {
 	temporal string
 	// report is set once the run has ended.
 	report domain.RunReport
+	// quorums say who has approved each call, where more than its owner is asked.
+	quorums map[domain.CallID]string
 }
 
 func (a *app) runsPage(r *request) error {
@@ -52,6 +54,9 @@ func (a *app) runPage(r *request) error {
 	view := timeline{Run: run, last: min(cmp.Or(r.position("until"), run.Progress.Steps), run.Progress.Steps)}
 	view.first = max(view.last-pageSize+1, 1)
 	if view.moments, err = a.control.Timeline(ctx, r.caller, id, view.first, view.last); err != nil {
+		return err
+	}
+	if view.quorums, err = a.loadQuorums(r, view.moments); err != nil {
 		return err
 	}
 	if view.family, err = a.loadFamily(r, *run); err != nil {
@@ -79,7 +84,7 @@ func (a *app) runPage(r *request) error {
 			return err
 		}
 	}
-	if a.control.TemporalUI != "" && r.onThisMachine() {
+	if a.control.Server(r.caller).TemporalUI != "" && r.onThisMachine() {
 		view.temporal = a.control.TemporalUI + "/namespaces/default/workflows/" + url.PathEscape(string(id))
 	}
 	return r.render(runView(r, view))

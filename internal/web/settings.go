@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -30,7 +29,7 @@ func (a *app) settingsPage(r *request) error {
 	profiles, profilesErr := every(r, a.control.Profiles)
 	tokens, tokensErr := every(r, a.control.Tokens)
 	webhooks, webhooksErr := every(r, a.control.Webhooks)
-	if err := cmp.Or(connectionErr, toolsErr, usageErr, profilesErr, tokensErr, webhooksErr); err != nil {
+	if err := cmp.Or(optional(connectionErr), optional(toolsErr), optional(usageErr), optional(profilesErr), tokensErr, optional(webhooksErr)); err != nil {
 		return err
 	}
 	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools,
@@ -53,18 +52,26 @@ func (view settings) lacksLabelConsent() bool {
 
 func (a *app) mcpAddress() string { return a.public.JoinPath("mcp").String() }
 
-// issueToken answers with a page and not a redirect, since the secret is kept nowhere.
 func (a *app) issueToken(r *request) error {
-	budget, err := r.budget()
-	if err != nil {
+	budget, budgetErr := r.budget()
+	rate, rateErr := r.number("requests_per_minute", domain.MaxRequestsPerMinute)
+	if err := cmp.Or(budgetErr, rateErr); err != nil {
 		return r.refused(err, a.settingsPage)
 	}
-	request := domain.TokenRequest{Name: strings.TrimSpace(r.text("name")), Tools: r.tools(), Budget: budget}
+	return a.issue(r, domain.TokenRequest{Name: r.line("name"), Tools: r.tools(), Budget: budget, RequestsPerMinute: rate})
+}
+
+func (a *app) issuePersonalToken(r *request) error {
+	return a.issue(r, domain.TokenRequest{Name: r.line("label"), Role: domain.TokenPersonal})
+}
+
+// issue answers with a page and not a redirect, since the secret is kept nowhere.
+func (a *app) issue(r *request, request domain.TokenRequest) error {
 	issued, err := a.control.IssueToken(r.Context(), r.caller, r.key(), request)
 	if err != nil {
 		return r.refused(err, a.settingsPage)
 	}
-	return r.render(issuedView(r, issued, a.mcpAddress()))
+	return r.render(issuedView(r, issued, a.control.PublicURL, a.mcpAddress()))
 }
 
 func (a *app) revokeToken(r *request) (string, error) {

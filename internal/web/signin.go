@@ -40,7 +40,7 @@ func (a *app) identify(r *request) (err error) {
 		return err
 	}
 	r.waiting, err = a.control.InboxCount(r.Context(), r.caller)
-	return err
+	return cmp.Or(err, a.meetTeam(r))
 }
 
 // wanted is the page to come back to: for a form, the page that it was on.

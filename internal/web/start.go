@@ -36,7 +36,7 @@ func (a *app) startPage(r *request) (err error) {
 	}
 	view := startForm{readiness: ready, tools: tools, models: a.control.Server(r.caller).Models, profiles: profiles}
 	if id := domain.WorkItemID(r.URL.Query().Get("work_item")); id != "" {
-		if view.item, err = a.control.WorkItem(r.Context(), r.caller, id, 0); err != nil {
+		if view.item, err = a.heldWorkItem(r, id); err != nil {
 			return err
 		}
 		runs, err := a.control.Runs(r.Context(), r.caller, domain.RunFilter{WorkItemID: id, Roots: true}, domain.PageRequest{Limit: 1})

@@ -64,7 +64,10 @@ var childPauseReasons = map[domain.Reason]string{
 	domain.PauseSuperseded: "Its Work Item has a newer revision, so only a new run of its root can go on.",
 }
 
-func pauseReason(run domain.Run) string {
+func pauseReason(r *request, run domain.Run) string {
+	if run.Reason == domain.PauseOwner && r.inTeam() {
+		return "Its owner or an admin paused this run. Its clocks keep running."
+	}
 	if words, differ := childPauseReasons[run.Reason]; differ && run.Depth() > 0 {
 		return words
 	}

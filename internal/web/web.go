@@ -41,95 +41,11 @@ func New(plane *control.Control, first domain.TenantID) (http.Handler, error) {
 	for pattern, serve := range a.routes() {
 		mux.Handle(pattern, a.signedIn(serve))
 	}
-	return a.guard(mux)
-}
-
-// routes are the pages that need a sign-in. A GET never changes anything.
-func (a *app) routes() map[string]handler {
-	return map[string]handler{
-		"/":            func(*request) error { return domain.Errorf(domain.CodeNotFound, "there is no such page") },
-		"GET /{$}":     a.inboxPage,
-		"GET /live":    a.live,
-		"POST /logout": form(a.signOut, a.settingsPage),
-		"POST /sample": form(a.startSample, a.inboxPage),
-
-		"GET /start":  a.startPage,
-		"POST /start": form(a.start, a.startPage),
-
-		"GET /work-items":                                    a.workItemsPage,
-		"GET /work-items/{id}":                               a.workItemPage,
-		"GET /work-items/{id}/revise":                        a.revisePage,
-		"POST /work-items/{id}/revise":                       form(a.revise, a.revisePage),
-		"GET /work-items/{id}/revisions/{revision}/document": a.document,
-
-		"GET /runs":                   a.runsPage,
-		"GET /runs/{id}":              a.runPage,
-		"GET /runs/{id}/calls/{call}": a.callPage,
-		"GET /runs/{id}/evidence":     a.evidence,
-		"POST /runs/{id}/steer":       form(a.steer, a.runPage),
-		"POST /runs/{id}/follow-up":   form(a.followUp, a.runPage),
-		"POST /runs/{id}/{control}":   form(a.controlRun, a.runPage),
-
-		"GET /runs/{id}/review":      a.reviewPage,
-		"POST /runs/{id}/review":     a.review,
-		"GET /runs/{id}/review/news": a.reviewNews,
-
-		"GET /proposals/{id}":          a.proposalPage,
-		"POST /proposals/{id}/approve": form(a.approve, a.proposalPage),
-		"POST /proposals/{id}/reject":  form(a.reject, a.proposalPage),
-		"POST /proposals/{id}/settle":  form(a.settle, a.proposalPage),
-		"GET /proposals/{id}/edit":     a.editPage,
-		"POST /proposals/{id}/edit":    form(a.edit, a.editPage),
-		"POST /proposals/{id}/undo":    form(a.undo, a.proposalPage),
-		"GET /proposals/{id}/allow":    a.grantFormPage(a.allowForm),
-		"POST /proposals/{id}/allow":   a.grantFormPage(a.allowForm),
-
-		"GET /grants":              a.grantsPage,
-		"GET /grants/new":          a.grantFormPage(a.newGrantForm),
-		"POST /grants/new":         a.grantFormPage(a.newGrantForm),
-		"GET /grants/{id}":         a.grantPage,
-		"POST /grants/{id}/revoke": form(a.revokeGrant, a.grantPage),
-
-		"GET /memory":                   a.memoriesPage,
-		"GET /memory/new":               a.newMemoryPage,
-		"POST /memory/new":              form(a.addMemory, a.newMemoryPage),
-		"GET /memory/{id}":              a.memoryPage,
-		"POST /memory/{id}":             form(a.correctMemory, a.memoryPage),
-		"POST /memory/{id}/delete":      form(a.deleteMemory, a.memoryPage),
-		"GET /proposals/{id}/remember":  a.rememberPage,
-		"POST /proposals/{id}/remember": form(a.remember, a.rememberPage),
-
-		"GET /questions/{id}":         a.questionPage,
-		"POST /questions/{id}/answer": form(a.answer, a.questionPage),
-
-		"GET /profiles":                  a.profileFormPage,
-		"POST /profiles":                 a.saveProfile,
-		"GET /profiles/{name}":           a.profilePage,
-		"GET /profiles/{name}/revise":    a.profileFormPage,
-		"POST /profiles/{name}/revise":   a.saveProfile,
-		"POST /profiles/{name}/rollback": form(a.rollBack, a.profilePage),
-		"POST /profiles/{name}/evaluate": form(a.evaluateVersion, a.profilePage),
-
-		"GET /evaluations":              a.evaluationsPage,
-		"GET /evaluations/{id}":         a.evaluationPage,
-		"POST /evaluations/{id}/cancel": form(a.cancelEvaluation, a.evaluationPage),
-		"POST /proposals/{id}/evaluate": form(a.evaluateProposal, a.proposalPage),
-		"POST /runs/{id}/case":          form(a.saveCase, a.runPage),
-		"POST /cases/{id}/delete":       form(a.deleteCase, a.evaluationsPage),
-
-		"GET /usage":                  a.usagePage,
-		"GET /runs/{id}/erase":        a.erasePage(a.erasableRun),
-		"POST /runs/{id}/erase":       a.erasePage(a.erasableRun),
-		"GET /work-items/{id}/erase":  a.erasePage(a.erasableWorkItem),
-		"POST /work-items/{id}/erase": a.erasePage(a.erasableWorkItem),
-
-		"GET /settings":                     a.settingsPage,
-		"POST /settings/tokens":             a.issueToken,
-		"POST /settings/tokens/{id}/revoke": form(a.revokeToken, a.settingsPage),
-		"POST /settings/webhooks/{id}/test": form(a.testWebhook, a.settingsPage),
-		"POST /settings/phone":              a.phonePage,
-		"GET /settings/gmail":               a.consentPage,
-		"POST /settings/gmail":              form(a.connect, a.consentPage),
-		"POST /settings/gmail/disconnect":   form(a.disconnect, a.settingsPage),
+	for pattern, serve := range a.workRoutes() {
+		mux.Handle(pattern, a.signedIn(only(domain.Caller.RequireOwner, serve)))
 	}
+	for pattern, serve := range a.adminRoutes() {
+		mux.Handle(pattern, a.signedIn(only(domain.Caller.RequireAdmin, serve)))
+	}
+	return a.guard(mux)
 }

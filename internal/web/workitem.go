@@ -38,8 +38,17 @@ func (a *app) workItemPage(r *request) error {
 	return r.render(workItemView(r, *item, revisions.Items, runs))
 }
 
+// heldWorkItem is for a form that only the Work Item's owner can send.
+func (a *app) heldWorkItem(r *request, id domain.WorkItemID) (*domain.WorkItem, error) {
+	item, err := a.control.WorkItem(r.Context(), r.caller, id, 0)
+	if err != nil {
+		return nil, err
+	}
+	return item, r.caller.RequireHold("Work Item", item.Owner, item.CreatedBy)
+}
+
 func (a *app) revisePage(r *request) error {
-	item, err := a.control.WorkItem(r.Context(), r.caller, pathID[domain.WorkItemID](r), 0)
+	item, err := a.heldWorkItem(r, pathID[domain.WorkItemID](r))
 	if err != nil {
 		return err
 	}

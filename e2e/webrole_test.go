@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"html"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+// The visitors are the owner of the records, another owner, an admin, an approver, a viewer, and an admin of another tenant.
+const (
+	anyVisitor  = "holder otto ann abe vera xena"
+	withWork    = "holder otto ann xena"
+	whoReads    = "holder ann abe vera"
+	whoDecides  = "holder ann abe"
+	whoStops    = "holder ann"
+	holderAlone = "holder"
+)
+
+// pageAudiences says who gets past authorization on each route, when its id is that of one of the holder's records.
+var pageAudiences = map[string][]string{
+	anyVisitor: {"GET /{$}", "GET /live", "GET /work-items", "GET /runs", "GET /settings", "GET /team", "POST /logout", "POST /settings/phone", "POST /settings/personal-tokens",
+		"GET /runs/{id}/review/news"},
+	withWork: {"POST /sample", "GET /start", "POST /start", "GET /grants", "GET /grants/new", "POST /grants/new", "GET /memory", "GET /memory/new", "POST /memory/new",
+		"GET /profiles", "POST /profiles", "GET /evaluations", "GET /usage", "POST /settings/tokens", "GET /settings/gmail", "POST /settings/gmail", "POST /settings/gmail/disconnect",
+		"POST /profiles/{name}/revise"},
+	whoReads: {"GET /work-items/{id}", "GET /work-items/{id}/revisions/{revision}/document", "GET /runs/{id}", "GET /runs/{id}/calls/{call}", "GET /runs/{id}/evidence",
+		"GET /runs/{id}/review", "POST /runs/{id}/review", "GET /proposals/{id}", "GET /questions/{id}"},
+	whoDecides: {"POST /proposals/{id}/approve", "POST /proposals/{id}/reject"},
+	whoStops:   {"POST /runs/{id}/pause", "POST /runs/{id}/cancel", "POST /proposals/{id}/settle"},
+	holderAlone: {"GET /work-items/{id}/revise", "POST /work-items/{id}/revise", "GET /work-items/{id}/erase", "POST /work-items/{id}/erase",
+		"POST /runs/{id}/resume", "POST /runs/{id}/retry", "POST /runs/{id}/finish", "POST /runs/{id}/steer", "POST /runs/{id}/follow-up", "POST /runs/{id}/case",
+		"GET /runs/{id}/erase", "POST /runs/{id}/erase", "GET /proposals/{id}/edit", "POST /proposals/{id}/edit", "POST /proposals/{id}/undo", "GET /proposals/{id}/allow",
+		"POST /proposals/{id}/allow", "GET /proposals/{id}/remember", "POST /proposals/{id}/remember", "POST /proposals/{id}/evaluate", "POST /questions/{id}/answer",
+		"GET /grants/{id}", "POST /grants/{id}/revoke", "GET /memory/{id}", "POST /memory/{id}", "POST /memory/{id}/delete", "GET /profiles/{name}", "GET /profiles/{name}/revise",
+		"POST /profiles/{name}/rollback", "POST /profiles/{name}/evaluate", "GET /evaluations/{id}", "POST /evaluations/{id}/cancel", "POST /cases/{id}/delete",
+		"POST /settings/tokens/{id}/revoke"},
+	"ann xena": {"POST /team/people", "GET /team/rules", "POST /team/rules"},
+	"ann":      {"GET /team/people/{id}", "POST /team/people/{id}", "POST /team/people/{id}/token", "POST /team/people/{id}/remove"},
+	"":         {"POST /settings/webhooks/{id}/test"},
+}
+
+// pageRoutes reads the routes from their source, so that a new one cannot go untried.
+func pageRoutes(t *testing.T) (routes []string) {
+	for _, match := range regexp.MustCompile(`"((?:GET|POST) /\S*)":`).FindAllStringSubmatch(string(must(os.ReadFile("../internal/web/routes.go"))(t)), -1) {
+		if before, is := strings.CutSuffix(match[1], "{control}"); is {
+			routes = append(routes, before+"pause", before+"resume", before+"retry", before+"finish", before+"cancel")
+		} else {
+			routes = append(routes, match[1])
+		}
+	}
+	return routes
+}
+
+var (
+	linkPattern = regexp.MustCompile(`<a [^>]*href="(/[^"#]*)`)
+	formPattern = regexp.MustCompile(`<form [^>]*method="post" action="(/[^"?#]*)`)
+	idPattern   = regexp.MustCompile(`\b[a-z]+_[a-z0-9]{16,}`)
+)
+
+// crawl follows every link that a visitor is shown, each of which must open, and returns the pages and the forms that they are offered.
+func (s *site) crawl(visitor string, session fields) (text string, forms []string) {
+	for seen, queue := map[string]bool{"/": true}, []string{"/"}; len(queue) > 0; queue = queue[1:] {
+		got := s.visit("GET "+queue[0], nil, session)
+		if !strings.HasSuffix(queue[0], "/erase") || got.status != http.StatusConflict {
+			assert.Equal(s.t, http.StatusOK, got.status, "%s is led to %s", visitor, queue[0])
+		}
+		text += got.body
+		for _, link := range linkPattern.FindAllStringSubmatch(got.body, -1) {
+			if path := html.UnescapeString(link[1]); !seen[path] {
+				seen[path], queue = true, append(queue, path)
+			}
+		}
+		for _, form := range formPattern.FindAllStringSubmatch(got.body, -1) {
+			forms = append(forms, "POST "+strings.ReplaceAll(idPattern.ReplaceAllString(form[1], "{id}"), "/billing/", "/{name}/"))
+		}
+	}
+	return text, slices.Compact(slices.Sorted(slices.Values(forms)))
+}
+
+func TestEveryPageAsEveryRole(t *testing.T) {
+	t.Parallel()
+	job, saved := withCase(t, storetest.SQLite, clerk)
+	s, ctx := job.site, t.Context()
+	evaluation := s.evaluate(trying("Be brief."))
+	tokens := map[string]string{"holder": s.token}
+	for name, role := range map[string]domain.Role{"otto": domain.RoleOwner, "ann": domain.RoleAdmin, "abe": domain.RoleApprover, "vera": domain.RoleViewer} {
+		tokens[name] = must(s.api.AddPerson(ctx, domain.PersonRequest{Name: name, Role: role, MaySend: true}))(t).Token
+	}
+	tokens["xena"] = must(s.api.AddTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena", MaySend: true}}))(t).Admin.Token
+	leaver := must(s.api.AddPerson(ctx, domain.PersonRequest{Name: "leaver"}))(t)
+	must(s.api.SetPolicy(ctx, domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}}}))(t)
+	must(s.api.ChangePerson(ctx, "owner", domain.PersonChange{Role: domain.RoleOwner}))(t)
+
+	item := s.workItem(domain.DocumentUpload{Name: "a.txt", Text: new("Quince")})
+	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})
+	proposal := must(s.api.Edit(ctx, s.propose(run, note("Quince")).ID, edit(note("Quince jam"))))(t)
+	s.propose(run, note("Quince tart"))
+	must(s.api.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "billing", Instructions: new("Mention quince.")}}))(t)
+	question := s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Quince?"})).QuestionID
+	s.await(s.agent(), domain.RunWaiting, domain.WaitQuestion)
+	ids := map[string]string{"work-items": string(item.ID), "runs": string(run.ID), "proposals": string(proposal.ID), "questions": string(question), "cases": string(saved.ID),
+		"evaluations": string(evaluation.ID), "memory": string(s.remember("Quince is in season.").ID), "team": string(leaver.ID),
+		"grants":   string(must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, `arguments.subject == "Quince pie"`)))(t).ID),
+		"settings": string(must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "Quince bot"}))(t).ID)}
+
+	audiences := map[string][]string{}
+	for visitors, routes := range pageAudiences {
+		for _, route := range routes {
+			audiences[route] = strings.Fields(visitors)
+		}
+	}
+	routes := pageRoutes(t)
+	require.ElementsMatch(t, routes, slices.Collect(maps.Keys(audiences)))
+
+	// What each is shown. Only the holder has records so far, so every form with an id is for one of those, or for the visitor's own token.
+	for visitor, token := range tokens {
+		text, forms := s.crawl(visitor, s.session(token))
+		for _, form := range forms {
+			if form != "POST /settings/tokens/{id}/revoke" && (visitor != "xena" || !strings.Contains(form, "/team/")) {
+				assert.Contains(t, audiences[form], visitor, "%s is offered", form)
+			}
+		}
+		reads := strings.Contains(whoReads, visitor)
+		assert.Equal(t, reads, strings.Contains(text, "Quince"), visitor)
+		assert.Equal(t, reads && visitor != "holder", strings.Contains(text, "This is <strong><bdi>owner</bdi></strong>’s proposal"), visitor)
+		assert.Equal(t, strings.Contains(whoDecides, visitor), slices.Contains(forms, "POST /proposals/{id}/approve"), visitor)
+		assert.Equal(t, strings.Contains(whoDecides, visitor), strings.Contains(text, `name="ticked"`), visitor)
+		assert.Equal(t, strings.Contains(whoStops, visitor), slices.Contains(forms, "POST /runs/{id}/cancel"), visitor)
+		assert.Equal(t, strings.Contains(withWork, visitor), strings.Contains(text, "Start work"), visitor)
+		assert.Equal(t, visitor == "ann", strings.Contains(text, "Open in Temporal"), visitor)
+		assert.NotContains(t, text, "Approve and send", visitor)
+	}
+
+	// What each can do. All who must be refused try first, and must change nothing.
+	form := url.Values{"digest": {string(proposal.Digest)}, "outcome": {"failed"}, "message": {"Go on."}, "answer": {"Yes."}, "instructions": {"Do it."}, "text": {"Be kind."},
+		"to": {"ada@example.org"}, "subject": {"Hello"}, "body": {"Thank you."}, "label": {"laptop"}, "name": {"new"}, "condition": {"true"}, "expires_in": {"1d"}}
+	try := func(route, visitor string) page {
+		filled := strings.NewReplacer("{id}", ids[strings.Split(route, "/")[1]], "{name}", "billing", "{call}", string(proposal.CallID), "{revision}", "1", "{$}", "",
+			"/document", "/document?name=a.txt", "/rollback", "/rollback?to=1", "GET /live", "HEAD /live").Replace(route)
+		return s.visit(filled, form, s.session(tokens[visitor]))
+	}
+	before := len(s.events(run.ID))
+	for _, route := range routes {
+		for visitor := range tokens {
+			if !slices.Contains(audiences[route], visitor) {
+				got := try(route, visitor)
+				assert.Contains(t, []int{http.StatusForbidden, http.StatusNotFound}, got.status, "%s as %s", route, visitor)
+				assert.True(t, strings.Contains(whoReads, visitor) || !strings.Contains(got.body, "Quince"), "%s as %s", route, visitor)
+			}
+		}
+	}
+	assert.Len(t, s.events(run.ID), before)
+	// Reading comes first, and what ends a record comes last.
+	turn := func(route string) int {
+		return len(regexp.MustCompile(`^POST|/(delete|revoke|remove|erase|reject|cancel|finish|disconnect)$`).FindAllString(route, -1))
+	}
+	slices.SortStableFunc(routes, func(a, b string) int { return turn(a) - turn(b) })
+	for _, route := range routes {
+		for _, visitor := range audiences[route] {
+			assert.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusConflict, http.StatusUnprocessableEntity}, try(route, visitor).status, "%s as %s", route, visitor)
+		}
+	}
+}

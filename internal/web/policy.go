@@ -1,0 +1,55 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
+)
+
+func (a *app) policyPage(r *request) error {
+	text, version, err := a.control.PolicyText(r.Context(), r.caller)
+	if err != nil {
+		return err
+	}
+	return r.render(policyView(r, text, version))
+}
+
+// setPolicy quotes the version that the form showed, so that it cannot undo a change that its author has not seen.
+func (a *app) setPolicy(r *request) (string, error) {
+	if r.position("version") == 0 {
+		return "", domain.Invalidf("version", "must be that of the policy which this replaces")
+	}
+	return "/team#rules", a.control.SetPolicyText(r.Context(), r.caller, r.text("rules"), r.position("version"))
+}
+
+// ruleFields puts a set of rules into words.
+func ruleFields(rules domain.Rules) []field {
+	var approvals, conditions, prohibited []string
+	for _, rule := range rules.Approvals {
+		what := strings.Trim(legible.Listed(rule.Tools)+", "+legible.Listed(rule.Classes), ", ")
+		approvals = append(approvals, fmt.Sprintf("%s needs %s.", cmp.Or(what, "Every action"), domain.Quorum{rule.Approvers}))
+	}
+	for _, rule := range rules.Custom {
+		conditions = append(conditions, fmt.Sprintf("%s, on each %s: %s", rule.Name, cmp.Or(legible.Listed(rule.Tools), string(rule.Subject)), rule.Require))
+	}
+	for _, prohibition := range rules.ProhibitedMemory {
+		prohibited = append(prohibited, prohibition.Name+": "+prohibition.Pattern)
+	}
+	return given([]field{
+		{"Approvals", strings.Join(approvals, "\n")}, {"Allowed domains", legible.Listed(rules.AllowedDomains)}, {"Most recipients", ifSet(rules.MaxRecipients, count)},
+		{"Conditions", strings.Join(conditions, "\n")}, {"Never remembered", strings.Join(prohibited, "\n")},
+	})
+}
+
+const exampleRules = `assurance:
+  allowed_domains: [example.org]
+  max_recipients: 10
+  approvals:
+    - classes: [financial]
+      roles: [approver]
+      count: 2
+    - tools: [mail_send]
+      roles: [owner, approver]`

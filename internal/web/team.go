@@ -1,0 +1,83 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func personPath(id domain.UserID) string { return "/team/people/" + url.PathEscape(string(id)) }
+
+// team is all that the team page shows.
+type team struct {
+	people []domain.Person
+	policy domain.Policy
+	issuer domain.Issuer
+}
+
+func (a *app) teamPage(r *request) error {
+	people, peopleErr := every(r, a.control.People)
+	policy, policyErr := a.control.Policy(r.Context(), r.caller)
+	if err := cmp.Or(peopleErr, policyErr); err != nil {
+		return err
+	}
+	return r.render(teamView(r, team{slices.DeleteFunc(people, domain.Person.Removed), *policy, a.control.Issuer()}))
+}
+
+func (a *app) personPage(r *request) error {
+	person, err := a.control.Person(r.Context(), r.caller, pathID[domain.UserID](r))
+	if err != nil {
+		return err
+	}
+	return r.render(personView(r, *person, a.control.Issuer()))
+}
+
+// addPerson answers with a page and not a redirect, since their token is kept nowhere.
+func (a *app) addPerson(r *request) error {
+	added, err := a.control.AddPerson(r.Context(), r.caller, r.key(),
+		domain.PersonRequest{Name: r.text("name"), Email: r.text("email"), Role: domain.Role(r.text("role")), MaySend: r.PostForm.Has("may_send")})
+	if err != nil {
+		return r.refused(err, a.teamPage)
+	}
+	return r.render(welcomeView(r, added, a.control.PublicURL))
+}
+
+// changePerson leaves the address alone if the form had no field for it.
+func (a *app) changePerson(r *request) (string, error) {
+	change := domain.PersonChange{Role: domain.Role(r.text("role")), MaySend: new(r.PostForm.Has("may_send"))}
+	if r.PostForm.Has("email") {
+		change.Email = new(r.text("email"))
+	}
+	_, err := a.control.ChangePerson(r.Context(), r.caller, pathID[domain.UserID](r), change)
+	return "/team", err
+}
+
+func (a *app) removePerson(r *request) (string, error) {
+	_, err := a.control.RemovePerson(r.Context(), r.caller, pathID[domain.UserID](r))
+	return "/team", err
+}
+
+func (a *app) renewToken(r *request) error {
+	person, err := a.control.Person(r.Context(), r.caller, pathID[domain.UserID](r))
+	if err != nil {
+		return err
+	}
+	issued, err := a.control.IssueTokenFor(r.Context(), r.caller, person.ID)
+	if err != nil {
+		return r.refused(err, a.personPage)
+	}
+	return r.render(welcomeView(r, domain.NewPerson{Person: *person, Token: issued.Secret}, a.control.PublicURL))
+}
+
+func standingWords(person domain.Person) string {
+	words := sentence(string(person.Role))
+	switch {
+	case person.Role.Owns() && person.MaySend:
+		words += " · may send mail"
+	case person.Role.Owns():
+		words += " · may not send mail"
+	}
+	return words + ifSet(person.Email, func(email string) string { return " · " + spelled(email) })
+}
