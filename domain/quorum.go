@@ -12,9 +12,9 @@ const maxApprovers = 5
 
 // ApprovalRule says who must approve some actions. One that names no tool and no class is for all of them.
 type ApprovalRule struct {
-	Tools   []ToolName  `json:"tools,omitempty"`
-	Classes []ToolClass `json:"classes,omitempty"`
-	Approvers
+	Tools     []ToolName  `json:"tools,omitempty"`
+	Classes   []ToolClass `json:"classes,omitempty"`
+	Approvers `yaml:",inline"`
 }
 
 // Approvers are the people of whom some must say yes.

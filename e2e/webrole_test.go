@@ -143,6 +143,10 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 		assert.NotContains(t, text, "Approve and send", visitor)
 	}
 
+	for owner, want := range map[string]bool{"owner": true, "otto": false} {
+		assert.Equal(t, want, strings.Contains(s.visit("GET /runs?owner="+owner, nil, s.session(tokens["vera"])).body, string(run.ID)), owner)
+	}
+
 	// What each can do. All who must be refused try first, and must change nothing.
 	form := url.Values{"digest": {string(proposal.Digest)}, "outcome": {"failed"}, "message": {"Go on."}, "answer": {"Yes."}, "instructions": {"Do it."}, "text": {"Be kind."},
 		"to": {"ada@example.org"}, "subject": {"Hello"}, "body": {"Thank you."}, "label": {"laptop"}, "name": {"new"}, "condition": {"true"}, "expires_in": {"1d"}}

@@ -24,8 +24,8 @@ type Attempt string
 
 // Destination is where a person who signs in wants to go.
 type Destination struct {
-	// Tenant is a name. It is needed only by someone who is in several.
-	Tenant string
+	// Tenant is needed only by someone who is in several.
+	Tenant domain.TenantName
 	Path   string
 }
 

@@ -52,7 +52,7 @@ func (a *app) newGrantForm(r *request) (grantForm, error) {
 	tools, toolsErr := every(r, a.control.Tools)
 	tokens, tokensErr := every(r, a.control.Tokens)
 	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{Owner: r.caller.Person.ID}, latest)
-	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{Roots: true}, latest)
+	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{Owner: r.caller.Person.ID, Roots: true}, latest)
 	form := grantForm{path: "/grants/new", tokens: tokens, scopes: []option{standingChoice},
 		initial: domain.GrantRequest{ExpiresIn: domain.DefaultTimeout, GrantTerms: domain.GrantTerms{MaxUses: 10}}}
 	for _, tool := range tools {

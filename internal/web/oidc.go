@@ -23,7 +23,7 @@ func (a *app) providerLink(to control.Destination) string {
 	}
 	query := url.Values{"next": {ownPath(to.Path)}}
 	if to.Tenant != "" {
-		query.Set("tenant", to.Tenant)
+		query.Set("tenant", string(to.Tenant))
 	}
 	return a.control.PublicURL + "/login/oidc?" + query.Encode()
 }
@@ -31,11 +31,11 @@ func (a *app) providerLink(to control.Destination) string {
 func (a *app) attemptCookie() string { return a.cookie + "_attempt" }
 
 func (a *app) leaveForProvider(r *request) (string, error) {
-	to := control.Destination{Tenant: domain.Handle(r.Form.Get("tenant")), Path: ownPath(r.Form.Get("next"))}
+	to := control.Destination{Tenant: domain.Handle(domain.TenantName(r.Form.Get("tenant"))), Path: ownPath(r.Form.Get("next"))}
 	if len(to.Path) > maxDestination {
 		to.Path = "/"
 	}
-	if err := domain.CheckLine("tenant", to.Tenant); err != nil {
+	if err := domain.CheckLine("tenant", string(to.Tenant)); err != nil {
 		return "", err
 	}
 	address, attempt, err := a.control.BeginSignIn(r.Context(), to)
@@ -56,7 +56,7 @@ func (a *app) returnFromProvider(r *request) error {
 	if arrival.Choices != nil {
 		var links []option
 		for _, tenant := range arrival.Choices {
-			links = append(links, option{a.providerLink(control.Destination{Tenant: tenant.Name, Path: arrival.Path}), tenant.Name})
+			links = append(links, option{a.providerLink(control.Destination{Tenant: tenant.Name, Path: arrival.Path}), string(tenant.Name)})
 		}
 		return r.render(chooseTenantView(r, links))
 	}

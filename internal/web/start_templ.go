@@ -6,12 +6,10 @@ package web
 
 //lint:file-ignore SA4006 This context is only used if a nested component is present.
 
-import (
-	"fmt"
+import "github.com/a-h/templ"
+import templruntime "github.com/a-h/templ/runtime"
 
-	"github.com/a-h/templ"
-	templruntime "github.com/a-h/templ/runtime"
-)
+import "fmt"
 
 func (form startForm) path() string {
 	if form.item == nil {
@@ -73,7 +71,7 @@ func startView(r *request, form startForm) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if !form.model {
-				templ_7745c5c3_Err = nothingYet("The agent needs a model first", "Your own programs can drive runs over the API without one.", form.readiness).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = nothingYet(r, "The agent needs a model first", "Your own programs can drive runs over the API without one.", form.readiness).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
