@@ -80,7 +80,7 @@ func TestSignInThroughTheProviderInTheBrowser(t *testing.T) {
 	run := f.external()
 	proposal := f.propose(run, note("Federated"))
 	b.open("/settings")
-	b.click("Sign out")
+	b.holds(`(document.querySelector("[action='/logout']").submit(), true)`)
 	b.sees("Continue with")
 
 	b.open("/proposals/" + string(proposal.ID))

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"html"
 	"maps"
 	"net/http"
@@ -9,12 +10,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -91,7 +94,13 @@ func (s *site) crawl(visitor string, session fields) (text string, forms []strin
 
 func TestEveryPageAsEveryRole(t *testing.T) {
 	t.Parallel()
-	job, saved := withCase(t, storetest.SQLite, clerk)
+	var staged atomic.Bool
+	job, saved := withCase(t, storetest.SQLite, func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
+		if staged.Load() {
+			return fakemodel.Reply{Text: "Done."}
+		}
+		return clerk(ctx, request)
+	})
 	s, ctx := job.site, t.Context()
 	evaluation := s.evaluate(trying("Be brief."))
 	tokens := map[string]string{"holder": s.token}
@@ -110,6 +119,7 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 	must(s.api.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "billing", Instructions: new("Mention quince.")}}))(t)
 	question := s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Quince?"})).QuestionID
 	s.await(s.agent(), domain.RunWaiting, domain.WaitQuestion)
+	staged.Store(true)
 	ids := map[string]string{"work-items": string(item.ID), "runs": string(run.ID), "proposals": string(proposal.ID), "questions": string(question), "cases": string(saved.ID),
 		"evaluations": string(evaluation.ID), "memory": string(s.remember("Quince is in season.").ID), "team": string(leaver.ID),
 		"grants":   string(must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, `arguments.subject == "Quince pie"`)))(t).ID),

@@ -10,13 +10,10 @@ import (
 // awaitsReader reports whether the visitor's yes would count, and has not been given.
 func (view approval) awaitsReader() bool { return view.Awaits(view.reader) }
 
-// lackingAfter returns who would still have to approve after the visitor.
-func (view approval) lackingAfter() domain.Quorum {
-	return view.Verdict.Quorum.Lacking(append(slices.Clone(view.Approvals), domain.Decision{By: view.reader}))
-}
-
 // lastWord reports whether the visitor's yes would set the action off.
-func (view approval) lastWord() bool { return view.awaitsReader() && view.lackingAfter() == nil }
+func (view approval) lastWord() bool {
+	return view.awaitsReader() && view.Verdict.Quorum.Lacking(append(slices.Clone(view.Approvals), domain.Decision{By: view.reader})) == nil
+}
 
 func (view approval) rejectable() bool { return view.own || view.Verdict.Quorum.Admits(view.reader) }
 
