@@ -18,9 +18,10 @@ import (
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
-// Words that show in a reply if it leaks: one is in the owner's runs, and one in what even an admin does not read.
+// Words that show in a reply if it leaks: in the owner's runs, in their grant, and in what even an admin does not read.
 const (
 	inWork    = "Numbat"
+	inGrant   = "Quoll"
 	inPrivate = "Wombat"
 )
 
@@ -144,7 +145,7 @@ func init() {
 			return string(must(r.owner.api.IssueToken(r.t.Context(), domain.TokenRequest{Name: "spare"}))(r.t).ID)
 		}},
 		"grant": {seesAll, func(r *records) string {
-			return string(must(r.owner.api.CreateGrant(r.t.Context(), grantFor(domain.ToolMailSend, "arguments.subject == '"+inPrivate+"'")))(r.t).ID)
+			return string(must(r.owner.api.CreateGrant(r.t.Context(), grantFor(domain.ToolMailSend, "arguments.subject == '"+inGrant+"'")))(r.t).ID)
 		}},
 		"memory": {seesAll, func(r *records) string { return string(r.owner.remember(inPrivate).ID) }},
 		"profile": {seesNothing, func(r *records) string {
@@ -164,9 +165,9 @@ func init() {
 	}
 }
 
-// hiddenFrom returns what no reply to a caller may hold.
-func (r *records) hiddenFrom(caller attempt) []string {
-	hidden := slices.Concat([][]string{{"olga"}, {inWork}, {inPrivate}}[caller.sight:]...)
+// hiddenFrom returns what no reply to a caller may hold. Those who oversee the tenant see its grants and tokens in the audit alone.
+func (r *records) hiddenFrom(caller attempt, route string) []string {
+	hidden := slices.Concat([][]string{{"olga"}, {inWork}, {inGrant, inPrivate}}[caller.sight:]...)
 	for _, other := range r.callers(access{}) {
 		hidden = append(hidden, other.token)
 	}
@@ -174,6 +175,9 @@ func (r *records) hiddenFrom(caller attempt) []string {
 		if makers[name].sight > caller.sight {
 			hidden = append(hidden, id)
 		}
+	}
+	if route == "GET /v1/audit" && caller.status == http.StatusOK && caller.sight == seesWork {
+		return slices.DeleteFunc(hidden, func(text string) bool { return text == inGrant || text == r.made["grant"] || text == r.made["token"] })
 	}
 	return hidden
 }

@@ -207,7 +207,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 				try := func(on *records) {
 					got, label := on.ask(caller.token, row.route, row.id, row.body), row.route+" "+row.body+" as "+caller.name
 					assert.Equal(t, caller.status, got.status, "%s: %s", label, got.body)
-					for _, hidden := range slices.Concat(shared.hiddenFrom(caller), on.hiddenFrom(caller)) {
+					for _, hidden := range slices.Concat(shared.hiddenFrom(caller, row.route), on.hiddenFrom(caller, row.route)) {
 						if !strings.Contains(got.asked, hidden) {
 							assert.NotContains(t, got.body, hidden, label)
 						}
