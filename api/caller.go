@@ -63,5 +63,6 @@ func (a *api) tokens() {
 		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Token], error) {
 			return a.control.Tokens(ctx, caller, *in)
 		})
+	route(a, post("/tokens/{id}/reinstate", "reinstateToken", "Let an agent token that a restore suspended be used again"), byID(a.control.ReinstateToken))
 	route(a, operation{method: http.MethodDelete, path: "/tokens/{id}", id: "revokeToken", summary: "Revoke a token"}, byID(a.control.RevokeToken))
 }

@@ -27,5 +27,6 @@ func (a *api) grants() {
 			return a.control.Grants(ctx, caller, in.GrantFilter, in.PageRequest)
 		})
 	route(a, get("/grants/{id}", "getGrant", "Read a grant"), byID(a.control.Grant))
+	route(a, post("/grants/{id}/reinstate", "reinstateGrant", "Let a grant that a restore suspended cover calls again"), byID(a.control.ReinstateGrant))
 	route(a, operation{method: http.MethodDelete, path: "/grants/{id}", id: "revokeGrant", summary: "Revoke a grant"}, byID(a.control.RevokeGrant))
 }

@@ -22,7 +22,8 @@ func (c *Client) Run(ctx context.Context, id domain.RunID) (domain.Run, error) {
 func (c *Client) Runs(ctx context.Context, filter domain.RunFilter) List[domain.Run] {
 	return list[domain.Run](ctx, c, "/runs", map[string]string{
 		"status": string(filter.Status), "work_item_id": string(filter.WorkItemID), "parent_id": string(filter.ParentID), "root_id": string(filter.RootID), "roots": strconv.FormatBool(filter.Roots),
-		"owner": string(filter.Owner), "driver": string(filter.Driver), "search": filter.Search, "evaluation_id": string(filter.EvaluationID),
+		"owner": string(filter.Owner), "restored": strconv.FormatBool(filter.Restored),
+		"driver": string(filter.Driver), "search": filter.Search, "evaluation_id": string(filter.EvaluationID),
 		"task_type": filter.TaskType, "request_id": filter.RequestID, "correlation_id": filter.CorrelationID,
 	})
 }

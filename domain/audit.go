@@ -20,6 +20,13 @@ const (
 	ChangeGrantVoid     ChangeType = "grant.void"
 	ChangeTokenIssued   ChangeType = "token.issued"
 	ChangeTokenRevoked  ChangeType = "token.revoked"
+
+	ChangeKeyRotated      ChangeType = "key.rotated"
+	ChangeRestored        ChangeType = "records.restored"
+	ChangeGrantSuspended  ChangeType = "grant.suspended"
+	ChangeGrantReinstated ChangeType = "grant.reinstated"
+	ChangeTokenSuspended  ChangeType = "token.suspended"
+	ChangeTokenReinstated ChangeType = "token.reinstated"
 )
 
 // Change is one entry of a tenant's audit trail. It is never erased, so it holds nothing that was written in a run.

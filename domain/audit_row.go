@@ -54,7 +54,9 @@ func (e EventHeader) Decision() (row AuditRow, is bool) {
 }
 
 // Withdraws reports whether the event undoes the approvals that its proposal had.
-func (e EventHeader) Withdraws() bool { return e.Type == EventProposalUncovered }
+func (e EventHeader) Withdraws() bool {
+	return e.Type == EventProposalUncovered || e.Type == EventProposalRestored
+}
 
 // In characters.
 const (

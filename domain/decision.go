@@ -18,8 +18,9 @@ type Decision struct {
 
 // ApproveRequest says yes to one digest.
 type ApproveRequest struct {
-	Digest Digest        `json:"digest" doc:"The digest of the proposal that was shown."`
-	Grant  *GrantRequest `json:"grant,omitempty" doc:"A grant to give with it, for later calls. Both are saved or neither."`
+	Digest         Digest        `json:"digest" doc:"The digest of the proposal that was shown."`
+	Grant          *GrantRequest `json:"grant,omitempty" doc:"A grant to give with it, for later calls. Both are saved or neither."`
+	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if a restore brought the proposal back. It says that the warning of that was shown."`
 }
 
 // RejectRequest says no.
@@ -48,7 +49,7 @@ func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest)
 	if proposal.Status == ProposalApproved || proposal.Claim != nil {
 		return nil
 	}
-	if err := proposal.RequireUnclaimed(); err != nil {
+	if err := cmp.Or(proposal.RequireUnclaimed(), request.requireTold(proposal)); err != nil {
 		return err
 	}
 	if proposal.ApprovedBy(by.UserID) {

@@ -65,7 +65,7 @@ func (d Due) WakeAt() time.Time {
 
 func (s *RunState) due() Due {
 	run := s.Run
-	due := Due{Version: run.Progress.Events + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
+	due := Due{Version: run.Progress.Epoch + run.Progress.Events + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
 	if !run.Status.Ended() {
 		due.wake(TimerDeadline, run.Deadline)
 		if run.Progress.VerdictWanted {

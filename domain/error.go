@@ -24,6 +24,7 @@ const (
 	CodeKeyReused       Code = "key_reused"
 	CodeAlreadyClaimed  Code = "already_claimed"
 	CodeVerdictFailed   Code = "verdict_failed"
+	CodeRestored        Code = "restored"
 )
 
 // Reasons for which a call is denied.

@@ -64,6 +64,7 @@ const (
 	EventProposalFailed     EventType = "proposal.failed"
 	EventProposalUnknown    EventType = "proposal.unknown"
 	EventProposalUncovered  EventType = "proposal.uncovered"
+	EventProposalRestored   EventType = "proposal.restored"
 	EventProposalReported   EventType = "proposal.reported"
 	EventUndoRequested      EventType = "undo.requested"
 	EventProposalReceipt    EventType = "proposal.receipt"

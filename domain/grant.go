@@ -18,14 +18,18 @@ const (
 // GrantStatus is where a grant stands.
 type GrantStatus string
 
-// A grant is void once its tool has changed. Spent and expired are worked out when it is read.
+// A grant is void once its tool has changed, and suspended after a restore. Spent and expired are worked out when it is read.
 const (
-	GrantActive  GrantStatus = "active"
-	GrantSpent   GrantStatus = "spent"
-	GrantExpired GrantStatus = "expired"
-	GrantRevoked GrantStatus = "revoked"
-	GrantVoid    GrantStatus = "void"
+	GrantActive    GrantStatus = "active"
+	GrantSuspended GrantStatus = "suspended"
+	GrantSpent     GrantStatus = "spent"
+	GrantExpired   GrantStatus = "expired"
+	GrantRevoked   GrantStatus = "revoked"
+	GrantVoid      GrantStatus = "void"
 )
+
+// Standing reports whether the grant covers calls, or would if it were reinstated.
+func (s GrantStatus) Standing() bool { return s == GrantActive || s == GrantSuspended }
 
 // Holder says whose runs a grant covers: HolderOwner, or the id of one agent token.
 type Holder string
@@ -67,7 +71,7 @@ type Grant struct {
 	GrantTerms
 	Definition Digest      `json:"definition,omitempty" doc:"The tool as it was defined when the grant was given."`
 	Uses       int         `json:"uses"`
-	Status     GrantStatus `json:"status" enum:"active,spent,expired,revoked,void"`
+	Status     GrantStatus `json:"status" enum:"active,suspended,spent,expired,revoked,void"`
 	ExpiresAt  time.Time   `json:"expires_at"`
 	CreatedBy  Actor       `json:"created_by"`
 	CreatedAt  time.Time   `json:"created_at"`
@@ -77,7 +81,7 @@ type Grant struct {
 
 // GrantFilter narrows a list of grants.
 type GrantFilter struct {
-	Status GrantStatus `query:"status" enum:"active,spent,expired,revoked,void"`
+	Status GrantStatus `query:"status" enum:"active,suspended,spent,expired,revoked,void"`
 	Tool   ToolName    `query:"tool"`
 }
 
@@ -120,29 +124,41 @@ func (t GrantTerms) checkScope() error {
 // StatusAt returns where the grant stands at a time.
 func (g Grant) StatusAt(now time.Time) GrantStatus {
 	switch {
-	case g.Status != GrantActive:
+	case !g.Status.Standing():
 		return g.Status
 	case !now.Before(g.ExpiresAt):
 		return GrantExpired
 	case g.MaxUses > 0 && g.Uses >= g.MaxUses:
 		return GrantSpent
 	default:
-		return GrantActive
+		return g.Status
 	}
 }
 
 // Revoke ends a grant, and with it the cover of whatever has not been claimed. Revoking again is harmless.
 func (g *Grant) Revoke(by Actor, now time.Time) error {
 	err := by.requireOwner()
-	if err == nil && g.Status == GrantActive {
+	if err == nil && g.Status.Standing() {
 		g.Status, g.EndedBy, g.EndedAt = GrantRevoked, &by, now
 	}
 	return err
 }
 
+// Reinstate lets a suspended grant cover calls again. Its status must be as it stands now.
+func (g *Grant) Reinstate(by Actor) error {
+	if err := by.requireOwner(); err != nil {
+		return err
+	}
+	if g.Status != GrantSuspended {
+		return Errorf(CodeWrongState, "the grant is %s; only a suspended one can be reinstated", g.Status)
+	}
+	g.Status = GrantActive
+	return nil
+}
+
 // Void ends a grant whose tool has changed.
 func (g *Grant) Void(now time.Time) {
-	if g.Status == GrantActive {
+	if g.Status.Standing() {
 		g.Status, g.EndedBy, g.EndedAt = GrantVoid, new(system), now
 	}
 }

@@ -34,7 +34,8 @@ func (s *RunState) Lapse() {
 		if step.Open && !s.wanted(step) {
 			s.closeStep(step, StepCancelled, nil)
 		}
-		if step.NeedsConnection && s.Connected {
+		// Only a search after a restore outlasts its run, and it must not keep that from closing.
+		if step.NeedsConnection && (s.Connected || s.Run.Status.Ended()) {
 			// The event raises Due's version, or an attempt's older view could replace this one in the workflow.
 			step.NeedsConnection = false
 			s.record(system, EventStepUnblocked, step.data(), nil)
@@ -101,7 +102,7 @@ func (s *RunState) wanted(step *Step) bool {
 	proposal := s.Proposal(step.ProposalID)
 	status := proposal.Status
 	if step.Kind == StepReconcile {
-		return status == ProposalUnknown
+		return status == ProposalUnknown || proposal.sought()
 	}
 	return status == ProposalApproved || status == ProposalExecuting || s.mayRepeat(proposal)
 }

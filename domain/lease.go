@@ -65,7 +65,7 @@ func (s *RunState) fail(step *Step, cause *Error) {
 	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
 	switch {
 	case step.Kind == StepReconcile:
-		s.lookAgain(step)
+		s.lookAgain(step, cause)
 	case cause.Code == CodeConnectionNeeded:
 		step.NeedsConnection = true
 	case cause.Code == CodeRateLimited:

@@ -30,7 +30,7 @@ func (s *RunState) Pause(by Actor) error {
 }
 
 // pauseRank orders the reasons for a pause, so that a weaker one never hides a stronger.
-var pauseRank = []Reason{PauseBudget, PauseRecorded, PauseStepFailed, PauseParent, PauseOwner, PauseSuperseded}
+var pauseRank = []Reason{PauseBudget, PauseRecorded, PauseStepFailed, PauseParent, PauseOwner, PauseRestored, PauseSuperseded}
 
 func (s *RunState) pause(by Actor, reason Reason) {
 	if !s.Run.Status.Ended() && slices.Index(pauseRank, reason) > slices.Index(pauseRank, s.Run.Reason) {

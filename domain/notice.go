@@ -53,7 +53,7 @@ func (s *RunState) Notices(events []Event) (notices []Notice) {
 func (s *RunState) notice(event EventHeader) Notice {
 	data, run := event.Data, s.Run
 	switch event.Type {
-	case EventProposalCreated, EventProposalUncovered:
+	case EventProposalCreated, EventProposalUncovered, EventProposalRestored:
 		// A grant may have approved it in the same change.
 		if proposal := s.Proposal(data.ProposalID); proposal != nil && proposal.Status == ProposalPending {
 			return Notice{Kind: NoticeApproval, ID: string(proposal.ID), Tool: proposal.Tool}

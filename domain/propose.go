@@ -13,6 +13,7 @@ type Candidate struct {
 	Traits     []Trait
 	// Related are the owner's other proposals that share a trait.
 	Related []Related
+	Gap     Gap
 }
 
 // Propose completes an assurance step: with a proposal if the verdict passes, else with a denial.
@@ -65,6 +66,7 @@ func (s *RunState) newProposal(call *Call, candidate Candidate, expiresAt time.T
 	if write, is := candidate.Action.MemoryWrite(); is {
 		proposal.Reason = cmp.Or(call.Reason, write.Reason)
 	}
+	proposal.Doubt = candidate.Gap.doubtOf(call, s.Now)
 	proposal.Warn(candidate.Related)
 	return proposal, nil
 }

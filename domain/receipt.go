@@ -9,16 +9,18 @@ import (
 type ReceiptSource string
 
 // The target answered the sender, a later look found the effect, or the caller or the owner said so.
+// Restored is a look after a restore, for an action whose claim the restore forgot.
 const (
 	ReceiptResponse   ReceiptSource = "response"
 	ReceiptReconciled ReceiptSource = "reconciled"
 	ReceiptCaller     ReceiptSource = "caller"
 	ReceiptOwner      ReceiptSource = "owner"
+	ReceiptRestored   ReceiptSource = "restored"
 )
 
 // Receipt is the proof of an effect.
 type Receipt struct {
-	Source    ReceiptSource   `json:"source" enum:"response,reconciled,caller,owner"`
+	Source    ReceiptSource   `json:"source" enum:"response,reconciled,caller,owner,restored"`
 	MessageID string          `json:"message_id,omitempty"`
 	ThreadID  string          `json:"thread_id,omitempty"`
 	Result    json.RawMessage `json:"result,omitempty" doc:"What the tool gave back."`
@@ -95,14 +97,24 @@ func (s *RunState) Reconcile(lease Lease, found *Receipt) error {
 		s.fail(step, Errorf(CodeOutcomeUnknown, "no trace of the action yet"))
 		return nil
 	}
+	if s.Proposal(step.ProposalID).Claim == nil {
+		return s.Found(lease, *found)
+	}
 	s.receive(s.Proposal(step.ProposalID), *found, ReceiptReconciled)
 	s.closeStep(step, StepCompleted, nil)
 	return nil
 }
 
-func (s *RunState) lookAgain(step *Step) {
-	claim := s.Proposal(step.ProposalID).Claim
-	step.NotBefore = s.Now.Add(time.Second << claim.Looks)
+func lookInterval(looks int) time.Duration { return time.Second << looks }
+
+func (s *RunState) lookAgain(step *Step, cause *Error) {
+	proposal := s.Proposal(step.ProposalID)
+	claim := proposal.Claim
+	if claim == nil {
+		s.seekAgain(step, proposal, cause)
+		return
+	}
+	step.NotBefore = s.Now.Add(lookInterval(claim.Looks))
 	if claim.Looks++; claim.Looks >= maxLooks {
 		s.closeStep(step, StepFailed, Errorf(CodeOutcomeUnknown, "no proof was found; the owner can settle the outcome"))
 	}

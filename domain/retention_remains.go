@@ -23,7 +23,7 @@ func (r Run) remains() Run {
 		Title: ErasedTitle, Driver: r.Driver, Model: r.Model, Tools: r.Tools, Budget: r.Budget, Deadline: r.Deadline, ApprovalTimeout: r.ApprovalTimeout,
 		Contract: r.Contract.remains(), Status: r.Status, Error: r.Error.remains(), Usage: r.Usage,
 		CreatedAt: r.CreatedAt, EndedAt: r.EndedAt, ErasedAt: r.ErasedAt, ErasedBy: r.ErasedBy}
-	kept.Progress = Progress{Steps: p.Steps, Calls: p.Calls, Messages: p.Messages, Events: p.Events, Head: p.Head, Executed: p.Executed,
+	kept.Progress = Progress{Steps: p.Steps, Calls: p.Calls, Messages: p.Messages, Events: p.Events, Head: p.Head, Epoch: p.Epoch, Executed: p.Executed,
 		Kin:       Kin{Delegated: p.Delegated, Children: p.Children, Imposed: p.Imposed, Unknown: p.Unknown, Returned: p.Returned},
 		Rehearsal: Rehearsal{Queued: p.Queued, Passed: p.Passed, Marks: p.Marks}, ErasedRules: r.rules()}
 	return kept
@@ -76,7 +76,7 @@ func (c Call) Remains() Call {
 func (p Proposal) Remains() Proposal {
 	v := p.Verdict
 	kept := Proposal{Digest: p.Digest, CallID: p.CallID, Replaces: p.Replaces, ReplacedBy: p.ReplacedBy, CreatedAt: p.CreatedAt,
-		Status: p.Status, Warnings: []Warning{}, Owner: p.Owner, Approvals: p.Approvals, Decision: p.Decision.remains(), Settlement: p.Settlement.remains(), GrantID: p.GrantID, UndoRunID: p.UndoRunID,
+		Status: p.Status, Warnings: []Warning{}, Doubt: p.Doubt, Owner: p.Owner, Approvals: p.Approvals, Decision: p.Decision.remains(), Settlement: p.Settlement.remains(), GrantID: p.GrantID, UndoRunID: p.UndoRunID,
 		Verdict: Verdict{ID: v.ID, Result: v.Result, Checks: []Check{}, Revision: v.Revision, PolicyVersion: v.PolicyVersion, At: v.At}, Error: p.Error.remains()}
 	kept.Terms = Terms{ID: p.ID, RunID: p.RunID, Revision: p.Revision, Chain: p.Chain, VerdictID: p.VerdictID, ExpiresAt: p.ExpiresAt,
 		Action: Action{Tool: p.Tool, Class: p.Class, Target: p.Target, Executor: p.Executor, Recovery: p.Recovery,
@@ -111,7 +111,7 @@ func (w WorkItem) Remains(asker *Actor, now time.Time) WorkItem {
 
 // Erase takes a grant's condition, and ends the grant if it could still be used.
 func (g *Grant) Erase(asker *Actor, now time.Time) {
-	if g.Condition = erasedCondition; g.StatusAt(now) != GrantActive {
+	if g.Condition = erasedCondition; !g.StatusAt(now).Standing() {
 		return
 	}
 	if g.Void(now); asker != nil {

@@ -43,6 +43,7 @@ const (
 	PauseBudget     Reason = "budget_exhausted"
 	PauseSuperseded Reason = "revision_superseded"
 	PauseStepFailed Reason = "step_failed"
+	PauseRestored   Reason = "restored"
 )
 
 // Driver says what supplies a run's calls.
@@ -95,6 +96,8 @@ type Progress struct {
 	Calls    int `json:"calls"`
 	Messages int `json:"messages"`
 	Events   int `json:"events"`
+	// Epoch is the time of the latest restore, in microseconds. It lifts Due's version above any that a workflow saw before.
+	Epoch int `json:"epoch,omitempty"`
 	// Head is the hash of the last event.
 	Head Digest `json:"head"`
 	// Stopped is set while the agent's last turn made no call. Draft is the answer that it gave.
@@ -146,6 +149,7 @@ type Kin struct {
 type RunFilter struct {
 	Owner         UserID       `query:"owner" doc:"A person's id or name."`
 	Status        RunStatus    `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
+	Restored      bool         `query:"restored" doc:"Lists the runs that a restore has paused, trials too."`
 	WorkItemID    WorkItemID   `query:"work_item_id"`
 	ParentID      RunID        `query:"parent_id"`
 	RootID        RunID        `query:"root_id" doc:"Lists a whole tree, the root too."`

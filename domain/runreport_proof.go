@@ -51,7 +51,7 @@ func (t *trail) add(event EventHeader) {
 	switch event.Type {
 	case EventProposalApproved:
 		t.decision = event.Actor.Kind.Decides() || event.Actor.Kind == ActorGrant
-	case EventProposalUncovered:
+	case EventProposalUncovered, EventProposalRestored:
 		t.decision = false
 	case EventProposalExecuting:
 		t.claim, t.inDoubt = true, true

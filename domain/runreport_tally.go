@@ -93,7 +93,7 @@ func (t *Tally) addRecovery(event EventHeader) {
 		recoveries.Retries++
 	case event.Type == EventModelFailed:
 		recoveries.ModelFailures++
-	case data.Source == ReceiptReconciled:
+	case data.Source == ReceiptReconciled, data.Source == ReceiptRestored:
 		recoveries.Reconciled++
 	}
 }

@@ -7,13 +7,14 @@ import (
 
 // Server is what a client may want to know of the server, and of itself.
 type Server struct {
-	Version    string     `json:"version"`
-	PublicKey  PublicKey  `json:"public_key" doc:"The key that signs evidence."`
-	Models     []string   `json:"models" nullable:"false" doc:"The first is the default."`
-	TemporalUI string     `json:"temporal_ui,omitempty" doc:"The embedded Temporal's web UI, on the server's loopback."`
-	Caller     Token      `json:"caller" doc:"The token of this request."`
-	Tenant     TenantName `json:"tenant" doc:"The name of the caller's tenant."`
-	Person     Person     `json:"person" doc:"Whose token it is."`
+	Version    string      `json:"version"`
+	PublicKey  PublicKey   `json:"public_key" doc:"The key that signs evidence."`
+	FormerKeys []ServerKey `json:"former_keys" nullable:"false" doc:"The keys that signed evidence before it, newest first."`
+	Models     []string    `json:"models" nullable:"false" doc:"The first is the default."`
+	TemporalUI string      `json:"temporal_ui,omitempty" doc:"The embedded Temporal's web UI, on the server's loopback."`
+	Caller     Token       `json:"caller" doc:"The token of this request."`
+	Tenant     TenantName  `json:"tenant" doc:"The name of the caller's tenant."`
+	Person     Person      `json:"person" doc:"Whose token it is."`
 }
 
 // Self returns the caller as the server knows them, so that a client can tell what is theirs to do.
@@ -43,6 +44,7 @@ var statuses = map[Code]int{
 	CodeDigestMismatch:   http.StatusConflict,
 	CodeBudgetExhausted:  http.StatusConflict,
 	CodeAlreadyClaimed:   http.StatusConflict,
+	CodeRestored:         http.StatusConflict,
 	CodeKeyReused:        http.StatusConflict,
 	CodeConnectionNeeded: http.StatusConflict,
 	CodeWorldChanged:     http.StatusConflict,

@@ -48,12 +48,16 @@ type Token struct {
 	CreatedAt         time.Time  `json:"created_at"`
 	ExpiresAt         time.Time  `json:"expires_at,omitzero"`
 	RevokedAt         time.Time  `json:"revoked_at,omitzero"`
+	SuspendedAt       time.Time  `json:"suspended_at,omitzero" doc:"Set on an agent token from a restore until its owner reinstates it."`
 }
 
 // Good reports whether the token can be used at this time.
 func (t Token) Good(now time.Time) bool {
-	return t.RevokedAt.IsZero() && (t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt))
+	return t.RevokedAt.IsZero() && t.SuspendedAt.IsZero() && (t.ExpiresAt.IsZero() || now.Before(t.ExpiresAt))
 }
+
+// Suspended reports whether the token waits for its owner to reinstate or revoke it.
+func (t Token) Suspended() bool { return t.RevokedAt.IsZero() && !t.SuspendedAt.IsZero() }
 
 // IssuedToken is a new token with its secret.
 type IssuedToken struct {

@@ -9,7 +9,7 @@ import (
 
 // transitions is the whole state machine. Executing and unknown go back to approved only when
 // the claim holder proves that it did not act. Failed goes to executed only on that holder's late receipt.
-// Approved goes back to pending when its grant ends. Unknown is claimed again only for an idempotent tool.
+// Approved goes back to pending when its grant ends, or at a restore. Unknown is claimed again only for an idempotent tool.
 var transitions = map[ProposalStatus][]ProposalStatus{
 	ProposalPending:   {ProposalApproved, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
 	ProposalApproved:  {ProposalExecuting, ProposalPending, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
@@ -26,7 +26,7 @@ func (s ProposalStatus) CanBecome(next ProposalStatus) bool {
 // move is the only place where a proposal's status changes. Its call follows.
 func (s *RunState) move(by Actor, proposal *Proposal, to ProposalStatus, cause *Error) {
 	from := proposal.Status
-	if !from.CanBecome(to) {
+	if !from.CanBecome(to) && !proposal.foundAfterRestore(to) {
 		s.broken = fmt.Errorf("proposal %s cannot go from %s to %s", proposal.ID, from, to)
 		return
 	}
@@ -44,6 +44,8 @@ func (s *RunState) move(by Actor, proposal *Proposal, to ProposalStatus, cause *
 	switch {
 	case to == ProposalApproved && from != ProposalPending:
 		event = EventProposalReleased
+	case to == ProposalPending && cause.Code == CodeRestored:
+		event = EventProposalRestored
 	case to == ProposalPending:
 		event = EventProposalUncovered
 	case to == ProposalApproved && proposal.GrantID != "":
@@ -58,6 +60,9 @@ func (s *RunState) move(by Actor, proposal *Proposal, to ProposalStatus, cause *
 }
 
 func (s *RunState) follow(call *Call, proposal *Proposal) {
+	if proposal.ReplacedBy != "" && proposal.Status == ProposalExecuted {
+		return // The call has moved on to the edit.
+	}
 	call.Claimable = proposal.Executor == ExecutorCaller && proposal.Status == ProposalApproved
 	switch proposal.Status {
 	case ProposalExecuted:

@@ -19,7 +19,7 @@ func (s *RunState) hold() Hold {
 	switch {
 	case s.over():
 		return HoldOver
-	case s.Run.Reason == PauseOwner, s.Run.Reason == PauseParent:
+	case s.Run.Reason == PauseOwner, s.Run.Reason == PauseParent, s.Run.Reason == PauseRestored:
 		return HoldPaused
 	default:
 		return HoldNone

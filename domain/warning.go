@@ -60,6 +60,7 @@ const (
 	WarnDuplicate       WarningCode = "duplicate"
 	WarnAlreadyAnswered WarningCode = "already_answered"
 	WarnUnknownOutcome  WarningCode = "unknown_outcome"
+	WarnRestored        WarningCode = "restored"
 
 	WarnUntrustedRecipient WarningCode = "untrusted_recipient"
 	WarnUntracedRecipient  WarningCode = "untraced_recipient"
@@ -84,6 +85,9 @@ const maxWarnings = 20
 // Warn works out the proposal's warnings from its provenance, and from the proposals that share its traits.
 func (p *Proposal) Warn(related []Related) {
 	p.Warnings = p.Provenance.Warnings()
+	if p.Doubt != nil {
+		p.Warnings = slices.Insert(p.Warnings, 0, p.Doubt.warning())
+	}
 	limit := len(p.Warnings) + maxWarnings
 	for _, kind := range []TraitKind{TraitRecipient, TraitAction, TraitReply} {
 		for _, other := range related {

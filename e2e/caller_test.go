@@ -126,6 +126,7 @@ var rows = []struct {
 	{"POST /v1/grants/preview", "", `{"tool": "mail_send", "condition": "true", "expires_in": "1h", "scope": "standing"}`, owners(200)},
 	{"GET /v1/grants", "", "", owners(200)},
 	{"GET /v1/grants/{id}", "$grant", "", private(200)},
+	{"POST /v1/grants/{id}/reinstate", "$grant", "", private(200)},
 	{"DELETE /v1/grants/{id}", "$grant", "", private(200)},
 
 	{"POST /v1/memories", "", `{"kind": "user", "text": "t"}`, owners(201)},
@@ -163,6 +164,7 @@ var rows = []struct {
 	{"POST /v1/tokens", "", `{"name": "n"}`, owners(201)},
 	{"POST /v1/tokens", "", `{"name": "n", "role": "personal"}`, persons(201)},
 	{"GET /v1/tokens", "", "", persons(200)},
+	{"POST /v1/tokens/{id}/reinstate", "$token", "", private(200)},
 	{"DELETE /v1/tokens/{id}", "$token", "", access{200, 403, 403, 404, 404, 404, 404, 404}},
 	{"POST /v1/sign-in-links", "", "", persons(201)},
 

@@ -13,6 +13,7 @@ func main() {
 	script.Main()
 	root := cli.NewRoot(version(), startDemoServer)
 	root.AddCommand(serveCommand(), workerCommand())
+	addCareCommands(root)
 	os.Exit(cli.Execute(root))
 }
 

@@ -124,7 +124,7 @@ func (s *server) ensureOwnerToken(ctx context.Context) (err error) {
 		return err
 	}
 	return s.store.Update(ctx, func(tx *store.Tx) error {
-		issued, err := tx.IssueToken(ctx, domain.Operator, domain.Token{Owner: s.owner, Name: "owner.token", Role: domain.TokenPersonal})
+		issued, err := tx.IssueToken(ctx, domain.Operator, domain.Token{Owner: s.owner, Name: store.OwnerTokenName, Role: domain.TokenPersonal})
 		if err != nil {
 			return err
 		}

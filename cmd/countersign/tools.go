@@ -15,12 +15,11 @@ import (
 	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/connector/memory"
 	"github.com/countersign/countersign/internal/connector/profile"
-	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/script"
 )
 
-func (p *process) openTools(context.Context) (err error) {
-	if p.keys, err = keys.Load(p.dir); err != nil {
+func (p *process) openTools(ctx context.Context) error {
+	if err := p.openKeys(ctx); err != nil {
 		return err
 	}
 	local, err := mailbox.OpenRack(p.dir.Mailbox(), p.owner)

@@ -72,6 +72,9 @@ func (p *process) closeWhenInterrupted(command *cobra.Command) error {
 }
 
 func (p *process) openStore(ctx context.Context) (err error) {
+	if err := p.dir.RequireWhole(); err != nil {
+		return err
+	}
 	if p.databaseURL != "" {
 		p.store, err = store.OpenPostgres(ctx, p.databaseURL)
 	} else {

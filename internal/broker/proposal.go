@@ -76,6 +76,10 @@ func (b *Broker) Assure(ctx context.Context, tx *store.RunTx, draft Draft) (doma
 	if err != nil {
 		return domain.Candidate{}, err
 	}
+	gap, err := tx.Gap(ctx)
+	if err != nil {
+		return domain.Candidate{}, err
+	}
 	related, err := tx.Tx.Related(ctx, tx.Run.Owner, draft.traits)
-	return domain.Candidate{Action: draft.action, Provenance: draft.provenance, Verdict: verdict, Traits: draft.traits, Related: related}, err
+	return domain.Candidate{Action: draft.action, Provenance: draft.provenance, Verdict: verdict, Traits: draft.traits, Related: related, Gap: gap}, err
 }

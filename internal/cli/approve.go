@@ -14,9 +14,9 @@ import (
 
 // approval is the flags of approve.
 type approval struct {
-	digest     string
-	yes, allow bool
-	changes    grantLimits
+	digest                     string
+	yes, allow, despiteRestore bool
+	changes                    grantLimits
 }
 
 func approveCommand() *cobra.Command {
@@ -25,6 +25,7 @@ func approveCommand() *cobra.Command {
 	command.Flags().StringVar(&a.digest, "digest", "", "approve without asking, if the proposal has this `digest`")
 	command.Flags().BoolVarP(&a.yes, "yes", "y", false, "approve without asking")
 	command.Flags().BoolVar(&a.allow, "allow", false, "also give a grant for the like of it, starting from the server's suggestion")
+	command.Flags().BoolVar(&a.despiteRestore, "despite-restore", false, "with --yes or --digest: approve it although it may have been carried out before a restore")
 	a.changes.addChangeFlags(command.Flags())
 	command.MarkFlagsMutuallyExclusive("digest", "yes")
 	return command
@@ -52,7 +53,7 @@ func (a *approval) run(ctx context.Context, c *console, args []string) error {
 	}
 	grant, err := a.consent(ctx, c, proposal)
 	if err == nil && a.digest != "" {
-		proposal, err = c.approve(ctx, proposal.ID, domain.ApproveRequest{Digest: domain.Digest(a.digest), Grant: grant})
+		proposal, err = c.approve(ctx, proposal.ID, domain.ApproveRequest{Digest: domain.Digest(a.digest), Grant: grant, DespiteRestore: a.despiteRestore})
 	} else if err == nil {
 		proposal, err = c.approveShown(ctx, proposal, grant)
 	}
@@ -72,6 +73,8 @@ func (a *approval) run(ctx context.Context, c *console, args []string) error {
 // consent returns no error if the proposal is to be approved, and the grant to give with it, if any.
 func (a *approval) consent(ctx context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
 	switch unasked := a.yes || a.digest != ""; {
+	case unasked && proposal.Status == domain.ProposalPending && proposal.Resurfaced() && !a.despiteRestore:
+		return nil, errors.New("not approved: it may have been carried out before the records were restored; check, and add --despite-restore")
 	case unasked && a.allow:
 		grant, err := c.draftLike(ctx, proposal, a.changes)
 		return &grant, err

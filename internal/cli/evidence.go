@@ -34,11 +34,23 @@ func evidenceCommand() *cobra.Command {
 }
 
 func keyCommand() *cobra.Command {
-	return clientCommand("key", "Print the public key with which the server signs evidence", func(ctx context.Context, c *console, _ []string) error {
+	var all bool
+	command := clientCommand("key", "Print the public key with which the server signs evidence", func(ctx context.Context, c *console, _ []string) error {
 		server, err := c.api.Server(ctx)
 		if err != nil {
 			return err
 		}
-		return report(c, server, func() { c.verbatim(string(server.PublicKey)) })
+		return report(c, server, func() {
+			if !all {
+				c.verbatim(string(server.PublicKey))
+				return
+			}
+			c.verbatim(string(server.PublicKey) + "  current")
+			for _, former := range server.FormerKeys {
+				c.verbatim(string(former.Fingerprint) + "  from " + moment(former.AddedAt) + " until " + moment(former.RetiredAt))
+			}
+		})
 	})
+	command.Flags().BoolVar(&all, "all", false, "also print the keys that it signed with before, for older bundles")
+	return command
 }

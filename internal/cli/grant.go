@@ -10,12 +10,13 @@ import (
 )
 
 func grantCommand() *cobra.Command {
-	return parentCommand("grant", "Allow later calls that fit a condition; list, show and revoke grants",
+	return parentCommand("grant", "Allow later calls that fit a condition; list, show, revoke and reinstate grants",
 		createGrantCommand(), listGrantsCommand(),
 		clientCommand("show GRANT", "Show a grant and the proposals that it approved", func(ctx context.Context, c *console, args []string) error {
 			return c.reportGrant(ctx, args[0])
 		}),
-		clientCommand("revoke GRANT", "End a grant; what it approved and is not yet claimed waits for you again", revokeGrant))
+		clientCommand("revoke GRANT", "End a grant; what it approved and is not yet claimed waits for you again", revokeGrant),
+		clientCommand("reinstate GRANT", "Let a grant that a restore suspended cover calls again", reinstateGrant))
 }
 
 // granting is the flags of grant create.
@@ -109,7 +110,7 @@ func listGrantsCommand() *cobra.Command {
 		return report(c, items[domain.Grant]{grants}, func() { c.showGrants(grants) })
 	})
 	addChoiceFlag(command.Flags(), &filter.Status, "status", "only grants with this status", "any",
-		domain.GrantActive, domain.GrantSpent, domain.GrantExpired, domain.GrantRevoked, domain.GrantVoid)
+		domain.GrantActive, domain.GrantSuspended, domain.GrantSpent, domain.GrantExpired, domain.GrantRevoked, domain.GrantVoid)
 	command.Flags().StringVar((*string)(&filter.Tool), "tool", "", "only grants for the tool with this `name`")
 	return command
 }

@@ -60,6 +60,8 @@ func (c *console) chores(ctx context.Context) ([]chore, error) {
 	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{Status: domain.QuestionPending}).All()
 	unknown, unknownErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All()
 	paused, pausedErr := c.api.Runs(ctx, domain.RunFilter{Status: domain.RunPaused}).All()
+	restored, restoredErr := c.api.Runs(ctx, domain.RunFilter{Restored: true}).All()
+	paused = append(paused, slices.DeleteFunc(restored, func(run domain.Run) bool { return !run.InTrial() })...)
 	waiting, waitingErr := c.api.Runs(ctx, domain.RunFilter{Status: domain.RunWaiting}).All()
 	gmail, gmailErr := c.api.Gmail(ctx)
 	if client.CodeOf(gmailErr) == domain.CodeForbidden {
@@ -79,7 +81,7 @@ func (c *console) chores(ctx context.Context) ([]chore, error) {
 	}
 	for _, run := range paused {
 		// A child's other pauses end with its parent's, or by themselves.
-		if run.ParentID == nil || run.Reason == domain.PauseOwner || run.Reason == domain.PauseStepFailed {
+		if run.ParentID == nil || run.Reason == domain.PauseOwner || run.Reason == domain.PauseStepFailed || run.Reason == domain.PauseRestored {
 			chores = append(chores, chore{Run: &run})
 		}
 	}
@@ -87,7 +89,7 @@ func (c *console) chores(ctx context.Context) ([]chore, error) {
 	if needed || gmail.Status == domain.ConnectionBroken {
 		chores = append(chores, chore{Connection: &gmail})
 	}
-	return chores, cmp.Or(pendingErr, questionsErr, unknownErr, pausedErr, waitingErr, gmailErr)
+	return chores, cmp.Or(pendingErr, questionsErr, unknownErr, pausedErr, restoredErr, waitingErr, gmailErr)
 }
 
 func (c *console) showChore(chore chore) {

@@ -22,6 +22,10 @@ func (c *console) showPause(run domain.Run) {
 		c.suggest("retry %s", run.ID)
 	case domain.PauseSuperseded:
 		c.showSuperseded(run)
+	case domain.PauseRestored:
+		c.say("The records were restored from a backup. It may since have gone further, or been cancelled. Go on, or end it:")
+		c.suggest("resume %s", run.ID)
+		c.suggest("cancel %s", run.ID)
 	case domain.PauseRecorded:
 		c.say("It recorded one step, as asked. Go on with:")
 		c.suggest("resume %s", run.ID)

@@ -33,7 +33,7 @@ func (n *narrator) tell(event domain.Event) { n.tellAs("", event) }
 func (n *narrator) tellOfChild(ctx context.Context, event domain.Event) {
 	family, _, _ := strings.Cut(string(event.Type), ".")
 	if family == "proposal" || family == "child" || family == "question" || event.Type == domain.EventCallDenied ||
-		event.Data.Reason == domain.PauseOwner || event.Data.Reason == domain.PauseStepFailed ||
+		event.Data.Reason == domain.PauseOwner || event.Data.Reason == domain.PauseRestored || event.Data.Reason == domain.PauseStepFailed ||
 		event.Data.Reason == domain.WaitConnection || event.Data.Reason == domain.WaitLimit {
 		n.tellAs(n.asker(ctx, event.RunID)+": ", event)
 	}
@@ -82,6 +82,8 @@ func runLine(event domain.Event) string {
 		return "Waiting until a limit has room. To try now:"
 	case domain.WaitChild:
 		return "Waiting for its children"
+	case domain.PauseRestored:
+		return "Paused, since the records were restored from a backup"
 	case domain.PauseParent:
 		return "Paused with its parent"
 	default:

@@ -117,6 +117,7 @@ func (c *console) showOutcome(proposal domain.Proposal) {
 var receiptSources = map[domain.ReceiptSource]string{
 	domain.ReceiptResponse:   "confirmed by the target",
 	domain.ReceiptReconciled: "found later at the target",
+	domain.ReceiptRestored:   "found at the target after a restore",
 	domain.ReceiptCaller:     "on the caller's word",
 	domain.ReceiptOwner:      "on the owner's word",
 }

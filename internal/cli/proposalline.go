@@ -13,6 +13,7 @@ var proposalLines = map[domain.EventType]struct{ usual, mail string }{
 	domain.EventProposalCreated:    {usual: "Proposed %s"},
 	domain.EventProposalSuperseded: {usual: "Replaced %s by an edit"},
 	domain.EventProposalUncovered:  {usual: "The grant no longer covers %s"},
+	domain.EventProposalRestored:   {usual: "The restore leaves in doubt %s"},
 	domain.EventProposalExecuted:   {"Carried out %s", "Sent %s"},
 	domain.EventProposalRejected:   {"Did not carry out %s", "Did not send %s"},
 	domain.EventProposalExpired:    {"Did not carry out %s", "Did not send %s"},
@@ -33,6 +34,8 @@ func (n *narrator) proposalLine(event domain.Event) string {
 		return approvalLine(event, action, name)
 	case event.Type == domain.EventProposalExecuting && action.Executor == domain.ExecutorCaller:
 		return "The caller claimed " + name
+	case data.Source == domain.ReceiptRestored:
+		return "Found that " + name + " was carried out before the restore"
 	case event.Type == domain.EventProposalReported:
 		return fmt.Sprintf("The caller reported %s as %s", name, data.Outcome)
 	case event.Type == domain.EventUndoRequested:

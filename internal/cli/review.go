@@ -111,7 +111,7 @@ func settles(event domain.Event, id domain.ProposalID) bool {
 		return false
 	}
 	// A grant's approval ends nothing here: if this is pending, that grant has since let go of it.
-	return event.Actor.Kind != domain.ActorGrant && event.Type != domain.EventProposalUncovered
+	return event.Actor.Kind != domain.ActorGrant && event.Type != domain.EventProposalUncovered && event.Type != domain.EventProposalRestored
 }
 
 // approveShown works the digest out from the terms on the screen, and so approves those or nothing.
@@ -123,7 +123,7 @@ func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant
 	if digest != shown.Digest {
 		return shown, fmt.Errorf("not approved: what was shown of %s does not match its digest; the server may be newer than this program", shown.ID)
 	}
-	return c.approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest, Grant: grant})
+	return c.approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest, Grant: grant, DespiteRestore: shown.Resurfaced()})
 }
 
 func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {

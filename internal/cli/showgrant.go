@@ -29,6 +29,11 @@ func (c *console) reportGrant(ctx context.Context, id string) error {
 		} else if grant.EndedBy != nil {
 			c.field("Ended", fmt.Sprintf("by %s at %s", who(*grant.EndedBy), moment(grant.EndedAt)))
 		}
+		if grant.Status == domain.GrantSuspended {
+			c.say("The records were restored from a backup. It may since have been revoked, or used more often. Decide with:")
+			c.suggest("grant reinstate %s", grant.ID)
+			c.suggest("grant revoke %s", grant.ID)
+		}
 		for _, proposal := range approved {
 			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, legible.Action(proposal.Action)))
 		}

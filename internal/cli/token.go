@@ -12,10 +12,11 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	return parentCommand("token", "Create, list and revoke tokens",
+	return parentCommand("token", "Create, list, revoke and reinstate tokens",
 		createTokenCommand(),
 		clientCommand("list", "List tokens and browser sign-ins, without their secrets", listTokens),
-		clientCommand("revoke TOKEN_ID", "End a token at once", revokeToken))
+		clientCommand("revoke TOKEN_ID", "End a token at once", revokeToken),
+		clientCommand("reinstate TOKEN_ID", "Let an agent token that a restore suspended be used again", reinstateToken))
 }
 
 func createTokenCommand() *cobra.Command {
@@ -52,6 +53,9 @@ func listTokens(ctx context.Context, c *console, _ []string) error {
 			}
 			if token.RevokedAt.IsZero() && !token.Good(time.Now()) {
 				state = "expired"
+			}
+			if token.Suspended() {
+				state = "suspended"
 			}
 			if token.Role == domain.TokenAgent {
 				tools = cmp.Or(legible.Listed(token.Tools), "none")

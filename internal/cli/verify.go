@@ -105,6 +105,11 @@ func (c *console) showProvenAction(action evidence.Action) {
 		c.field("Decision", decided(decision, action.GrantID))
 	}
 	c.field("Outcome", string(action.Status))
+	if action.Found {
+		c.field("Restored", "It was found at its target after the records were restored from a backup. Its claim, and who approved it then, are not on record.")
+	} else if action.Restored {
+		c.field("Restored", "It was open in a backup from which the records were restored. Any approval before that was withdrawn, and what followed it then is not on record.")
+	}
 	if by := action.ReportedBy; by != nil {
 		c.field("Reported", fmt.Sprintf("by the caller, with token %q (%s). The server did not see the action, and has only that word for it.", by.TokenName, by.TokenID))
 	}

@@ -14,7 +14,7 @@ import (
 func (c *Control) Authenticate(ctx context.Context, kind domain.TokenKind, secret string) (domain.Caller, error) {
 	caller, err := c.Store.Caller(ctx, secret)
 	if domain.CodeOf(err) == domain.CodeNotFound || (err == nil && caller.Kind != kind) {
-		return domain.Caller{}, domain.Errorf(domain.CodeUnauthenticated, "the token is unknown or has been revoked")
+		return domain.Caller{}, domain.Errorf(domain.CodeUnauthenticated, "the token is unknown or has been revoked, or a restore has suspended it")
 	}
 	if err != nil {
 		return domain.Caller{}, err

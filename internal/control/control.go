@@ -58,7 +58,8 @@ type Key string
 
 // Server describes the server and the caller.
 func (c *Control) Server(caller domain.Caller) domain.Server {
-	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), Models: []string{}, Caller: caller.Token, Tenant: caller.Tenant, Person: caller.Person}
+	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), FormerKeys: c.Keys.Former,
+		Models: []string{}, Caller: caller.Token, Tenant: caller.Tenant, Person: caller.Person}
 	if caller.Role == domain.TokenPersonal {
 		server.Models = c.offer(caller).ModelNames()
 	}

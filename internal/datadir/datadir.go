@@ -51,7 +51,7 @@ func (d Dir) SecretKey() string { return d.path("secret.key") }
 func (d Dir) Create() error { return os.MkdirAll(string(d), 0o700) }
 
 // Write replaces a file whole or not at all, readable by its user alone.
-func Write(path string, content []byte) error { return place(path, content, os.Rename) }
+func Write(path string, content []byte) error { return place(path, content, Move) }
 
 // ReadOrCreate returns a file's content, first writing fresh if there is no such file.
 // Of several processes that start together, one writes and all read the same.

@@ -39,6 +39,13 @@ type Action struct {
 	GrantID    domain.GrantID  `json:"grant_id,omitempty"`
 	ReportedBy *domain.Actor   `json:"reported_by,omitempty"`
 	Receipt    *domain.Receipt `json:"receipt,omitempty"`
+	// Restored is set if a restore brought it back unclaimed. Found is set if it then turned up at its target,
+	// in which case the ledger has neither its claim nor the approval that was used.
+	Restored bool `json:"restored,omitempty"`
+	Found    bool `json:"found_after_restore,omitempty"`
+
+	// withdrawn counts the first Decisions, which a restore has made void.
+	withdrawn int
 }
 
 func report(bundle domain.Evidence) (Report, error) {
@@ -115,6 +122,16 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 		next = domain.ProposalApproved
 	case domain.EventProposalUncovered:
 		next, a.GrantID = domain.ProposalPending, ""
+	case domain.EventProposalRestored:
+		if a.Restored, a.withdrawn = true, len(a.Decisions); a.Status != domain.ProposalApproved {
+			return nil
+		}
+		next, a.GrantID = domain.ProposalPending, ""
+	case domain.EventProposalExecuted:
+		if a.Restored && event.Data.Source == domain.ReceiptRestored {
+			a.Status, a.Found = next, true
+			return nil
+		}
 	}
 	repeated := a.Status == domain.ProposalUnknown && next == domain.ProposalExecuting
 	if !a.Status.CanBecome(next) || repeated && a.Terms != nil && a.Terms.Recovery != domain.RecoverByRepeating {
@@ -129,7 +146,7 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 	if kind := event.Actor.Kind; (kind.Decides() || kind == domain.ActorGrant) && next != domain.ProposalExecuting {
 		a.Decisions = append(a.Decisions, domain.Decision{Outcome: next, Digest: a.Digest, By: event.Actor, At: event.At})
 	}
-	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && a.Terms != nil && !a.Quorum.MetBy(event.Actor) && a.Quorum.Lacking(a.Decisions) != nil {
+	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && a.Terms != nil && !a.Quorum.MetBy(event.Actor) && a.Quorum.Lacking(a.Decisions[a.withdrawn:]) != nil {
 		return fmt.Errorf("proposal %s needed %s, and was approved without", a.ProposalID, a.Quorum)
 	}
 	a.Status = next

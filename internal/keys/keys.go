@@ -5,70 +5,61 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/ed25519"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/hex"
-	"fmt"
-	"strings"
 
+	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/datadir"
 )
-
-const keyBytes = 32
 
 // Keys are the server's keys.
 type Keys struct {
 	Signing ed25519.PrivateKey
 	// Secrets are the keys as their files spell them.
 	Secrets Secrets
-	sealing cipher.AEAD
+	// Former are the public keys that signed evidence before Signing. Only Open knows them.
+	Former []domain.ServerKey
+	sealer
 }
 
 // Purpose says what a secret is for. What is sealed for one purpose does not open for another.
 type Purpose string
 
+// TokenOf ties a sealed refresh token to its owner, so that it cannot be moved to another's row.
+func TokenOf(owner domain.Owner) Purpose { return Purpose("gmail token of " + owner.UserID) }
+
 // Load reads the keys from the data folder, making them on first use.
 func Load(dir datadir.Dir) (*Keys, error) {
-	seed, err := load(dir.SigningKey())
+	seed, err := fileOf(dir, domain.KeySigning).readOrCreate()
 	if err != nil {
 		return nil, err
 	}
-	secret, err := load(dir.SecretKey())
+	secret, err := fileOf(dir, domain.KeySecret).readOrCreate()
 	if err != nil {
 		return nil, err
 	}
-	block, err := aes.NewCipher(secret)
-	if err != nil {
-		return nil, err
-	}
-	sealing, err := cipher.NewGCMWithRandomNonce(block)
-	return &Keys{ed25519.NewKeyFromSeed(seed), Secrets{hex.EncodeToString(seed), hex.EncodeToString(secret)}, sealing}, err
+	return &Keys{Signing: ed25519.NewKeyFromSeed(seed[:]), sealer: newSealer(secret),
+		Secrets: Secrets{hex.EncodeToString(seed[:]), hex.EncodeToString(secret[:])}}, nil
 }
 
-func load(path string) ([]byte, error) {
-	fresh := make([]byte, keyBytes)
-	_, _ = rand.Read(fresh) // It never fails.
-	text, err := datadir.ReadOrCreate(path, []byte(hex.EncodeToString(fresh)+"\n"))
-	if err != nil {
-		return nil, err
-	}
-	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != keyBytes {
-		return nil, fmt.Errorf("%s is damaged: it must hold %d bytes in hex", path, keyBytes)
-	}
-	return key, nil
+type sealer struct{ aead cipher.AEAD }
+
+func newSealer(secret key) sealer {
+	block, _ := aes.NewCipher(secret[:])           // It refuses only a key of another length,
+	aead, _ := cipher.NewGCMWithRandomNonce(block) // and this only a cipher other than AES.
+	return sealer{aead}
 }
 
 // Seal encrypts a secret with AES-256-GCM, as text that is safe in a URL.
-func (k *Keys) Seal(secret []byte, purpose Purpose) string {
-	return base64.RawURLEncoding.EncodeToString(k.sealing.Seal(nil, nil, secret, []byte(purpose))) //nolint:gosec // This AEAD draws its own nonce.
+func (s sealer) Seal(secret []byte, purpose Purpose) string {
+	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(nil, nil, secret, []byte(purpose))) //nolint:gosec // This AEAD draws its own nonce.
 }
 
 // Open reverses Seal.
-func (k *Keys) Open(sealed string, purpose Purpose) ([]byte, error) {
+func (s sealer) Open(sealed string, purpose Purpose) ([]byte, error) {
 	box, err := base64.RawURLEncoding.DecodeString(sealed)
 	if err != nil {
 		return nil, err
 	}
-	return k.sealing.Open(nil, nil, box, []byte(purpose))
+	return s.aead.Open(nil, nil, box, []byte(purpose))
 }

@@ -27,7 +27,14 @@ type Relay struct {
 
 // Act does a relay step: all that can be repeated, then the claim, then the one request.
 func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
-	delivery, err := r.prepare(ctx, work)
+	found, err := r.lastLook(ctx, work)
+	if found != nil {
+		return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Found(work.Lease, *found) })
+	}
+	var delivery connector.Delivery
+	if err == nil {
+		delivery, err = r.prepare(ctx, work)
+	}
 	if cause := domain.AsError(err); cause != nil && cause.Code == domain.CodeWorldChanged {
 		return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Void(work.Lease, cause) })
 	}
@@ -99,15 +106,29 @@ func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Rece
 
 // Reconcile looks once for proof of an action whose outcome is unknown. It never acts.
 func (r *Relay) Reconcile(ctx context.Context, work store.Work) (domain.Due, error) {
-	tool, err := r.Catalog.Tool(work.Proposal.Tool)
+	found, err := r.find(ctx, work)
 	if err != nil {
 		return domain.Due{}, err
 	}
-	var found *domain.Receipt
-	if finder, finds := tool.Actor.(connector.Finder); finds {
-		if found, err = finder.Find(ctx, work.Run.Owner, *work.Proposal); err != nil {
-			return domain.Due{}, err
-		}
-	}
 	return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Reconcile(work.Lease, found) })
+}
+
+// lastLook searches once more for an action that a restore brought back, since the search after the restore
+// may not be over, or may have come before the target showed it.
+func (r *Relay) lastLook(ctx context.Context, work store.Work) (*domain.Receipt, error) {
+	if !work.Proposal.Resurfaced() || work.Proposal.Recovery != domain.RecoverByLooking {
+		return nil, nil
+	}
+	return r.find(ctx, work)
+}
+
+func (r *Relay) find(ctx context.Context, work store.Work) (*domain.Receipt, error) {
+	tool, err := r.Catalog.Tool(work.Proposal.Tool)
+	if err != nil {
+		return nil, err
+	}
+	if finder, finds := tool.Actor.(connector.Finder); finds {
+		return finder.Find(ctx, work.Run.Owner, *work.Proposal)
+	}
+	return nil, nil
 }

@@ -13,6 +13,7 @@ var tokens = table[domain.Token]{name: "tokens", noun: "token", columns: func(t 
 		fixed("id", &t.ID), fixed("name", &t.Name), fixed("role", &t.Role), fixed("kind", &t.Kind), fixed("root_id", &t.RootID),
 		fixed("expires_at", asTime(&t.ExpiresAt)), fixed("tools", asJSON(&t.Tools)), fixed("per_minute", &t.RequestsPerMinute), fixed("issuer", &t.Issuer),
 		fixed("budget", asJSON(&t.Budget)), fixed("created_at", asTime(&t.CreatedAt)), fixed("revoked_at", asTime(&t.RevokedAt)),
+		fixed("suspended_at", asTime(&t.SuspendedAt)),
 	}, owned(&t.Owner)...)
 }}
 
@@ -49,7 +50,7 @@ func (tx *Tx) IssueToken(ctx context.Context, by domain.Actor, token domain.Toke
 	return issued, err
 }
 
-// Caller returns whoever holds this secret, unless the token is revoked or has expired, or its person has been removed.
+// Caller returns whoever holds this secret, unless the token is revoked, is suspended or has expired, or its person has been removed.
 func (q Queries) Caller(ctx context.Context, secret string) (*domain.Caller, error) {
 	return q.caller(ctx, "secret_hash", string(domain.DigestOf([]byte(secret))))
 }
@@ -60,7 +61,7 @@ func (q Queries) CallerNow(ctx context.Context, id domain.TokenID) (*domain.Call
 }
 
 func (q Queries) caller(ctx context.Context, column, value string) (*domain.Caller, error) {
-	return callers.get(ctx, q, `WHERE `+column+` = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > `+q.dialect.now+`)
+	return callers.get(ctx, q, `WHERE `+column+` = $1 AND revoked_at IS NULL AND suspended_at IS NULL AND (expires_at IS NULL OR expires_at > `+q.dialect.now+`)
 		AND NOT EXISTS (SELECT 1 FROM tokens root WHERE root.id = tokens.root_id AND root.revoked_at IS NOT NULL)`, value)
 }
 

@@ -20,7 +20,7 @@ var usedDefinitions = table[usedDefinition]{name: "proposals", columns: func(u *
 
 // Redefine voids the grants and unclaimed proposals whose tools are outdated. The sweep then wakes their runs.
 func (s *Store) Redefine(ctx context.Context, outdated func(domain.ToolName, domain.Digest) bool) error {
-	active, err := grants.list(ctx, s.Queries, "WHERE status = 'active' AND expires_at > "+s.dialect.now)
+	active, err := grants.list(ctx, s.Queries, "WHERE "+standingGrant+" AND expires_at > "+s.dialect.now)
 	active = slices.DeleteFunc(active, func(g domain.Grant) bool { return !outdated(g.Tool, g.Definition) })
 	for i := 0; err == nil && i < len(active); i++ {
 		_, err = s.EndGrant(ctx, active[i].Owner, active[i].ID, func(grant *domain.Grant, now time.Time) error {

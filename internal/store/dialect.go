@@ -23,6 +23,8 @@ type dialect struct {
 	wipes bool
 	// memoryMatches selects the memory_id and score of what a full-text query matches, and or joins that query's terms.
 	memoryMatches, or string
+	// tableID selects a number for the table $1, or no row if there is no such table.
+	tableID string
 	// foreignMigrations are the files that are for the other database.
 	foreignMigrations []string
 }
@@ -30,9 +32,11 @@ type dialect struct {
 var (
 	sqlite = dialect{now: "CAST(unixepoch('subsec') * 1000 + 0.5 AS INTEGER) * 1000", lower: "unicode_lower", wipes: true,
 		memoryMatches: "SELECT memory_id, -rank AS score FROM memory_index WHERE memory_index MATCH %s", or: " OR ",
+		tableID:           "SELECT rootpage FROM sqlite_schema WHERE type = 'table' AND name = $1",
 		foreignMigrations: []string{"00003_memory.postgres.sql"}}
 	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", lower: "lower", notifies: true, pipelines: true,
 		memoryMatches: "SELECT id AS memory_id, ts_rank(words, query) AS score FROM memories, to_tsquery('memory_words', %s) query WHERE words @@ query", or: " | ",
+		tableID:           "SELECT oid::bigint FROM pg_class WHERE oid = to_regclass($1)",
 		foreignMigrations: []string{"00003_memory.sqlite.sql"}}
 )
 

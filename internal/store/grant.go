@@ -21,10 +21,13 @@ var grants = table[domain.Grant]{name: "grants", noun: "grant", key: 1, columns:
 	}, owned(&g.Owner)...)
 }}
 
+// standingGrant is GrantStatus.Standing in SQL.
+const standingGrant = "status IN ('active', 'suspended')"
+
 // grantStatus is Grant.StatusAt in SQL.
 func grantStatus(now string) string {
-	return `CASE WHEN status <> 'active' THEN status WHEN expires_at <= ` + now + ` THEN 'expired'
-		WHEN max_uses > 0 AND uses >= max_uses THEN 'spent' ELSE 'active' END`
+	return `CASE WHEN NOT ` + standingGrant + ` THEN status WHEN expires_at <= ` + now + ` THEN 'expired'
+		WHEN max_uses > 0 AND uses >= max_uses THEN 'spent' ELSE status END`
 }
 
 // AddGrant gives a grant its id and saves it.
@@ -67,7 +70,7 @@ func (q Queries) Grants(ctx context.Context, owner domain.Owner, wanted domain.G
 
 // GrantsHeldBy returns a holder's grants that have not been ended.
 func (q Queries) GrantsHeldBy(ctx context.Context, owner domain.Owner, holder domain.Holder) ([]domain.Grant, error) {
-	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND status = 'active'", owner.UserID, holder)
+	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND "+standingGrant, owner.UserID, holder)
 }
 
 // EndGrant applies end to a grant, and returns the runs with a proposal that it had covered and that has not been claimed.
@@ -102,7 +105,7 @@ func (s *Store) EndGrant(ctx context.Context, owner domain.Owner, id domain.Gran
 
 // EndGrantsOf voids the grants of a person who no longer has work of their own.
 func (s *Store) EndGrantsOf(ctx context.Context, by domain.Actor, owner domain.Owner) error {
-	held, err := grants.list(ctx, s.Queries, "WHERE owner_id = $1 AND status = 'active' AND expires_at > "+s.dialect.now, owner.UserID)
+	held, err := grants.list(ctx, s.Queries, "WHERE owner_id = $1 AND "+standingGrant+" AND expires_at > "+s.dialect.now, owner.UserID)
 	for i := 0; err == nil && i < len(held); i++ {
 		_, err = s.EndGrant(ctx, owner, held[i].ID, func(grant *domain.Grant, now time.Time) error {
 			grant.Void(now)
@@ -118,7 +121,7 @@ func (r *RunTx) expireGrants(ctx context.Context) error {
 	if !r.Run.EndedAt.Equal(r.Now) {
 		return nil
 	}
-	_, err := r.Tx.exec(ctx, "UPDATE grants SET expires_at = $1 WHERE owner_id = $2 AND status = 'active' AND run_id = $3 AND expires_at > $1",
+	_, err := r.Tx.exec(ctx, "UPDATE grants SET expires_at = $1 WHERE owner_id = $2 AND "+standingGrant+" AND run_id = $3 AND expires_at > $1",
 		r.Now.UnixMicro(), r.Run.Owner.UserID, r.Run.ID)
 	return err
 }

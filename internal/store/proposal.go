@@ -22,7 +22,7 @@ var proposals = table[domain.Proposal]{name: "proposals", noun: "proposal", key:
 		fixed("verdict", asJSON(&p.Verdict)), fixed("policy_version", &p.Verdict.PolicyVersion),
 		fixed("replaces", &p.Replaces), fixed("created_at", asTime(&p.CreatedAt)),
 		mutable("status", &p.Status), mutable("warnings", asJSON(&p.Warnings)), mutable("decision", asJSON(&p.Decision)),
-		mutable("claim", asJSON(&p.Claim)), mutable("settlement", asJSON(&p.Settlement)), mutable("receipt", asJSON(&p.Receipt)),
+		mutable("doubt", asJSON(&p.Doubt)), mutable("claim", asJSON(&p.Claim)), mutable("settlement", asJSON(&p.Settlement)), mutable("receipt", asJSON(&p.Receipt)),
 		mutable("error", asJSON(&p.Error)), mutable("replaced_by", &p.ReplacedBy), mutable("grant_id", &p.GrantID), mutable("undo_run_id", &p.UndoRunID),
 		mutable("approvals", asJSON(&p.Approvals)), mutable("awaits", &awaitsField{p}),
 	}, owned(&p.Owner)...)

@@ -79,7 +79,7 @@ func (e *eraser) grants(ctx context.Context) error {
 		own := slices.Contains(e.reached, grant.RunID) || e.wholeItem != "" && grant.WorkItemID == e.wholeItem
 		switch {
 		case grant.Erased() || !own && !e.quoting[grant.ID]:
-		case !own && !e.Lasting && grant.StatusAt(e.now) == domain.GrantActive:
+		case !own && !e.Lasting && grant.StatusAt(e.now).Standing():
 			e.done.Leave(domain.Remnant{Kind: domain.RemnantGrant, ID: string(grant.ID)})
 		default:
 			grant.Erase(e.asker, e.now)

@@ -62,7 +62,10 @@ func (q Queries) Runs(ctx context.Context, caller domain.Caller, wanted domain.R
 	if wanted.Roots {
 		f.conditions = append(f.conditions, "parent_id IS NULL")
 	}
-	if wanted.EvaluationID != "" || wanted.ParentID+wanted.RootID == "" {
+	if wanted.Restored {
+		equal(f, "reason", domain.PauseRestored)
+	}
+	if wanted.EvaluationID != "" || wanted.ParentID+wanted.RootID == "" && !wanted.Restored {
 		f.conditions = append(f.conditions, "evaluation_id = "+f.args.add(string(wanted.EvaluationID)))
 	}
 	equal(f, "driver", wanted.Driver)

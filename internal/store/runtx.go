@@ -55,6 +55,9 @@ func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 	if err := cmp.Or(q.send(ctx, rest...), run.adopt(found[0])); err != nil {
 		return nil, err
 	}
+	if err := run.loadSought(ctx); err != nil {
+		return nil, err
+	}
 	if err := run.loadGrants(ctx, ""); err != nil {
 		return nil, err
 	}

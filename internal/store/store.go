@@ -68,7 +68,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 			return nil, err
 		}
 	}
-	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_txlock=immediate&_pragma=busy_timeout(30000)" +
+	source := sqliteFile(path) + "?_txlock=immediate&_pragma=busy_timeout(30000)" +
 		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=secure_delete(ON)"
 	readers, readersErr := sql.Open("sqlite", source)
 	writers, writersErr := sql.Open("sqlite", source)
@@ -80,6 +80,10 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	return open(ctx, readers, writers, sqlite, goose.DialectSQLite3)
 }
 
+func sqliteFile(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+}
+
 // OpenPostgres connects and migrates. Several processes may do so at once.
 func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 	config, err := pgx.ParseConfig(address)
@@ -88,6 +92,7 @@ func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 	}
 	// A frozen process must not hold a run's lock for longer than its lease.
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = "8s"
+	config.RuntimeParams["application_name"] = ApplicationName
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 	if err != nil {
 		return nil, err
@@ -106,6 +111,9 @@ func open(ctx context.Context, readers, writers *sql.DB, dialect dialect, name g
 	readers.SetMaxIdleConns(maxConnections)
 	readers.SetConnMaxIdleTime(time.Minute)
 	store := &Store{Queries: Queries{db: readers, dialect: dialect}, readers: readers, writers: writers, stopListening: func() {}}
+	if err := store.RequireUnbarred(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the database: %w", err), store.Close())
+	}
 	if err := migrate(ctx, writers, name, append(options, goose.WithExcludeNames(dialect.foreignMigrations))); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), store.Close())
 	}

@@ -10,7 +10,7 @@ import (
 
 var grantStandings = map[domain.GrantStatus]standing{
 	domain.GrantActive: {"Active", good}, domain.GrantSpent: {"Spent", plain}, domain.GrantExpired: {"Expired", plain},
-	domain.GrantRevoked: {"Revoked", plain}, domain.GrantVoid: {"Void: its tool changed", heed},
+	domain.GrantSuspended: {"Suspended", heed}, domain.GrantRevoked: {"Revoked", plain}, domain.GrantVoid: {"Void: its tool changed", heed},
 }
 
 var scopeWords = map[domain.GrantScope]string{

@@ -101,7 +101,7 @@ func (a *app) saveGrant(r *request, form grantForm) (string, error) {
 		}
 		return grantPath(grant.ID), nil
 	}
-	approved, err := a.control.Approve(ctx, r.caller, form.with.ID, domain.ApproveRequest{Digest: domain.Digest(r.text("digest")), Grant: &request})
+	approved, err := a.control.Approve(ctx, r.caller, form.with.ID, approvalOf(r, &request))
 	if err != nil {
 		return "", err
 	}

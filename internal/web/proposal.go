@@ -95,7 +95,7 @@ func (a *app) proposalPage(r *request) error {
 // approve quotes the digest that the page showed. The form names one proposal, so it can approve no other.
 func (a *app) approve(r *request) (string, error) {
 	id := pathID[domain.ProposalID](r)
-	_, err := a.control.Approve(r.Context(), r.caller, id, domain.ApproveRequest{Digest: domain.Digest(r.text("digest"))})
+	_, err := a.control.Approve(r.Context(), r.caller, id, approvalOf(r, nil))
 	return proposalPath(id), err
 }
 

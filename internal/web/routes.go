@@ -66,6 +66,9 @@ func (a *app) workRoutes() map[string]handler {
 		"GET /grants/{id}":         a.grantPage,
 		"POST /grants/{id}/revoke": form(a.revokeGrant, a.grantPage),
 
+		"POST /grants/{id}/reinstate":          form(a.reinstateGrant, a.grantPage),
+		"POST /settings/tokens/{id}/reinstate": form(a.reinstateToken, a.settingsPage),
+
 		"GET /memory":                   a.memoriesPage,
 		"GET /memory/new":               a.newMemoryPage,
 		"POST /memory/new":              form(a.addMemory, a.newMemoryPage),

@@ -39,7 +39,7 @@ var runStandings = map[string]standing{
 
 	string(domain.PauseOwner): {"Paused", heed}, string(domain.PauseRecorded): {"Paused", heed}, string(domain.PauseBudget): {"Out of budget", heed},
 	string(domain.PauseSuperseded): {"Superseded", heed}, string(domain.PauseStepFailed): {"Step failed", bad},
-	string(domain.PauseParent): {"Paused with its parent", plain},
+	string(domain.PauseParent): {"Paused with its parent", plain}, string(domain.PauseRestored): {"Paused by a restore", heed},
 }
 
 func runStanding(run domain.Run) standing {
@@ -49,6 +49,7 @@ func runStanding(run domain.Run) standing {
 var pauseReasons = map[domain.Reason]string{
 	domain.PauseOwner:      "You paused this run. Its clocks keep running.",
 	domain.PauseParent:     "It is paused with its parent, and goes on when that does.",
+	domain.PauseRestored:   "The records were restored from a backup. It may since have gone further, or been cancelled.",
 	domain.PauseRecorded:   "It recorded one step, as asked, and paused.",
 	domain.PauseBudget:     "Its budget is spent. Its work is kept; raise the budget to go on.",
 	domain.PauseSuperseded: "Its Work Item has a newer revision, so only a new run can go on.",

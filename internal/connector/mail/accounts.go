@@ -74,7 +74,7 @@ func (a *Accounts) openGmail(owner domain.Owner, connection store.Connection) (a
 	if known, found := a.open[owner]; found && known.sealed == connection.Sealed {
 		return known, nil
 	}
-	token, err := a.Keys.Open(connection.Sealed, tokenPurpose(owner))
+	token, err := a.Keys.Open(connection.Sealed, keys.TokenOf(owner))
 	if err != nil {
 		return account{}, domain.Errorf(domain.CodeRefused, "the stored Gmail consent was encrypted with another secret.key: restore that file, or connect Gmail again")
 	}
@@ -112,11 +112,6 @@ func (a *Accounts) noted(ctx context.Context, used account, err error) error {
 func (a *Accounts) ready(ctx context.Context, owner domain.Owner) error {
 	_, err := a.current(ctx, owner)
 	return err
-}
-
-// tokenPurpose ties a sealed refresh token to its owner, so that it cannot be moved to another's row.
-func tokenPurpose(owner domain.Owner) keys.Purpose {
-	return keys.Purpose("gmail token of " + owner.UserID)
 }
 
 func (a *Accounts) target(ctx context.Context, owner domain.Owner) (domain.Target, error) {

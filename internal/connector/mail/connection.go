@@ -78,7 +78,7 @@ func (a *Accounts) Connect(ctx context.Context, owner domain.Owner, request doma
 	if err != nil {
 		return err
 	}
-	return a.Store.Connect(ctx, owner, grant.Address, a.Keys.Seal([]byte(grant.RefreshToken), tokenPurpose(owner)))
+	return a.Store.Connect(ctx, owner, grant.Address, a.Keys.Seal([]byte(grant.RefreshToken), keys.TokenOf(owner)))
 }
 
 func (a *Accounts) finishConsent(ctx context.Context, owner domain.Owner, redirectedTo string) (gmail.Grant, error) {
@@ -109,7 +109,7 @@ func (a *Accounts) Disconnect(ctx context.Context, owner domain.Owner) error {
 	if err := a.Store.Disconnect(ctx, owner); err != nil {
 		return err
 	}
-	token, err := a.Keys.Open(stored.Sealed, tokenPurpose(owner))
+	token, err := a.Keys.Open(stored.Sealed, keys.TokenOf(owner))
 	if err == nil {
 		err = a.requireConfigured()
 	}

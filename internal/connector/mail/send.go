@@ -86,7 +86,8 @@ func (s sender) Find(ctx context.Context, owner domain.Owner, proposal domain.Pr
 	if err != nil {
 		return nil, err
 	}
-	sent, found, err := used.FindSent(ctx, proposal.Marker, proposal.Claim.Checkpoint, proposal.Claim.At)
+	checkpoint, since := proposal.Earliest()
+	sent, found, err := used.FindSent(ctx, proposal.Marker, checkpoint, since)
 	if err != nil || !found {
 		return nil, s.noted(ctx, used, err)
 	}

@@ -68,7 +68,8 @@ CREATE TABLE tokens (
     secret_hash TEXT NOT NULL CONSTRAINT token_secret_is_unique UNIQUE,
     created_at  BIGINT NOT NULL,
     expires_at  BIGINT,
-    revoked_at  BIGINT
+    revoked_at  BIGINT,
+    suspended_at BIGINT
 );
 
 CREATE TABLE connections (
@@ -268,6 +269,7 @@ CREATE TABLE proposals (
     created_at     BIGINT NOT NULL,
     status         TEXT NOT NULL,
     warnings       TEXT NOT NULL,
+    doubt          TEXT,
     decision       TEXT,
     approvals      TEXT,
     awaits         TEXT NOT NULL,
@@ -279,7 +281,9 @@ CREATE TABLE proposals (
     error          TEXT,
     replaced_by    TEXT NOT NULL,
     CONSTRAINT no_approval_or_claim_without_a_decision CHECK (decision IS NOT NULL OR (status <> 'approved' AND claim IS NULL)),
-    CONSTRAINT no_attempt_without_a_claim CHECK ((status IN ('executing', 'executed', 'failed', 'unknown')) = (claim IS NOT NULL)),
+    -- An action that is found after a restore has lost its claim.
+    CONSTRAINT no_attempt_without_a_claim CHECK ((status IN ('executing', 'executed', 'failed', 'unknown')) = (claim IS NOT NULL)
+        OR status = 'executed' AND doubt IS NOT NULL),
     CONSTRAINT executed_has_a_receipt CHECK ((status = 'executed') = (receipt IS NOT NULL))
 );
 CREATE INDEX proposals_by_owner ON proposals (owner_id, created_at, id);

@@ -49,7 +49,7 @@ var classes = map[Class]map[string]string{
 		"runs":             "parent_id root_id lent driver model tools reason budget used needs erased_by evaluation_id case_id",
 		"revisions":        "author erased_by",
 		"calls":            "question_id child_id script_id told",
-		"proposals":        "definition digest replaces grant_id undo_run_id replaced_by approvals awaits",
+		"proposals":        "doubt definition digest replaces grant_id undo_run_id replaced_by approvals awaits",
 		"questions":        "chain answered_by",
 		"events":           "header hash",
 		"decisions":        "type actor actor_id digest grant_id",
@@ -60,6 +60,7 @@ var classes = map[Class]map[string]string{
 		"run_reports":      "report profile",
 		"cases":            "profile",
 		"recordings":       "case_id",
+		"server_keys":      "fingerprint",
 		"evaluations":      "profile",
 
 		"memories":             "scope holder classification corrected_by",

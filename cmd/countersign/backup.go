@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/internal/backup"
+	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/legible"
+)
+
+// careGroup is the heading of the commands that work on the data folder and the database, and not through the API.
+const careGroup = "care"
+
+func addCareCommands(root *cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: careGroup, Title: "Look after an installation:"})
+	for _, command := range []*cobra.Command{backupCommand(), restoreCommand(), rotateCommand()} {
+		command.GroupID = careGroup
+		root.AddCommand(command)
+	}
+}
+
+// onSite gives a command the installation that its flags name, and prints what it returns.
+func onSite(command *cobra.Command, run func(*cobra.Command, backup.Site, []string) (string, error)) *cobra.Command {
+	var site backup.Site
+	command.Flags().StringVar(&site.DatabaseURL, "database-url", "", "the server's Postgres database, if it has one")
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if site.Dir, err = cli.DataDir(command); err != nil {
+			return err
+		}
+		text, err := run(command, site, args)
+		if err == nil {
+			_, err = io.WriteString(command.OutOrStdout(), text)
+		}
+		return err
+	}
+	return command
+}
+
+func backupCommand() *cobra.Command {
+	command := &cobra.Command{Use: "backup FILE", Short: "Save the records, the keys and the local mailbox in one archive, while the server runs"}
+	return onSite(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {
+		if len(args) != 1 {
+			return "", errors.New("usage: countersign backup FILE")
+		}
+		manifest, err := site.Take(command.Context(), args[0])
+		return fmt.Sprintf("Saved the %s records as of %s in %s.\n"+
+			"It is not encrypted, and holds the keys: whoever has it can read all records, use every Gmail consent and sign evidence.\n"+
+			"Erasure does not reach it. Delete it when you no longer need it.\n", manifest.Database, manifest.TakenAt.Format(time.RFC3339), args[0]), err
+	})
+}
+
+func restoreCommand() *cobra.Command {
+	var replace, inPlace bool
+	command := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Put a backup back, with all that was open on hold",
+		Long: "Put a backup back, with every server and worker stopped. Open runs are paused, approvals are withdrawn,\n" +
+			"grants and agent tokens are suspended, and open proposals are looked for at their targets.\n" +
+			"If you restored the database by other means, run restore --in-place before you start a server.",
+	}
+	command.Flags().BoolVar(&replace, "replace", false, "set aside the records that are there now")
+	command.Flags().BoolVar(&inPlace, "in-place", false, "take no FILE, and make safe a database that was restored by other means")
+	command.MarkFlagsMutuallyExclusive("replace", "in-place")
+	return onSite(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {
+		var outcome backup.Outcome
+		var err error
+		switch {
+		case inPlace && len(args) == 0:
+			outcome, err = site.RestoreInPlace(command.Context())
+		case !inPlace && len(args) == 1:
+			outcome, err = site.Restore(command.Context(), args[0], replace)
+		default:
+			err = errors.New("usage: countersign restore FILE, or countersign restore --in-place")
+		}
+		return describeRestore(outcome), err
+	})
+}
+
+const afterRestore = `
+Start the server. Owners find their runs in the inbox, and resume or cancel each; they reinstate or revoke each
+grant and agent token. Browsers must sign in again, and owner.token may be a new one.
+
+What happened after the backup cannot be known. Check for these, and do them again:
+  - personal tokens that were revoked, people who were removed, and roles that were lowered: they work again
+  - runs and memories that were erased: they are back
+  - runs that were cancelled, proposals that were rejected, and grants that were revoked or used up
+  - keys that were rotated: the older ones are back
+Whatever was both begun and done after the backup has no record here, though its mail was sent.
+`
+
+func describeRestore(outcome backup.Outcome) string {
+	var text strings.Builder
+	line := func(label, value string) { fmt.Fprintf(&text, "  %-14s%s\n", label, value) }
+	if taken := outcome.Manifest.TakenAt; taken.IsZero() {
+		text.WriteString("The records are now safe to start on.\n\n")
+	} else {
+		fmt.Fprintf(&text, "Restored the records as of %s.\n\n", taken.Format(time.RFC3339))
+	}
+	line("Paused", legible.Counted(outcome.Runs, "run"))
+	line("To look for", legible.Counted(outcome.Sought, "proposal")+", once a server starts")
+	if outcome.Unsearchable > 0 {
+		line("Unsearchable", legible.Counted(outcome.Unsearchable, "proposal")+", whose owners must check")
+	}
+	line("Suspended", legible.Counted(outcome.Grants, "grant")+" and "+legible.Counted(outcome.Tokens, "agent token"))
+	if outcome.Aside != "" {
+		line("Set aside", outcome.Aside+", which erasure does not reach; delete it when you are sure")
+	}
+	return text.String() + afterRestore
+}

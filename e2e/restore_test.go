@@ -1,0 +1,219 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"net/mail"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+// operate runs a command on the site's folder and database, with Postgres's programs at hand.
+func (s *site) operate(args ...string) *process {
+	s.t.Helper()
+	return launch(s.t, slices.Concat(s.env, []string{"PATH=" + os.Getenv("PATH"), "COUNTERSIGN_DATA_DIR=" + s.dir}), args...)
+}
+
+func (s *site) backUp() string {
+	s.t.Helper()
+	file := filepath.Join(s.t.TempDir(), "my backup.tgz")
+	assert.Contains(s.t, s.operate("backup", file).ends(0), "holds the keys")
+	return file
+}
+
+func (s *site) subjectsSent() (subjects []string) {
+	for _, raw := range s.sent() {
+		subjects = append(subjects, must(mail.ReadMessage(bytes.NewReader(raw)))(s.t).Header.Get("Subject"))
+	}
+	return subjects
+}
+
+func (s *site) resume(run domain.RunID) {
+	must(s.api.Resume(s.t.Context(), run, domain.ResumeRequest{}))(s.t)
+}
+
+// kept returns a proposal whose approval waits for its run to be resumed.
+func (s *site) kept(subject string) domain.Proposal {
+	proposal := s.propose(s.external(), note(subject))
+	must(s.api.Pause(s.t.Context(), proposal.RunID))(s.t)
+	s.approve(proposal)
+	return proposal
+}
+
+func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		s, ctx := newSite(t, setup{database: database, gmail: true, config: shopTools(t)}), t.Context()
+		run := s.external()
+		sent, rejected := s.propose(run, note("Sent")), s.propose(run, note("Rejected"))
+		resumed, cancelled, refund := s.kept("Resumed"), s.kept("Cancelled"), s.approved("refund", "A1")
+		broke := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Budget: domain.Budget{Steps: 1}})
+		s.propose(broke, note("Out of budget"))
+		require.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.Submit(ctx, broke.ID, use(domain.ToolMailSend, note("More")))))
+		lost := s.propose(s.external(), domain.Mail{To: []string{"bo@example.org"}, Subject: "Lost", Body: "Hello."})
+		s.gmail.ScriptSends(fakegmail.Drop())
+		s.approve(lost)
+		s.outcome(lost, domain.ProposalUnknown)
+		flying, gate := s.propose(s.external(), note("Flying")), s.gmail.HoldSendReply()
+		s.approve(flying)
+		reach(t, gate.Reached)
+		grant, bot := must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, toAda)))(t), must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
+		browser := s.session(s.token)
+
+		file := s.backUp()
+		assert.Equal(t, os.FileMode(0o600), must(os.Stat(file))(t).Mode())
+		assert.Contains(t, s.operate("backup", file).ends(1), "exists")
+		assert.Contains(t, s.operate("restore", file, "--replace").ends(1), "stop every server")
+
+		gate.Release()
+		s.approve(sent)
+		s.resume(resumed.RunID)
+		for _, proposal := range []domain.Proposal{flying, sent, resumed} {
+			s.outcome(proposal, domain.ProposalExecuted)
+		}
+		must(s.api.Reject(ctx, rejected.ID, domain.RejectRequest{}))(t)
+		must(s.api.Cancel(ctx, cancelled.RunID))(t)
+		s.closed(domain.Run{ID: cancelled.RunID})
+		for range 12 { // This takes the workflow far ahead of the backup.
+			s.submit(run, use(domain.ToolMailSearch, fields{"query": "invoice"}))
+		}
+		later, once := s.external(), use(domain.ToolMailSend, note("Keyed"))
+		once.Key = "once"
+		s.outcome(s.proposal(s.submit(later, once).ProposalID), domain.ProposalExecuted)
+		must(s.api.RevokeGrant(ctx, grant.ID))(t)
+		must(s.api.RevokeToken(ctx, bot.ID))(t)
+
+		s.server.kill()
+		assert.Contains(t, s.operate("restore", file).ends(1), "--replace")
+		assert.Regexp(t, `(?s)7 runs.*7 proposals.*1 proposal.*1 grant and 1 agent token.*cannot be known`, s.operate("restore", file, "--replace").ends(0))
+		s.start()
+		assert.Equal(t, domain.CodeNotFound, refusal(s.api.Run(ctx, later.ID)))
+		assert.Equal(t, http.StatusSeeOther, s.visit("GET /", nil, browser).status)
+		held := must(s.api.Runs(ctx, domain.RunFilter{Restored: true}).All())(t)
+		assert.Len(t, held, 7)
+
+		assert.Equal(t, domain.ReceiptReconciled, s.outcome(flying, domain.ProposalExecuted).Receipt.Source)
+		for _, proposal := range []domain.Proposal{sent, resumed} {
+			found := s.outcome(proposal, domain.ProposalExecuted)
+			assert.Equal(t, domain.ReceiptRestored, found.Receipt.Source)
+			assert.Nil(t, found.Decision)
+		}
+		bundle := tempFile(t, "bundle.json", must(s.api.Evidence(ctx, run.ID))(t))
+		assert.Contains(t, s.cli("verify", bundle).ends(0), "found at its target after the records were restored")
+		for _, proposal := range []domain.Proposal{rejected, cancelled} {
+			s.until(proposal.RunID, func() bool { return s.proposal(proposal.ID).Doubt.Search == domain.SearchNoTrace })
+		}
+		for _, run := range held {
+			s.resume(run.ID)
+		}
+		for _, proposal := range []domain.Proposal{rejected, cancelled, refund} {
+			now := s.proposal(proposal.ID)
+			assert.Equal(t, domain.ProposalPending, now.Status)
+			assert.Contains(t, warningCodes(now), domain.WarnRestored)
+			assert.Equal(t, domain.CodeRestored, refusal(s.api.Approve(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
+		}
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Claim(ctx, refund.ID)))
+		assert.Equal(t, domain.ProposalUnknown, s.proposal(lost.ID).Status)
+
+		// Until they are reinstated, the token and the grant do nothing. Then the grant still covers no possible repeat.
+		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, bot.Secret).Server(ctx)))
+		assert.Regexp(t, `suspended +bot`, s.cli("token", "list").ends(0))
+		assert.Empty(t, s.offer(s.external(), note("Suspended")).GrantID)
+		browser = s.session(s.token)
+		assert.Contains(t, s.visit("GET /settings", nil, browser).body, string(bot.ID)+"/reinstate")
+		assert.Contains(t, s.visit("GET /grants/"+string(grant.ID), nil, browser).body, string(grant.ID)+"/reinstate")
+		s.cli("token", "reinstate", string(bot.ID)).ends(0)
+		must(client.New(s.url, bot.Secret).Server(ctx))(t)
+		s.cli("grant", "reinstate", string(grant.ID)).ends(0)
+		for _, repeat := range []domain.Proposal{s.offer(run, note("Drafted again")), s.proposal(s.submit(s.external(), once).ProposalID)} {
+			assert.Equal(t, domain.ProposalPending, repeat.Status)
+			assert.Equal(t, []domain.WarningCode{domain.WarnRestored}, warningCodes(repeat))
+		}
+		s.outcome(s.offer(s.external(), note("Covered")), domain.ProposalExecuted)
+		assert.ElementsMatch(t, []string{"Flying", "Sent", "Resumed", "Keyed", "Covered"}, s.subjectsSent())
+
+		// Once told, the owner can still say yes.
+		assert.Contains(t, s.cli("approve", string(cancelled.ID), "--yes").ends(1), "--despite-restore")
+		assert.Contains(t, s.cli("approve", string(cancelled.ID)).enter("y").ends(0), "may already have been carried out")
+		assert.Contains(t, s.visit("GET /proposals/"+string(rejected.ID), nil, browser).body, `name="despite_restore"`)
+		approve, form := "POST /proposals/"+string(rejected.ID)+"/approve", url.Values{"digest": {string(rejected.Digest)}}
+		assert.Equal(t, http.StatusConflict, s.visit(approve, form, browser).status)
+		form.Set("despite_restore", "on")
+		assert.Equal(t, http.StatusSeeOther, s.visit(approve, form, browser).status)
+		s.outcome(cancelled, domain.ProposalExecuted)
+		s.outcome(rejected, domain.ProposalExecuted)
+		assert.Len(t, s.sent(), 7)
+		for _, run := range held {
+			s.verified(run)
+		}
+	})
+}
+
+func TestRestoreToANewPlacePausesChildrenAndTrials(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		trialBegan, restored := make(chan struct{}), make(chan struct{})
+		began := sync.OnceFunc(func() { close(trialBegan) })
+		script := func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
+			if partOf(request) == "writer" {
+				return fakemodel.Turns(sends(note("From a child")), says("Drafted."))(ctx, request)
+			}
+			began()
+			select {
+			case <-restored:
+			case <-ctx.Done():
+			}
+			return says("Done.")
+		}
+		old, ctx := newSite(t, setup{database: database, script: script}), t.Context()
+		old.receive("question", letter("question", "Invoice", "Is it paid?"))
+		root := old.external()
+		call, writer := old.delegate(root, child("writer", domain.ToolMailSend))
+		old.await(writer, domain.RunWaiting, domain.WaitApproval)
+		must(old.api.SaveCase(ctx, domain.CaseRequest{RunID: must(old.api.Cancel(ctx, old.external().ID))(t).ID}))(t)
+		evaluation := must(old.api.Evaluate(ctx, trying("Be brief.")))(t)
+		reach(t, trialBegan)
+		file := old.backUp()
+
+		s := planSite(t, setup{database: database, script: script})
+		if database == storetest.Postgres {
+			assert.Contains(t, launch(t, old.env, "backup", file+".2", "--data-dir", old.dir).ends(1), "pg_dump is not on PATH")
+			assert.Contains(t, launch(t, nil, "restore", file, "--data-dir", s.dir).ends(1), "give --database-url")
+			assert.Contains(t, old.operate("restore", file, "--replace", "--data-dir", s.dir).ends(1), "process is using the database")
+		}
+		old.server.kill()
+		close(restored)
+		s.operate("restore", file).ends(0)
+		assert.FileExists(t, filepath.Join(s.dir, "mailbox", "inbox", "question.eml"))
+		assert.Contains(t, s.operate("restore", "--in-place").ends(0), "4 runs")
+		s.start()
+		assert.NotContains(t, s.server.text(), "wrong keys")
+		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, old.token).Server(ctx)))
+
+		held, inbox := must(s.api.Runs(ctx, domain.RunFilter{Restored: true}).All())(t), s.cli("inbox").ends(0)
+		require.Len(t, held, 4)
+		s.resume(root.ID)
+		assert.Equal(t, domain.PauseRestored, must(s.api.Run(ctx, writer.ID))(t).Reason)
+		for _, run := range held {
+			if assert.Contains(t, inbox, "resume "+run.ID); run.ID != root.ID {
+				s.cli("resume", string(run.ID)).ends(0)
+			}
+		}
+		s.cli("approve", string(s.pending(writer)[0].ID), "--yes", "--despite-restore").ends(0)
+		assert.Equal(t, domain.CallDone, s.settled(call).Status)
+		assert.Len(t, s.sent(), 1)
+		s.concluded(evaluation)
+	})
+}

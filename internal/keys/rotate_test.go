@@ -1,0 +1,57 @@
+package keys_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }
+
+func TestRotationThatIsCutOffLosesNoConsent(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f, ctx, dir := storetest.NewFixture(t, database, storetest.External), t.Context(), datadir.Dir(t.TempDir())
+		owners := []domain.Owner{f.Caller.Owner, f.NewPerson(f.NewTenant("other"), "bo", domain.RoleOwner).Owner}
+		first := storetest.Must(keys.Open(ctx, dir, f.Store))(t)
+		for _, owner := range owners {
+			require.NoError(t, f.Store.Connect(ctx, owner, "a@example.org", first.Seal([]byte(owner.UserID), keys.TokenOf(owner))))
+		}
+		restart := func() *keys.Keys {
+			require.NoError(t, keys.Check(ctx, dir, f.Store.Queries))
+			opened := storetest.Must(keys.Open(ctx, dir, f.Store))(t)
+			for _, owner := range owners {
+				sealed := storetest.Must(f.Store.Connection(ctx, owner))(t).Sealed
+				assert.Equal(t, string(owner.UserID), string(storetest.Must(opened.Open(sealed, keys.TokenOf(owner)))(t)))
+			}
+			return opened
+		}
+		old := storetest.Must(os.ReadFile(dir.SecretKey()))(t)
+
+		// Cut off before the commit, which fails on the audit trail.
+		require.NoError(t, f.Place.Exec(ctx, "ALTER TABLE changes RENAME TO away"))
+		_, err := keys.Rotate(ctx, dir, f.Store, domain.KeySecret, false)
+		require.Error(t, err)
+		require.FileExists(t, dir.SecretKey()+".next")
+		assert.Equal(t, first.Secrets, restart().Secrets)
+		require.NoError(t, f.Place.Exec(ctx, "ALTER TABLE away RENAME TO changes"))
+
+		// Cut off after it, and followed by a start or by another rotation.
+		for _, again := range []bool{false, true} {
+			assert.Equal(t, 2, storetest.Must(keys.Rotate(ctx, dir, f.Store, domain.KeySecret, false))(t).Resealed)
+			require.NoError(t, os.Rename(dir.SecretKey(), dir.SecretKey()+".next"))
+			require.NoError(t, datadir.Write(dir.SecretKey(), old))
+			if again {
+				assert.Zero(t, storetest.Must(keys.Rotate(ctx, dir, f.Store, domain.KeySecret, false))(t).Lost)
+			}
+			assert.NotEqual(t, first.Secrets, restart().Secrets)
+			assert.NoFileExists(t, dir.SecretKey()+".next")
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+// ApplicationName is how Postgres knows the connections of Countersign's processes.
+const ApplicationName = "countersign"
+
+// partingTime is how long Postgres may take to notice that a process has gone.
+const partingTime = 2 * time.Second
+
+// Maintenance is the database as a backup, a restore or a rotation has it: on one connection,
+// whether or not it is barred, and not migrated unless that is asked for.
+type Maintenance struct {
+	*Store
+	name goose.Dialect
+}
+
+// MaintainSQLite opens a file that exists.
+func MaintainSQLite(path string) (*Maintenance, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there are no records at %s; give the server's --data-dir, and its --database-url if it has one", path)
+	}
+	db, err := sql.Open("sqlite", sqliteFile(path)+"?mode=rw&_txlock=immediate&_pragma=busy_timeout(30000)"+
+		"&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=secure_delete(ON)")
+	if err != nil {
+		return nil, err
+	}
+	return maintain(db, sqlite, goose.DialectSQLite3), nil
+}
+
+// MaintainPostgres connects on first use.
+func MaintainPostgres(address string) (*Maintenance, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams["application_name"] = ApplicationName
+	// A prepared statement would not outlast the tables that pg_restore replaces.
+	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	return maintain(stdlib.OpenDB(*config), postgres, goose.DialectPostgres), nil
+}
+
+func maintain(db *sql.DB, dialect dialect, name goose.Dialect) *Maintenance {
+	db.SetMaxOpenConns(1)
+	return &Maintenance{&Store{Queries: Queries{db: db, dialect: dialect}, readers: db, writers: db, stopListening: func() {}}, name}
+}
+
+// Migrate brings the schema up to date. No other process may be running.
+func (m *Maintenance) Migrate(ctx context.Context) error {
+	return migrate(ctx, m.writers, m.name, []goose.ProviderOption{goose.WithExcludeNames(m.dialect.foreignMigrations)})
+}
+
+// Incarnation is zero for a database with no records. On Postgres it changes when a restore replaces them.
+func (m *Maintenance) Incarnation(ctx context.Context) (int64, error) {
+	return m.tableID(ctx, goose.DefaultTablename)
+}
+
+// Schema returns the number of the last migration, which is zero for a database with no records.
+func (m *Maintenance) Schema(ctx context.Context) (version int64, err error) {
+	if id, err := m.Incarnation(ctx); id == 0 {
+		return 0, err
+	}
+	err = m.db.QueryRowContext(ctx, "SELECT COALESCE(max(version_id), 0) FROM "+goose.DefaultTablename).Scan(&version)
+	return version, err
+}
+
+// KnownSchema returns the number of this program's last migration.
+func KnownSchema() int64 {
+	files, _ := migrations.ReadDir("migrations") // They are part of the program.
+	version, _ := goose.NumericComponent(files[len(files)-1].Name())
+	return version
+}
+
+// RequireAlone refuses a Postgres database to which another of Countersign's processes is connected, from any machine.
+func (m *Maintenance) RequireAlone(ctx context.Context) error {
+	if m.name != goose.DialectPostgres {
+		return nil
+	}
+	for giveUp := time.Now().Add(partingTime); ; time.Sleep(50 * time.Millisecond) {
+		var others int
+		err := m.db.QueryRowContext(ctx, `SELECT count(*) FROM pg_stat_activity
+			WHERE datname = current_database() AND application_name = $1 AND pid <> pg_backend_pid()`, ApplicationName).Scan(&others)
+		if err != nil || others == 0 {
+			return err
+		}
+		if time.Now().After(giveUp) {
+			return errors.New("another Countersign process is using the database; stop every server and worker first")
+		}
+	}
+}
+
+// Snapshot writes a SQLite database as it is at one moment to a new file, without holding up its writers.
+func (m *Maintenance) Snapshot(ctx context.Context, path string) error {
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		return err
+	}
+	_, err := m.db.ExecContext(ctx, "VACUUM INTO $1", path)
+	return err
+}

@@ -1,0 +1,93 @@
+package store_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+func restore(t *testing.T, f *storetest.Fixture) (held store.Restored) {
+	t.Helper()
+	require.NoError(t, f.Store.Update(t.Context(), func(tx *store.Tx) (err error) {
+		held, err = tx.Restore(t.Context(), "in a test")
+		return err
+	}))
+	return held
+}
+
+func TestRestoreReachesEveryTenant(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f, ctx := storetest.NewFixture(t, database, storetest.External), t.Context()
+		bo := f.NewPerson(f.NewTenant("other"), "bo", domain.RoleOwner)
+		theirs := f.Start(bo, storetest.External)
+		approved := theirs.Approve(theirs.Propose())
+		_, agent := f.NewCaller(bo.Owner, domain.TokenAgent)
+		require.NoError(t, f.Store.Update(ctx, func(tx *store.Tx) error {
+			_, err := tx.AddGrant(ctx, domain.Grant{Owner: bo.Owner, Status: domain.GrantActive, ExpiresAt: theirs.Run().Deadline, CreatedAt: theirs.Run().CreatedAt})
+			return err
+		}))
+		before := theirs.Due().Version
+
+		assert.Equal(t, store.Restored{Runs: 2, Unsearchable: 1, Grants: 1, Tokens: 1}, restore(t, f))
+		assert.Equal(t, store.Restored{Runs: 2, Unsearchable: 1}, restore(t, f))
+		assert.Equal(t, domain.PauseRestored, theirs.Run().Reason)
+		assert.Nil(t, theirs.Proposal(approved).Decision)
+		assert.Empty(t, theirs.Due().Tasks)
+		assert.Greater(t, theirs.Due().Version, before+1_000_000_000, "above whatever its workflow has seen since the backup")
+		_, err := f.Store.Caller(ctx, agent)
+		assert.Equal(t, domain.CodeNotFound, domain.CodeOf(err))
+		var trail []domain.ChangeType
+		for _, change := range storetest.Must(f.Store.Changes(ctx, bo.Owner.TenantID, domain.PageRequest{}))(t).Items {
+			trail = append(trail, change.Type)
+		}
+		assert.Equal(t, []domain.ChangeType{domain.ChangeGrantSuspended, domain.ChangeTokenSuspended, domain.ChangeRestored, domain.ChangeRestored}, trail[len(trail)-4:])
+	})
+}
+
+func TestRestoreWithdrawsEachYesOfAQuorum(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f := storetest.NewFixture(t, database, storetest.External)
+		f.SetRules(domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}})
+		second := f.NewPerson(f.Caller.Owner.TenantID, "bo", domain.RoleApprover).ActorFor(f.Caller.Owner)
+		call, work := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{}`), f.Acquire(domain.StepAssurance)
+		f.Change(func(tx *store.RunTx) error {
+			verdict := domain.Verdict{ID: "vrd_1", Result: domain.Pass, Revision: 1, PolicyVersion: tx.Policy.Version, Quorum: domain.Quorum{tx.Policy.Approvals[0].Approvers}}
+			return tx.Propose(work.Lease, domain.Candidate{Action: domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments}, Verdict: verdict})
+		})
+		id := f.Approve(f.Call(call).ProposalID)
+		require.Len(t, f.Proposal(id).Approvals, 1)
+
+		restore(t, f)
+		f.Change(func(tx *store.RunTx) error {
+			return tx.Approve(second, tx.Proposal(id), domain.ApproveRequest{Digest: tx.Proposal(id).Digest, DespiteRestore: true})
+		})
+		assert.Equal(t, domain.ProposalPending, f.Proposal(id).Status)
+		assert.Equal(t, 2, storetest.Must(f.Store.InboxCount(t.Context(), f.Caller.Person))(t), "the pause, and the owner's yes once more")
+	})
+}
+
+func TestRestoreNeverRepeatsAClaimedAction(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f := storetest.NewFixture(t, database, storetest.External)
+		call, work := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{}`), f.Acquire(domain.StepAssurance)
+		f.Change(func(tx *store.RunTx) error {
+			verdict := domain.Verdict{ID: "vrd_1", Result: domain.Pass, Revision: 1, PolicyVersion: tx.Policy.Version}
+			return tx.Propose(work.Lease, domain.Candidate{Verdict: verdict,
+				Action: domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments, Recovery: domain.RecoverByRepeating}})
+		})
+		id := f.Approve(f.Call(call).ProposalID)
+		f.Claim()
+
+		restore(t, f)
+		due := f.Change(func(tx *store.RunTx) error { return tx.Resume(f.Caller.Actor(), domain.ResumeRequest{}) })
+		assert.Equal(t, domain.ProposalUnknown, f.Proposal(id).Status)
+		assert.Equal(t, domain.CallUnknown, f.Call(call).Status)
+		assert.Empty(t, due.Tasks)
+		assert.Len(t, due.Timers, 1, "only the deadline")
+	})
+}
