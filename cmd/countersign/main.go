@@ -12,7 +12,7 @@ import (
 func main() {
 	script.Main()
 	root := cli.NewRoot(version(), startDemoServer)
-	root.AddCommand(serveCommand(), workerCommand())
+	root.AddCommand(serveCommand(), workerCommand(), doctorCommand())
 	addCareCommands(root)
 	os.Exit(cli.Execute(root))
 }

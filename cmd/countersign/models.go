@@ -18,7 +18,7 @@ func (p *process) openModels(context.Context) error {
 	return nil
 }
 
-func newProvider(entry config.Model, key string) model.Provider {
+func newProvider(entry config.Model, key string) model.Lister {
 	if entry.Provider == config.Anthropic {
 		return model.NewAnthropic(entry.BaseURL, entry.Model, key, model.Thinking(entry.Thinking))
 	}

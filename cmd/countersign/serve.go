@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/cli"
@@ -53,13 +54,16 @@ func serveCommand() *cobra.Command {
 			return s.closeWhenInterrupted(command)
 		},
 	}
-	flags := command.Flags()
+	s.addServeFlags(command.Flags())
+	return command
+}
+
+func (s *server) addServeFlags(flags *pflag.FlagSet) {
 	s.addSharedFlags(flags)
 	flags.StringVar(&s.listen, "listen", defaultListen, "address of the API and the pages; port 0 picks a free one")
 	flags.StringVar(&s.publicURL, "public-url", "", "address at which browsers reach the server, if it is behind a proxy")
 	flags.BoolVar(&s.noWorker, "no-worker", false, "leave the work to countersign worker processes")
 	flags.DurationVar(&s.drainDelay, "drain-delay", 0, "on shutdown, go on serving for this long with /readyz failing, so that a load balancer notices")
-	return command
 }
 
 // startDemoServer takes only the models from the config, so that it can reach no mail but its local mailbox.
@@ -73,12 +77,19 @@ func startDemoServer(ctx context.Context, dir datadir.Dir, models cli.ModelChoic
 	return cli.LocalServer{URL: s.url, Token: s.token, Stop: s.close}, err
 }
 
-func (s *server) open(ctx context.Context) error {
+func (s *server) checkFlags() error {
 	if s.noWorker && !s.shares() {
 		return errors.New("--no-worker: " + sharingNeeds)
 	}
 	if s.drainDelay < 0 || s.drainDelay > maxDrainDelay {
 		return fmt.Errorf("--drain-delay: must be from 0s to %v", maxDrainDelay)
+	}
+	return nil
+}
+
+func (s *server) open(ctx context.Context) error {
+	if err := s.checkFlags(); err != nil {
+		return err
 	}
 	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openProvider, s.openStore, s.openTemporal, s.openTools, s.watchWork,
 		s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)

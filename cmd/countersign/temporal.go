@@ -108,8 +108,7 @@ func (p *process) dialTemporal(ctx context.Context, options client.Options) erro
 		return fmt.Errorf("reach Temporal at %s: %w", p.temporalAddress, err)
 	}
 	p.onClose(func() error { temporal.Close(); return nil })
-	// The queue is named for the database, so that installations can share a Temporal namespace.
-	p.doorbell = &doorbell.Doorbell{Temporal: temporal, TaskQueue: "countersign-" + string(p.owner.TenantID), Store: p.store}
+	p.doorbell = &doorbell.Doorbell{Temporal: temporal, TaskQueue: doorbell.QueueOf(p.owner.TenantID), Store: p.store}
 	p.store.KinChanged = p.doorbell.RingKin
 	return nil
 }

@@ -26,17 +26,29 @@ func (p *process) openTools(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	google := p.settings.Gmail
-	secret, err := google.Secret()
+	google, err := p.gmailConfig()
 	if err != nil {
 		return err
 	}
-	p.mail = &mail.Accounts{Store: p.store, Keys: p.keys, Local: local, Gmail: gmail.Config{ClientID: google.ClientID, ClientSecret: secret,
-		APIURL: google.APIURL, AuthURL: google.AuthURL, TokenURL: google.TokenURL, RevokeURL: google.RevokeURL}}
-	p.mail.Labelling = p.settings.Mail.Label
+	p.mail = &mail.Accounts{Store: p.store, Keys: p.keys, Local: local, Gmail: google, Labelling: p.settings.Mail.Label}
+	catalog, err := p.newCatalog()
+	p.broker = &broker.Broker{Store: p.store, Catalog: catalog, Secrets: p.secrets(), Models: agent.Specs(p.models), Scripts: &script.Runner{}}
+	p.store.OnErasure(p.broker.Forget)
+	p.onClose(func() error { p.broker.Scripts.Close(); return nil })
+	return err
+}
+
+func (p *process) gmailConfig() (gmail.Config, error) {
+	google := p.settings.Gmail
+	secret, err := google.Secret()
+	return gmail.Config{ClientID: google.ClientID, ClientSecret: secret,
+		APIURL: google.APIURL, AuthURL: google.AuthURL, TokenURL: google.TokenURL, RevokeURL: google.RevokeURL}, err
+}
+
+func (p *process) newCatalog() (*connector.Catalog, error) {
 	fetch, err := p.webFetch()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tools := slices.Concat(p.mail.Tools(), memory.Tools(p.store), []connector.Tool{document.Tool(p.store), fetch, broker.AskOwner,
 		broker.Delegate(len(p.models) > 0), broker.RunScript, agent.ResultTool(p.store),
@@ -44,13 +56,9 @@ func (p *process) openTools(ctx context.Context) error {
 	for _, declared := range p.settings.Tools {
 		tool, err := caller.Tool(declared)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		tools = append(tools, tool)
 	}
-	catalog, err := connector.NewCatalog(tools...)
-	p.broker = &broker.Broker{Store: p.store, Catalog: catalog, Secrets: p.secrets(), Models: agent.Specs(p.models), Scripts: &script.Runner{}}
-	p.store.OnErasure(p.broker.Forget)
-	p.onClose(func() error { p.broker.Scripts.Close(); return nil })
-	return err
+	return connector.NewCatalog(tools...)
 }

@@ -21,6 +21,9 @@ type Doorbell struct {
 	Store     *store.Store
 }
 
+// QueueOf names the task queue for a database, by its first tenant, so that installations can share a Temporal namespace.
+func QueueOf(host domain.TenantID) string { return "countersign-" + string(host) }
+
 // Start starts a run's workflow, unless one is running.
 func (d *Doorbell) Start(ctx context.Context, id domain.RunID) error {
 	_, err := d.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -17,6 +18,9 @@ import (
 
 // Key is the API key that the server expects.
 const Key = "fake-model-key"
+
+// Name is the one model that the server lists.
+const Name = "fake"
 
 // TokensPerTurn is the usage that a reply reports unless it sets its own. It counts as input.
 const TokensPerTurn = 100
@@ -110,6 +114,13 @@ func start(t testing.TB, route string, format dialect, script Script) *Server {
 		} else {
 			format.answer(out, request, reply)
 		}
+	})
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, r *http.Request) {
+		if given := format.key(r.Header); given != Key {
+			wire{w, r.Context().Done()}.fail(http.StatusUnauthorized, "Incorrect API key provided: "+given)
+			return
+		}
+		_, _ = io.WriteString(w, `{"data":[{"id":"`+Name+`"}]}`)
 	})
 	web := httptest.NewServer(mux)
 	t.Cleanup(func() {

@@ -27,6 +27,9 @@ func NewPlace(t testing.TB, database Database) Place {
 	return Place{"sqlite", filepath.Join(t.TempDir(), "countersign.db"), store.OpenSQLite}
 }
 
+// Source is its address, or its file.
+func (p Place) Source() string { return p.source }
+
 // Connect opens a store that the caller must close.
 func (p Place) Connect(ctx context.Context) (*store.Store, error) { return p.connect(ctx, p.source) }
 

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+	temporallog "go.temporal.io/sdk/log"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/broker"
+	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/connector/mail"
+	"github.com/countersign/countersign/internal/doctor"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/telemetry"
+)
+
+func doctorCommand() *cobra.Command {
+	s, asJSON := &server{}, false
+	command := &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check an installation, running or not, and change nothing",
+		Long:    "Check an installation, running or not, and change nothing. Give it the flags and variables that serve has.",
+		GroupID: cli.ServerGroup,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if s.dir, err = cli.DataDir(command); err != nil {
+				return err
+			}
+			slog.SetDefault(slog.New(slog.DiscardHandler)) // The report says all that would be logged.
+			report := doctor.Examine(command.Context(), s.installation(command.Context()))
+			if asJSON {
+				err = json.NewEncoder(command.OutOrStdout()).Encode(report)
+			} else {
+				_, err = fmt.Fprint(command.OutOrStdout(), report)
+			}
+			if err == nil && !report.OK {
+				err = errors.New("a check failed")
+			}
+			return err
+		},
+	}
+	s.addServeFlags(command.Flags())
+	command.Flags().BoolVar(&asJSON, "json", false, "print the findings as JSON")
+	return command
+}
+
+// installation takes serve's steps that touch nothing, and keeps each fault where serve would stop at the first.
+func (s *server) installation(ctx context.Context) doctor.Installation {
+	site := doctor.Installation{Dir: s.dir, DatabaseURL: s.databaseURL, Listen: s.listen, Now: time.Now}
+	sound := func(err error) bool {
+		if err != nil {
+			site.ConfigFaults = append(site.ConfigFaults, err)
+		}
+		return err == nil
+	}
+	settings, err := s.loadConfig()
+	if sound(err) {
+		s.settings = settings
+		if google, err := s.gmailConfig(); sound(err) {
+			site.Gmail = &google
+		}
+	}
+	var specs []domain.ModelSpec
+	for _, entry := range s.settings.Models {
+		specs = append(specs, entry.Spec())
+		if key, err := entry.Key(); sound(err) {
+			site.Models = append(site.Models, doctor.Model{Model: entry, Endpoint: newProvider(entry, key)})
+		}
+	}
+	for _, err := range []error{s.checkFlags(), s.openWebhooks(ctx), s.openProvider(ctx), s.settings.Limits.Cover(specs), telemetry.CheckVariables()} {
+		sound(err)
+	}
+	if options, err := temporalOptions(); s.temporalAddress != "" && sound(err) {
+		options.HostPort, options.Logger = s.temporalAddress, temporallog.NewStructuredLogger(slog.Default())
+		site.Temporal = &options
+	}
+	// The tools are only named here, so they need no store.
+	s.keys, s.mail = &keys.Keys{}, &mail.Accounts{Labelling: s.settings.Mail.Label}
+	if site.Gmail != nil {
+		s.mail.Gmail = *site.Gmail
+	}
+	site.ConfigFile, site.Secrets, site.CheckRules = s.configFile, s.secrets(), func() error { return nil }
+	if site.Catalog, err = s.newCatalog(); sound(err) {
+		s.broker, site.MCPServers = &broker.Broker{Catalog: site.Catalog}, s.settings.MCPServers
+		site.CheckRules = func() error {
+			_, err := s.settings.Assurance.Normal(s.ruleTools())
+			return err
+		}
+	}
+	return site
+}

@@ -1,0 +1,100 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/countersign/countersign/internal/store"
+)
+
+const (
+	database Topic = "database"
+	// maxSkew is how late the sweep lets a timer be.
+	maxSkew = 2 * time.Second
+)
+
+func (e *exam) database(ctx context.Context) []Finding {
+	name, open, source := "Postgres", store.InspectPostgres, e.DatabaseURL
+	repair := "Check --database-url, and that Postgres is running."
+	if source == "" {
+		name, open, source = e.Dir.Database(), store.InspectSQLite, e.Dir.Database()
+		repair = "If the file is damaged, go back to a backup with countersign restore."
+	}
+	records, err := open(source)
+	if errors.Is(err, fs.ErrNotExist) && e.DatabaseURL == "" {
+		return []Finding{database.skip("there are no records at " + name + "; if they are in Postgres, give --database-url")}
+	}
+	if err != nil {
+		return []Finding{database.fail(err.Error(), repair)}
+	}
+	defer func() {
+		if e.records == nil {
+			_ = records.Close() // Nothing was written.
+		}
+	}()
+	version, err := records.Schema(ctx)
+	if err != nil {
+		return []Finding{database.fail(name+" cannot be read: "+err.Error(), repair)}
+	}
+	findings := []Finding{e.schema(ctx, records, name, version)}
+	if e.DatabaseURL != "" {
+		return append(findings, durability(ctx, records), e.clock(ctx, records))
+	}
+	switch err := records.QuickCheck(ctx); {
+	case err != nil && ctx.Err() != nil:
+		findings = append(findings, database.skip("the file is too large to be searched for damage here"))
+	case err != nil:
+		e.records = nil
+		return []Finding{database.fail(name+" is damaged: "+err.Error(), repair)}
+	}
+	return findings
+}
+
+func (e *exam) schema(ctx context.Context, records *store.Maintenance, name string, version int64) Finding {
+	switch known, barred := store.KnownSchema(), records.RequireUnbarred(ctx); {
+	case barred != nil:
+		return database.fail(barred.Error(), "Finish the restore.")
+	case version == 0:
+		return database.pass(name + " is empty; the first start makes its tables")
+	case version > known:
+		return database.fail(fmt.Sprintf("a newer Countersign wrote it (schema %d; this one knows %d)", version, known), "Run the newer version.")
+	case version < known:
+		return database.warn(fmt.Sprintf("it has schema %d, which the next start takes to %d", version, known), "Run countersign backup first.")
+	default:
+		e.records = records
+		return database.pass(fmt.Sprintf("%s, with schema %d", name, version))
+	}
+}
+
+func durability(ctx context.Context, records *store.Maintenance) Finding {
+	const topic Topic = "durability"
+	switch settings, err := records.Durability(ctx); {
+	case err != nil:
+		return topic.fail(err.Error(), "Let the database's user read its settings.")
+	case settings.Standby:
+		return topic.fail("this Postgres is a standby, which cannot be written", "Give the primary as --database-url.")
+	case len(settings.Off) > 0:
+		return topic.fail(fmt.Sprintf("Postgres has %v off: a crash could forget a send, which would then be made again", settings.Off),
+			"Turn each on, in postgresql.conf or wherever it is set for this database or user.")
+	default:
+		return topic.pass("fsync, synchronous_commit and full_page_writes are on")
+	}
+}
+
+// clock counts no part of the round trip as skew.
+func (e *exam) clock(ctx context.Context, records *store.Maintenance) Finding {
+	const topic Topic = "clock"
+	before := e.Now()
+	theirs, err := records.Now(ctx)
+	if err != nil {
+		return topic.fail(err.Error(), "Check that Postgres is running.")
+	}
+	if skew := max(before.Sub(theirs), theirs.Sub(e.Now())); skew > maxSkew {
+		return topic.fail(fmt.Sprintf("the database's clock and this machine's are %v apart, so timers fire at the wrong time", skew.Round(time.Second)),
+			"Run NTP on both, and on Temporal's machines.")
+	}
+	return topic.pass(fmt.Sprintf("within %v of the database's", maxSkew))
+}

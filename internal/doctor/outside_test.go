@@ -1,0 +1,118 @@
+package doctor_test
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/doctor"
+	"github.com/countersign/countersign/internal/doorbell"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/workflows"
+)
+
+func TestModels(t *testing.T) {
+	t.Parallel()
+	p := newPatient(t, storetest.SQLite)
+	p.finds("model", doctor.Warned, "there is none")
+	broken := httptest.NewServer(http.HandlerFunc(fakemcp.Drop))
+	defer broken.Close()
+	for fake, connect := range map[*fakemodel.Server]func(url, key string) model.Lister{
+		fakemodel.New(t, nil):          func(url, key string) model.Lister { return model.NewOpenAI(url, "", key) },
+		fakemodel.NewAnthropic(t, nil): func(url, key string) model.Lister { return model.NewAnthropic(url, "", key, "") },
+	} {
+		for _, tc := range []struct {
+			url, key, model string
+			status          doctor.Status
+			words           string
+		}{
+			{fake.URL, fakemodel.Key, fakemodel.Name, doctor.Passed, "lists fake"},
+			{fake.URL, fakemodel.Key, "fak", doctor.Warned, "does not list fak; it lists: fake"},
+			{fake.URL, "wrong", fakemodel.Name, doctor.Failed, "Incorrect API key provided: [the API key]"},
+			{fake.URL + "/elsewhere", fakemodel.Key, fakemodel.Name, doctor.Warned, "gives no list"},
+			{broken.URL, fakemodel.Key, fakemodel.Name, doctor.Failed, "could not be reached"},
+		} {
+			p.Models = []doctor.Model{{Model: config.Model{Name: "main", Model: tc.model}, Endpoint: connect(tc.url, tc.key)}}
+			p.finds("model main", tc.status, tc.words)
+		}
+		assert.Empty(t, fake.Requests(), "no token is spent")
+	}
+}
+
+func TestGmail(t *testing.T) {
+	t.Parallel()
+	p, google := newPatient(t, storetest.SQLite), fakegmail.New(t)
+	owner, token := p.run.Caller.Owner, google.IssueRefreshToken(fakegmail.ScopeSend, fakegmail.ScopeReadonly)
+	p.Gmail = &gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
+		APIURL: google.APIURL, AuthURL: google.AuthURL, TokenURL: google.TokenURL, RevokeURL: google.RevokeURL}
+	p.finds("Gmail", doctor.Warned, "nobody has connected")
+
+	const topic = "Gmail ada@example.org"
+	require.NoError(t, p.run.Store.Connect(t.Context(), owner, "ada@example.org", "sealed elsewhere"))
+	p.finds(topic, doctor.Failed, "another secret.key")
+	sealed := p.keys.Seal([]byte(token), keys.TokenOf(owner))
+	require.NoError(t, p.run.Store.Connect(t.Context(), owner, "ada@example.org", sealed))
+	p.finds(topic, doctor.Passed, "honours")
+	google.Revoke(token)
+	p.finds(topic, doctor.Failed, "invalid_grant")
+	p.finds(topic, doctor.Failed, "invalid_grant") // It has not marked the connection as broken.
+	require.NoError(t, p.run.Store.BreakConnection(t.Context(), owner, sealed))
+	p.finds(topic, doctor.Failed, "stopped working")
+	p.Gmail.ClientID = ""
+	p.finds(topic, doctor.Failed, "no gmail section")
+}
+
+func TestMCPServers(t *testing.T) {
+	t.Setenv("CRM_TOKEN", fakemcp.Token)
+	p, fake := newPatient(t, storetest.SQLite), fakemcp.New(t, "get")
+	p.MCPServers = config.MCPServers{{Name: "crm", URL: fake.URL, TokenEnv: "CRM_TOKEN", Tools: map[string]config.MCPTool{"get": {}}}}
+	p.finds("MCP crm", doctor.Passed, "it answers")
+	p.MCPServers[0].Tools["gte"] = config.MCPTool{}
+	p.finds("MCP crm", doctor.Failed, "gte")
+	fake.Outage(fakemcp.Drop)
+	p.finds("MCP crm", doctor.Failed, "cannot be reached")
+	p.MCPServers[0].TokenEnv = "UNSET_TOKEN"
+	p.finds("MCP crm", doctor.Failed, "UNSET_TOKEN is not set")
+	p.MCPServers = config.MCPServers{{Name: "files", Command: []config.Literal{"sh", "-c", "echo no such folder >&2; read line"}}}
+	p.finds("MCP files", doctor.Failed, "no such folder")
+	assert.Zero(t, fake.Calls("get"))
+}
+
+func TestTemporal(t *testing.T) {
+	t.Parallel()
+	p, server := newPatient(t, storetest.SQLite), temporaltest.New(t)
+	p.Temporal = &client.Options{HostPort: server.Address, Namespace: client.DefaultNamespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))}
+	p.finds("workers", doctor.Failed, "none is asking")
+
+	temporal := storetest.Must(client.DialContext(t.Context(), *p.Temporal))(t)
+	defer temporal.Close()
+	poller := worker.New(temporal, doorbell.QueueOf(p.run.Caller.Owner.TenantID), worker.Options{})
+	poller.RegisterWorkflow(workflows.Run)
+	require.NoError(t, poller.Start())
+	require.Eventually(t, func() bool { return doctor.Examine(t.Context(), p.Installation).OK }, time.Minute, 100*time.Millisecond)
+	p.finds("workers", doctor.Passed, "1 worker")
+	p.Now = func() time.Time { return time.Now().Add(3 * time.Minute) }
+	p.finds("workers", doctor.Failed, "none is asking")
+	poller.Stop()
+
+	p.Temporal.Namespace = "absent"
+	p.finds("Temporal", doctor.Failed, `no namespace "absent"`)
+	server.Kill()
+	p.finds("Temporal", doctor.Failed, "cannot be used")
+}
