@@ -17,6 +17,7 @@ import (
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/doctor"
 	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/telemetry"
 )
 
@@ -80,8 +81,9 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 		options.HostPort, options.Logger = s.temporalAddress, temporallog.NewStructuredLogger(slog.Default())
 		site.Temporal = &options
 	}
-	// The tools are only named here, so they need no store.
-	s.keys, s.mail = &keys.Keys{}, &mail.Accounts{Labelling: s.settings.Mail.Label}
+	// The tools are only named here, so a store that is not open will do.
+	s.store, s.keys = &store.Store{}, &keys.Keys{}
+	s.mail = &mail.Accounts{Store: s.store, Labelling: s.settings.Mail.Label}
 	if site.Gmail != nil {
 		s.mail.Gmail = *site.Gmail
 	}

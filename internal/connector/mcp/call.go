@@ -51,7 +51,9 @@ func (s *Server) act(ctx context.Context, over *link, own string, arguments json
 
 // call returns CodeRefused when the call did not happen or its tool says that it failed, and otherwise CodeOutcomeUnknown.
 func (s *Server) call(ctx context.Context, over *link, own string, arguments json.RawMessage) (result, error) {
-	s.lastWords.withhold()
+	if s.settings.URL == "" {
+		s.lastWords.withhold()
+	}
 	answer, err := over.call(ctx, &sdk.CallToolParams{Name: own, Arguments: arguments})
 	rejection, rejected := errors.AsType[*jsonrpc.Error](err)
 	network, _ := errors.AsType[*net.OpError](err)

@@ -103,7 +103,7 @@ func (t *tail) Write(chunk []byte) (int, error) {
 func (t *tail) String() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if t.private && len(t.text) > 0 {
+	if t.private {
 		return "(withheld, since it has been sent content)"
 	}
 	text := t.text
