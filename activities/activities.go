@@ -48,18 +48,18 @@ func (a *Activities) Cancel(ctx context.Context, id domain.RunID) (domain.Due, e
 
 // ModelTurn takes one turn of the built-in agent.
 func (a *Activities) ModelTurn(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, a.Agent.Turn)
+	return a.attempt(ctx, task, a.Agent.Begin)
 }
 
 // ToolCall serves a call that has no effect.
 func (a *Activities) ToolCall(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, a.Broker.Serve)
+	return a.attempt(ctx, task, a.Broker.Begin)
 }
 
 // Assurance judges a call that has an effect and proposes it, or judges the run itself.
 func (a *Activities) Assurance(ctx context.Context, task domain.Task) (domain.Due, error) {
 	if task.Step > 0 {
-		return a.attempt(ctx, task, a.Broker.Serve)
+		return a.attempt(ctx, task, a.Broker.Begin)
 	}
 	due, err := a.Broker.AssureRun(ctx, task.RunID)
 	return due, forHistory(task.RunID, err)
@@ -67,24 +67,24 @@ func (a *Activities) Assurance(ctx context.Context, task domain.Task) (domain.Du
 
 // Record does the internal step of an advance.
 func (a *Activities) Record(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, func(ctx context.Context, work store.Work) (domain.Due, error) {
+	return a.attempt(ctx, task, store.Afterwards(func(ctx context.Context, work store.Work) (domain.Due, error) {
 		return a.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Record(work.Lease) })
-	})
+	}))
 }
 
 // Script takes a script on, now that its calls have outcomes.
 func (a *Activities) Script(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, a.Broker.Resume)
+	return a.attempt(ctx, task, store.Afterwards(a.Broker.Resume))
 }
 
 // Act claims an approved proposal and carries it out.
 func (a *Activities) Act(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, a.Relay.Act)
+	return a.attempt(ctx, task, store.Afterwards(a.Relay.Act))
 }
 
 // Reconcile looks once for proof of an action whose outcome is unknown.
 func (a *Activities) Reconcile(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, a.Relay.Reconcile)
+	return a.attempt(ctx, task, store.Afterwards(a.Relay.Reconcile))
 }
 
 // forHistory reduces an error to its code, since Temporal's history must hold no content.

@@ -16,22 +16,30 @@ const heartbeatInterval = time.Second
 
 // attempt takes a step's lease, does its work and records a failure.
 // It returns an error exactly when Temporal should try the step again.
-func (a *Activities) attempt(ctx context.Context, task domain.Task, do func(context.Context, store.Work) (domain.Due, error)) (domain.Due, error) {
+func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.Begin) (domain.Due, error) {
 	ctx, stop := keepAlive(ctx)
 	defer stop()
-	work, due, err := a.Store.Acquire(ctx, task)
-	if err != nil || work == nil {
+	var lease domain.Lease
+	var rest store.Rest
+	var failure error
+	due, err := a.Store.Acquire(ctx, task, func(tx *store.RunTx, work store.Work) {
+		lease = work.Lease
+		rest, failure = begin(ctx, tx, work)
+	})
+	if err != nil || lease == (domain.Lease{}) {
 		return due, forHistory(task.RunID, err)
 	}
-	due, err = do(ctx, *work)
-	cause := domain.AsError(err)
+	if rest != nil {
+		due, failure = rest(ctx)
+	}
+	cause := domain.AsError(failure)
 	if cause != nil {
-		logUncoded(task.RunID, err)
+		logUncoded(task.RunID, failure)
 		if ctx.Err() != nil {
 			cause = domain.Errorf(domain.CodeUnavailable, "the attempt ran out of time, or its worker was stopped")
 		}
 		if due, err = a.Store.UpdateRun(context.WithoutCancel(ctx), task.RunID, func(tx *store.RunTx) error {
-			tx.Fail(work.Lease, cause)
+			tx.Fail(lease, cause)
 			return nil
 		}); err != nil {
 			return domain.Due{}, forHistory(task.RunID, err)

@@ -56,7 +56,7 @@ func TestMainJobInTheBrowser(t *testing.T) {
 		b.sees("Needs approval")
 		b.keys("j\r")
 		for _, shown := range []string{"Send this mail?", "owner@example.org (Gmail)", "ada@example.org", "I will pay on Friday.",
-			"When will the invoice be paid?", "Ada asked for a date.", "Phone her.", "From the message being answered", "7 checks passed", "It cannot be undone.", "2 days left"} {
+			"When will the invoice be paid?", "Ada asked for a date.", "Phone her.", "From the message being answered", "8 checks passed", "It cannot be undone.", "2 days left"} {
 			b.sees(shown)
 		}
 		assert.NotContains(t, b.text(), "Look twice")

@@ -44,9 +44,9 @@ func newRig(t *testing.T, database storetest.Database, replies ...fakemodel.Repl
 func (r *rig) work(t *testing.T) {
 	t.Helper()
 	for tasks := r.Due().Tasks; len(tasks) > 0; tasks = r.Due().Tasks {
-		do := r.Broker.Serve
+		do := r.Broker.Begin
 		if tasks[0].Kind == domain.StepModel {
-			do = r.agent.Turn
+			do = r.agent.Begin
 		}
 		require.NoError(t, r.Attempt(tasks[0].Kind, do))
 	}
@@ -154,7 +154,7 @@ func TestRunSaysWhenItsModelIsGoneAndIsChargedByOneThatCountsNothing(t *testing.
 	t.Parallel()
 	r := newRig(t, storetest.SQLite, done)
 	r.agent.Models = nil
-	require.Equal(t, domain.CodeNoModel, domain.CodeOf(r.Attempt(domain.StepModel, r.agent.Turn)))
+	require.Equal(t, domain.CodeNoModel, domain.CodeOf(r.Attempt(domain.StepModel, r.agent.Begin)))
 
 	r.agent.Models = []model.Model{{Provider: unmetered{}, ModelSpec: spec}}
 	r.Change(func(tx *store.RunTx) error { return tx.Retry(r.Caller.Actor()) })

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/store"
 )
 
 //go:embed prompt.md
@@ -33,21 +34,23 @@ type source struct {
 	lasting, working []domain.Memory
 }
 
-func (a *Agent) gather(ctx context.Context, run domain.Run) (s source, err error) {
-	item, err := a.Store.Task(ctx, run)
+func (a *Agent) gather(ctx context.Context, tx *store.RunTx, run domain.Run) (s source, err error) {
+	q := tx.Tx.Queries
+	item, err := q.Task(ctx, run)
 	if err != nil {
 		return s, err
 	}
-	profile, err := a.Store.ProfileOrNone(ctx, run.Owner, run.Contract.Profile.Name, run.Contract.Profile.Version)
+	profile, err := q.ProfileOrNone(ctx, run.Owner, run.Contract.Profile.Name, run.Contract.Profile.Version)
 	if err != nil {
 		return s, err
 	}
 	s = source{run: run, system: system(run, profile), task: task(*item), named: run.Contract.ToolsChosen || run.Depth() > 0 || profile.Defaults.Tools != nil}
 	var errs [4]error
-	s.window, errs[0] = a.window(ctx, run)
+	s.window, errs[0] = a.window(ctx, q, run)
+	s.transcript = append(s.transcript, tx.Messages...) // Taking the lease delivers the owner's messages.
 	s.functions, errs[1] = a.functions(run.Tools...)
 	s.rereading, errs[2] = a.functions(domain.ToolResultRead)
-	errs[3] = a.recall(ctx, &s, *item)
+	errs[3] = s.recall(ctx, q, *item)
 	return s, errors.Join(errs[:]...)
 }
 

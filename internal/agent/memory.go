@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 )
 
 // recall gathers the entries to put before the model, and withholds from the transcript those that have gone since it was written.
-func (a *Agent) recall(ctx context.Context, s *source, item domain.WorkItem) error {
-	entries, err := a.Store.Recallable(ctx, s.run)
+func (s *source) recall(ctx context.Context, q store.Queries, item domain.WorkItem) error {
+	entries, err := q.Recallable(ctx, s.run)
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func (a *Agent) recall(ctx context.Context, s *source, item domain.WorkItem) err
 		}
 	}
 	if episodes {
-		entries, err = a.Store.Recall(ctx, s.run, domain.MemoryEpisodic, item.Title+"\n"+item.Instructions, maxEpisodes)
+		entries, err = q.Recall(ctx, s.run, domain.MemoryEpisodic, item.Title+"\n"+item.Instructions, maxEpisodes)
 		s.lasting = append(s.lasting, entries...)
 	}
 	return err

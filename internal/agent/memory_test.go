@@ -68,8 +68,8 @@ func TestCompactedWriteIsWithheldOnceItsEntryIsDeleted(t *testing.T) {
 	r := newRig(t, storetest.SQLite, fakemodel.Calls(note), long)
 	r.Fixture = r.Start(r.Caller, domain.RunRequest{Driver: domain.DriverAgent, Conditions: domain.Conditions{Context: domain.ContextPolicy{MaxTokens: 8000}}})
 	turn := func() string {
-		require.NoError(t, r.Attempt(domain.StepModel, r.agent.Turn))
-		require.NoError(t, r.Attempt(domain.StepTool, r.Broker.Serve))
+		require.NoError(t, r.Attempt(domain.StepModel, r.agent.Begin))
+		require.NoError(t, r.Attempt(domain.StepTool, r.Broker.Begin))
 		return fmt.Sprint(r.lastRequest().Messages)
 	}
 	turn()

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
 )
 
 const (
@@ -37,16 +38,16 @@ func (a *Agent) Forget(domain.RunID) {
 }
 
 // window returns a copy that the turn may change.
-func (a *Agent) window(ctx context.Context, run domain.Run) (window, error) {
+func (a *Agent) window(ctx context.Context, q store.Queries, run domain.Run) (window, error) {
 	cache, known := a.windows.lookUp(run.ID)
 	if progress := run.Progress; known.transcript == nil || known.cut != progress.Cut || known.dropped != progress.Dropped {
-		earlier, err := a.Store.Memos(ctx, run.ID, progress.Cut, recentMemos)
+		earlier, err := q.Memos(ctx, run.ID, progress.Cut, recentMemos)
 		if err != nil {
 			return window{}, err
 		}
 		known = window{cut: progress.Cut, dropped: progress.Dropped, earlier: earlier}
 	}
-	added, err := a.Store.Transcript(ctx, run.ID, known.next())
+	added, err := q.Transcript(ctx, run.ID, known.next())
 	if err != nil {
 		return window{}, err
 	}

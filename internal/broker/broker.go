@@ -3,7 +3,6 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -37,42 +36,64 @@ func (b *Broker) Offer(ctx context.Context, owner domain.Owner) (domain.Offer, e
 	return catalog.Offer(b.Models), err
 }
 
-// Serve does a call's step. An error is a fault of this attempt; a denial, or a failure that
-// another try would not mend, becomes the call's outcome instead.
-func (b *Broker) Serve(ctx context.Context, work store.Work) (domain.Due, error) {
-	due, err := b.serve(ctx, work)
-	cause := domain.AsError(err)
-	if cause == nil || cause.Passing() {
-		return due, err
+// Begin starts a call's step. A read that has no account to look up is judged at once.
+func (b *Broker) Begin(ctx context.Context, tx *store.RunTx, work store.Work) (store.Rest, error) {
+	tool, err := b.toolFor(ctx, tx.Tx.Queries, work)
+	rest := func(ctx context.Context) (domain.Due, error) { return b.serve(ctx, work, tool) }
+	switch {
+	case err != nil:
+		rest = func(context.Context) (domain.Due, error) { return domain.Due{}, err }
+	case tool.Read != nil && tool.Target == nil && !tool.Class.HasEffect() && !work.Run.InTrial():
+		if passed, err := b.judgeRead(ctx, tx, work, tool, ""); err != nil || !passed {
+			return nil, err
+		}
+		rest = func(ctx context.Context) (domain.Due, error) { return b.fetch(ctx, work, tool) }
 	}
-	status := domain.CallFailed
-	if cause.Code == domain.CodeToolNotAllowed || cause.Code == domain.CodeExceedsParent {
-		status = domain.CallDenied
-	}
-	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Refuse(work.Lease, status, cause) })
+	return b.concluding(work, rest), nil
 }
 
-func (b *Broker) serve(ctx context.Context, work store.Work) (domain.Due, error) {
+// concluding leaves as an error only what is a fault of this attempt. A denial,
+// or a failure that another try would not mend, becomes the call's outcome instead.
+func (b *Broker) concluding(work store.Work, rest store.Rest) store.Rest {
+	return func(ctx context.Context) (domain.Due, error) {
+		due, err := rest(ctx)
+		cause := domain.AsError(err)
+		if cause == nil || cause.Passing() {
+			return due, err
+		}
+		status := domain.CallFailed
+		if cause.Code == domain.CodeToolNotAllowed || cause.Code == domain.CodeExceedsParent {
+			status = domain.CallDenied
+		}
+		return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Refuse(work.Lease, status, cause) })
+	}
+}
+
+func (b *Broker) toolFor(ctx context.Context, q store.Queries, work store.Work) (connector.Tool, error) {
 	call := work.Call
-	catalog, err := b.Catalog.Of(ctx, b.Store, work.Run.Owner)
+	catalog, err := b.Catalog.Of(ctx, q, work.Run.Owner)
 	if err != nil {
-		return domain.Due{}, err
+		return connector.Tool{}, err
 	}
 	if tool, err := catalog.Tool(call.Tool); err == nil && !mayUse(work.Run, tool) {
-		return domain.Due{}, domain.Errorf(domain.CodeToolNotAllowed, "this run may not use %s; its tools are %v", call.Tool, work.Run.Tools)
+		return connector.Tool{}, domain.Errorf(domain.CodeToolNotAllowed, "this run may not use %s; its tools are %v", call.Tool, work.Run.Tools)
 	}
-	tool, err := catalog.Validate(call.Tool, call.Arguments)
-	if err != nil {
-		return domain.Due{}, err
+	return catalog.Validate(call.Tool, call.Arguments)
+}
+
+func (b *Broker) serve(ctx context.Context, work store.Work, tool connector.Tool) (domain.Due, error) {
+	switch class := tool.ClassOf(work.Call.Arguments); {
+	case work.Run.InTrial() && (class.HasEffect() || !tool.Name.StaysInRun()):
+		return b.rehearse(ctx, work, domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: work.Call.Arguments, RecipientFields: tool.RecipientFields}, class)
+	case class.HasEffect():
+		return b.propose(ctx, work.Lease, tool, requestOf(work))
+	default:
+		return b.read(ctx, work, tool)
 	}
-	if class := tool.ClassOf(call.Arguments); work.Run.InTrial() && (class.HasEffect() || !call.Tool.StaysInRun()) {
-		return b.rehearse(ctx, work, domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: call.Arguments, RecipientFields: tool.RecipientFields}, class)
-	}
-	request := connector.Request{Run: work.Run, Arguments: call.Arguments, CallID: call.ID}
-	if tool.ClassOf(call.Arguments).HasEffect() {
-		return b.propose(ctx, work.Lease, tool, request)
-	}
-	return b.read(ctx, work, tool, request)
+}
+
+func requestOf(work store.Work) connector.Request {
+	return connector.Request{Run: work.Run, Arguments: work.Call.Arguments, CallID: work.Call.ID}
 }
 
 // mayUse lets the built-in agent read its own results again, which gives it nothing new.
@@ -80,48 +101,4 @@ func (b *Broker) serve(ctx context.Context, work store.Work) (domain.Due, error)
 func mayUse(run domain.Run, tool connector.Tool) bool {
 	held := slices.Contains(run.Tools, tool.Name) || tool.Name == domain.ToolResultRead && run.Driver == domain.DriverAgent
 	return held && (!run.Quarantined() || domain.FitForReader(tool.Name, tool.Class))
-}
-
-func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool, request connector.Request) (domain.Due, error) {
-	lease := work.Lease
-	label, err := b.label(ctx, request.Run, domain.CallRequest{Tool: tool.Name, Arguments: request.Arguments})
-	if err != nil {
-		return domain.Due{}, err
-	}
-	facts := domain.Facts{Action: &domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: request.Arguments}, Class: domain.ClassReadOnly, Label: label}
-	if tool.Target != nil {
-		if facts.Action.Target, err = tool.Target(ctx, request.Run.Owner); err != nil {
-			return domain.Due{}, err
-		}
-	}
-	proceed := false
-	due, err := b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error {
-		step, err := tx.Held(lease)
-		if err != nil {
-			return err
-		}
-		verdict, err := b.judge(tx, facts)
-		if err != nil || !tx.Judge(step, verdict) {
-			return err
-		}
-		switch tool.Name {
-		case domain.ToolAskOwner:
-			return ask(ctx, tx, lease, request.Arguments)
-		case domain.ToolDelegate:
-			return b.delegate(ctx, tx, work)
-		}
-		proceed = true
-		return nil
-	})
-	if err != nil || !proceed {
-		return due, err
-	}
-	if tool.Name == domain.ToolRunScript {
-		return b.Resume(ctx, work)
-	}
-	result, err := tool.Read(ctx, request)
-	if err := cmp.Or(b.Secrets.Scrub(err), b.Secrets.Refuse(result)); err != nil {
-		return domain.Due{}, err
-	}
-	return b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error { return tx.Return(lease, result) })
 }

@@ -54,7 +54,7 @@ func TestPassingFaultIsTheAttemptsAndNotTheCalls(t *testing.T) {
 			return nil, domain.Errorf(domain.CodeUnavailable, "later")
 		}}))(t)
 	id := r.Submit(domain.StepTool, domain.ToolMailRead, `{}`)
-	assert.Equal(t, domain.CodeUnavailable, domain.CodeOf(r.Attempt(domain.StepTool, r.Broker.Serve)))
+	assert.Equal(t, domain.CodeUnavailable, domain.CodeOf(r.Attempt(domain.StepTool, r.Broker.Begin)))
 	assert.Equal(t, domain.CallRunning, r.Call(id).Status)
 }
 

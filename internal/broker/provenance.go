@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/provenance"
+	"github.com/countersign/countersign/internal/store"
 )
 
 // rememberedRuns bounds the runs whose sources are kept in memory. Any other's are gathered again from its record.
@@ -59,12 +60,12 @@ func (b *Broker) Forget(run domain.RunID) {
 }
 
 // label returns the origin of what a read will return.
-func (b *Broker) label(ctx context.Context, run domain.Run, call domain.CallRequest) (domain.Origin, error) {
+func label(ctx context.Context, q store.Queries, run domain.Run, call domain.CallRequest) (domain.Origin, error) {
 	// Only a document's label depends on the Work Item.
 	if call.Tool != domain.ToolDocumentRead {
 		return provenance.Label(domain.WorkItem{}, call), nil
 	}
-	item, err := b.Store.Task(ctx, run)
+	item, err := q.Task(ctx, run)
 	if err != nil {
 		return "", err
 	}

@@ -18,7 +18,7 @@ func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Ac
 	if class.HasEffect() {
 		return b.simulate(ctx, work, action)
 	}
-	label, err := b.label(ctx, work.Run, work.Call.CallRequest)
+	origin, err := label(ctx, b.Store.Queries, work.Run, work.Call.CallRequest)
 	if err != nil {
 		return domain.Due{}, err
 	}
@@ -31,7 +31,7 @@ func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Ac
 		if err != nil {
 			return err
 		}
-		verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: class, Label: label})
+		verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: class, Label: origin})
 		if err != nil || !tx.Judge(step, verdict) {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/relay"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -78,7 +79,7 @@ func TestSendThatNeverConnectedGivesItsClaimBack(t *testing.T) {
 	tool := storetest.Must(r.Broker.Catalog.Tool(domain.ToolMailSend))(t)
 	tool.Actor = outOfTime{tool.Actor}
 	slow := relay.Relay{Store: r.Store, Catalog: storetest.Must(connector.NewCatalog(tool))(t)}
-	require.NoError(t, r.Attempt(domain.StepRelay, slow.Act))
+	require.NoError(t, r.Attempt(domain.StepRelay, store.Afterwards(slow.Act)))
 	assert.Equal(t, domain.ProposalApproved, r.status())
 	r.drain(t)
 	assert.Equal(t, domain.ProposalExecuted, r.status())
@@ -131,7 +132,7 @@ func TestLocalProposalStaysLocalAndCarriesItsAttachment(t *testing.T) {
 	local.Approve(local.Draft(`, "attachments": ["scan.pdf"]`))
 	local.Mail.Gmail = r.Mail.Gmail
 	local.Connect(r.refreshToken)
-	require.NoError(t, local.Attempt(domain.StepRelay, (&relay.Relay{Store: local.Store, Catalog: local.Broker.Catalog}).Act))
+	require.NoError(t, local.Attempt(domain.StepRelay, store.Afterwards((&relay.Relay{Store: local.Store, Catalog: local.Broker.Catalog}).Act)))
 	assert.Zero(t, r.gmail.SendPosts())
 	require.Len(t, local.Sent(), 1)
 	assert.Contains(t, string(storetest.Must(os.ReadFile(local.Sent()[0]))(t)), "AP8NCgo=")

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/relay"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -40,11 +41,11 @@ func newRig(t *testing.T, database storetest.Database) *rig {
 	return r
 }
 
-func (r *rig) act() error { return r.Attempt(domain.StepRelay, r.relay.Act) }
+func (r *rig) act() error { return r.Attempt(domain.StepRelay, store.Afterwards(r.relay.Act)) }
 
 func (r *rig) look() error {
 	r.SkipWaits()
-	return r.Attempt(domain.StepReconcile, r.relay.Reconcile)
+	return r.Attempt(domain.StepReconcile, store.Afterwards(r.relay.Reconcile))
 }
 
 func (r *rig) status() domain.ProposalStatus { return r.Proposal(r.id).Status }
@@ -65,7 +66,7 @@ func (r *rig) actAround(ctx context.Context, gate *fakegmail.Gate, meanwhile fun
 // loseLease is Temporal giving up on the sender and trying its step again.
 func (r *rig) loseLease(t *testing.T) {
 	t.Helper()
-	work, _, err := r.Store.Acquire(t.Context(), r.Task(domain.StepRelay))
+	work, err := r.TryAcquire(r.Task(domain.StepRelay))
 	require.NoError(t, err)
 	require.Nil(t, work, "a claimed action was handed out again")
 	require.Equal(t, domain.ProposalUnknown, r.status())

@@ -28,18 +28,30 @@ type Work struct {
 	Proposal *domain.Proposal
 }
 
-// Acquire starts an attempt at a task's step. The work is nil if the step is not due.
-func (s *Store) Acquire(ctx context.Context, task domain.Task) (*Work, domain.Due, error) {
-	var work *Work
-	due, err := s.UpdateRun(ctx, task.RunID, func(tx *RunTx) error {
+// Begin does the first part of an attempt in the transaction that takes its lease, which spares it one of its own.
+// It must read through that transaction, and may not use the network. It returns what is left to do, or nil.
+type Begin func(context.Context, *RunTx, Work) (Rest, error)
+
+// Rest is the part of an attempt that follows once its lease has been committed.
+type Rest func(context.Context) (domain.Due, error)
+
+// Afterwards is the Begin of work that has no first part.
+func Afterwards(do func(context.Context, Work) (domain.Due, error)) Begin {
+	return func(_ context.Context, _ *RunTx, work Work) (Rest, error) {
+		return func(ctx context.Context) (domain.Due, error) { return do(ctx, work) }, nil
+	}
+}
+
+// Acquire starts an attempt at a task's step, and calls begin with it, unless the step is not due.
+func (s *Store) Acquire(ctx context.Context, task domain.Task, begin func(*RunTx, Work)) (domain.Due, error) {
+	return s.UpdateRun(ctx, task.RunID, func(tx *RunTx) error {
 		if step := tx.Step(task.Step); step == nil || step.Kind != task.Kind {
 			return nil
 		}
 		if lease, ok := tx.Acquire(task.Step); ok {
 			step := tx.Step(task.Step)
-			work = &Work{Lease: lease, Run: *tx.Run, Call: tx.Call(step.CallID), Proposal: tx.Proposal(step.ProposalID)}
+			begin(tx, Work{Lease: lease, Run: *tx.Run, Call: tx.Call(step.CallID), Proposal: tx.Proposal(step.ProposalID)})
 		}
 		return nil
 	})
-	return work, due, err
 }

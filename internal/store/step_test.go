@@ -28,7 +28,7 @@ func TestLaterAttemptFencesOutTheEarlierAndAFinishedStepStaysSo(t *testing.T) {
 		assert.Equal(t, domain.CodeLeaseLost, finish(fresh))
 		assert.Equal(t, "2", string(f.Call(id).Result))
 
-		work, _, err := f.Store.Acquire(t.Context(), task)
+		work, err := f.TryAcquire(task)
 		require.NoError(t, err)
 		assert.Nil(t, work)
 		attempts := storetest.Must(f.Store.Steps(t.Context(), f.RunID, domain.PageRequest{}))(t).Items[0].Attempts
@@ -40,7 +40,7 @@ func TestLaterAttemptFencesOutTheEarlierAndAFinishedStepStaysSo(t *testing.T) {
 func TestTaskOfAnotherKindAcquiresNothing(t *testing.T) {
 	each(t, func(t *testing.T, f *storetest.Fixture) {
 		f.Submit(domain.StepTool, domain.ToolMailRead, `{}`)
-		work, _, err := f.Store.Acquire(t.Context(), domain.Task{RunID: f.RunID, Step: 1, Kind: domain.StepRelay})
+		work, err := f.TryAcquire(domain.Task{RunID: f.RunID, Step: 1, Kind: domain.StepRelay})
 		require.NoError(t, err)
 		assert.Nil(t, work)
 	})

@@ -31,7 +31,6 @@ const maxConnections = 16
 
 // Store is the database. Its reads see committed state; Update makes changes.
 type Store struct {
-	tenantNames sync.Map
 	// KinChanged, if set, hears of each run that a commit changed through its parent or its child. It must not block.
 	KinChanged func(domain.RunID)
 	// EventCommitted, if set, hears of each event that this process has added to a ledger. It must not block.
@@ -49,6 +48,8 @@ type Store struct {
 type Queries struct {
 	db      querier
 	dialect dialect
+	// tenantNames keeps what never changes.
+	tenantNames *sync.Map
 	// pipeline is the connection of a transaction on Postgres, and queue holds its writes while it saves.
 	pipeline *sql.Conn
 	queue    *[]statement
@@ -110,7 +111,7 @@ func open(ctx context.Context, readers, writers *sql.DB, dialect dialect, name g
 	readers.SetMaxOpenConns(maxConnections)
 	readers.SetMaxIdleConns(maxConnections)
 	readers.SetConnMaxIdleTime(time.Minute)
-	store := &Store{Queries: Queries{db: readers, dialect: dialect}, readers: readers, writers: writers, stopListening: func() {}}
+	store := &Store{Queries: Queries{db: readers, dialect: dialect, tenantNames: new(sync.Map)}, readers: readers, writers: writers, stopListening: func() {}}
 	if err := store.RequireUnbarred(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), store.Close())
 	}

@@ -75,16 +75,16 @@ func (q Queries) Tenant(ctx context.Context, id domain.TenantID) (*domain.Tenant
 }
 
 // TenantName returns a tenant's name, which never changes and so is read once.
-func (s *Store) TenantName(ctx context.Context, id domain.TenantID) (domain.TenantName, error) {
-	known, _ := s.tenantNames.Load(id)
+func (q Queries) TenantName(ctx context.Context, id domain.TenantID) (domain.TenantName, error) {
+	known, _ := q.tenantNames.Load(id)
 	if name, found := known.(domain.TenantName); found {
 		return name, nil
 	}
-	tenant, err := s.Tenant(ctx, id)
+	tenant, err := q.Tenant(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	s.tenantNames.Store(id, tenant.Name)
+	q.tenantNames.Store(id, tenant.Name)
 	return tenant.Name, nil
 }
 

@@ -37,7 +37,7 @@ func (f *family) change(id domain.RunID, change func(*store.RunTx) error) domain
 func (f *family) acquire(run domain.Run) {
 	for _, task := range f.change(run.ID, func(*store.RunTx) error { return nil }).Tasks {
 		if !slices.ContainsFunc(f.held, func(w store.Work) bool { return w.Lease.RunID == run.ID && w.Lease.Step == task.Step }) {
-			if work, _, _ := f.Store.Acquire(f.t.Context(), task); work != nil {
+			if work, _ := f.TryAcquire(task); work != nil {
 				f.held = append(f.held, *work)
 			}
 		}

@@ -41,7 +41,7 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		return err
 	}
 	defer func() { _ = transaction.Rollback() }()
-	tx := &Tx{Queries: Queries{db: transaction, dialect: s.dialect}}
+	tx := &Tx{Queries: Queries{db: transaction, dialect: s.dialect, tenantNames: s.tenantNames}}
 	if s.dialect.pipelines {
 		tx.pipeline = connection
 	}

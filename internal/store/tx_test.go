@@ -71,8 +71,8 @@ func TestAnyTextComesBackAsItWentIn(t *testing.T) {
 	each(t, func(t *testing.T, f *storetest.Fixture) {
 		const arguments, result = `{"id":"Zoë <zoe@example.org> & 例 🙂"}`, `{"text":"a\u0000b"}`
 		id := f.Submit(domain.StepTool, domain.ToolMailRead, arguments)
-		require.Error(t, f.Attempt(domain.StepTool, func(context.Context, store.Work) (domain.Due, error) {
-			return domain.Due{}, domain.Errorf(domain.CodeUnavailable, "a\x00b\xff")
+		require.Error(t, f.Attempt(domain.StepTool, func(context.Context, *store.RunTx, store.Work) (store.Rest, error) {
+			return nil, domain.Errorf(domain.CodeUnavailable, "a\x00b\xff")
 		}))
 		work := f.Acquire(domain.StepTool)
 		f.Change(func(tx *store.RunTx) error { return tx.Return(work.Lease, json.RawMessage(result)) })

@@ -45,7 +45,7 @@ func (r *Rig) Use(tool domain.ToolName, arguments string) domain.Call {
 	r.t.Helper()
 	kind := r.Broker.Catalog.StepKind(domain.CallRequest{Tool: tool, Arguments: []byte(arguments)})
 	id := r.Submit(kind, tool, arguments)
-	require.NoError(r.t, r.Attempt(kind, r.Broker.Serve))
+	require.NoError(r.t, r.Attempt(kind, r.Broker.Begin))
 	return r.Call(id)
 }
 

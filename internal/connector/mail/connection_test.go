@@ -57,6 +57,6 @@ func TestConsentIsSealedAndItsEndIsNoFallBackToTheLocalMailbox(t *testing.T) {
 	require.NoError(t, r.Mail.Disconnect(t.Context(), r.Caller.Owner))
 	assert.False(t, fake.Granted(token))
 	r.Submit(domain.StepTool, domain.ToolMailSearch, `{}`)
-	assert.Equal(t, domain.CodeConnectionNeeded, domain.CodeOf(r.Attempt(domain.StepTool, r.Broker.Serve)))
+	assert.Equal(t, domain.CodeConnectionNeeded, domain.CodeOf(r.Attempt(domain.StepTool, r.Broker.Begin)))
 	assert.Contains(t, r.Broker.Catalog.Describe(t.Context(), r.Caller.Owner)[0].Reason, "countersign connect gmail")
 }

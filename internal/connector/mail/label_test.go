@@ -12,6 +12,7 @@ import (
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/relay"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -40,7 +41,7 @@ func (r labelRig) label(change string) domain.Call {
 func (r labelRig) carryOut(t *testing.T, id domain.ProposalID) domain.ProposalStatus {
 	t.Helper()
 	r.Approve(id)
-	require.NoError(t, r.Attempt(domain.StepRelay, r.relay.Act))
+	require.NoError(t, r.Attempt(domain.StepRelay, store.Afterwards(r.relay.Act)))
 	return r.Proposal(id).Status
 }
 
@@ -81,7 +82,7 @@ func TestUnknownLabellingIsSettledByLooking(t *testing.T) {
 		id := r.label(`"archive": true`).ProposalID
 		require.Equal(t, domain.ProposalUnknown, r.carryOut(t, id))
 		r.SkipWaits()
-		require.NoError(t, r.Attempt(domain.StepReconcile, r.relay.Reconcile))
+		require.NoError(t, r.Attempt(domain.StepReconcile, store.Afterwards(r.relay.Reconcile)))
 		assert.Equal(t, want, r.Proposal(id).Status)
 	}
 }

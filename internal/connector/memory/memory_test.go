@@ -71,7 +71,7 @@ func TestLastingWriteWaitsForTheOwnerAndIsFoundAfterACrash(t *testing.T) {
 		storetest.Must(delivery.Do(t.Context()))(t)
 		r.Report(work, domain.Errorf(domain.CodeOutcomeUnknown, "cut off"))
 		r.SkipWaits()
-		require.NoError(t, r.Attempt(domain.StepReconcile, sender.Reconcile))
+		require.NoError(t, r.Attempt(domain.StepReconcile, store.Afterwards(sender.Reconcile)))
 		assert.Equal(t, domain.ProposalExecuted, r.Proposal(proposal.ID).Status)
 
 		require.Len(t, entries(t, r), 1)

@@ -1,7 +1,6 @@
 package storetest
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"time"
@@ -43,17 +42,25 @@ func (f *Fixture) Task(kind domain.StepKind) domain.Task {
 // Acquire starts an attempt at the first task of a kind.
 func (f *Fixture) Acquire(kind domain.StepKind) store.Work {
 	f.t.Helper()
-	work, _, err := f.Store.Acquire(f.t.Context(), f.Task(kind))
+	work, err := f.TryAcquire(f.Task(kind))
 	require.NoError(f.t, err)
 	require.NotNil(f.t, work)
 	return *work
 }
 
 // Attempt does one attempt as an activity does, and returns the fault that it recorded, if any.
-func (f *Fixture) Attempt(kind domain.StepKind, do func(context.Context, store.Work) (domain.Due, error)) error {
+func (f *Fixture) Attempt(kind domain.StepKind, begin store.Begin) (err error) {
 	f.t.Helper()
-	work := f.Acquire(kind)
-	_, err := do(f.t.Context(), work)
+	var work store.Work
+	var rest store.Rest
+	Must(f.Store.Acquire(f.t.Context(), f.Task(kind), func(tx *store.RunTx, given store.Work) {
+		work = given
+		rest, err = begin(f.t.Context(), tx, work)
+	}))(f.t)
+	require.NotZero(f.t, work.Lease, "the step is not due")
+	if rest != nil {
+		_, err = rest(f.t.Context())
+	}
 	if err != nil {
 		f.Change(func(tx *store.RunTx) error {
 			tx.Fail(work.Lease, domain.AsError(err))
@@ -126,4 +133,12 @@ func (f *Fixture) Pause() {
 // Cancel is the owner's cancel.
 func (f *Fixture) Cancel() {
 	f.Change(func(tx *store.RunTx) error { return tx.Cancel(f.Caller.Actor()) })
+}
+
+// TryAcquire starts an attempt at a task's step. The work is nil if the step is not due.
+func (f *Fixture) TryAcquire(task domain.Task) (work *store.Work, err error) {
+	if _, err := f.Store.Acquire(f.t.Context(), task, func(_ *store.RunTx, given store.Work) { work = &given }); err != nil {
+		return nil, err
+	}
+	return work, nil
 }

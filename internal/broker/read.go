@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// read serves a call that has no effect.
+func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool) (due domain.Due, err error) {
+	var target domain.Target
+	if tool.Target != nil {
+		if target, err = tool.Target(ctx, work.Run.Owner); err != nil {
+			return due, err
+		}
+	}
+	proceed := false
+	due, err = b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
+		if passed, err := b.judgeRead(ctx, tx, work, tool, target); err != nil || !passed {
+			return err
+		}
+		switch tool.Name {
+		case domain.ToolAskOwner:
+			return ask(ctx, tx, work.Lease, work.Call.Arguments)
+		case domain.ToolDelegate:
+			return b.delegate(ctx, tx, work)
+		}
+		proceed = true
+		return nil
+	})
+	switch {
+	case err != nil || !proceed:
+		return due, err
+	case tool.Name == domain.ToolRunScript:
+		return b.Resume(ctx, work)
+	default:
+		return b.fetch(ctx, work, tool)
+	}
+}
+
+// judgeRead records the verdict. If it fails, the call is denied and its step is over.
+func (b *Broker) judgeRead(ctx context.Context, tx *store.RunTx, work store.Work, tool connector.Tool, target domain.Target) (passed bool, err error) {
+	step, err := tx.Held(work.Lease)
+	if err != nil {
+		return false, err
+	}
+	origin, err := label(ctx, tx.Tx.Queries, work.Run, work.Call.CallRequest)
+	if err != nil {
+		return false, err
+	}
+	action := domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: work.Call.Arguments, Target: target}
+	verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: domain.ClassReadOnly, Label: origin})
+	return err == nil && tx.Judge(step, verdict), err
+}
+
+func (b *Broker) fetch(ctx context.Context, work store.Work, tool connector.Tool) (domain.Due, error) {
+	result, err := tool.Read(ctx, requestOf(work))
+	if err := cmp.Or(b.Secrets.Scrub(err), b.Secrets.Refuse(result)); err != nil {
+		return domain.Due{}, err
+	}
+	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Return(work.Lease, result) })
+}
