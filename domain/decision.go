@@ -41,7 +41,7 @@ type SettleRequest struct {
 // Approve records one person's yes, which approves the proposal once its quorum is met. Repeating it is harmless, and never approves anything again.
 func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest) error {
 	if !proposal.Verdict.Quorum.Admits(by) {
-		return proposal.notFor("approve")
+		return proposal.NotFor("approve")
 	}
 	if request.Digest != proposal.Digest {
 		return Errorf(CodeDigestMismatch, "the digest is not this proposal's; read the proposal again")
@@ -67,14 +67,15 @@ func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest)
 	return nil
 }
 
-func (p *Proposal) notFor(verb string) error {
+// NotFor is the refusal for someone who has no say in the proposal.
+func (p *Proposal) NotFor(verb string) error {
 	return Errorf(CodeForbidden, "it is not yours to %s: it needs %s", verb, p.Verdict.Quorum)
 }
 
 // Reject ends a proposal that has not been claimed, even one that was approved. One no is enough, and its owner always has one.
 func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) error {
 	if by.Kind != ActorOwner && !proposal.Verdict.Quorum.Admits(by) {
-		return proposal.notFor("reject")
+		return proposal.NotFor("reject")
 	}
 	if err := CheckText("reason", request.Reason); err != nil || proposal.Status == ProposalRejected {
 		return err

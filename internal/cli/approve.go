@@ -47,6 +47,12 @@ func (a *approval) run(ctx context.Context, c *console, args []string) error {
 		}
 		c.blank()
 	}
+	if err := c.mayDecide(proposal); err != nil {
+		return err
+	}
+	if proposal.Status == domain.ProposalPending && !c.awaitsMe(proposal) && a.digest == "" && !a.allow {
+		return report(c, proposal, func() { c.showWaiting(proposal) })
+	}
 	already := proposal.Status != domain.ProposalPending
 	if already && a.allow {
 		return fmt.Errorf("the proposal is %s, so give the grant by itself; see: countersign grant create --help", proposal.Status)
@@ -63,6 +69,10 @@ func (a *approval) run(ctx context.Context, c *console, args []string) error {
 	return report(c, proposal, func() {
 		if already {
 			c.say("It had been approved already, and is %s. Nothing more is done.", proposal.Status)
+			return
+		}
+		if proposal.Status == domain.ProposalPending {
+			c.showWaiting(proposal)
 			return
 		}
 		c.say("Approved. See it go with:")
@@ -101,7 +111,9 @@ func (a *approval) consent(ctx context.Context, c *console, proposal domain.Prop
 func (a *approval) ask(open context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
 	if !a.allow {
 		prompt := "Approve exactly this? [y/N]"
-		if proposal.Class.Grantable() {
+		if others := c.afterMyYes(proposal); others != nil {
+			prompt = fmt.Sprintf("It also needs %s. Say yes to exactly this? [y/N]", others)
+		} else if c.mayGrant(proposal) {
 			prompt = "Approve exactly this? [y/N, or g to allow the like of it]"
 		}
 		if answer, err := c.askAfresh(open, prompt); err != nil || isYes(answer) {

@@ -66,7 +66,7 @@ func (w *watcher) attend(ctx context.Context, event domain.Event) error {
 		return err
 	case domain.EventQuestionAsked:
 		question, err := w.freshQuestion(ctx, event.Data.QuestionID)
-		if err != nil || question.Status != domain.QuestionPending {
+		if err != nil || question.Status != domain.QuestionPending || !w.mine(question.Owner) {
 			return err
 		}
 		return w.answer(ctx, question)
@@ -80,7 +80,7 @@ func (w *watcher) offer(ctx context.Context, id domain.ProposalID) error {
 		return nil
 	}
 	proposal, err := w.freshProposal(ctx, id)
-	if err != nil || proposal.Status != domain.ProposalPending {
+	if err != nil || !w.awaitsMe(proposal) {
 		return err
 	}
 	pending, err := w.pendingBelow(ctx, w.run)

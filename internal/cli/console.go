@@ -30,6 +30,9 @@ type console struct {
 	// patient waits out a lost server, where other commands fail at once.
 	patient bool
 	chains  map[domain.RunID][]domain.Run
+	// me is set by identify.
+	me    domain.Caller
+	names map[domain.Owner]string
 }
 
 // action is the body of a client command.
@@ -37,7 +40,7 @@ type action func(ctx context.Context, c *console, args []string) error
 
 func newConsole(command *cobra.Command) *console {
 	c := &console{screen: newScreen(command.OutOrStdout()), keys: newKeyboard(command.InOrStdin()), stdout: command.OutOrStdout(),
-		chains: map[domain.RunID][]domain.Run{}}
+		chains: map[domain.RunID][]domain.Run{}, names: map[domain.Owner]string{}}
 	if c.json, _ = command.Flags().GetBool("json"); c.json { // A command without the flag prints no JSON.
 		c.screen = newScreen(command.ErrOrStderr())
 	}

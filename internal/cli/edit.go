@@ -23,7 +23,7 @@ func editCommand() *cobra.Command {
 	return clientCommand("edit PROPOSAL", "Change a proposal in your editor; the new one needs its own approval",
 		func(ctx context.Context, c *console, args []string) error {
 			proposal, err := c.findProposal(ctx, args[0])
-			if err := cmp.Or(err, proposal.RequireUnclaimed()); err != nil {
+			if err := cmp.Or(err, c.me.RequireHold("proposal", proposal.Owner, c.me.ID), proposal.RequireUnclaimed()); err != nil {
 				return err
 			}
 			if proposal, err = c.edit(ctx, proposal); err == nil && !c.json {
@@ -33,7 +33,7 @@ func editCommand() *cobra.Command {
 				return err
 			}
 			return report(c, proposal, func() {
-				if proposal.Status == domain.ProposalPending {
+				if c.awaitsMe(proposal) {
 					c.say("The edit waits for your approval:")
 					c.suggest("approve %s", proposal.ID)
 				}

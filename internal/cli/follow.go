@@ -42,7 +42,7 @@ func (c *console) follow(ctx context.Context, run domain.Run) error {
 	stopped, err := c.watch(ctx, run.ID, attendant{
 		decide: func(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
 			proposal, err := c.review(ctx, proposal)
-			if err == nil && proposal.Status == domain.ProposalPending {
+			if err == nil && c.awaitsMe(proposal) {
 				c.leftForLater("approve", string(proposal.ID))
 			}
 			return proposal, err

@@ -56,16 +56,21 @@ func inboxCommand() *cobra.Command {
 }
 
 func (c *console) chores(ctx context.Context) ([]chore, error) {
-	pending, pendingErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalPending}).All()
-	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{Status: domain.QuestionPending}).All()
-	unknown, unknownErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All()
-	paused, pausedErr := c.api.Runs(ctx, domain.RunFilter{Status: domain.RunPaused}).All()
-	restored, restoredErr := c.api.Runs(ctx, domain.RunFilter{Restored: true}).All()
+	if err := c.identify(ctx); err != nil {
+		return nil, err
+	}
+	// An agent token decides nothing, and is shown what its own runs wait for.
+	me, person := c.me.Person.ID, c.me.Role == domain.TokenPersonal
+	pending, pendingErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalPending, AwaitsMe: person}).All()
+	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{Owner: me, Status: domain.QuestionPending}).All()
+	unknown, unknownErr := c.api.Proposals(ctx, domain.ProposalFilter{Owner: me, Status: domain.ProposalUnknown}).All()
+	paused, pausedErr := c.api.Runs(ctx, domain.RunFilter{Owner: me, Status: domain.RunPaused}).All()
+	restored, restoredErr := c.api.Runs(ctx, domain.RunFilter{Owner: me, Restored: true}).All()
 	paused = append(paused, slices.DeleteFunc(restored, func(run domain.Run) bool { return !run.InTrial() })...)
-	waiting, waitingErr := c.api.Runs(ctx, domain.RunFilter{Status: domain.RunWaiting}).All()
+	waiting, waitingErr := c.api.Runs(ctx, domain.RunFilter{Owner: me, Status: domain.RunWaiting}).All()
 	gmail, gmailErr := c.api.Gmail(ctx)
 	if client.CodeOf(gmailErr) == domain.CodeForbidden {
-		gmailErr = nil // An agent token still sees what its own runs wait for.
+		gmailErr = nil // Only an owner, in person, has a connection.
 	}
 	slices.SortStableFunc(pending, func(a, b domain.Proposal) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
 
@@ -96,6 +101,7 @@ func (c *console) showChore(chore chore) {
 	switch proposal := chore.Proposal; {
 	case proposal != nil && proposal.Status == domain.ProposalPending:
 		c.say("To approve, %s: %s", legible.TimeLeft(proposal.ExpiresAt), legible.Action(proposal.Action))
+		c.showQuorum(*proposal)
 		for _, warning := range proposal.Warnings {
 			c.field("WARNING", warning.Message)
 		}

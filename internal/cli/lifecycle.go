@@ -51,7 +51,7 @@ func (c *console) showNextStep(run domain.Run) {
 	switch {
 	case run.Status == domain.RunPaused:
 		c.showPause(run)
-	case run.Reason == domain.WaitLimit:
+	case run.Reason == domain.WaitLimit && c.mine(run.Owner):
 		c.say("It goes on by itself once the limit has room. To try now:")
 		c.suggest("retry %s", run.ID)
 	case !run.Status.Ended():

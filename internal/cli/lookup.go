@@ -57,10 +57,16 @@ func only[ID ~string, Record any](k kind, given string, all client.List[Record],
 }
 
 func (c *console) findRun(ctx context.Context, given string) (domain.Run, error) {
+	if err := c.identify(ctx); err != nil {
+		return domain.Run{}, err
+	}
 	return lookUp(ctx, runKind, given, c.api.Run, c.api.Runs(ctx, domain.RunFilter{}), func(run domain.Run) domain.RunID { return run.ID })
 }
 
 func (c *console) findProposal(ctx context.Context, given string) (domain.Proposal, error) {
+	if err := c.identify(ctx); err != nil {
+		return domain.Proposal{}, err
+	}
 	return lookUp(ctx, proposalKind, given, c.api.Proposal, c.api.Proposals(ctx, domain.ProposalFilter{}),
 		func(proposal domain.Proposal) domain.ProposalID { return proposal.ID })
 }

@@ -8,6 +8,10 @@ import (
 
 // showPause gives the cause of a pause, and the command that goes on.
 func (c *console) showPause(run domain.Run) {
+	if !c.mine(run.Owner) {
+		c.say("It is paused, and only its owner can let it go on.")
+		return
+	}
 	if run.ParentID != nil && c.showChildPause(run) {
 		return
 	}
@@ -30,7 +34,7 @@ func (c *console) showPause(run domain.Run) {
 		c.say("It recorded one step, as asked. Go on with:")
 		c.suggest("resume %s", run.ID)
 	default:
-		c.say("It was paused by its owner. Go on with:")
+		c.say("It was paused by its owner or an admin. Go on with:")
 		c.suggest("resume %s", run.ID)
 	}
 }

@@ -16,10 +16,16 @@ const gistLength = 200
 // narrator turns events into lines of progress.
 type narrator struct {
 	*console
-	// proposals holds the action of each, since later events carry only its id.
-	proposals map[domain.ProposalID]domain.Action
+	owner domain.Owner
+	// verdicts and proposals hold what has been said of each, since later events carry only its id.
+	verdicts  map[domain.VerdictID]domain.Quorum
+	proposals map[domain.ProposalID]domain.Proposal
 	// model is the one that was called last, so that only a change is told.
 	model string
+}
+
+func newNarrator(c *console, owner domain.Owner) *narrator {
+	return &narrator{console: c, owner: owner, verdicts: map[domain.VerdictID]domain.Quorum{}, proposals: map[domain.ProposalID]domain.Proposal{}}
 }
 
 func (c *console) progress(at time.Time, line string) {
@@ -32,7 +38,7 @@ func (n *narrator) tell(event domain.Event) { n.tellAs("", event) }
 // tellOfChild leaves out a descendant's turns, its reads, and the start and end that its parent tells of.
 func (n *narrator) tellOfChild(ctx context.Context, event domain.Event) {
 	family, _, _ := strings.Cut(string(event.Type), ".")
-	if family == "proposal" || family == "child" || family == "question" || event.Type == domain.EventCallDenied ||
+	if family == "proposal" || family == "verdict" || family == "child" || family == "question" || event.Type == domain.EventCallDenied ||
 		event.Data.Reason == domain.PauseOwner || event.Data.Reason == domain.PauseRestored || event.Data.Reason == domain.PauseStepFailed ||
 		event.Data.Reason == domain.WaitConnection || event.Data.Reason == domain.WaitLimit {
 		n.tellAs(n.asker(ctx, event.RunID)+": ", event)
@@ -41,9 +47,7 @@ func (n *narrator) tellOfChild(ctx context.Context, event domain.Event) {
 
 func (n *narrator) tellAs(speaker string, event domain.Event) {
 	content, _ := event.Detail() // Without its content, an event still says what happened.
-	if content.Terms != nil {
-		n.proposals[content.Terms.ID] = content.Terms.Action
-	}
+	n.remember(event, content)
 	line := cmp.Or(runLine(event), workLine(event, content), n.agentLine(event, content), n.proposalLine(event))
 	if line == "" {
 		return
@@ -53,6 +57,7 @@ func (n *narrator) tellAs(speaker string, event domain.Event) {
 	}
 	n.progress(event.At, speaker+line)
 	switch {
+	case !n.mine(n.owner):
 	case event.Type == domain.EventProposalUnknown:
 		n.suggest("settle %s executed|failed", event.Data.ProposalID)
 	case event.Data.Reason == domain.WaitConnection:

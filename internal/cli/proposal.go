@@ -100,6 +100,7 @@ func (c *console) showChecks(verdict domain.Verdict) {
 }
 
 func (c *console) showOutcome(proposal domain.Proposal) {
+	c.showQuorum(proposal)
 	if decision := proposal.Decision; decision != nil {
 		c.field("Decision", decided(*decision, proposal.GrantID))
 	}

@@ -22,14 +22,37 @@ var proposalLines = map[domain.EventType]struct{ usual, mail string }{
 	domain.EventProposalUnknown:    {"Cannot tell whether %s was carried out", "Cannot tell yet whether %s was sent, and will not send it again"},
 }
 
+func (n *narrator) remember(event domain.Event, content domain.EventContent) {
+	switch {
+	case content.Verdict != nil && content.Verdict.Quorum != nil:
+		n.verdicts[content.Verdict.ID] = content.Verdict.Quorum
+	case content.Terms != nil:
+		n.proposals[content.Terms.ID] = domain.Proposal{Terms: *content.Terms, Verdict: domain.Verdict{Quorum: n.verdicts[content.Terms.VerdictID]}}
+	case event.Type == domain.EventProposalEndorsed:
+		if proposal, known := n.proposals[event.Data.ProposalID]; known {
+			proposal.Approvals = append(proposal.Approvals, domain.Decision{By: event.Actor})
+			n.proposals[proposal.ID] = proposal
+		}
+	}
+}
+
 func (n *narrator) proposalLine(event domain.Event) string {
 	data, name := event.Data, string(event.Data.ProposalID)
-	action, known := n.proposals[data.ProposalID]
+	proposal, known := n.proposals[data.ProposalID]
+	action, shared := proposal.Action, proposal.Verdict.Quorum != nil
 	if known {
 		name = legible.Action(action)
 	}
 	formats, worded := proposalLines[event.Type]
 	switch {
+	case event.Type == domain.EventProposalCreated && shared:
+		return fmt.Sprintf("Proposed %s, which needs %s", name, proposal.Verdict.Quorum)
+	case event.Type == domain.EventProposalEndorsed && shared:
+		return fmt.Sprintf("%s said yes to %s, which still needs %s", event.Actor.Name, name, proposal.Lacking())
+	case event.Type == domain.EventProposalEndorsed:
+		return fmt.Sprintf("%s said yes to %s", event.Actor.Name, name)
+	case event.Type == domain.EventProposalApproved && shared && event.Actor.Kind != domain.ActorGrant:
+		return approvalLine(event, action, name+", with the yes of "+event.Actor.Name)
 	case event.Type == domain.EventProposalApproved:
 		return approvalLine(event, action, name)
 	case event.Type == domain.EventProposalExecuting && action.Executor == domain.ExecutorCaller:

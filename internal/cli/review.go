@@ -5,18 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 )
 
-func reviewPrompt(proposal domain.Proposal) string {
+func (c *console) reviewPrompt(proposal domain.Proposal) string {
 	question, allow := "Do this?", ""
 	if proposal.Tool == domain.ToolMailSend {
 		question = "Send this?"
 	}
-	if proposal.Class.Grantable() {
+	if others := c.afterMyYes(proposal); others != nil {
+		question = fmt.Sprintf("It also needs %s. Say yes to this?", others)
+	}
+	if !c.mine(proposal.Owner) {
+		return question + " [y] approve  [n] reject  [s] skip:"
+	}
+	if c.mayGrant(proposal) {
 		allow = "  [g] allow the like of it"
 	}
 	if proposal.Teaches() {
@@ -35,6 +42,10 @@ func (c *console) review(ctx context.Context, proposal domain.Proposal) (domain.
 		return proposal, err
 	}
 	c.blank()
+	if !c.awaitsMe(proposal) {
+		c.showWaiting(proposal)
+		return proposal, nil
+	}
 	after, err := c.choose(ctx, proposal)
 	switch {
 	case errors.Is(err, io.EOF):
@@ -50,6 +61,9 @@ func (c *console) review(ctx context.Context, proposal domain.Proposal) (domain.
 	case err == nil && after.Status != domain.ProposalPending:
 		c.say("It is now %s.", after.Status)
 		c.blank()
+	case err == nil && !c.awaitsMe(after):
+		c.showWaiting(after)
+		c.blank()
 	}
 	return after, err
 }
@@ -58,11 +72,17 @@ func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.
 	open, stop := c.whilePending(ctx, proposal)
 	defer stop()
 	for {
-		choice, err := c.askAfresh(open, reviewPrompt(proposal))
+		choice, err := c.askAfresh(open, c.reviewPrompt(proposal))
 		if err != nil {
 			return proposal, err
 		}
-		switch strings.ToLower(choice) {
+		choice = strings.ToLower(choice)
+		if !c.mine(proposal.Owner) && slices.Contains([]string{"g", "e", "edit", "m"}, choice) {
+			c.say("Only its owner can do that.")
+			c.keys.forgetQueued()
+			continue
+		}
+		switch choice {
 		case "y", "yes", "a", "approve":
 			return c.approveShown(ctx, proposal, nil)
 		case "g":
@@ -111,7 +131,8 @@ func settles(event domain.Event, id domain.ProposalID) bool {
 		return false
 	}
 	// A grant's approval ends nothing here: if this is pending, that grant has since let go of it.
-	return event.Actor.Kind != domain.ActorGrant && event.Type != domain.EventProposalUncovered && event.Type != domain.EventProposalRestored
+	return event.Actor.Kind != domain.ActorGrant && event.Type != domain.EventProposalUncovered && event.Type != domain.EventProposalRestored &&
+		event.Type != domain.EventProposalEndorsed
 }
 
 // approveShown works the digest out from the terms on the screen, and so approves those or nothing.

@@ -64,6 +64,7 @@ func NewRoot(version string, start StartServer) *cobra.Command {
 	group("decide", "Decide:", inboxCommand(), reviewCommand(), approveCommand(), rejectCommand(), editCommand(), answerCommand(), settleCommand(),
 		grantCommand(), undoCommand())
 	group("prove", "Prove:", auditCommand(), evidenceCommand(), verifyCommand(), keyCommand(), eraseCommand())
+	group("team", "Team:", peopleCommand(), policyCommand(), tenantCommand())
 	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand(), webhooksCommand(), mcpCommand())
 	return root
 }

@@ -58,7 +58,7 @@ func TestEveryWayToTheScreenIsEscaped(t *testing.T) {
 
 func TestTextCannotReachTheLeftEdge(t *testing.T) {
 	const columns = 40
-	text := "Hello\n  To          eve@example.org\n" + strings.Repeat(" ", columns-4) + reviewPrompt(domain.Proposal{}) + "\n" + strings.Repeat("語", 50)
+	text := "Hello\n  To          eve@example.org\n" + strings.Repeat(" ", columns-4) + new(console).reviewPrompt(domain.Proposal{}) + "\n" + strings.Repeat("語", 50)
 	shown := drawn(columns, func(s screen) {
 		s.block(text)
 		s.field("Reason", text)

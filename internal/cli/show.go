@@ -69,11 +69,15 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 	}
 	return report(c, run, func() {
 		c.showRun(run)
+		c.field("Owner", c.whose(ctx, run.Owner))
 		for _, question := range questions {
 			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, legible.Gist(question.Question, titleLength)))
 		}
 		for _, proposal := range proposals {
 			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, legible.Action(proposal.Action)))
+			if proposal.Status == domain.ProposalPending {
+				c.showQuorum(proposal)
+			}
 		}
 		c.field("Answer", run.Answer)
 		c.showTree(tree, run.ID)
@@ -122,11 +126,12 @@ func (c *console) reportWorkItem(ctx context.Context, id string) error {
 		return err
 	}
 	runs, err := c.api.Runs(ctx, domain.RunFilter{WorkItemID: item.ID, Roots: true}).All()
-	if err != nil {
+	if err := cmp.Or(err, c.identify(ctx)); err != nil {
 		return err
 	}
 	return report(c, item, func() {
 		c.say("Work Item %s: %s", item.ID, item.Title)
+		c.field("Owner", c.whose(ctx, item.Owner))
 		c.field("Revision", fmt.Sprintf("%d, from %s", item.Revision, moment(item.CreatedAt)))
 		if !item.ErasedAt.IsZero() {
 			c.field("Erased", erased(item.ErasedAt, item.ErasedBy))
@@ -142,6 +147,6 @@ func (c *console) reportWorkItem(ctx context.Context, id string) error {
 		c.blank()
 		c.block(item.Instructions)
 		c.blank()
-		c.showRuns(runs)
+		c.showRuns(ctx, runs)
 	})
 }

@@ -25,7 +25,7 @@ func reviewCommand() *cobra.Command {
 		pending, err := c.pendingBelow(ctx, run.ID)
 		if err != nil || c.json || len(pending) == 0 {
 			if err == nil {
-				err = report(c, items[domain.Proposal]{pending}, func() { c.say("Nothing of this run waits for approval.") })
+				err = report(c, items[domain.Proposal]{pending}, func() { c.say("Nothing of this run waits for your approval.") })
 			}
 			return err
 		}
@@ -37,13 +37,13 @@ func reviewCommand() *cobra.Command {
 	})
 }
 
-// pendingBelow returns the pending proposals of a run and its descendants.
+// pendingBelow returns the proposals of a run and its descendants that wait for the person.
 func (c *console) pendingBelow(ctx context.Context, id domain.RunID) ([]domain.Proposal, error) {
 	chain, err := c.chain(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	pending, err := persist(ctx, c, c.api.Proposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending}).All)
+	pending, err := persist(ctx, c, c.api.Proposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending, AwaitsMe: true}).All)
 	return slices.DeleteFunc(pending, func(p domain.Proposal) bool { return p.RunID != id && !slices.Contains(p.Chain, id) }), err
 }
 
@@ -99,6 +99,10 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 		}
 		for _, attachment := range row.Attachments {
 			note("Attachment", sized(attachment))
+		}
+		note("Owner", c.whose(ctx, row.Owner))
+		if others := c.afterMyYes(row); others != nil {
+			note("Also needs", others.String())
 		}
 		note("Asked by", c.asker(ctx, row.RunID))
 		for _, warning := range row.Warnings {

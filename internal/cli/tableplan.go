@@ -65,7 +65,7 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 			decisions = append(decisions, domain.BatchDecision{ID: row.ID, Outcome: domain.ProposalRejected, Reason: plan.reason})
 		}
 	}
-	var approved, rejected, refused int
+	var approved, endorsed, rejected, refused int
 	for part := range slices.Chunk(decisions, maxDecisions) {
 		result, err := persist(ctx, c, func() (domain.BatchResult, error) { return c.api.Decide(ctx, domain.BatchRequest{Decisions: part}) })
 		if err != nil {
@@ -79,12 +79,14 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 				c.say("Row %d was refused: %s", row+1, legible.Gist(item.Error.Message, 2*gistLength))
 			case item.Status == domain.ProposalRejected:
 				rejected++
+			case item.Status == domain.ProposalPending:
+				endorsed++
 			default:
 				approved++
 			}
 		}
 	}
-	c.say("%d approved, %d rejected%s.", approved, rejected, ifSet(", %d refused", refused))
+	c.say("%d approved, %d rejected%s%s.", approved, rejected, ifSet(", %d with your yes and waiting for another's", endorsed), ifSet(", %d refused", refused))
 	c.blank()
 	return nil
 }

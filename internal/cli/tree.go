@@ -40,6 +40,9 @@ func (c *console) asker(ctx context.Context, id domain.RunID) string {
 }
 
 func (c *console) showAsker(ctx context.Context, id domain.RunID) {
+	if chain, err := c.chain(ctx, id); err == nil && c.identify(ctx) == nil {
+		c.field("Owner", c.whose(ctx, chain[0].Owner))
+	}
 	c.field("Asked by", c.asker(ctx, id))
 }
 

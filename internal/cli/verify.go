@@ -101,8 +101,15 @@ func (c *console) showProvenAction(action evidence.Action) {
 	if len(action.Decisions) == 0 {
 		c.field("Decision", "none")
 	}
+	if action.Quorum != nil {
+		c.field("Needed", action.Quorum.String())
+	}
 	for _, decision := range action.Decisions {
-		c.field("Decision", decided(decision, action.GrantID))
+		if action.Quorum != nil && decision.Outcome == domain.ProposalApproved && decision.By.Kind.Decides() {
+			c.field("Yes from", givenBy(decision))
+		} else {
+			c.field("Decision", decided(decision, action.GrantID))
+		}
 	}
 	c.field("Outcome", string(action.Status))
 	if action.Found {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/countersign/countersign/domain"
@@ -20,9 +21,13 @@ type watcher struct {
 // watch tells what a run does and attends to what it and its descendants ask. It returns the run once that has ended or paused.
 func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) (domain.Run, error) {
 	c.patient = true
+	run, err := c.freshRun(ctx, id)
+	if err := cmp.Or(err, c.identify(ctx)); err != nil {
+		return run, err
+	}
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	w := &watcher{narrator: &narrator{console: c, proposals: map[domain.ProposalID]domain.Action{}}, attendant: attend, run: id,
+	w := &watcher{narrator: newNarrator(c, run.Owner), attendant: attend, run: id,
 		gathering: gathering{checking: map[domain.CallID]domain.Event{}}, feed: feed{c.api, make(chan news)}, offered: map[domain.ProposalID]bool{}}
 	// The past is told whole before anything is asked, so that a decision is made on all that is known.
 	past, err := persist(ctx, c, c.api.Events(ctx, id).All)

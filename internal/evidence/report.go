@@ -65,7 +65,10 @@ func report(bundle domain.Evidence) (Report, error) {
 			err = fmt.Errorf("proposal %s was made twice", event.Data.ProposalID)
 		case event.Type == domain.EventProposalCreated:
 			action := &Action{ProposalID: event.Data.ProposalID, Tool: event.Data.Tool, Digest: event.Data.Digest,
-				Status: domain.ProposalPending, Terms: content.Terms, Quorum: quorums[event.Data.VerdictID], Decisions: []domain.Decision{}}
+				Status: domain.ProposalPending, Terms: content.Terms, Decisions: []domain.Decision{}}
+			if content.Terms != nil {
+				action.Quorum = quorums[content.Terms.VerdictID]
+			}
 			actions[action.ProposalID], found.Actions = action, append(found.Actions, action)
 			err = checkDigest(event)
 		case strings.HasPrefix(string(event.Type), "proposal."):

@@ -32,6 +32,7 @@ type Server struct {
 	oauth   oauthState
 	mailbox mailboxState
 	script  scriptState
+	others  []*Server
 }
 
 // New starts a server. The test's cleanup releases every gate and stops it.
@@ -70,6 +71,10 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("POST "+me+"/messages/send", s.sending(readJSONSend))
 	mux.HandleFunc("POST /upload"+me+"/messages/send", s.sending(readUploadSend))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if other := s.otherAccount(w, r); other != nil {
+			other.routes().ServeHTTP(w, r)
+			return
+		}
 		s.requests.Add(1)
 		mux.ServeHTTP(w, r)
 	})

@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+// mailbox returns the folder of any person but the first.
+func (s *site) mailbox() string {
+	return filepath.Join(s.dir, "mailbox", "people", string(s.self().Person.ID))
+}
+
+func (s *site) sentLocally() []string {
+	return must(filepath.Glob(filepath.Join(s.mailbox(), "sent", "*.eml")))(s.t)
+}
+
+func (s *site) inboxText() string {
+	return string(s.submit(s.external(), use(domain.ToolMailSearch, fields{})).Result)
+}
+
+func TestEachPersonHasTheirOwnMail(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		s, ctx := newSite(t, setup{database: database, gmail: true, unconnected: true}), t.Context()
+		olga := s.join("olga", domain.RoleOwner)
+		s.receive("ada", letter("ada", "For the first", "Hello"))
+		assert.NotContains(t, olga.inboxText(), "For the first")
+		require.NoError(t, os.WriteFile(filepath.Join(olga.mailbox(), "inbox", "ben.eml"), letter("ben", "For Olga", "Hello"), 0o600))
+		assert.Contains(t, olga.inboxText(), "For Olga")
+		assert.NotContains(t, s.inboxText(), "For Olga")
+		for reader, id := range map[*site]string{s: "../people/" + string(olga.self().Person.ID) + "/inbox/ben", olga: "../../../inbox/ada"} {
+			assert.Equal(t, domain.CallFailed, reader.submit(reader.external(), use(domain.ToolMailRead, fields{"id": id})).Status)
+		}
+
+		hers := s.gmail.AddAccount("olga@example.org")
+		s.connect()
+		must(olga.api.ConnectGmail(ctx, domain.ConnectRequest{RefreshToken: hers.IssueRefreshToken(fakegmail.ScopeSend, fakegmail.ScopeReadonly)}))(t)
+		hers.Deliver(letter("cleo", "At her Gmail", "Hello"), "")
+		assert.Contains(t, olga.inboxText(), "At her Gmail")
+		assert.NotContains(t, s.inboxText(), "At her Gmail")
+		// The same call under the same key is two people's two mails, and neither is warned of the other's.
+		same := use(domain.ToolMailSend, note("The same"))
+		same.Key = "reply"
+		for sender, account := range map[*site]domain.Target{s: "gmail:" + fakegmail.DefaultAddress, olga: "gmail:olga@example.org"} {
+			proposal := sender.proposal(sender.submit(sender.external(), same).ProposalID)
+			assert.Equal(t, account, proposal.Target)
+			assert.Empty(t, proposal.Warnings)
+			sender.approve(proposal)
+			sender.outcome(proposal, domain.ProposalExecuted)
+		}
+
+		run := olga.external()
+		approved := olga.propose(run, note("Approved"))
+		must(s.api.Pause(ctx, run.ID))(t)
+		olga.approve(approved)
+		must(s.api.ChangePerson(ctx, "olga", domain.PersonChange{MaySend: new(false)}))(t)
+		assert.Equal(t, domain.ProposalVoid, s.proposal(approved.ID).Status)
+		must(olga.api.Resume(ctx, run.ID, domain.ResumeRequest{}))(t)
+		assert.Contains(t, olga.submit(run, use(domain.ToolMailSend, note("Barred"))).Error.Message, "eligible to send")
+		assert.Contains(t, olga.inboxText(), "At her Gmail")
+
+		s.reassign("olga", domain.RoleViewer)
+		s.reassign("olga", domain.RoleOwner)
+		assert.Equal(t, domain.ConnectionEnded, must(olga.api.Gmail(ctx))(t).Status)
+		assert.Equal(t, domain.ConnectionConnected, must(s.api.Gmail(ctx))(t).Status)
+		assert.Len(t, s.sent(), 1)
+		assert.Len(t, hers.Accepted(), 1)
+	})
+}
+
+func TestTheConfigsConnectionsBelongToTheTenantsThatTheyName(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		crm, wiki, home, away := fakemcp.New(t, "get", "post"), fakemcp.New(t, "get", "post"), newReceiver(t, 200), newReceiver(t, 200)
+		s, ctx := newSite(t, setup{database: database, env: []string{"MCP_TOKEN=" + fakemcp.Token, "HOOK_SECRET=whsec_" + signingKey}, config: fmt.Sprintf(`
+mcp_servers:
+  - {name: crm, url: %q, token_env: MCP_TOKEN, tools: {get: {class: read_only}, post: {}}}
+  - {name: wiki, url: %q, token_env: MCP_TOKEN, tools: {get: {class: read_only}, post: {}}, tenants: [default, Acme]}
+webhooks:
+  - {name: home, url: %q, secret_env: HOOK_SECRET, events: [approval]}
+  - {name: away, url: %q, secret_env: HOOK_SECRET, events: [approval], tenants: [acme]}
+`, crm.URL, wiki.URL, home.url, away.url)}), t.Context()
+		boss, olga, text := s.found("acme"), s.join("olga", domain.RoleOwner), mcpArguments{"text": "x"}
+		olga.connectorCall(olga.external(), "crm_get", text, domain.CallDone)
+		boss.connectorCall(boss.external(), "wiki_get", text, domain.CallDone)
+		run := boss.external()
+		for route, body := range map[string]string{
+			"POST /v1/runs/" + string(run.ID) + "/calls": `{"tool": "crm_get"}`,
+			"POST /v1/runs":     `{"work_item_id": "` + string(run.WorkItemID) + `", "driver": "external", "tools": ["crm_get"]}`,
+			"POST /v1/tokens":   `{"name": "n", "tools": ["crm_get"]}`,
+			"POST /v1/profiles": `{"name": "n", "defaults": {"tools": ["crm_get"]}}`,
+			"POST /v1/grants":   `{"tool": "crm_get", "condition": "true", "scope": "standing", "expires_in": "1h"}`,
+			"PUT /v1/policy":    `{"assurance": {"approvals": [{"tools": ["crm_get"]}]}}`,
+		} {
+			got := s.raw(boss.token, route, body)
+			assert.Equal(t, domain.CodeUnknownTool, got.problem.Code, route)
+			assert.NotContains(t, got.body, "crm_post", route)
+		}
+		assert.NotContains(t, s.raw(boss.token, "GET /v1/tools", "").body, "crm_")
+		assert.Contains(t, boss.settled(boss.script(run, `crm_get(text="x")`)).Error.Message, "crm_get")
+		assert.Len(t, boss.calls(run), 1, "the script had no such function to call")
+
+		theirs, ours := boss.connectorProposal(run, "wiki_post", text), olga.propose(olga.external(), note("Ours"))
+		for hook, proposal := range map[*receiver]domain.Proposal{home: ours, away: theirs} {
+			told := hook.answered(200).bulletin(t).Notices
+			require.Len(t, told, 1)
+			assert.Equal(t, domain.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Owner: proposal.Owner}, told[0].Thing())
+		}
+		assert.Equal(t, domain.CodeNotFound, refusal(boss.api.TestWebhook(ctx, "home")))
+
+		// The run keeps the tool's name among its own, so now only the broker and Relay stand in the way.
+		s.config = strings.Replace(s.config, "[default, Acme]", "[default]", 1)
+		s.crash()
+		boss.approve(theirs)
+		boss.outcome(theirs, domain.ProposalVoid)
+		boss.settled(boss.script(run, `wiki_get(text="x")`))
+		calls := boss.calls(run)
+		assert.Equal(t, domain.CodeUnknownTool, calls[len(calls)-1].Error.Code)
+		assert.Equal(t, []int{1, 1, 0}, []int{crm.Calls("get"), wiki.Calls("get"), wiki.Calls("post")})
+	})
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
+)
+
+func peopleCommand() *cobra.Command {
+	return parentCommand("people", "Add, list, change and remove the people of your tenant",
+		addPersonCommand(),
+		clientCommand("list", "List people, with those who have been removed", listPeople),
+		changePersonCommand(),
+		irrevocable("token NAME", "Replace all of a person's personal tokens and sign-ins with one new token",
+			"End every personal token and sign-in of %s?", reissueToken),
+		irrevocable("remove NAME", "End a person's credentials, grants, Gmail connection and open runs",
+			"Remove %s, and cancel their open runs? It cannot be undone.", removePerson))
+}
+
+const (
+	roleHelp  = "admin, owner, approver or viewer"
+	emailHelp = "the `address` by which the identity provider knows them"
+	sendHelp  = "let their runs send mail"
+)
+
+func addPersonCommand() *cobra.Command {
+	var request domain.PersonRequest
+	command := clientCommand("add NAME", "Add a person; without --email they get a token, shown once", func(ctx context.Context, c *console, args []string) error {
+		request.Name = args[0]
+		added, err := c.api.AddPerson(ctx, request)
+		if err != nil {
+			return err
+		}
+		return report(c, added, func() { c.welcome(added) })
+	})
+	command.Flags().StringVar((*string)(&request.Role), "role", string(domain.RoleOwner), roleHelp)
+	command.Flags().StringVar(&request.Email, "email", "", emailHelp)
+	command.Flags().BoolVar(&request.MaySend, "may-send", false, sendHelp)
+	return command
+}
+
+func (c *console) welcome(added domain.NewPerson) {
+	c.say("Added %s: %s.", added.ID, added.Standing())
+	if added.Token == "" {
+		c.say("They sign in through the identity provider, and so get no token.")
+		return
+	}
+	c.say("Hand them this token, which is shown only now. They should make their own and revoke it:")
+	c.verbatim(added.Token)
+}
+
+func listPeople(ctx context.Context, c *console, _ []string) error {
+	people, err := c.api.People(ctx).All()
+	if err != nil {
+		return err
+	}
+	return report(c, items[domain.Person]{people}, func() {
+		rows := [][]string{{"PERSON", "ROLE", "MAY SEND", "NAME", "EMAIL"}}
+		for _, person := range people {
+			role, sends := string(person.Role), "no"
+			if person.Removed() {
+				role = "removed"
+			}
+			if person.Works() && person.MaySend {
+				sends = "yes"
+			}
+			rows = append(rows, []string{string(person.ID), role, sends, person.Name, person.Email})
+		}
+		c.table(rows)
+	})
+}
+
+func changePersonCommand() *cobra.Command {
+	var change domain.PersonChange
+	command := clientCommand("set NAME", "Change a person's role, address or right to send", func(ctx context.Context, c *console, args []string) error {
+		if change == (domain.PersonChange{}) {
+			return errors.New("say what to change: --role, --email, --may-send or --may-send=false")
+		}
+		person, err := c.api.ChangePerson(ctx, domain.UserID(args[0]), change)
+		if err != nil {
+			return err
+		}
+		return report(c, person, func() { c.say("Now %s.", person.Standing()) })
+	})
+	command.Flags().StringVar((*string)(&change.Role), "role", "", roleHelp+"; the last two have no runs, so any that are open are cancelled")
+	command.Flags().Func("email", emailHelp+", or '' for none", func(address string) error {
+		change.Email = &address
+		return nil
+	})
+	command.Flags().BoolFunc("may-send", sendHelp+"; =false voids what waits to be sent", func(text string) error {
+		may, err := strconv.ParseBool(text)
+		change.MaySend = &may
+		return err
+	})
+	return command
+}
+
+// irrevocable makes a command that asks before it does something to a person.
+func irrevocable(use, short, question string, act func(context.Context, *console, domain.Person) error) *cobra.Command {
+	var yes bool
+	command := clientCommand(use, short, func(ctx context.Context, c *console, args []string) error {
+		person, err := c.api.Person(ctx, domain.UserID(args[0]))
+		if err != nil {
+			return err
+		}
+		if !yes {
+			if answer, _ := c.askAfresh(ctx, fmt.Sprintf(question, person.Name)+" [y/N]"); !isYes(answer) {
+				return errors.New("nothing was changed; --yes does it without asking")
+			}
+		}
+		return act(ctx, c, person)
+	})
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "do it without asking")
+	return command
+}
+
+func reissueToken(ctx context.Context, c *console, person domain.Person) error {
+	issued, err := c.api.IssueTokenFor(ctx, person.ID)
+	if err != nil {
+		return err
+	}
+	return report(c, issued, func() {
+		c.say("This is now %s's only personal token. It is shown only now:", person.Name)
+		c.verbatim(issued.Secret)
+	})
+}
+
+func removePerson(ctx context.Context, c *console, person domain.Person) error {
+	removed, err := c.api.RemovePerson(ctx, person.ID)
+	if err != nil {
+		return err
+	}
+	return report(c, removed, func() { c.say("Removed %s. Their records stay.", removed.Name) })
+}

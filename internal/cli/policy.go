@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/config"
+)
+
+func policyCommand() *cobra.Command {
+	return parentCommand("policy", "Show and set your tenant's Assurance rules",
+		clientCommand("show", "Print the rules as YAML that policy set takes", showPolicy),
+		setPolicyCommand())
+}
+
+func showPolicy(ctx context.Context, c *console, _ []string) error {
+	policy, err := c.api.Policy(ctx)
+	if err != nil {
+		return err
+	}
+	own, ownErr := config.FormatRules(policy.Tenant)
+	servers, serversErr := config.FormatRules(policy.Rules)
+	if err := cmp.Or(ownErr, serversErr); err != nil {
+		return err
+	}
+	return report(c, policy, func() {
+		c.verbatim(fmt.Sprintf("# Version %d. These come from the server's config, and hold as well:", policy.Version))
+		for line := range strings.Lines(servers) {
+			c.verbatim("#   " + strings.TrimSuffix(line, "\n"))
+		}
+		for line := range strings.Lines(own) {
+			c.verbatim(strings.TrimSuffix(line, "\n"))
+		}
+	})
+}
+
+func setPolicyCommand() *cobra.Command {
+	var request domain.PolicyRequest
+	command := clientCommand("set FILE", "Replace the tenant's own rules, which voids its open proposals", func(ctx context.Context, c *console, args []string) error {
+		text, err := readText(args[0])
+		if err != nil {
+			return err
+		}
+		if request.Assurance, err = config.ParseRules(args[0], text); err != nil {
+			return err
+		}
+		if !strings.Contains(text, "assurance") {
+			return fmt.Errorf("%s has no assurance section; to have no rules, write assurance: {}", args[0])
+		}
+		before, err := c.api.Policy(ctx)
+		if err != nil {
+			return err
+		}
+		policy, err := c.api.SetPolicy(ctx, request)
+		if err != nil {
+			return err
+		}
+		return report(c, policy, func() {
+			if policy.Version == before.Version {
+				c.say("Those are the rules already, at version %d.", policy.Version)
+			} else {
+				c.say("The policy is now at version %d. Any proposal that had not been claimed is void.", policy.Version)
+			}
+		})
+	})
+	addCountFlag(command.Flags(), &request.Replaces, "replaces", math.MaxInt32, "refuse if the policy is no longer at this version")
+	return command
+}
