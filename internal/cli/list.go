@@ -16,9 +16,6 @@ func listCommand() *cobra.Command {
 	var parent string
 	limit, children := 20, false
 	command := clientCommand("list", "List runs, newest first", func(ctx context.Context, c *console, _ []string) error {
-		if err := c.identify(ctx); err != nil {
-			return err
-		}
 		if filter.Roots = !children && parent == ""; parent != "" {
 			run, err := c.findRun(ctx, parent)
 			if err != nil {
@@ -62,7 +59,7 @@ func (c *console) showRuns(ctx context.Context, runs []domain.Run) {
 	for _, run := range runs {
 		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), legible.RunName(run)})
 	}
-	if slices.ContainsFunc(runs, func(run domain.Run) bool { return run.Owner != c.me.Owner }) {
+	if c.identify(ctx) == nil && slices.ContainsFunc(runs, func(run domain.Run) bool { return run.Owner != c.me.Owner }) {
 		rows[0] = slices.Insert(rows[0], 1, "OWNER")
 		for i, run := range runs {
 			rows[i+1] = slices.Insert(rows[i+1], 1, c.nameOf(ctx, run.Owner))
