@@ -150,7 +150,7 @@ func TestATenantKeepsAnAdminAndTheServerOutlivesItsFirst(t *testing.T) {
 		s.server.expect("Each person signs in at")
 		assert.NotRegexp(t, `token=|Owner token`, s.server.text())
 		assert.NoFileExists(t, filepath.Join(s.dir, "owner.token"))
-		assert.Contains(t, s.cli("list").ends(1), "give --token")
+		assert.Contains(t, s.cli("list").said(1), "give --token")
 		assert.Equal(t, domain.CallDone, heir.submit(heir.external(), searchInbox).Status)
 	})
 }

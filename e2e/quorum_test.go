@@ -138,6 +138,8 @@ func TestNoRunChildOrProfileLoosensATenantsRules(t *testing.T) {
 		olga.outcome(proposal, domain.ProposalExecuted)
 		assert.Len(t, olga.sentLocally(), 1)
 
+		assert.NotZero(t, must(olga.api.Usage(ctx))(t).Allowances[0].Used)
+		assert.Zero(t, must(boss.api.Usage(ctx))(t).Allowances[0].Used, "each person's limits are their own")
 		assert.Equal(t, domain.CallPending, s.submit(s.external(), use(domain.ToolMailSend, outside)).Status, "one tenant's rules are not another's")
 	})
 }

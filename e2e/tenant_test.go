@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,6 +42,11 @@ func TestEachPersonHasTheirOwnMail(t *testing.T) {
 		for reader, id := range map[*site]string{s: "../people/" + string(olga.self().Person.ID) + "/inbox/ben", olga: "../../../inbox/ada"} {
 			assert.Equal(t, domain.CallFailed, reader.submit(reader.external(), use(domain.ToolMailRead, fields{"id": id})).Status)
 		}
+
+		carl := s.join("carl", domain.RoleOwner)
+		require.Equal(t, http.StatusSeeOther, s.visit("POST /sample", nil, s.session(carl.token)).status)
+		assert.NotEmpty(t, must(os.ReadDir(filepath.Join(carl.mailbox(), "inbox")))(t))
+		assert.Len(t, must(os.ReadDir(filepath.Join(s.dir, "mailbox", "inbox")))(t), 1, "the sample mail is only his")
 
 		hers := s.gmail.AddAccount("olga@example.org")
 		s.connect()
