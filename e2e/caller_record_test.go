@@ -158,6 +158,10 @@ func init() {
 			return string(must(r.owner.api.SaveCase(r.t.Context(), domain.CaseRequest{RunID: domain.RunID(r.get("ended")), Name: inPrivate}))(r.t).ID)
 		}},
 		"evaluation": {seesAll, func(r *records) string {
+			// An owner has one at a time.
+			for _, earlier := range must(r.owner.api.Evaluations(r.t.Context()).All())(r.t) {
+				r.owner.concluded(earlier)
+			}
 			request := trying("Be brief.")
 			request.Cases = []domain.CaseID{domain.CaseID(r.get("case"))}
 			return string(r.owner.evaluate(request).ID)

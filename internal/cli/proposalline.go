@@ -23,16 +23,17 @@ var proposalLines = map[domain.EventType]struct{ usual, mail string }{
 }
 
 func (n *narrator) remember(event domain.Event, content domain.EventContent) {
-	switch {
+	switch proposal, known := n.proposals[event.Data.ProposalID]; {
 	case content.Verdict != nil && content.Verdict.Quorum != nil:
 		n.verdicts[content.Verdict.ID] = content.Verdict.Quorum
 	case content.Terms != nil:
 		n.proposals[content.Terms.ID] = domain.Proposal{Terms: *content.Terms, Verdict: domain.Verdict{Quorum: n.verdicts[content.Terms.VerdictID]}}
-	case event.Type == domain.EventProposalEndorsed:
-		if proposal, known := n.proposals[event.Data.ProposalID]; known {
-			proposal.Approvals = append(proposal.Approvals, domain.Decision{By: event.Actor})
-			n.proposals[proposal.ID] = proposal
-		}
+	case known && event.Type == domain.EventProposalEndorsed:
+		proposal.Approvals = append(proposal.Approvals, domain.Decision{By: event.Actor})
+		n.proposals[proposal.ID] = proposal
+	case known && event.Type == domain.EventProposalRestored:
+		proposal.Approvals = nil
+		n.proposals[proposal.ID] = proposal
 	}
 }
 

@@ -104,6 +104,9 @@ func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
 	if err != nil {
 		return err
 	}
+	if err := server.Self().RequireWork("start a run"); err != nil {
+		return err
+	}
 	var offer domain.Offer
 	if server.Caller.Role == domain.TokenPersonal {
 		if offer.Models, err = c.api.Models(ctx).All(); err != nil {
@@ -116,6 +119,6 @@ func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
 		}
 		offer.Tools = append(offer.Tools, tool.Name)
 	}
-	_, err = wanted.Admit(domain.Caller{Token: server.Caller}, domain.WorkItem{}, offer, time.Now())
+	_, err = wanted.Admit(server.Self(), domain.WorkItem{}, offer, time.Now())
 	return err
 }

@@ -48,6 +48,9 @@ func (p Place) Exec(ctx context.Context, statement string) error {
 	if err != nil {
 		return err
 	}
+	if p.driver == "sqlite" { // A server may be writing.
+		statement = "PRAGMA busy_timeout = 30000; " + statement
+	}
 	_, err = db.ExecContext(ctx, statement)
 	return errors.Join(err, db.Close())
 }
