@@ -41,8 +41,10 @@ lint: ## Run gofmt, go vet, golangci-lint and workflowcheck, and look for stale 
 	$(GOLANGCI_LINT) run ./...
 	$(WORKFLOWCHECK) ./workflows
 
-bench: ## Measure recovery from kill -9, a cancel, and a long run's page
-	go test ./e2e -run '^$$' -bench . -benchtime 5x
+bench: ## Measure all that docs/speed.md reports, on a quiet machine; it takes about 20 minutes
+	go test ./cmd/countersign -run '^$$' -timeout 30m -bench . -benchtime 5x
+	go test ./e2e -run '^$$' -timeout 30m -bench 'Recovery|Cancel|RunPage' -benchtime 5x
+	go test ./e2e -run '^$$' -timeout 30m -bench 'Approval|WaitingRuns' -benchtime 1x
 
 faults: ## Send 1,000 mails through 100 faults and audit the result; SEED=2 plays another round
 	go test ./faults -count 1 -timeout 40m -v -run ThroughFaults -mails 1000 -faults 100 -seed $(or $(SEED),1)

@@ -26,6 +26,11 @@ func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.
 		lease = work.Lease
 		rest, failure = begin(ctx, tx, work)
 	})
+	if err != nil && failure != nil {
+		// A statement that fails takes Postgres's transaction with it, and the attempt must still be counted.
+		lease = domain.Lease{}
+		due, err = a.Store.Acquire(ctx, task, func(_ *store.RunTx, work store.Work) { lease = work.Lease })
+	}
 	if err != nil || lease == (domain.Lease{}) {
 		return due, forHistory(task.RunID, err)
 	}

@@ -51,6 +51,8 @@ func TestMailIsSentOnceAndOnlyWithApprovalThroughFaults(t *testing.T) {
 	}
 	assert.LessOrEqual(t, result.outcomes[domain.ProposalFailed], endings[refuse], "failed")
 	assert.LessOrEqual(t, result.outcomes[domain.ProposalVoid], endings[limit], "void")
+	assert.Zero(t, result.unknownButTaken, "reconciling finds whatever Gmail took")
+	assert.LessOrEqual(t, result.outcomes[domain.ProposalUnknown], result.faults, "unknown")
 }
 
 // play works through a plan, lets the installation recover, and audits it.

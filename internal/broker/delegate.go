@@ -51,11 +51,11 @@ func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work)
 	if err != nil {
 		return err
 	}
-	offer, err := b.Offer(ctx, tx.Run.Owner)
+	catalog, err := b.Catalog.Of(ctx, tx.Tx, tx.Run.Owner)
 	if err != nil {
 		return err
 	}
-	carved, err := tx.Carve(work.Call.ID, request, *item, offer)
+	carved, err := tx.Carve(work.Call.ID, request, *item, catalog.Offer(b.Models))
 	if err != nil {
 		return err
 	}
