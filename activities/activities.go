@@ -107,7 +107,7 @@ func retry(code domain.Code) error {
 }
 
 func logUncoded(run domain.RunID, err error) {
-	if domain.CodeOf(err) == domain.CodeInternal && !errors.Is(err, context.Canceled) {
+	if domain.AsError(err).Unexpected() && !errors.Is(err, context.Canceled) {
 		slog.Error("a step failed", "run", run, "cause", err)
 	}
 }

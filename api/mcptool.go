@@ -62,7 +62,7 @@ func (m mcpAgent) call(ctx context.Context, params *mcp.CallToolParamsRaw) (mcp.
 		return nil, m.protocolError(ctx, jsonrpc.CodeInvalidParams, err)
 	}
 	// These can also come after the call was made, so they must not read as a refusal.
-	if code := domain.CodeOf(err); code == domain.CodeInternal || code == domain.CodeUnauthenticated {
+	if domain.AsError(err).Unexpected() || domain.CodeOf(err) == domain.CodeUnauthenticated {
 		return nil, m.protocolError(ctx, jsonrpc.CodeInternalError, err)
 	}
 	if err != nil {

@@ -38,7 +38,7 @@ func problemFor(ctx context.Context, operation string, caller domain.Caller, err
 	if problem.Code == domain.CodeForbidden {
 		slog.WarnContext(ctx, "a request was refused", "operation", operation, "token", caller.ID)
 	}
-	if problem.Code == domain.CodeInternal && !errors.Is(err, context.Canceled) {
+	if domain.AsError(err).Unexpected() && !errors.Is(err, context.Canceled) {
 		slog.ErrorContext(ctx, "a request failed", "operation", operation, "cause", err)
 	}
 	return problem

@@ -78,6 +78,8 @@ type Error struct {
 	Message string    `json:"message"`
 	Field   string    `json:"field,omitempty" doc:"The input at fault, such as arguments.to[0]."`
 	RetryAt time.Time `json:"retry_at,omitzero"`
+
+	outage bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -91,6 +93,14 @@ func Errorf(code Code, format string, args ...any) *Error {
 func Invalidf(field, format string, args ...any) *Error {
 	return &Error{Code: CodeInvalid, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
 }
+
+// Outage is the Error for a database that cannot be reached. A change that ends in it may have been committed.
+func Outage() *Error {
+	return &Error{Code: CodeUnavailable, Message: "the database cannot be reached", outage: true}
+}
+
+// Unexpected reports a fault of the server's own, whose cause belongs in the log. It is no refusal: the work may have been done.
+func (e *Error) Unexpected() bool { return e != nil && (e.Code == CodeInternal || e.outage) }
 
 // AsError returns the Error inside err, or nil for nil. An error without a code
 // becomes CodeInternal and loses its text, which nobody has checked for secrets.

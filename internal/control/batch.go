@@ -15,7 +15,7 @@ func (c *Control) Decide(ctx context.Context, caller domain.Caller, request doma
 	for _, decision := range request.Decisions {
 		item := domain.BatchItem{ID: decision.ID}
 		switch proposal, err := c.decideOne(ctx, caller, decision); {
-		case domain.CodeOf(err) == domain.CodeInternal:
+		case domain.AsError(err).Unexpected():
 			return result, err
 		case err != nil:
 			item.Error = domain.AsError(err)

@@ -44,7 +44,7 @@ func (c *Control) admitTrials(ctx context.Context, tx *store.Tx, caller domain.C
 		saved, side := plan.cases[i/2], plan.sides[i%2]
 		trial := domain.Trial{EvaluationID: plan.ID, CaseID: saved.ID, Number: i + 1, Wanted: saved.Wanted, Next: ids[i+domain.TrialsAtOnce]}
 		run, err := c.admitTrial(ctx, tx, caller, saved, side, trial)
-		if cause := domain.AsError(err); cause != nil && cause.Code != domain.CodeInternal {
+		if cause := domain.AsError(err); cause != nil && !cause.Unexpected() {
 			return nil, domain.Errorf(cause.Code, "case %s cannot be tried under the %s: %v", saved.ID, []string{"current version", "candidate"}[i%2], cause)
 		}
 		if err != nil {

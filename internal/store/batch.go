@@ -45,7 +45,7 @@ func (q Queries) send(ctx context.Context, statements ...statement) error {
 		statements, *q.queue = append(*q.queue, statements...), nil
 	}
 	if q.pipeline != nil && len(statements) > 1 {
-		return q.pipeline.Raw(func(connection any) error { return sendBatch(ctx, connection.(*stdlib.Conn).Conn(), statements) })
+		return coded(q.pipeline.Raw(func(connection any) error { return sendBatch(ctx, connection.(*stdlib.Conn).Conn(), statements) }))
 	}
 	for _, next := range statements {
 		if err := q.run(ctx, next); err != nil {
@@ -114,5 +114,5 @@ func (s statement) failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", s.about, err)
+	return fmt.Errorf("%s: %w", s.about, coded(err))
 }

@@ -55,7 +55,7 @@ func MaintainPostgres(address string) (*Maintenance, error) {
 
 func maintain(db *sql.DB, dialect dialect, name goose.Dialect) *Maintenance {
 	db.SetMaxOpenConns(1)
-	return &Maintenance{&Store{Queries: Queries{db: db, dialect: dialect, tenantNames: new(sync.Map)}, readers: db, writers: db, stopListening: func() {}}, name}
+	return &Maintenance{&Store{Queries: Queries{db: link{db}, dialect: dialect, tenantNames: new(sync.Map)}, readers: db, writers: db, stopListening: func() {}}, name}
 }
 
 // Migrate brings the schema up to date. No other process may be running.

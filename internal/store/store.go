@@ -46,19 +46,13 @@ type Store struct {
 
 // Queries are the reads, which work alike inside and outside a transaction.
 type Queries struct {
-	db      querier
+	db      link
 	dialect dialect
 	// tenantNames keeps what never changes.
 	tenantNames *sync.Map
 	// pipeline is the connection of a transaction on Postgres, and queue holds its writes while it saves.
 	pipeline *sql.Conn
 	queue    *[]statement
-}
-
-type querier interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
 // OpenSQLite opens or creates the file, and migrates it.
@@ -111,7 +105,7 @@ func open(ctx context.Context, readers, writers *sql.DB, dialect dialect, name g
 	readers.SetMaxOpenConns(maxConnections)
 	readers.SetMaxIdleConns(maxConnections)
 	readers.SetConnMaxIdleTime(time.Minute)
-	store := &Store{Queries: Queries{db: readers, dialect: dialect, tenantNames: new(sync.Map)}, readers: readers, writers: writers, stopListening: func() {}}
+	store := &Store{Queries: Queries{db: link{readers}, dialect: dialect, tenantNames: new(sync.Map)}, readers: readers, writers: writers, stopListening: func() {}}
 	if err := store.RequireUnbarred(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), store.Close())
 	}

@@ -33,15 +33,15 @@ func Committed(err error) bool {
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 	connection, err := s.writers.Conn(ctx)
 	if err != nil {
-		return err
+		return coded(err)
 	}
 	defer func() { _ = connection.Close() }()
 	transaction, err := connection.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return coded(err)
 	}
 	defer func() { _ = transaction.Rollback() }()
-	tx := &Tx{Queries: Queries{db: transaction, dialect: s.dialect, tenantNames: s.tenantNames}}
+	tx := &Tx{Queries: Queries{db: link{transaction}, dialect: s.dialect, tenantNames: s.tenantNames}}
 	if s.dialect.pipelines {
 		tx.pipeline = connection
 	}
@@ -57,7 +57,7 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		return err
 	}
 	if err := transaction.Commit(); err != nil {
-		return err
+		return coded(err)
 	}
 	_ = connection.Close() // Whoever hears of the change may want it.
 	for _, about := range tx.news {

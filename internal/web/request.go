@@ -67,7 +67,7 @@ func (r *request) finish(err error) {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return
 	}
-	if r.problem = domain.AsError(err); r.problem.Code == domain.CodeInternal {
+	if r.problem = domain.AsError(err); r.problem.Unexpected() {
 		slog.ErrorContext(r.Context(), "a page failed", "route", r.Pattern, "cause", err)
 	}
 	_ = r.render(errorView(r)) // The visitor may have gone.
@@ -75,7 +75,7 @@ func (r *request) finish(err error) {
 
 // refused shows a form's page again with the reason.
 func (r *request) refused(err error, page handler) error {
-	if r.problem = domain.AsError(err); r.problem.Code == domain.CodeInternal {
+	if r.problem = domain.AsError(err); r.problem.Unexpected() {
 		slog.ErrorContext(r.Context(), "a form failed", "route", r.Pattern, "cause", err)
 	}
 	return page(r)

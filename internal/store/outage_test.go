@@ -1,0 +1,50 @@
+package store_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+func TestPostgresThatIsAwayIsUnavailable(t *testing.T) {
+	t.Parallel()
+	cluster, ctx := storetest.NewCluster(t), t.Context()
+	records := storetest.Must(store.OpenPostgres(ctx, cluster.NewDatabase(t)))(t)
+	t.Cleanup(func() { _ = records.Close() })
+	requireOutage := func(err error) {
+		t.Helper()
+		require.Equal(t, domain.Outage(), domain.AsError(err), "%v", err)
+	}
+	each := func(q store.Queries) {
+		_, err := q.Caller(ctx, "any")
+		requireOutage(err)
+		_, err = q.Now(ctx)
+		requireOutage(err)
+		requireOutage(q.Unbar(ctx))
+	}
+	assert.Equal(t, domain.CodeInternal, domain.CodeOf(records.Connect(ctx, domain.Owner{}, "", "")), "a broken constraint is no outage")
+
+	requireOutage(records.Update(ctx, func(*store.Tx) error { return cluster.Crash() }))
+	each(records.Queries)
+	requireOutage(records.Update(ctx, func(*store.Tx) error { return nil }))
+
+	require.NoError(t, cluster.Start())
+	requireOutage(records.Update(ctx, func(tx *store.Tx) error {
+		require.NoError(t, cluster.Crash())
+		each(tx.Queries)
+		return nil
+	}))
+}
+
+func TestActionWhoseCommitIsCutOffMayHaveHappened(t *testing.T) {
+	t.Parallel()
+	f := storetest.NewFixture(t, storetest.SQLite, storetest.External)
+	id := f.Approve(f.Propose())
+	f.Report(f.Claim(), domain.Outage())
+	assert.Equal(t, domain.ProposalUnknown, f.Proposal(id).Status)
+}
