@@ -64,7 +64,7 @@ func (s *RunState) fail(step *Step, cause *Error) {
 	s.endAttempt(step, StepFailed, cause)
 	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
 	switch {
-	case step.Kind == StepReconcile:
+	case step.Kind == StepReconcile && cause.Code != CodeRateLimited: // A look that was held back is not over.
 		s.lookAgain(step, cause)
 	case cause.Code == CodeConnectionNeeded:
 		step.NeedsConnection = true

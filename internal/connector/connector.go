@@ -104,6 +104,7 @@ type Actor interface {
 // Finder is an Actor that can tell afterwards whether it acted.
 type Finder interface {
 	// Find looks for proof of an action that was claimed, or that a restore brought back with no claim. It returns nil if it sees none.
+	// CodeRateLimited asks for another look, and does not count as one.
 	Find(context.Context, domain.Owner, domain.Proposal) (*domain.Receipt, error)
 }
 

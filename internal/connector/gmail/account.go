@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 	api "google.golang.org/api/gmail/v1"
 
@@ -17,6 +18,8 @@ const (
 	cachedSummaries = 2000
 	cachedMessages  = 200
 	maxCachedText   = 100_000
+	// maxSentSearched is ten days of the most that Gmail lets an account send.
+	maxSentSearched = 20_000
 )
 
 // Account is one connected Gmail mailbox, safe for concurrent use.
@@ -29,6 +32,9 @@ type Account struct {
 	// A message never changes under its id, so what has been fetched need not cost quota again.
 	summaries *lru.Cache[string, email.Summary]
 	messages  *lru.Cache[string, email.Message]
+	sent      *lru.Cache[string, sentMail]
+	// fetchingSent lets looks that run side by side pay for a message once.
+	fetchingSent singleflight.Group
 	// refusedSend is the token of the latest send, if that met a 401.
 	refusedSend atomic.Pointer[accessToken]
 }
@@ -40,7 +46,9 @@ func NewAccount(cfg Config, refreshToken string) *Account {
 	// New fails only for a size below one.
 	summaries, _ := lru.New[string, email.Summary](cachedSummaries)
 	messages, _ := lru.New[string, email.Message](cachedMessages)
+	sent, _ := lru.New[string, sentMail](maxSentSearched)
 	return &Account{
+		sent:      sent,
 		summaries: summaries,
 		messages:  messages,
 		config:    cfg,

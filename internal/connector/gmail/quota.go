@@ -13,6 +13,7 @@ const (
 	listUnits      = 5
 	getUnits       = 20
 	labelListUnits = 1
+	historyUnits   = 2
 
 	// readUnitsBurst covers a search of 100 messages and 60 reads.
 	readUnitsBurst     = 3400
