@@ -20,7 +20,7 @@ type Decision struct {
 type ApproveRequest struct {
 	Digest         Digest        `json:"digest" doc:"The digest of the proposal that was shown."`
 	Grant          *GrantRequest `json:"grant,omitempty" doc:"A grant to give with it, for later calls. Both are saved or neither."`
-	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if a restore brought the proposal back. It says that the warning of that was shown."`
+	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if a restore brought back the proposal, or one that it is an edit of. It says that the warning of that was shown."`
 }
 
 // RejectRequest says no.
@@ -99,7 +99,7 @@ func rejection(by Actor, reason string) *Error {
 // Edit replaces a proposal with a new one that needs its own approval. If the new verdict fails,
 // the old proposal stays and the error has CodeVerdictFailed; that verdict is meant to be committed.
 func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalID, error) {
-	if err := cmp.Or(by.requireOwner(), old.RequireUnclaimed()); err != nil {
+	if err := cmp.Or(by.requireOwner(), old.RequireUnclaimed(), old.requireUnsought()); err != nil {
 		return "", err
 	}
 	call := s.Call(old.CallID)
@@ -111,6 +111,7 @@ func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalI
 	if err != nil {
 		return "", err
 	}
+	proposal.inheritDoubt(old)
 	old.ReplacedBy, old.Decision = proposal.ID, s.decide(by, old, ProposalSuperseded, "")
 	call.Edited = true
 	s.move(by, old, ProposalSuperseded, nil)

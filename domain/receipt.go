@@ -69,8 +69,9 @@ func (s *RunState) Report(lease Lease, proposal *Proposal, receipt Receipt, caus
 }
 
 // provesNothingHappened lists the codes with which a connector vouches that it did not act.
+// A database that went away vouches for nothing: it may have committed first.
 func (e *Error) provesNothingHappened() bool {
-	return e.Code == CodeUnavailable || e.Code == CodeRateLimited || e.Code == CodeConnectionNeeded || e.Code == CodeRefused
+	return e.Code == CodeUnavailable && !e.Unexpected() || e.Code == CodeRateLimited || e.Code == CodeConnectionNeeded || e.Code == CodeRefused
 }
 
 func (s *RunState) receive(proposal *Proposal, receipt Receipt, source ReceiptSource) {
@@ -97,10 +98,11 @@ func (s *RunState) Reconcile(lease Lease, found *Receipt) error {
 		s.fail(step, Errorf(CodeOutcomeUnknown, "no trace of the action yet"))
 		return nil
 	}
-	if s.Proposal(step.ProposalID).Claim == nil {
-		return s.Found(lease, *found)
+	proposal := s.Proposal(step.ProposalID)
+	if proposal.Claim == nil {
+		return s.Found(lease, proposal, *found)
 	}
-	s.receive(s.Proposal(step.ProposalID), *found, ReceiptReconciled)
+	s.receive(proposal, *found, ReceiptReconciled)
 	s.closeStep(step, StepCompleted, nil)
 	return nil
 }

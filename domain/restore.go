@@ -24,9 +24,10 @@ const (
 
 // Doubt says that an action may have been carried out in the time that a restore forgot.
 type Doubt struct {
-	RestoredAt time.Time `json:"restored_at"`
-	Search     Search    `json:"search,omitempty" enum:"under_way,found,no_trace,impossible" doc:"Set if the proposal was unclaimed in the backup, and absent if it was made after the restore."`
-	Looks      int       `json:"looks,omitempty"`
+	RestoredAt time.Time    `json:"restored_at"`
+	Search     Search       `json:"search,omitempty" enum:"under_way,found,no_trace,impossible" doc:"Set if the proposal was unclaimed in the backup, and absent if it was made after the restore."`
+	Looks      int          `json:"looks,omitempty"`
+	Originals  []ProposalID `json:"originals,omitempty" doc:"The proposals that a restore brought back, of which this is an edit."`
 }
 
 // Gap is what the latest restore means for a run. It is zero if there has been none.
@@ -52,7 +53,7 @@ func (s *RunState) Restore() {
 }
 
 func (s *RunState) doubt(proposal *Proposal) {
-	proposal.Doubt = &Doubt{RestoredAt: s.Now}
+	proposal.Doubt = &Doubt{RestoredAt: s.Now, Originals: proposal.Originals()}
 	if proposal.Status.Unclaimed() {
 		proposal.Approvals = nil
 	}
@@ -63,7 +64,7 @@ func (s *RunState) doubt(proposal *Proposal) {
 	} else {
 		s.record(system, EventProposalRestored, proposal.data(), nil)
 	}
-	if proposal.Recovery != RecoverByLooking {
+	if !proposal.Searchable() {
 		proposal.noteSearch(SearchImpossible)
 		return
 	}
@@ -87,6 +88,31 @@ func (s *RunState) reopen(proposal *Proposal) {
 // Resurfaced reports whether a restore brought the proposal back unclaimed, and nothing has claimed or found it since.
 func (p *Proposal) Resurfaced() bool {
 	return p.Doubt != nil && p.Doubt.Search != "" && p.Doubt.Search != SearchFound && p.Claim == nil
+}
+
+// Originals are the resurfaced proposals of which this one is an edit, or an edit's edit.
+func (p *Proposal) Originals() []ProposalID {
+	if p.Doubt == nil {
+		return nil
+	}
+	return p.Doubt.Originals
+}
+
+// MayBeDone reports whether the proposal, or one that it is an edit of, may have been carried out in the time that a restore forgot.
+func (p *Proposal) MayBeDone() bool {
+	return p.Resurfaced() || p.Claim == nil && len(p.Originals()) > 0
+}
+
+// inheritDoubt keeps an edit from being a way round what its original needs.
+func (p *Proposal) inheritDoubt(old *Proposal) {
+	if !old.MayBeDone() {
+		return
+	}
+	p.Doubt = &Doubt{RestoredAt: old.Doubt.RestoredAt, Originals: slices.Clone(old.Originals())}
+	if old.Resurfaced() {
+		p.Doubt.Originals = append(p.Doubt.Originals, old.ID)
+	}
+	p.noteSearch("")
 }
 
 // Earliest says where a search for the action must start: at its claim, or else when it was proposed.
@@ -114,7 +140,11 @@ var doubtWords = map[Search]string{
 }
 
 func (d *Doubt) warning() Warning {
-	return Warning{Code: WarnRestored, Message: "The records were restored from a backup at " + d.RestoredAt.Format(time.RFC3339) + ". " + doubtWords[d.Search]}
+	words := doubtWords[d.Search]
+	if d.Search == "" && len(d.Originals) > 0 {
+		words = "It is an edit of proposal " + string(d.Originals[0]) + ", which may already have been carried out."
+	}
+	return Warning{Code: WarnRestored, Message: "The records were restored from a backup at " + d.RestoredAt.Format(time.RFC3339) + ". " + words}
 }
 
 // noteSearch keeps the warning true on a proposal that is no longer pending, whose warnings are not worked out again.
@@ -126,7 +156,7 @@ func (p *Proposal) noteSearch(search Search) {
 
 // requireTold refuses an approval that may have been given in ignorance, since a restore leaves the digest as it was.
 func (r ApproveRequest) requireTold(proposal *Proposal) error {
-	if proposal.Resurfaced() && !r.DespiteRestore {
+	if proposal.MayBeDone() && !r.DespiteRestore {
 		return Errorf(CodeRestored, "%s Read it again, and approve it by itself: over the API with despite_restore, or with approve --despite-restore", proposal.Doubt.warning().Message)
 	}
 	return nil

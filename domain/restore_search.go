@@ -3,14 +3,26 @@ package domain
 // sought reports whether the proposal's search after a restore goes on. It outlasts the proposal's own end.
 func (p *Proposal) sought() bool { return p.Resurfaced() && p.Doubt.Search == SearchUnderWay }
 
-// Found records that the lease's proposal was carried out in the time that a restore forgot.
+func (p *Proposal) requireUnsought() error {
+	if p.sought() {
+		return Errorf(CodeRestored, "the proposal may have been carried out before the restore, and is still being looked for at its target; edit it once that is over")
+	}
+	return nil
+}
+
+// Searchable reports whether a look at the target can show that the action happened.
+// Labels show it only against how they were at a claim, since the owner can set them by hand.
+func (p *Proposal) Searchable() bool {
+	return p.Recovery == RecoverByLooking && (p.Claim != nil || p.Tool != ToolMailLabel)
+}
+
+// Found records that the lease's proposal, or one of its originals, was carried out in the time that a restore forgot.
 // Its approval and its claim were lost with that time, and neither is made up.
-func (s *RunState) Found(lease Lease, receipt Receipt) error {
+func (s *RunState) Found(lease Lease, proposal *Proposal, receipt Receipt) error {
 	step, err := s.Held(lease)
 	if err != nil {
 		return err
 	}
-	proposal := s.Proposal(step.ProposalID)
 	if edit := s.Proposal(s.Call(proposal.CallID).ProposalID); edit != nil && edit != proposal && edit.Status.Unclaimed() {
 		s.void(edit, Errorf(CodeVoid, "proposal %s, of which it is an edit, turns out to have been carried out before the restore", proposal.ID))
 	}

@@ -83,7 +83,7 @@ func (a *approval) run(ctx context.Context, c *console, args []string) error {
 // consent returns no error if the proposal is to be approved, and the grant to give with it, if any.
 func (a *approval) consent(ctx context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
 	switch unasked := a.yes || a.digest != ""; {
-	case unasked && proposal.Status == domain.ProposalPending && proposal.Resurfaced() && !a.despiteRestore:
+	case unasked && proposal.Status == domain.ProposalPending && proposal.MayBeDone() && !a.despiteRestore:
 		return nil, errors.New("not approved: it may have been carried out before the records were restored; check, and add --despite-restore")
 	case unasked && a.allow:
 		grant, err := c.draftLike(ctx, proposal, a.changes)

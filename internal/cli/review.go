@@ -144,7 +144,7 @@ func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant
 	if digest != shown.Digest {
 		return shown, fmt.Errorf("not approved: what was shown of %s does not match its digest; the server may be newer than this program", shown.ID)
 	}
-	return c.approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest, Grant: grant, DespiteRestore: shown.Resurfaced()})
+	return c.approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest, Grant: grant, DespiteRestore: shown.MayBeDone()})
 }
 
 func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {

@@ -27,9 +27,9 @@ type Relay struct {
 
 // Act does a relay step: all that can be repeated, then the claim, then the one request.
 func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
-	found, err := r.lastLook(ctx, work)
+	done, found, err := r.lastLook(ctx, work)
 	if found != nil {
-		return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Found(work.Lease, *found) })
+		return r.recordFound(ctx, work, done, *found)
 	}
 	var delivery connector.Delivery
 	if err == nil {
@@ -106,29 +106,20 @@ func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Rece
 
 // Reconcile looks once for proof of an action whose outcome is unknown. It never acts.
 func (r *Relay) Reconcile(ctx context.Context, work store.Work) (domain.Due, error) {
-	found, err := r.find(ctx, work)
+	found, err := r.find(ctx, work.Run.Owner, work.Proposal)
 	if err != nil {
 		return domain.Due{}, err
 	}
 	return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Reconcile(work.Lease, found) })
 }
 
-// lastLook searches once more for an action that a restore brought back, since the search after the restore
-// may not be over, or may have come before the target showed it.
-func (r *Relay) lastLook(ctx context.Context, work store.Work) (*domain.Receipt, error) {
-	if !work.Proposal.Resurfaced() || work.Proposal.Recovery != domain.RecoverByLooking {
-		return nil, nil
-	}
-	return r.find(ctx, work)
-}
-
-func (r *Relay) find(ctx context.Context, work store.Work) (*domain.Receipt, error) {
-	tool, err := r.Catalog.Tool(work.Proposal.Tool)
+func (r *Relay) find(ctx context.Context, owner domain.Owner, proposal *domain.Proposal) (*domain.Receipt, error) {
+	tool, err := r.Catalog.Tool(proposal.Tool)
 	if err != nil {
 		return nil, err
 	}
 	if finder, finds := tool.Actor.(connector.Finder); finds {
-		return finder.Find(ctx, work.Run.Owner, *work.Proposal)
+		return finder.Find(ctx, owner, *proposal)
 	}
 	return nil, nil
 }

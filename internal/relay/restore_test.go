@@ -3,12 +3,14 @@ package relay_test
 import (
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
@@ -29,10 +31,20 @@ func (r *rig) restore(t *testing.T) {
 	}))
 }
 
-func (r *rig) approveDespite() {
-	r.Change(func(tx *store.RunTx) error {
-		return tx.Approve(r.Caller.Actor(), tx.Proposal(r.id), domain.ApproveRequest{Digest: tx.Proposal(r.id).Digest, DespiteRestore: true})
+func (r *rig) approve(t *testing.T, id domain.ProposalID, despite bool) error {
+	_, err := r.Store.UpdateRun(t.Context(), r.RunID, func(tx *store.RunTx) error {
+		return tx.Approve(r.Caller.Actor(), tx.Proposal(id), domain.ApproveRequest{Digest: tx.Proposal(id).Digest, DespiteRestore: despite})
 	})
+	return err
+}
+
+func (r *rig) edit(t *testing.T, id domain.ProposalID) (edit domain.ProposalID, err error) {
+	draft := storetest.Must(r.Broker.Redraft(t.Context(), r.Run(), r.Proposal(id), []byte(`{"to": ["ada@example.org"], "subject": "Invoice", "body": "Paid."}`)))(t)
+	_, err = r.Store.UpdateRun(t.Context(), r.RunID, func(tx *store.RunTx) (err error) {
+		edit, err = tx.Edit(r.Caller.Actor(), tx.Proposal(id), storetest.Must(r.Broker.Assure(t.Context(), tx, draft))(t))
+		return err
+	})
+	return edit, err
 }
 
 func (r *rig) resume() {
@@ -87,21 +99,56 @@ func TestForgottenSendIsFoundThoughItsRunHasExpiredSince(t *testing.T) {
 	})
 }
 
-func TestFindingAForgottenSendVoidsItsEdit(t *testing.T) {
+func TestEditDoesNotRepeatAForgottenSend(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edits          int
+		sent, restored bool
+	}{"an edit": {1, true, false}, "an edit's edit": {2, true, false}, "an edit that is itself restored": {1, true, true}, "never sent": {1, false, false}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, storetest.SQLite)
+			r.gmail.Lag()
+			if tc.sent {
+				r.sendUnrecorded(t)
+			}
+			r.restore(t)
+			_, err := r.edit(t, r.id)
+			require.Equal(t, domain.CodeRestored, domain.CodeOf(err), "it is still sought")
+			r.drain(t)
+			edit := r.id
+			for range tc.edits {
+				edit = storetest.Must(r.edit(t, edit))(t)
+			}
+			assert.Contains(t, r.Proposal(edit).Warnings[0].Message, "an edit of proposal "+r.id)
+			if tc.restored {
+				r.restore(t)
+				r.drain(t)
+			}
+			require.Equal(t, domain.CodeRestored, domain.CodeOf(r.approve(t, edit, false)))
+			require.NoError(t, r.approve(t, edit, true))
+			r.gmail.CatchUp()
+			r.resume()
+			r.drain(t)
+			if tc.sent {
+				r.requireFound(t)
+				assert.Equal(t, domain.ProposalVoid, r.Proposal(edit).Status)
+			} else {
+				assert.Equal(t, domain.ProposalExecuted, r.Proposal(edit).Status)
+			}
+		})
+	}
+}
+
+func TestLookThatIsHeldBackDoesNotEndTheSearch(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.SQLite)
 	r.sendUnrecorded(t)
+	r.gmail.FailGets(r.gmail.Accepted()[0].ID, fakegmail.RateLimit(time.Now()))
 	r.restore(t)
-	draft := storetest.Must(r.Broker.Redraft(t.Context(), r.Run(), r.Proposal(r.id), []byte(`{"to": ["ada@example.org"], "subject": "Invoice", "body": "Paid."}`)))(t)
-	var edit domain.ProposalID
-	r.Change(func(tx *store.RunTx) (err error) {
-		edit, err = tx.Edit(r.Caller.Actor(), tx.Proposal(r.id), storetest.Must(r.Broker.Assure(t.Context(), tx, draft))(t))
-		return err
-	})
-	assert.Equal(t, domain.WarnRestored, r.Proposal(edit).Warnings[0].Code)
-	r.drain(t)
-	r.requireFound(t)
-	assert.Equal(t, domain.ProposalVoid, r.Proposal(edit).Status)
+	for range 12 {
+		require.Equal(t, domain.CodeRateLimited, domain.CodeOf(r.look()))
+	}
+	assert.Equal(t, domain.SearchUnderWay, r.Proposal(r.id).Doubt.Search)
 }
 
 func TestSendThatShowsOnlyAfterTheSearchIsNotRepeated(t *testing.T) {
@@ -113,7 +160,7 @@ func TestSendThatShowsOnlyAfterTheSearchIsNotRepeated(t *testing.T) {
 	r.drain(t)
 	require.Equal(t, domain.SearchNoTrace, r.Proposal(r.id).Doubt.Search)
 	r.gmail.CatchUp()
-	r.approveDespite()
+	require.NoError(t, r.approve(t, r.id, true))
 	r.resume()
 	r.drain(t)
 	r.requireFound(t)

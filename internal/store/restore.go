@@ -61,7 +61,7 @@ func (r *Restored) count(run *domain.RunState) {
 		r.Runs++
 	}
 	for _, proposal := range run.Proposals {
-		if proposal.Recovery == domain.RecoverByLooking {
+		if proposal.Searchable() {
 			r.Sought++
 		} else {
 			r.Unsearchable++

@@ -30,7 +30,7 @@ func despiteRestore(proposal *domain.Proposal) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if proposal.Resurfaced() {
+		if proposal.MayBeDone() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<label class=\"check\"><input type=\"checkbox\" name=\"despite_restore\" required>I know that it may have been carried out before the restore</label>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -91,9 +91,8 @@ func (l labeller) Prepare(ctx context.Context, owner domain.Owner, terms domain.
 }
 
 // Find takes the labels being as asked for proof, since they were not just before the claim.
-// With no claim, as after a restore, they prove nothing: the owner may have set them by hand.
 func (l labeller) Find(ctx context.Context, owner domain.Owner, proposal domain.Proposal) (*domain.Receipt, error) {
-	if proposal.Claim == nil {
+	if !proposal.Searchable() {
 		return nil, nil
 	}
 	used, err := l.named(ctx, owner, proposal.Target)

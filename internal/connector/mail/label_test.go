@@ -114,3 +114,16 @@ func TestScopeRefusedByGmailLeavesTheConnectionWhole(t *testing.T) {
 	assert.Equal(t, domain.ProposalFailed, r.carryOut(t, r.label(`"archive": true`).ProposalID))
 	assert.Equal(t, domain.ProposalExecuted, r.carryOut(t, r.Draft("")))
 }
+
+func TestRestoredLabellingIsNotSaidToHaveBeenLookedFor(t *testing.T) {
+	t.Parallel()
+	r := newLabelRig(t)
+	id := r.label(`"archive": true`).ProposalID
+	require.NoError(t, r.Store.Update(t.Context(), func(tx *store.Tx) error {
+		held, err := tx.Restore(t.Context(), "in a test")
+		assert.Equal(t, 1, held.Unsearchable)
+		return err
+	}))
+	assert.Empty(t, r.Due().Tasks)
+	assert.Contains(t, r.Proposal(id).Warnings[0].Message, "could not be searched")
+}
