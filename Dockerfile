@@ -6,6 +6,8 @@ COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o /countersign ./cmd/countersign
 
 FROM alpine:3.22
+# backup and restore need client programs no older than the Postgres of docker-compose.yaml.
+RUN apk add --no-cache postgresql17-client
 RUN adduser -D -u 10001 countersign && install -d -o countersign -m 0700 /data
 COPY --from=build /countersign /usr/local/bin/countersign
 USER countersign

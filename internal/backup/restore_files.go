@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
 )
@@ -19,15 +20,28 @@ const (
 
 // begin marks the folder as unfit for a server. An attempt that follows one that was cut off goes on with its folder for what is replaced.
 func (r *restoration) begin() error {
-	name, err := datadir.ReadOrCreate(r.Dir.Restoring(), []byte(asidePrefix+time.Now().UTC().Format(stamp)))
+	mark, err := datadir.ReadOrCreate(r.Dir.Restoring(), []byte(asidePrefix+time.Now().UTC().Format(stamp)))
 	if err != nil {
 		return err
 	}
-	if !strings.HasPrefix(string(name), asidePrefix) || filepath.Base(string(name)) != string(name) {
+	name, _, _ := strings.Cut(string(mark), "\n")
+	if !strings.HasPrefix(name, asidePrefix) || filepath.Base(name) != name {
 		return fmt.Errorf("%s is damaged; remove it, and restore again", r.Dir.Restoring())
 	}
-	r.Aside = filepath.Join(string(r.Dir), string(name))
+	r.Aside = filepath.Join(string(r.Dir), name)
 	return errors.Join(os.MkdirAll(r.Aside, 0o700), datadir.Sync(string(r.Dir)))
+}
+
+// noteLoaded adds a second line to the mark that begin made.
+func (r *restoration) noteLoaded(load domain.Digest) error {
+	return datadir.Write(r.Dir.Restoring(), []byte(filepath.Base(r.Aside)+"\n"+string(load)))
+}
+
+// loaded returns what an attempt that was cut off has noted, or "".
+func (r *restoration) loaded() domain.Digest {
+	mark, _ := os.ReadFile(r.Dir.Restoring()) // No mark is no attempt.
+	_, load, _ := strings.Cut(string(mark), "\n")
+	return domain.Digest(load)
 }
 
 // placeFiles moves the keys, and the named files, aside and then puts the backup's in their place.

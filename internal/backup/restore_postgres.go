@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -19,25 +20,57 @@ func (r *restoration) intoPostgres(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = records.Close() }()
-	schema, err := records.Schema(ctx)
-	switch {
-	case err != nil:
-		return err
-	case schema > 0 && !r.replace:
-		return errOccupied
-	case schema > r.Manifest.Schema:
-		return fmt.Errorf("the database has a newer schema (%d) than the backup (%d), and its extra tables would be left behind; restore into an empty database", schema, r.Manifest.Schema)
-	}
-	if err := cmp.Or(requirePrograms("pg_dump", "pg_restore"), records.RequireAlone(ctx)); err != nil {
-		return err
-	}
-	if err := r.replaceTables(ctx, records); err != nil {
+	if err := r.loadOnce(ctx, records); err != nil {
 		return err
 	}
 	if r.Restored, err = r.makeSafe(ctx, records, r.source()); err != nil {
 		return err
 	}
 	return r.placeFiles()
+}
+
+// loadOnce goes on with what an attempt that was cut off has loaded. That may have been migrated since, and then could not be loaded over.
+func (r *restoration) loadOnce(ctx context.Context, records *store.Maintenance) error {
+	present, err := r.describeLoad(ctx, records)
+	if err != nil {
+		return err
+	}
+	if r.loaded() == present {
+		return cmp.Or(r.begin(), records.Bar(ctx), records.RequireAlone(ctx))
+	}
+	if err := r.requireRoom(ctx, records); err != nil {
+		return err
+	}
+	if err := r.replaceTables(ctx, records); err != nil {
+		return err
+	}
+	if present, err = r.describeLoad(ctx, records); err != nil {
+		return err
+	}
+	return r.noteLoaded(present)
+}
+
+// describeLoad stands for this archive being the source of the tables that this database has now.
+func (r *restoration) describeLoad(ctx context.Context, records *store.Maintenance) (domain.Digest, error) {
+	address, _, err := forLibpq(r.DatabaseURL)
+	if err != nil {
+		return "", err
+	}
+	incarnation, err := records.Incarnation(ctx)
+	return domain.DigestOf(fmt.Appendln(nil, r.Manifest.Files[dumpName], address, incarnation)), err
+}
+
+func (r *restoration) requireRoom(ctx context.Context, records *store.Maintenance) error {
+	switch schema, err := records.Schema(ctx); {
+	case err != nil:
+		return err
+	case schema > 0 && !r.replace:
+		return errOccupied
+	case schema > r.Manifest.Schema:
+		return fmt.Errorf("the database has a newer schema (%d) than the backup (%d), and its extra tables would be left behind; restore into an empty database", schema, r.Manifest.Schema)
+	default:
+		return cmp.Or(requirePrograms("pg_dump", "pg_restore"), records.RequireAlone(ctx))
+	}
 }
 
 // replaceTables lifts its own bars again if it fails with the old records still in place.

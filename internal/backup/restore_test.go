@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -185,6 +186,36 @@ func TestPostgresIsBarredOnlyOnceItsRecordsHaveBeenReplaced(t *testing.T) {
 
 	storetest.Must(site.Restore(ctx, path, true))(t)
 	require.NoError(t, start(t, site))
+}
+
+func TestRestoreOfAnOlderBackupCanBeRepeatedOnceItHasMigrated(t *testing.T) {
+	t.Parallel()
+	source, ctx := newSite(t, storetest.Postgres), t.Context()
+	require.NoError(t, os.MkdirAll(source.Dir.Mailbox(), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(source.Dir.Mailbox(), "a.eml"), nil, 0o600))
+	// Its manifest names the first schema, so once it is loaded the database is ahead of it, as after a migration.
+	older := func() string {
+		path := take(t, source)
+		all := entries(t, path)
+		manifest := &all[len(all)-1]
+		manifest.content = regexp.MustCompile(`"schema": \d+`).ReplaceAll(manifest.content, []byte(`"schema": 1`))
+		require.NoError(t, os.WriteFile(path, pack(t, all...), 0o600))
+		return path
+	}
+	for _, replace := range []bool{false, true} {
+		path, target := older(), backup.Site{Dir: datadir.Dir(t.TempDir()), DatabaseURL: storetest.PostgresURL(t)}
+		require.NoError(t, os.Symlink("nowhere", target.Dir.Mailbox()))
+		_, err := target.Restore(ctx, path, false)
+		require.Error(t, err)
+		require.ErrorContains(t, start(t, target), "has not finished")
+		require.NoError(t, os.Remove(target.Dir.Mailbox()))
+
+		storetest.Must(source.RestoreInPlace(ctx))(t) // So that the next backup differs.
+		_, err = target.Restore(ctx, older(), true)
+		require.ErrorContains(t, err, "newer schema", "another backup is not taken for the one that was loaded")
+		storetest.Must(target.Restore(ctx, path, replace))(t)
+		require.NoError(t, start(t, target))
+	}
 }
 
 func TestDatabaseTakenOutOfAnArchiveByHandIsBarred(t *testing.T) {
