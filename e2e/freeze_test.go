@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/workflow/v1"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -72,4 +73,24 @@ func TestStoppingWaitsForASendInFlight(t *testing.T) {
 	assert.Zero(t, s.server.wait())
 	s.start()
 	assert.Equal(t, domain.ProposalExecuted, s.proposal(proposal.ID).Status)
+}
+
+func TestServerStopsIfAnotherTemporalGetsInWhileItIsCutOff(t *testing.T) {
+	t.Parallel()
+	s, ctx := planSite(t, setup{}), t.Context()
+	cluster := storetest.NewCluster(t)
+	address := cluster.NewDatabase(t)
+	s.args = append(s.args, "--database-url", address)
+	s.start()
+	require.NoError(t, cluster.Crash())
+	assert.Equal(t, domain.CodeUnavailable, refusal(s.api.Server(ctx)))
+
+	s.server.signal(syscall.SIGSTOP)
+	require.NoError(t, cluster.Start())
+	other := must(store.OpenPostgres(ctx, address))(t)
+	defer func() { assert.NoError(t, other.Close()) }()
+	defer must(other.Join(ctx, "another", func() {}))(t)()
+	s.server.signal(syscall.SIGCONT)
+	assert.Equal(t, 1, s.server.wait())
+	assert.Contains(t, s.server.text(), "with the same Temporal")
 }

@@ -199,7 +199,6 @@ func TestRestoreToANewPlacePausesChildrenAndTrials(t *testing.T) {
 		assert.FileExists(t, filepath.Join(s.dir, "mailbox", "inbox", "question.eml"))
 		assert.Contains(t, s.operate("restore", "--in-place").ends(0), "4 runs")
 		s.start()
-		assert.NotContains(t, s.server.text(), "wrong keys")
 		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, old.token).Server(ctx)))
 
 		held, inbox := must(s.api.Runs(ctx, domain.RunFilter{Restored: true}).All())(t), s.cli("inbox").ends(0)

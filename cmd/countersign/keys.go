@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -15,15 +14,9 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// openKeys goes on with the wrong keys, since all but Gmail and pinned evidence works without the right ones.
 func (p *process) openKeys(ctx context.Context) (err error) {
-	if p.keys, err = keys.Open(ctx, p.dir, p.store); err != nil {
-		return err
-	}
-	if err := keys.Check(ctx, p.dir, p.store.Queries); err != nil {
-		slog.Error("this process has the wrong keys", "cause", err)
-	}
-	return nil
+	p.keys, err = keys.Open(ctx, p.dir, p.store)
+	return err
 }
 
 func rotateCommand() *cobra.Command {

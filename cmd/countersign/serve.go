@@ -16,8 +16,8 @@ import (
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/oidc"
-	"github.com/countersign/countersign/internal/store"
 )
 
 // server is a process that serves the API.
@@ -91,8 +91,8 @@ func (s *server) open(ctx context.Context) error {
 	if err := s.checkFlags(); err != nil {
 		return err
 	}
-	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openProvider, s.openStore, s.openTemporal, s.openTools, s.watchWork,
-		s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
+	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openProvider, s.openStore, s.openTemporal, s.openKeys,
+		s.openTools, s.watchWork, s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
 }
 
 func (s *server) openListener(ctx context.Context) (err error) {
@@ -120,26 +120,12 @@ func (s *server) applyPolicy(ctx context.Context) error {
 	return s.broker.Redefine(ctx)
 }
 
-// ensureOwnerToken writes a new token if the file has none that works. Whoever can write there owns the server anyway.
-// Once the first person has been removed there is none: a token for anyone else would let the operator decide in their name.
 func (s *server) ensureOwnerToken(ctx context.Context) (err error) {
 	if s.first, err = s.store.Person(ctx, s.owner.TenantID, s.owner.UserID); err != nil {
 		return err
 	}
-	if s.first.Removed() {
+	if s.token, err = keys.EnsureOwnerToken(ctx, s.dir, s.store); errors.Is(err, keys.ErrNoOwner) {
 		return os.RemoveAll(s.dir.OwnerToken())
 	}
-	saved, _ := os.ReadFile(s.dir.OwnerToken()) // No file is no token.
-	s.token = strings.TrimSpace(string(saved))
-	if _, err := s.store.Caller(ctx, s.token); domain.CodeOf(err) != domain.CodeNotFound {
-		return err
-	}
-	return s.store.Update(ctx, func(tx *store.Tx) error {
-		issued, err := tx.IssueToken(ctx, domain.Operator, domain.Token{Owner: s.owner, Name: store.OwnerTokenName, Role: domain.TokenPersonal})
-		if err != nil {
-			return err
-		}
-		s.token = issued.Secret
-		return datadir.Write(s.dir.OwnerToken(), []byte(s.token+"\n"))
-	})
+	return err
 }

@@ -57,10 +57,13 @@ func (p *process) embedTemporal(ctx context.Context) error {
 	return p.dialTemporal(ctx, client.Options{Namespace: engine.Namespace, ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}})
 }
 
+var errOtherTemporal = fmt.Errorf("%w: more than one process needs --temporal-address, with the same Temporal and TEMPORAL_NAMESPACE for all", store.ErrOtherTemporal)
+
 func (p *process) join(ctx context.Context, temporal string) error {
-	leave, err := p.store.Join(ctx, temporal)
+	p.ousted = make(chan struct{})
+	leave, err := p.store.Join(ctx, temporal, func() { close(p.ousted) })
 	if errors.Is(err, store.ErrOtherTemporal) {
-		return fmt.Errorf("%w: more than one process needs --temporal-address, with the same Temporal and TEMPORAL_NAMESPACE for all", err)
+		return errOtherTemporal
 	}
 	if err == nil {
 		p.onClose(func() error { leave(); return nil })

@@ -18,10 +18,7 @@ import (
 	"github.com/countersign/countersign/internal/script"
 )
 
-func (p *process) openTools(ctx context.Context) error {
-	if err := p.openKeys(ctx); err != nil {
-		return err
-	}
+func (p *process) openTools(context.Context) error {
 	local, err := mailbox.OpenRack(p.dir.Mailbox(), p.owner)
 	if err != nil {
 		return err

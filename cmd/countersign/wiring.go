@@ -40,6 +40,8 @@ type process struct {
 	temporalUI string
 	webhooks   webhook.Endpoints
 
+	// ousted is closed if a process with another Temporal has taken the database.
+	ousted  chan struct{}
 	closers []func() error
 }
 
@@ -65,10 +67,14 @@ func (p *process) close() (err error) {
 	return err
 }
 
-func (p *process) closeWhenInterrupted(command *cobra.Command) error {
-	<-command.Context().Done()
+func (p *process) closeWhenInterrupted(command *cobra.Command) (cause error) {
+	select {
+	case <-command.Context().Done():
+	case <-p.ousted:
+		cause = errOtherTemporal
+	}
 	_, _ = fmt.Fprintln(command.OutOrStdout(), "Stopping, once any send in flight is recorded. Open runs go on at the next start.")
-	return p.close()
+	return errors.Join(cause, p.close())
 }
 
 func (p *process) openStore(ctx context.Context) (err error) {

@@ -28,8 +28,8 @@ func workerCommand() *cobra.Command {
 			if p.settings, err = p.loadConfig(); err != nil {
 				return err
 			}
-			if err := p.start(command.Context(), p.openTelemetry, p.openModels, p.openWebhooks, p.lockDir, p.openStore, p.openTemporal, p.openTools,
-				p.watchWork, p.openMCPServers, p.startWorker); err != nil {
+			if err := p.start(command.Context(), p.openTelemetry, p.openModels, p.openWebhooks, p.lockDir, p.openStore, p.openTemporal, p.openKeys,
+				p.openTools, p.watchWork, p.openMCPServers, p.startWorker); err != nil {
 				return err
 			}
 			if metrics := p.telemetry.MetricsURL(); metrics != "" {

@@ -117,7 +117,7 @@ func TestFolderKeysAndConfig(t *testing.T) {
 		},
 		"lost key": func(p *patient) {
 			require.NoError(p.t, os.Remove(p.Dir.SigningKey()))
-			p.finds("keys", doctor.Failed, "signing.key is not the key")
+			p.finds("keys", doctor.Failed, "signing.key is missing")
 			assert.NoFileExists(t, p.Dir.SigningKey())
 		},
 		"damaged key": func(p *patient) {

@@ -70,7 +70,7 @@ func (e *exam) keyFiles(ctx context.Context) []Finding {
 	const topic Topic = "keys"
 	if e.records != nil {
 		if err := keys.Check(ctx, e.Dir, e.records.Queries); err != nil {
-			return []Finding{topic.fail(err.Error(), "Copy the key from another data folder of this installation, or from a backup.")}
+			return []Finding{topic.fail(err.Error(), "No server or worker starts in this folder until then.")}
 		}
 	}
 	// Load would make what is missing.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/datadir"
@@ -11,22 +12,36 @@ import (
 )
 
 // Open is Load for a process that is starting. It finishes a rotation that was killed, and on first use ties the records to these keys.
+// It refuses a folder whose keys are not those of the records, and makes none there.
 func Open(ctx context.Context, dir datadir.Dir, records *store.Store) (*Keys, error) {
-	for _, kind := range kinds {
-		f := fileOf(dir, kind)
-		recorded, err := f.catchUp(ctx, records.Queries)
-		if err == nil && recorded == "" {
-			err = f.adopt(ctx, records)
+	// In one transaction, so that of two folders that start together one has both keys adopted.
+	if err := records.Update(ctx, func(tx *store.Tx) error {
+		for _, kind := range kinds {
+			if err := fileOf(dir, kind).adopt(ctx, tx); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
+		return Check(ctx, dir, tx.Queries)
+	}); err != nil {
+		return nil, err
 	}
 	loaded, err := Load(dir)
 	if err == nil {
 		loaded.Former, err = records.FormerKeys(ctx)
 	}
 	return loaded, err
+}
+
+// adopt makes this the key of records that name none.
+func (f file) adopt(ctx context.Context, tx *store.Tx) error {
+	if recorded, err := f.catchUp(ctx, tx.Queries); err != nil || recorded != "" {
+		return err
+	}
+	k, err := f.readOrCreate()
+	if err != nil {
+		return err
+	}
+	return tx.AdoptKey(ctx, f.kind, f.fingerprint(k))
 }
 
 // catchUp puts the next key in place if the records have already moved to it, and returns the key that they name.
@@ -41,14 +56,6 @@ func (f file) catchUp(ctx context.Context, records store.Queries) (domain.Finger
 	return recorded, nil
 }
 
-func (f file) adopt(ctx context.Context, records *store.Store) error {
-	k, err := f.readOrCreate()
-	if err != nil {
-		return err
-	}
-	return records.Update(ctx, func(tx *store.Tx) error { return tx.AdoptKey(ctx, f.kind, f.fingerprint(k)) })
-}
-
 // Check returns an error if the folder's keys are not those that the records were written with. It changes nothing.
 func Check(ctx context.Context, dir datadir.Dir, records store.Queries) (mismatches error) {
 	for _, kind := range kinds {
@@ -56,7 +63,7 @@ func Check(ctx context.Context, dir datadir.Dir, records store.Queries) (mismatc
 		if err != nil {
 			return err
 		}
-		if f := fileOf(dir, kind); recorded != "" && !f.holds(recorded) && !f.next().holds(recorded) {
+		if f := fileOf(dir, kind); recorded != "" && !f.next().holds(recorded) && !f.holds(recorded) {
 			mismatches = errors.Join(mismatches, f.mismatch())
 		}
 	}
@@ -64,8 +71,14 @@ func Check(ctx context.Context, dir datadir.Dir, records store.Queries) (mismatc
 }
 
 func (f file) mismatch() error {
-	return fmt.Errorf("%s is not the key that the records were written with: put that one there, "+
-		"or if it is lost, run countersign rotate %s-key --lost", f.path, f.kind)
+	fault := "is not the key that the records were written with"
+	if _, err := f.read(); errors.Is(err, fs.ErrNotExist) {
+		fault = "is missing, and the records were written with one"
+	} else if err != nil {
+		fault = fmt.Sprintf("cannot be read (%v)", err)
+	}
+	return fmt.Errorf("%s %s: copy it from another data folder of this installation or from a backup, "+
+		"or if it is lost, run countersign rotate %s-key --lost", f.path, fault, f.kind)
 }
 
 // Files lists the files that can hold a key.

@@ -54,22 +54,3 @@ func resealing(old, fresh sealer) func(domain.Owner, string) string {
 		return fresh.Seal(secret, TokenOf(owner))
 	}
 }
-
-// RotateOwnerToken issues, writes and revokes in that order, so that wherever it is killed the file holds a token that works.
-func RotateOwnerToken(ctx context.Context, dir datadir.Dir, records *store.Store) error {
-	owner, err := records.FirstOwner(ctx)
-	if err != nil {
-		return err
-	}
-	var issued domain.IssuedToken
-	if err := records.Update(ctx, func(tx *store.Tx) (err error) {
-		issued, err = tx.IssueToken(ctx, domain.Operator, domain.Token{Owner: owner, Name: store.OwnerTokenName, Role: domain.TokenPersonal})
-		return err
-	}); err != nil {
-		return err
-	}
-	if err := datadir.Write(dir.OwnerToken(), []byte(issued.Secret+"\n")); err != nil {
-		return err
-	}
-	return records.Update(ctx, func(tx *store.Tx) error { return tx.RevokeOwnerTokens(ctx, issued.Secret) })
-}

@@ -24,7 +24,8 @@ var ErrOtherTemporal = errors.New("another process is using this database with a
 
 // Join records, until leave is called, that this process gives runs to the Temporal with this identity.
 // With two, each run would have a workflow in both. On SQLite the data folder's lock does this job.
-func (s *Store) Join(ctx context.Context, temporal string) (leave func(), err error) {
+// A restart of Postgres empties the record. If a process with another Temporal gets in first, ousted is called, once.
+func (s *Store) Join(ctx context.Context, temporal string, ousted func()) (leave func(), err error) {
 	if s.config == nil {
 		return func() {}, nil
 	}
@@ -32,17 +33,17 @@ func (s *Store) Join(ctx context.Context, temporal string) (leave func(), err er
 	// Otherwise a machine that lost power would keep its place for two hours.
 	config.RuntimeParams["tcp_keepalives_idle"], config.RuntimeParams["tcp_keepalives_interval"], config.RuntimeParams["tcp_keepalives_count"] = "10", "5", "3"
 	config.RuntimeParams["idle_session_timeout"] = "0"
-	session, err := join(ctx, config, key)
-	for giveUp := time.Now().Add(joinPatience); errors.Is(err, ErrOtherTemporal) && time.Now().Before(giveUp); {
-		time.Sleep(joinPatience / 10)
-		session, err = join(ctx, config, key)
-	}
+	session, err := joinPatiently(ctx, config, key)
 	if err != nil {
 		return nil, err
 	}
 	return keepUp(context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
 		if session.IsClosed() {
-			again, err := join(ctx, config, key)
+			again, err := joinPatiently(ctx, config, key)
+			if errors.Is(err, ErrOtherTemporal) {
+				ousted()
+				<-ctx.Done()
+			}
 			if err != nil {
 				return err
 			}
@@ -52,6 +53,14 @@ func (s *Store) Join(ctx context.Context, temporal string) (leave func(), err er
 		_, err = session.WaitForNotification(ctx) // None comes: it returns when the session ends.
 		return err
 	}, func(cause error) { slog.Warn("joining Postgres again", "cause", cause) }), nil
+}
+
+func joinPatiently(ctx context.Context, config *pgx.ConnConfig, key int32) (*pgx.Conn, error) {
+	for giveUp := time.Now().Add(joinPatience); ; time.Sleep(joinPatience / 10) {
+		if session, err := join(ctx, config, key); !errors.Is(err, ErrOtherTemporal) || time.Now().After(giveUp) {
+			return session, err
+		}
+	}
 }
 
 func join(ctx context.Context, config *pgx.ConnConfig, key int32) (*pgx.Conn, error) {

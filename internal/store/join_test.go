@@ -19,7 +19,7 @@ func TestADatabaseHasOneTemporalAtATimeEvenAfterARestart(t *testing.T) {
 	join := func(address, temporal string) (func(), error) {
 		db := storetest.Must(store.OpenPostgres(t.Context(), address))(t)
 		t.Cleanup(func() { assert.NoError(t, db.Close()) })
-		return db.Join(t.Context(), temporal)
+		return db.Join(t.Context(), temporal, func() { t.Error("a process was ousted") })
 	}
 	first, second := storetest.Must(join(address, "one"))(t), storetest.Must(join(address, "one"))(t)
 	storetest.Must(join(cluster.NewDatabase(t), "another"))(t)()
