@@ -25,6 +25,21 @@ func (q Queries) Connection(ctx context.Context, owner domain.Owner) (Connection
 	return found[0], nil
 }
 
+// Consent is someone's link to Gmail.
+type Consent struct {
+	Owner domain.Owner
+	Connection
+}
+
+var consents = table[Consent]{name: "connections", columns: func(c *Consent) []column {
+	return append(owned(&c.Owner), connections.columns(&c.Connection)...)
+}}
+
+// Consents returns every link to Gmail that its owner has not ended.
+func (q Queries) Consents(ctx context.Context) ([]Consent, error) {
+	return consents.list(ctx, q, "WHERE status <> $1 AND owner_id IN (SELECT id FROM users WHERE removed_at IS NULL) ORDER BY account", domain.ConnectionEnded)
+}
+
 // Connect stores new consent in place of any older.
 func (s *Store) Connect(ctx context.Context, owner domain.Owner, account, sealed string) error {
 	return s.changeConnection(ctx, owner, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)

@@ -73,21 +73,6 @@ func (q Queries) HostTenant(ctx context.Context) (id domain.TenantID, err error)
 	return id, err
 }
 
-// Consent is someone's link to Gmail.
-type Consent struct {
-	Owner domain.Owner
-	Connection
-}
-
-var everyonesConsent = table[Consent]{name: "connections", columns: func(c *Consent) []column {
-	return append(owned(&c.Owner), connections.columns(&c.Connection)...)
-}}
-
-// Consents returns every link to Gmail that its owner has not ended.
-func (q Queries) Consents(ctx context.Context) ([]Consent, error) {
-	return everyonesConsent.list(ctx, q, "WHERE status <> $1 AND owner_id IN (SELECT id FROM users WHERE removed_at IS NULL) ORDER BY account", domain.ConnectionEnded)
-}
-
 // Trouble is what needs an operator, in every tenant.
 type Trouble struct {
 	// Stuck runs should have moved. Failed ones are paused by a step.
@@ -95,10 +80,7 @@ type Trouble struct {
 	Unknown       []domain.ProposalID
 }
 
-var (
-	eventHeaders = table[domain.EventHeader]{name: "events", columns: func(h *domain.EventHeader) []column { return []column{fixed("header", asJSON(h))} }}
-	troubledIDs  = table[domain.ProposalID]{name: "proposals", columns: func(id *domain.ProposalID) []column { return []column{fixed("id", id)} }}
-)
+var troubledIDs = table[domain.ProposalID]{name: "proposals", columns: func(id *domain.ProposalID) []column { return []column{fixed("id", id)} }}
 
 // Trouble takes a run to be stuck if it is running and has had no event for silence, or if its timer is overdue by delay.
 func (q Queries) Trouble(ctx context.Context, silence, delay time.Duration) (found Trouble, err error) {
@@ -111,7 +93,7 @@ func (q Queries) Trouble(ctx context.Context, silence, delay time.Duration) (fou
 	found.Stuck, errs[0] = runIDs.list(ctx, q, "WHERE wake_at < $1 ORDER BY wake_at", now.Add(-delay).UnixMicro())
 	found.Failed, errs[1] = runIDs.list(ctx, q, "WHERE NOT closed AND reason = $1 ORDER BY created_at", domain.PauseStepFailed)
 	found.Unknown, errs[2] = troubledIDs.list(ctx, q, "WHERE "+openProposal+" AND status = 'unknown' ORDER BY created_at")
-	latest, errs[3] = eventHeaders.list(ctx, q, `WHERE (run_id, seq) IN
+	latest, errs[3] = headers.list(ctx, q, `WHERE (run_id, seq) IN
 		(SELECT id, (SELECT max(seq) FROM events WHERE run_id = runs.id) FROM runs WHERE NOT closed AND status = 'running')`)
 	for _, event := range latest {
 		if now.Sub(event.At) > silence && !slices.Contains(found.Stuck, event.RunID) {

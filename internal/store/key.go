@@ -41,21 +41,12 @@ func (tx *Tx) ReplaceKey(ctx context.Context, kind domain.KeyKind, key domain.Fi
 	return tx.auditAll(ctx, domain.Change{Type: domain.ChangeKeyRotated, Actor: domain.Operator, Subject: string(key), Detail: "the " + string(kind) + " key"})
 }
 
-type consent struct {
-	owner  domain.Owner
-	sealed string
-}
-
-var consents = table[consent]{name: "connections", columns: func(c *consent) []column {
-	return append(owned(&c.owner), fixed("sealed_secret", &c.sealed))
-}}
-
 // Reseal encrypts everyone's consent again. One for which reseal returns "" cannot be read, and needs renewal.
 func (tx *Tx) Reseal(ctx context.Context, reseal func(owner domain.Owner, sealed string) string) (kept, lost int, err error) {
 	all, err := consents.list(ctx, tx.Queries, "WHERE sealed_secret <> ''")
 	for i := 0; err == nil && i < len(all); i++ {
-		owner := all[i].owner
-		if sealed := reseal(owner, all[i].sealed); sealed != "" {
+		owner := all[i].Owner
+		if sealed := reseal(owner, all[i].Sealed); sealed != "" {
 			kept++
 			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = $1 WHERE owner_id = $2", sealed, owner.UserID)
 		} else {
