@@ -65,8 +65,8 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	}
 	source := sqliteFile(path) + "?_txlock=immediate&_pragma=busy_timeout(30000)" +
 		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=secure_delete(ON)"
-	readers, readersErr := sql.Open("sqlite", source)
-	writers, writersErr := sql.Open("sqlite", source)
+	readers, readersErr := openKeeping(source)
+	writers, writersErr := openKeeping(source)
 	if err := errors.Join(readersErr, writersErr); err != nil {
 		return nil, err
 	}
