@@ -1,0 +1,36 @@
+package agent_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/store/storetest"
+)
+
+// The agent is never told of the erasure here, as a process that has missed the notification would not be.
+func TestErasedTranscriptIsNotSentFromMemory(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		r := newRig(t, database, fakemodel.Calls(fakemodel.Call{Name: "document_read", Arguments: `{"name": "notes.txt"}`}))
+		turn := func() string {
+			require.NoError(t, r.Attempt(domain.StepModel, r.agent.Begin))
+			require.NoError(t, r.Attempt(domain.StepTool, r.Broker.Begin))
+			return string(storetest.Must(json.Marshal(r.lastRequest().Messages))(t))
+		}
+		turn()
+		turn()
+		require.Contains(t, turn(), "Paid.")
+
+		require.NoError(t, r.Place.Exec(t.Context(), "DELETE FROM messages"))
+		r.Change(func(tx *store.RunTx) error {
+			tx.DropContext("run_earlier")
+			return nil
+		})
+		assert.NotContains(t, turn(), "Paid.")
+	})
+}
