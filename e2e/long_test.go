@@ -23,7 +23,7 @@ const (
 	bigDocument  = 5 << 20
 )
 
-// marathon proposes a mail, reads all of a 5 MB document, and then keeps reading. Since compaction
+// marathon proposes a mail, reads all of a 5 MB document, and then keeps searching, so that it has local and ordinary activities. Since compaction
 // takes its early turns away, it counts by what it wrote last.
 func marathon(_ context.Context, request fakemodel.Request) fakemodel.Reply {
 	turn := 0
@@ -37,11 +37,11 @@ func marathon(_ context.Context, request fakemodel.Request) fakemodel.Reply {
 		reply.Calls = append(reply.Calls, fakemodel.Use(domain.ToolMailSend, note("Early")))
 	}
 	for i := turn * callsPerTurn; turn < longTurns && i < (turn+1)*callsPerTurn; i++ {
-		arguments := `{"name": "small.txt"}`
+		call := fakemodel.Call{Name: "mail_search", Arguments: `{"query": "invoice"}`}
 		if offset := i * domain.TextPageLength; offset < bigDocument {
-			arguments = fmt.Sprintf(`{"name": "big.txt", "offset": %d}`, offset)
+			call = fakemodel.Call{Name: "document_read", Arguments: fmt.Sprintf(`{"name": "big.txt", "offset": %d}`, offset)}
 		}
-		reply.Calls = append(reply.Calls, fakemodel.Call{Name: "document_read", Arguments: arguments})
+		reply.Calls = append(reply.Calls, call)
 	}
 	return reply
 }
@@ -49,7 +49,7 @@ func marathon(_ context.Context, request fakemodel.Request) fakemodel.Reply {
 func TestTwoThousandStepsKilledTwice(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, setup{script: marathon}), t.Context()
-	item := s.workItem(domain.DocumentUpload{Name: "big.txt", Text: new(strings.Repeat("haystack", bigDocument/8))}, domain.DocumentUpload{Name: "small.txt", Text: new("x")})
+	item := s.workItem(domain.DocumentUpload{Name: "big.txt", Text: new(strings.Repeat("haystack", bigDocument/8))})
 	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverAgent, Budget: domain.Budget{Steps: 3000},
 		ApprovalTimeout: domain.Duration(domain.Day), Conditions: domain.Conditions{Context: domain.ContextPolicy{MaxTokens: 16_000}}})
 	must(s.api.Steer(ctx, run.ID, domain.SteerRequest{Message: "Never mention the price."}))(t)

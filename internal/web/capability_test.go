@@ -17,7 +17,7 @@ func TestEveryClassHasWords(t *testing.T) {
 
 func TestAFetchShowsWhereItsAddressCameFrom(t *testing.T) {
 	t.Parallel()
-	view := approval{Proposal: &domain.Proposal{}}
+	view := approval{Proposal: &domain.Proposal{}, you: "you"}
 	view.Provenance.Fetched = domain.Trace{Value: "https://example.net/a", Origin: domain.OriginUntrusted, Source: "message 7"}
 	assert.Equal(t, "Addresses that did not come from you: 1 of 1.", view.provenance())
 	assert.Regexp(t, `https://example.net/a.*From message 7`, rendered(t, origins(view.traces())))
