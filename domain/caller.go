@@ -47,11 +47,6 @@ func (c Caller) RequireAdmin(action string) error {
 	return cmp.Or(c.RequirePerson(action), c.require(c.Person.Role == RoleAdmin, "an admin", action))
 }
 
-// RequireOverseer lets through only a person who reads the whole tenant.
-func (c Caller) RequireOverseer(action string) error {
-	return cmp.Or(c.RequirePerson(action), c.require(c.Oversees(), "an admin, an approver or a viewer", action))
-}
-
 // RequireHost lets through only an admin of the first tenant.
 func (c Caller) RequireHost(action string) error {
 	if err := c.RequireAdmin(action); err != nil || c.Host() {

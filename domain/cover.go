@@ -6,13 +6,23 @@ import (
 	"slices"
 )
 
-// Ungrantable says why no grant could cover the proposal, or returns "".
-func (p *Proposal) Ungrantable() string {
+// RequireGrantableKind refuses a proposal if no grant could cover the like of it, whatever its arguments.
+func (p *Proposal) RequireGrantableKind() error {
 	switch {
 	case !p.Class.Grantable():
-		return fmt.Sprintf("no grant covers a tool of class %s", p.Class)
+		return Errorf(CodeWrongState, "no grant covers a tool of class %s", p.Class)
 	case !p.Verdict.Quorum.MetBy(Actor{Kind: ActorOwner}):
-		return fmt.Sprintf("no grant covers what needs %s", p.Verdict.Quorum)
+		return Errorf(CodeWrongState, "no grant covers what needs %s", p.Verdict.Quorum)
+	default:
+		return nil
+	}
+}
+
+// Ungrantable says why no grant could cover the proposal, or returns "".
+func (p *Proposal) Ungrantable() string {
+	switch err := p.RequireGrantableKind(); {
+	case err != nil:
+		return AsError(err).Message
 	case p.Replaces != "":
 		return "no grant covers an edit"
 	case len(p.Warnings) > 0:

@@ -72,9 +72,14 @@ func (p *Proposal) NotFor(verb string) error {
 	return Errorf(CodeForbidden, "it is not yours to %s: it needs %s", verb, p.Verdict.Quorum)
 }
 
-// Reject ends a proposal that has not been claimed, even one that was approved. One no is enough, and its owner always has one.
+// Rejectable reports whether this person's no counts. The owner's always does.
+func (p *Proposal) Rejectable(by Actor) bool {
+	return by.Kind == ActorOwner || p.Verdict.Quorum.Admits(by)
+}
+
+// Reject ends a proposal that has not been claimed, even one that was approved. One no is enough.
 func (s *RunState) Reject(by Actor, proposal *Proposal, request RejectRequest) error {
-	if by.Kind != ActorOwner && !proposal.Verdict.Quorum.Admits(by) {
+	if !proposal.Rejectable(by) {
 		return proposal.NotFor("reject")
 	}
 	if err := CheckText("reason", request.Reason); err != nil || proposal.Status == ProposalRejected {
@@ -119,10 +124,13 @@ func (s *RunState) Edit(by Actor, old *Proposal, candidate Candidate) (ProposalI
 	return proposal.ID, nil
 }
 
-// SettleUnknown records the owner's word, or an admin's, on an unknown outcome. It never causes another try.
+// Settles reports whether this person can say what became of an action whose outcome is unknown.
+func (a Actor) Settles() bool { return a.Kind == ActorOwner || a.Kind == ActorAdmin }
+
+// SettleUnknown records a person's word on an unknown outcome. It never causes another try.
 func (s *RunState) SettleUnknown(by Actor, proposal *Proposal, request SettleRequest) error {
-	if err := by.requireOwner(); err != nil && by.Kind != ActorAdmin {
-		return err
+	if !by.Settles() {
+		return Errorf(CodeForbidden, "only the owner or an admin can settle this")
 	}
 	if proposal.Settlement != nil && proposal.Status == request.Outcome {
 		return nil

@@ -12,7 +12,6 @@ import (
 	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/doctor"
@@ -89,9 +88,9 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 	}
 	site.ConfigFile, site.Secrets, site.CheckRules = s.configFile, s.secrets(), func() error { return nil }
 	if site.Catalog, err = s.newCatalog(); sound(err) {
-		s.broker, site.MCPServers = &broker.Broker{Catalog: site.Catalog}, s.settings.MCPServers
+		site.MCPServers = s.settings.MCPServers
 		site.CheckRules = func() error {
-			_, err := s.settings.Assurance.Normal(s.ruleTools())
+			_, err := s.settings.Assurance.Normal(site.Catalog.Nameable(s.settings.Assurance))
 			return err
 		}
 	}

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"slices"
 	"sync"
 
-	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/mcp"
 )
 
@@ -30,17 +28,4 @@ func together(servers []*mcp.Server, do func(*mcp.Server)) {
 		group.Go(func() { do(server) })
 	}
 	group.Wait()
-}
-
-// ruleTools returns the tools that a rule may name. A server that is down must not stop the start, so its tools are taken on trust.
-func (p *process) ruleTools() []domain.ToolName {
-	var named []domain.ToolName
-	for _, rule := range p.settings.Assurance.Custom {
-		named = append(named, rule.Tools...)
-	}
-	for _, rule := range p.settings.Assurance.Approvals {
-		named = append(named, rule.Tools...)
-	}
-	awaited := slices.DeleteFunc(named, func(name domain.ToolName) bool { return !p.broker.Catalog.Awaited(name) })
-	return append(awaited, p.broker.Catalog.Names()...)
 }

@@ -110,7 +110,7 @@ func (s *server) openListener(ctx context.Context) (err error) {
 }
 
 func (s *server) applyPolicy(ctx context.Context) error {
-	rules, err := s.settings.Assurance.Normal(s.ruleTools())
+	rules, err := s.settings.Assurance.Normal(s.broker.Catalog.Nameable(s.settings.Assurance))
 	if err := cmp.Or(err, rules.CheckApprovals(s.broker.Catalog.Offer(nil))); err != nil {
 		return fmt.Errorf("%s: %w", s.configFile, err)
 	}

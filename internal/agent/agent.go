@@ -30,17 +30,17 @@ func Specs(models []model.Model) []domain.ModelSpec {
 	return specs
 }
 
-func (a *Agent) turn(run domain.Run, spec domain.ModelSpec, sent domain.Projection, request model.Request, reply model.Reply) domain.Turn {
+func (s source) turnOf(spec domain.ModelSpec, sent domain.Projection, request model.Request, reply model.Reply) domain.Turn {
 	turn := domain.Turn{Text: domain.Storable(reply.Text), Native: reply.Native, Usage: reply.Usage, CutOff: reply.CutOff}
 	written := len(reply.Text)
 	for _, call := range reply.Calls {
-		turn.Calls = append(turn.Calls, a.call(call))
+		turn.Calls = append(turn.Calls, s.call(call))
 		written += len(call.Arguments)
 	}
 	// A server that reports no usage must not make the budget endless.
 	usage := cmp.Or(reply.Usage, domain.ModelUsage{Input: sent.Bytes / bytesPerToken, Output: min(written/bytesPerToken, request.MaxOutputTokens)})
 	turn.Charge = domain.Amount{Tokens: usage.Tokens(), CostUSD: spec.Cost(usage)}
-	if run.Usage.Steps == 1 && len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" && !turn.CutOff {
+	if s.run.Usage.Steps == 1 && len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" && !turn.CutOff {
 		// Later, silence can mean that the work is done. Now it would complete a run that has done nothing.
 		turn.Fault = domain.Errorf(domain.CodeUnavailable, "the model's first reply was empty")
 	}

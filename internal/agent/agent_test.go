@@ -125,6 +125,18 @@ func TestModelIsOfferedOnlyTheRunsTools(t *testing.T) {
 	assert.Contains(t, string(tools[0].Function.Parameters), `"alternative"`, "even a tool with no arguments takes an explanation")
 }
 
+func TestModelIsNotOfferedAToolThatTheTenantHasLost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storetest.SQLite, done)
+	r.agent.Catalog = storetest.Must(connector.NewCatalog(broker.AskOwner,
+		connector.Tool{Name: domain.ToolMailSend, Schema: `{"type": "object"}`, For: func(tenant domain.TenantName) bool { return tenant == "other" }}))(t)
+	r.work(t)
+	require.Contains(t, r.Run().Tools, domain.ToolMailSend)
+	tools := r.lastRequest().Tools
+	require.Len(t, tools, 1)
+	assert.EqualValues(t, domain.ToolAskOwner, tools[0].Function.Name)
+}
+
 func TestUnusableReplyPausesTheRunAndIsCharged(t *testing.T) {
 	t.Parallel()
 	for want, tc := range map[string]struct {

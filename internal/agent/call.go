@@ -15,7 +15,7 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 const maxNameLength = 64
 
-func (a *Agent) call(made model.Call) domain.TurnCall {
+func (s source) call(made model.Call) domain.TurnCall {
 	name := notInName.ReplaceAllString(cmp.Or(strings.TrimSpace(made.Name), "unnamed"), "_")
-	return a.Catalog.ReadCall(domain.ToolName(name[:min(len(name), maxNameLength)]), json.RawMessage(made.Arguments))
+	return s.catalog.ReadCall(domain.ToolName(name[:min(len(name), maxNameLength)]), json.RawMessage(made.Arguments))
 }

@@ -22,6 +22,7 @@ var prompt string
 // that compaction has left out, it holds only memos.
 type source struct {
 	run          domain.Run
+	catalog      *connector.Catalog
 	system, task string
 	functions    []model.Function
 	// named is set if somebody chose the run's tools. Otherwise some may be unoffered, and left out of functions.
@@ -45,11 +46,14 @@ func (a *Agent) gather(ctx context.Context, tx *store.RunTx, run domain.Run) (s 
 		return s, err
 	}
 	s = source{run: run, system: system(run, profile), task: task(*item), named: run.Contract.ToolsChosen || run.Depth() > 0 || profile.Defaults.Tools != nil}
+	if s.catalog, err = a.Catalog.Of(ctx, q, run.Owner); err != nil {
+		return s, err
+	}
 	var errs [4]error
 	s.window, errs[0] = a.window(ctx, q, run)
 	s.transcript = append(s.transcript, tx.Messages...) // Taking the lease delivers the owner's messages.
-	s.functions, errs[1] = a.functions(run.Tools...)
-	s.rereading, errs[2] = a.functions(domain.ToolResultRead)
+	s.functions, errs[1] = functionsOf(s.catalog, run.Tools...)
+	s.rereading, errs[2] = functionsOf(s.catalog, domain.ToolResultRead)
 	errs[3] = s.recall(ctx, q, *item)
 	return s, errors.Join(errs[:]...)
 }
@@ -69,10 +73,10 @@ func system(run domain.Run, profile domain.Profile) string {
 	return text
 }
 
-// functions passes over a tool that the server no longer has.
-func (a *Agent) functions(names ...domain.ToolName) (functions []model.Function, err error) {
+// functionsOf passes over a tool that the tenant no longer has.
+func functionsOf(catalog *connector.Catalog, names ...domain.ToolName) (functions []model.Function, err error) {
 	for _, name := range names {
-		if tool, missing := a.Catalog.Tool(name); missing == nil {
+		if tool, missing := catalog.Tool(name); missing == nil {
 			schema, err := connector.WithExplanation(tool.Class, json.RawMessage(tool.Schema))
 			if err != nil {
 				return nil, err

@@ -108,7 +108,7 @@ func (r *routing) call(ctx context.Context) (due domain.Due, down *domain.Error,
 			}
 			return tx.Release(work.Lease, reply.Began, cause)
 		}
-		return tx.TakeTurn(work.Lease, r.turn(work.Run, r.chosen.ModelSpec, r.route.Projection, r.request, reply))
+		return tx.TakeTurn(work.Lease, r.source.turnOf(r.chosen.ModelSpec, r.route.Projection, r.request, reply))
 	})
 	if code := domain.CodeOf(failure); err == nil && (code == domain.CodeUnavailable || code == domain.CodeRateLimited) {
 		return due, domain.AsError(failure), nil

@@ -24,7 +24,11 @@ type scriptArguments struct {
 
 // Resume runs a script until it ends or makes new calls. Those are added to the run like any driver's.
 func (b *Broker) Resume(ctx context.Context, work store.Work) (domain.Due, error) {
-	program, err := b.program(ctx, work)
+	catalog, err := b.Catalog.Of(ctx, b.Store, work.Run.Owner)
+	if err != nil {
+		return domain.Due{}, err
+	}
+	program, err := b.program(ctx, work, catalog)
 	if err != nil {
 		return domain.Due{}, err
 	}
@@ -36,7 +40,7 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (domain.Due, error
 	}
 	calls := make([]domain.TurnCall, len(leg.Calls))
 	for i, call := range leg.Calls {
-		if calls[i] = b.Catalog.ReadCall(call.Tool, call.Arguments); call.Tool == domain.ToolRunScript {
+		if calls[i] = catalog.ReadCall(call.Tool, call.Arguments); call.Tool == domain.ToolRunScript {
 			calls[i].Fault = domain.Errorf(domain.CodeInvalid, "a script cannot run another; define a function")
 		}
 	}
@@ -50,16 +54,12 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (domain.Due, error
 
 // program names all of the tenant's tools, so that a call of one that the run lacks is a denial on the record.
 // It adds the run's own, so that a script that is waiting still compiles while an MCP server is down.
-func (b *Broker) program(ctx context.Context, work store.Work) (script.Program, error) {
+func (b *Broker) program(ctx context.Context, work store.Work, catalog *connector.Catalog) (script.Program, error) {
 	arguments, err := connector.Decode[scriptArguments](work.Call.Arguments)
 	if err != nil {
 		return script.Program{}, err
 	}
-	offer, err := b.Offer(ctx, work.Run.Owner)
-	if err != nil {
-		return script.Program{}, err
-	}
-	tools := slices.Compact(slices.Sorted(slices.Values(slices.Concat(offer.Tools, work.Run.Tools))))
+	tools := slices.Compact(slices.Sorted(slices.Values(slices.Concat(catalog.Names(), work.Run.Tools))))
 	saved, err := b.savedFunctions(ctx, work.Run)
 	if err != nil {
 		return script.Program{}, err

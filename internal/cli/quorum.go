@@ -52,7 +52,7 @@ func (c *console) mayDecide(proposal domain.Proposal) error {
 
 // mayGrant reports whether a grant of the person's could cover the like of a proposal.
 func (c *console) mayGrant(proposal domain.Proposal) bool {
-	return c.mine(proposal.Owner) && proposal.Class.Grantable() && proposal.Verdict.Quorum.MetBy(c.me.Actor())
+	return c.mine(proposal.Owner) && proposal.RequireGrantableKind() == nil
 }
 
 // afterMyYes returns who would still have to approve.

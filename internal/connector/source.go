@@ -44,6 +44,18 @@ func (c *Catalog) Awaited(name domain.ToolName) bool {
 	return false
 }
 
+// Nameable returns the tools that these rules may name. A source that is down must not hold the rules up, so its tools are taken on trust.
+func (c *Catalog) Nameable(rules domain.Rules) []domain.ToolName {
+	var named []domain.ToolName
+	for _, rule := range rules.Custom {
+		named = append(named, rule.Tools...)
+	}
+	for _, rule := range rules.Approvals {
+		named = append(named, rule.Tools...)
+	}
+	return append(slices.DeleteFunc(named, func(name domain.ToolName) bool { return !c.Awaited(name) }), c.Names()...)
+}
+
 // Outdated reports whether a tool is known to be gone, or to have another definition now.
 func (c *Catalog) Outdated(name domain.ToolName, definition domain.Digest) bool {
 	if c.Awaited(name) {

@@ -12,7 +12,7 @@ func (c *Control) StartRun(ctx context.Context, caller domain.Caller, key Key, r
 	if err := domain.Require("work_item_id", string(request.WorkItemID), domain.CheckLine); err != nil {
 		return nil, err
 	}
-	return c.start(ctx, func(tx *store.Tx) (domain.RunID, error) {
+	return c.start(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
 		return createOnce(ctx, tx, caller, key, "run", request, func() (domain.RunID, error) { return c.admitNew(ctx, tx, caller, request) })
 	})
 }
@@ -29,7 +29,7 @@ func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, 
 	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, func(tx *store.Tx) (domain.RunID, error) {
+	return c.start(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
 		return createOnce(ctx, tx, caller, key, "work", work, func() (domain.RunID, error) {
 			item, err := nextRevision(ctx, tx, caller, "", work.Item, files)
 			if err != nil {
@@ -41,10 +41,10 @@ func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, 
 	})
 }
 
-func (c *Control) start(ctx context.Context, create func(*store.Tx) (domain.RunID, error)) (*domain.Run, error) {
+func (c *Control) start(ctx context.Context, caller domain.Caller, create func(*store.Tx) (domain.RunID, error)) (*domain.Run, error) {
 	var id domain.RunID
 	tell := c.Doorbell.Revive // A repeated request may name a run whose workflow has ended.
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		if id, err = create(tx); tx.Added(id) {
 			tell = c.Doorbell.Start
 		}

@@ -42,7 +42,7 @@ func (c *Control) pack(ctx context.Context, caller domain.Caller, archive *evide
 		return err
 	}
 	for _, run := range runs {
-		if err := c.stillGood(ctx, caller); err != nil {
+		if err := c.Store.Confirm(ctx, caller); err != nil {
 			return err
 		}
 		bundle, err := c.Evidence(ctx, caller, run.ID)

@@ -49,7 +49,7 @@ func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key,
 	} else if request.Tools != nil || request.Budget != (domain.Budget{}) {
 		return issued, domain.Invalidf("role", "only an agent token is limited to tools and a budget")
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		id, err := createOnce(ctx, tx, caller, key, "token", request, func() (id domain.TokenID, err error) {
 			issued, err = tx.IssueToken(ctx, caller.Official(), token)
 			return issued.ID, err
@@ -79,41 +79,37 @@ func (c *Control) RevokeToken(ctx context.Context, caller domain.Caller, id doma
 	if err := caller.RequirePerson("revoke tokens"); err != nil {
 		return nil, err
 	}
-	if err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.RevokeToken(ctx, caller.Official(), caller.Owner, id) }); err != nil {
+	var covered []domain.RunID
+	if err := c.Store.UpdateAuthority(ctx, caller, func(tx *store.Tx) error {
+		if err := tx.RevokeToken(ctx, caller.Official(), caller.Owner, id); err != nil {
+			return err
+		}
+		held, err := tx.GrantsHeldBy(ctx, caller.Owner, domain.Holder(id))
+		for i := 0; err == nil && i < len(held); i++ {
+			var runs []domain.RunID
+			runs, err = revokeGrant(ctx, tx, caller, held[i].ID)
+			covered = append(covered, runs...)
+		}
+		return err
+	}); err != nil {
 		return nil, err
 	}
-	if err := c.standDown(ctx, caller, id); err != nil {
+	if err := cmp.Or(c.uncover(ctx, covered), c.standDown(ctx, caller, id)); err != nil {
 		return nil, err
 	}
 	return c.Store.Token(ctx, caller.Owner, id)
 }
 
-// standDown revokes the grants that an agent token holds, and pauses its runs that have a script or a child under way.
+// standDown pauses an agent token's runs that have a script or a child under way.
 func (c *Control) standDown(ctx context.Context, caller domain.Caller, token domain.TokenID) error {
-	held, err := c.Store.GrantsHeldBy(ctx, caller.Owner, domain.Holder(token))
-	for i := 0; err == nil && i < len(held); i++ {
-		_, err = c.RevokeGrant(ctx, caller, held[i].ID)
-	}
+	open, err := c.Store.OpenRootsBy(context.WithoutCancel(ctx), caller.Owner, token)
 	if err != nil {
 		return err
 	}
-	open, err := c.Store.OpenRootsBy(ctx, caller.Owner, token)
-	for i := 0; err == nil && i < len(open); i++ {
-		_, err = c.command(ctx, caller, open[i], workflows.SignalPause, func(tx *store.RunTx) error {
-			if tx.Run.Holder() == domain.HolderOwner || !tx.Unattended() {
-				return nil
-			}
-			return tx.Pause(caller.Actor())
-		})
-	}
-	return err
-}
-
-// stillGood is for streams, which outlast the check at their start.
-func (c *Control) stillGood(ctx context.Context, caller domain.Caller) error {
-	now, err := c.Store.CallerNow(ctx, caller.ID)
-	if domain.CodeOf(err) == domain.CodeNotFound || err == nil && now.Person.Role != caller.Person.Role {
-		return domain.Errorf(domain.CodeUnauthenticated, "the token has been revoked or has expired, or its person's role has changed")
-	}
-	return err
+	return c.follow(ctx, open, workflows.SignalPause, func(tx *store.RunTx) error {
+		if tx.Run.Holder() == domain.HolderOwner || !tx.Unattended() {
+			return nil
+		}
+		return tx.Pause(caller.Actor())
+	})
 }

@@ -17,8 +17,12 @@ func (c *Control) SaveCase(ctx context.Context, caller domain.Caller, key Key, r
 		return nil, err
 	}
 	var id domain.CaseID
-	if _, err := c.Store.UpdateRun(ctx, request.RunID, func(run *store.RunTx) (err error) {
-		id, err = createOnce(ctx, run.Tx, caller, key, "case", request, func() (domain.CaseID, error) { return run.AddCase(ctx, request) })
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
+		run, err := tx.LockRun(ctx, request.RunID)
+		if err != nil {
+			return err
+		}
+		id, err = createOnce(ctx, tx, caller, key, "case", request, func() (domain.CaseID, error) { return run.AddCase(ctx, request) })
 		return err
 	}); err != nil {
 		return nil, err
@@ -48,5 +52,5 @@ func (c *Control) DeleteCase(ctx context.Context, caller domain.Caller, id domai
 	if err != nil {
 		return nil, err
 	}
-	return saved, c.Store.Update(ctx, func(tx *store.Tx) error { return tx.DeleteCase(ctx, id) })
+	return saved, c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error { return tx.DeleteCase(ctx, id) })
 }

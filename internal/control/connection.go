@@ -28,7 +28,7 @@ func (c *Control) Connect(ctx context.Context, caller domain.Caller, request dom
 	if err := caller.RequireOwner("connect Gmail"); err != nil {
 		return domain.Connection{}, err
 	}
-	if err := c.Mail.Connect(ctx, caller.Owner, request); err != nil {
+	if err := c.Mail.Connect(ctx, caller, request); err != nil {
 		return domain.Connection{}, err
 	}
 	waiting, err := c.Store.RunsNeedingConnection(ctx, caller.Owner)
@@ -46,7 +46,7 @@ func (c *Control) Disconnect(ctx context.Context, caller domain.Caller) (domain.
 	if err := caller.RequireOwner("disconnect Gmail"); err != nil {
 		return domain.Connection{}, err
 	}
-	if err := c.Mail.Disconnect(ctx, caller.Owner); err != nil {
+	if err := c.Mail.Disconnect(ctx, caller); err != nil {
 		return domain.Connection{}, err
 	}
 	return c.Mail.Connection(ctx, caller.Owner)

@@ -1,5 +1,6 @@
 // Package control carries out a caller's commands: it authorizes, commits, signals, and replies.
 // The API and the pages are thin layers over it. Every method takes the caller, and hides what is someone else's.
+// It commits through Store.UpdateAs, or Store.UpdateAuthority, which check the caller again.
 package control
 
 import (
@@ -104,14 +105,33 @@ func recordedIf(code domain.Code, err error) error {
 }
 
 func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.RunID, change func(*store.RunTx) error) (run *domain.Run, err error) {
-	_, err = c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
-		if run = tx.Run; !caller.Sees(run.Owner, run.CreatedBy) {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
+		locked, err := tx.LockRun(ctx, id)
+		if err != nil {
+			return err
+		}
+		if run = locked.Run; !caller.Sees(run.Owner, run.CreatedBy) {
 			return domain.NotFound("run")
 		}
-		tx.NeedsWake()
-		return change(tx)
+		locked.NeedsWake()
+		return change(locked)
 	})
 	return run, err
+}
+
+// follow carries a committed change on to the runs that it touches, even if its caller has since hung up or lost their credential.
+func (c *Control) follow(ctx context.Context, runs []domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) error {
+	ctx = context.WithoutCancel(ctx)
+	for _, id := range runs {
+		if _, err := c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
+			tx.NeedsWake()
+			return change(tx)
+		}); err != nil {
+			return err
+		}
+		c.ring(ctx, id, signal)
+	}
+	return nil
 }
 
 func (c *Control) ring(ctx context.Context, id domain.RunID, signal workflows.Signal) {

@@ -16,7 +16,7 @@ func (c *Control) Evaluate(ctx context.Context, caller domain.Caller, key Key, r
 	}
 	var id domain.EvaluationID
 	var first []domain.RunID
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		id, err = createOnce(ctx, tx, caller, key, "evaluation", request, func() (domain.EvaluationID, error) {
 			plan, err := planEvaluation(ctx, tx, caller.Owner, change.Content(), request.Cases)
 			if err == nil {
@@ -61,7 +61,7 @@ func (c *Control) CancelEvaluation(ctx context.Context, caller domain.Caller, id
 		return nil, err
 	}
 	var cancelled []domain.RunID
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		cancelled, err = tx.CancelEvaluation(ctx, id, caller.Actor())
 		return err
 	}); err != nil {

@@ -67,7 +67,7 @@ func (c *Control) nextEvents(ctx context.Context, caller domain.Caller, id domai
 	if page, err = c.Events(ctx, caller, id, domain.PageRequest{Cursor: strconv.Itoa(after)}); err != nil {
 		return false, page, err
 	}
-	return closed, page, c.stillGood(ctx, caller)
+	return closed, page, c.Store.Confirm(ctx, caller)
 }
 
 // Evidence returns a run's ledger so far as a signed bundle.

@@ -21,7 +21,7 @@ func (c *Control) CreateGrant(ctx context.Context, caller domain.Caller, key Key
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		grant.ID, err = createOnce(ctx, tx, caller, key, "grant", request, func() (domain.GrantID, error) { return tx.AddGrant(ctx, grant) })
 		return err
 	}); err != nil {
@@ -50,8 +50,8 @@ func (c *Control) SuggestGrant(ctx context.Context, caller domain.Caller, id dom
 	if err != nil {
 		return domain.GrantRequest{}, err
 	}
-	if !proposal.Class.Grantable() {
-		return domain.GrantRequest{}, domain.Errorf(domain.CodeWrongState, "%s", proposal.Ungrantable())
+	if err := proposal.RequireGrantableKind(); err != nil {
+		return domain.GrantRequest{}, err
 	}
 	run, err := c.Store.Run(ctx, proposal.RunID)
 	if err != nil {
@@ -138,12 +138,24 @@ func (c *Control) RevokeGrant(ctx context.Context, caller domain.Caller, id doma
 	if err := caller.RequireOwner("revoke a grant"); err != nil {
 		return nil, err
 	}
-	covered, err := c.Store.EndGrant(ctx, caller.Owner, id, func(grant *domain.Grant, now time.Time) error { return grant.Revoke(caller.Actor(), now) })
-	for i := 0; err == nil && i < len(covered); i++ {
-		_, err = c.command(ctx, caller, covered[i], workflows.SignalGrant, func(*store.RunTx) error { return nil }) // Locking a run lapses its cover.
+	var covered []domain.RunID
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
+		covered, err = revokeGrant(ctx, tx, caller, id)
+		return err
+	}); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := c.uncover(ctx, covered); err != nil {
 		return nil, err
 	}
 	return c.Store.Grant(ctx, caller.Owner, id)
+}
+
+func revokeGrant(ctx context.Context, tx *store.Tx, caller domain.Caller, id domain.GrantID) (covered []domain.RunID, err error) {
+	return tx.EndGrant(ctx, caller.Owner, id, func(grant *domain.Grant, now time.Time) error { return grant.Revoke(caller.Actor(), now) })
+}
+
+// uncover only locks each run, which lapses the cover of a grant that has ended.
+func (c *Control) uncover(ctx context.Context, covered []domain.RunID) error {
+	return c.follow(ctx, covered, workflows.SignalGrant, func(*store.RunTx) error { return nil })
 }

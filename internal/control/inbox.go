@@ -69,7 +69,7 @@ func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver
 	defer stop()
 	for {
 		count, err := c.InboxCount(ctx, caller)
-		if err := cmp.Or(err, c.stillGood(ctx, caller)); err != nil {
+		if err := cmp.Or(err, c.Store.Confirm(ctx, caller)); err != nil {
 			return err
 		}
 		if err := deliver(count); err != nil {

@@ -121,5 +121,5 @@ func (c *Control) mcpAwait(ctx context.Context, caller domain.Caller, run domain
 		return outcome, err
 	}
 	outcome.Run, err = c.Run(ctx, caller, run)
-	return outcome, cmp.Or(err, c.stillGood(ctx, caller))
+	return outcome, cmp.Or(err, c.Store.Confirm(ctx, caller))
 }

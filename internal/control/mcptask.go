@@ -23,7 +23,7 @@ func (t *mcpTask) open() bool { return t.run != nil && !t.run.Run.Status.Ended()
 // inMCPRun is command, for a caller that does not name its run.
 func (c *Control) inMCPRun(ctx context.Context, caller domain.Caller, change func(*mcpTask) error) error {
 	var task mcpTask
-	err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		task.tx = tx
 		if task.run, err = tx.LockMCPRun(ctx, caller.Token); err != nil {
 			return err

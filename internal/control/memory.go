@@ -34,7 +34,7 @@ func (c *Control) AddMemory(ctx context.Context, caller domain.Caller, key Key, 
 		return nil, err
 	}
 	var id domain.MemoryID
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		id, err = createOnce(ctx, tx, caller, key, "memory", request, func() (domain.MemoryID, error) {
 			world, err := tx.World(ctx, caller.Owner)
 			if err != nil {
@@ -101,7 +101,7 @@ func (c *Control) CorrectMemory(ctx context.Context, caller domain.Caller, id do
 	if err := caller.RequireOwner("correct memory"); err != nil {
 		return nil, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		world, err := tx.World(ctx, caller.Owner)
 		if err == nil {
 			entry, err = tx.CorrectMemory(ctx, caller.Owner, id, func(m *domain.Memory) error { return m.Correct(caller.Actor(), correction, world.Policy, world.Now) })
@@ -116,7 +116,7 @@ func (c *Control) DeleteMemory(ctx context.Context, caller domain.Caller, id dom
 	if err := caller.RequireOwner("delete memory"); err != nil {
 		return nil, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		entry, err = tx.DeleteMemory(ctx, caller.Owner, id)
 		return err
 	})

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -31,7 +30,7 @@ func (c *Control) AddPerson(ctx context.Context, caller domain.Caller, key Key, 
 	if err := caller.RequireAdmin("add people"); err != nil {
 		return added, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		id, err := createOnce(ctx, tx, caller, key, "person", request, func() (domain.UserID, error) {
 			added, err = addPerson(ctx, tx, caller, caller.Owner.TenantID, request)
 			return added.ID, err
@@ -88,7 +87,7 @@ func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id dom
 	if err := caller.RequireAdmin("change people"); err != nil {
 		return nil, err
 	}
-	if err := c.Store.Update(ctx, func(tx *store.Tx) error {
+	if err := c.Store.UpdateAuthority(ctx, caller, func(tx *store.Tx) error {
 		person, err = tx.ChangePerson(ctx, caller.Official(), caller.Owner.TenantID, id, change)
 		return err
 	}); err != nil {
@@ -113,11 +112,7 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 			c.ring(ctx, touched[i], workflows.SignalApproval)
 		}
 	}
-	if err != nil || person.Works() {
-		return err
-	}
-	// The consent is forgotten and not revoked, which would also end that of anyone who shares the account.
-	return cmp.Or(c.Store.EndGrantsOf(ctx, by, person.Owner()), c.Store.Disconnect(ctx, person.Owner()))
+	return err
 }
 
 // IssueTokenFor gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
@@ -125,10 +120,7 @@ func (c *Control) IssueTokenFor(ctx context.Context, caller domain.Caller, id do
 	if err := caller.RequireAdmin("issue a token for another person"); err != nil {
 		return issued, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
-		if err := tx.Administer(ctx, caller.Official(), caller.Owner.TenantID); err != nil {
-			return err
-		}
+	err = c.Store.UpdateAuthority(ctx, caller, func(tx *store.Tx) error {
 		person, err := tx.Person(ctx, caller.Owner.TenantID, id)
 		if err != nil {
 			return err

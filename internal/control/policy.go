@@ -21,25 +21,36 @@ func (c *Control) SetPolicy(ctx context.Context, caller domain.Caller, request d
 	if err := caller.RequireAdmin("change the policy"); err != nil {
 		return domain.Policy{}, err
 	}
-	offer := c.offer(caller)
-	rules, err := request.Normal(offer.Tools)
-	if err := cmp.Or(err, rules.CheckApprovals(offer)); err != nil {
+	rules, err := request.Normal(c.catalog(caller).Nameable(request.Assurance))
+	if err := cmp.Or(err, rules.CheckApprovals(c.offer(caller))); err != nil {
 		return domain.Policy{}, err
 	}
 	for i, rule := range rules.Approvals {
 		for _, name := range rule.People {
-			if person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.UserID(name)); err != nil && domain.CodeOf(err) != domain.CodeNotFound {
+			if err := c.checkApprover(ctx, caller, fmt.Sprintf("assurance.approvals[%d].people", i), name); err != nil {
 				return domain.Policy{}, err
-			} else if err != nil || person.Name != name || person.Removed() {
-				return domain.Policy{}, domain.Invalidf(fmt.Sprintf("assurance.approvals[%d].people", i), "nobody here is named %q", name)
 			}
 		}
 	}
-	return c.Store.ChangePolicy(context.WithoutCancel(ctx), caller.Official(), caller.Owner.TenantID, func(policy *domain.Policy) error {
+	return c.Store.ChangePolicy(context.WithoutCancel(ctx), caller, func(policy *domain.Policy) error {
 		if request.Replaces != 0 && request.Replaces != policy.Version {
 			return domain.Errorf(domain.CodeWrongState, "the policy is now at version %d; read it again", policy.Version)
 		}
 		policy.Tenant = rules
 		return nil
 	})
+}
+
+// checkApprover refuses a name whose yes could never come. An owner's can, in their own runs.
+func (c *Control) checkApprover(ctx context.Context, caller domain.Caller, field, name string) error {
+	switch person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.UserID(name)); {
+	case err != nil && domain.CodeOf(err) != domain.CodeNotFound:
+		return err
+	case err != nil || person.Name != name || person.Removed():
+		return domain.Invalidf(field, "nobody here is named %q", name)
+	case person.Role == domain.RoleViewer:
+		return domain.Invalidf(field, "%s is a viewer, and can approve nothing; make them an approver first", name)
+	default:
+		return nil
+	}
 }

@@ -45,7 +45,7 @@ func (c *Control) RollBack(ctx context.Context, caller domain.Caller, key Key, n
 
 func admitOnce[Request any](ctx context.Context, c *Control, caller domain.Caller, key Key, name string, request Request, admit func(*store.Tx) (int, error)) (*domain.Profile, error) {
 	var admitted string
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		admitted, err = createOnce(ctx, tx, caller, key, "admission of "+name, request, func() (string, error) {
 			version, err := admit(tx)
 			return strconv.Itoa(version), err

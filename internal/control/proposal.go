@@ -23,11 +23,14 @@ func (c *Control) Proposals(ctx context.Context, caller domain.Caller, filter do
 func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.ApproveRequest) (*domain.Proposal, error) {
 	var grant domain.Grant
 	if request.Grant != nil {
-		_, err := c.heldProposal(ctx, caller, "give a grant with", id)
+		proposal, err := c.heldProposal(ctx, caller, "give a grant with", id)
 		if err != nil {
 			return nil, err
 		}
 		if grant, _, err = c.draftGrant(ctx, caller, *request.Grant); err != nil {
+			return nil, err
+		}
+		if err := proposal.RequireGrantableKind(); err != nil {
 			return nil, err
 		}
 	}

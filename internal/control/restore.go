@@ -12,7 +12,7 @@ func (c *Control) ReinstateGrant(ctx context.Context, caller domain.Caller, id d
 	if err := caller.RequireOwner("reinstate a grant"); err != nil {
 		return nil, err
 	}
-	if err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.ReinstateGrant(ctx, caller, id) }); err != nil {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error { return tx.ReinstateGrant(ctx, caller, id) }); err != nil {
 		return nil, err
 	}
 	return c.Store.Grant(ctx, caller.Owner, id)
@@ -23,7 +23,7 @@ func (c *Control) ReinstateToken(ctx context.Context, caller domain.Caller, id d
 	if err := caller.RequireOwner("reinstate a token"); err != nil {
 		return nil, err
 	}
-	if err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.ReinstateToken(ctx, caller, id) }); err != nil {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error { return tx.ReinstateToken(ctx, caller, id) }); err != nil {
 		return nil, err
 	}
 	return c.Store.Token(ctx, caller.Owner, id)

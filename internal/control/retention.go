@@ -15,7 +15,7 @@ func (c *Control) EraseRun(ctx context.Context, caller domain.Caller, id domain.
 	if _, err := c.heldRun(ctx, caller, id); err != nil {
 		return domain.Erasure{}, err
 	}
-	done, err := c.Store.EraseRun(ctx, caller.Actor(), id, request)
+	done, err := c.Store.EraseRun(ctx, caller, id, request)
 	return c.wiped(ctx, done, err)
 }
 
@@ -27,7 +27,7 @@ func (c *Control) EraseWorkItem(ctx context.Context, caller domain.Caller, id do
 	if err := c.requireWorkItem(ctx, caller, id); err != nil {
 		return domain.Erasure{}, err
 	}
-	done, err := c.Store.EraseWorkItem(ctx, caller.Actor(), id, request)
+	done, err := c.Store.EraseWorkItem(ctx, caller, id, request)
 	return c.wiped(ctx, done, err)
 }
 

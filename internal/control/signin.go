@@ -13,7 +13,7 @@ func (c *Control) SignInLink(ctx context.Context, caller domain.Caller) (link do
 	if err := caller.RequirePerson("sign a browser in"); err != nil {
 		return link, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		issued, err := tx.AddToken(ctx, descendant(caller, domain.TokenLink, "sign-in link"))
 		link = domain.SignInLink{URL: c.PublicURL + "/login?token=" + issued.Secret, ExpiresAt: issued.ExpiresAt}
 		return err
@@ -37,7 +37,7 @@ func (c *Control) SignIn(ctx context.Context, secret, browser string) (issued do
 	if err := c.Admit(*caller, domain.LaneOrdinary); err != nil {
 		return issued, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+	err = c.Store.UpdateAs(ctx, *caller, func(tx *store.Tx) error {
 		if caller.Kind == domain.TokenLink {
 			if first, err := tx.SpendLink(ctx, caller.ID); err != nil || !first {
 				return cmp.Or(err, error(refused))

@@ -36,7 +36,7 @@ func (c *Control) admitSingleCall(ctx context.Context, tx *store.Tx, caller doma
 
 // startSingleCall starts the run that create returns, and waits a little for its call to be served.
 func (c *Control) startSingleCall(ctx context.Context, caller domain.Caller, create func(*store.Tx) (domain.RunID, error)) (*domain.Call, error) {
-	run, err := c.start(ctx, create)
+	run, err := c.start(ctx, caller, create)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func (c *Control) FollowUp(ctx context.Context, caller domain.Caller, key Key, i
 	if err != nil {
 		return nil, err
 	}
-	run, err := c.start(ctx, func(tx *store.Tx) (domain.RunID, error) {
+	run, err := c.start(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
 		return createOnce(ctx, tx, caller, key, "follow-up of "+string(id), request, func() (domain.RunID, error) {
 			return c.followUp(ctx, tx, caller, *old, request)
 		})

@@ -22,7 +22,7 @@ func (c *Control) AddTenant(ctx context.Context, caller domain.Caller, key Key, 
 	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
 		return added, err
 	}
-	err = c.Store.Update(ctx, func(tx *store.Tx) error {
+	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		id, err := createOnce(ctx, tx, caller, key, "tenant", request, func() (id domain.TenantID, err error) {
 			if id, err = tx.AddTenant(ctx, caller.Official(), caller.Owner.TenantID, request.Name); err == nil {
 				added.Admin, err = addPerson(ctx, tx, caller, id, request.Admin)

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -30,7 +31,7 @@ func (c *Control) TestWebhook(ctx context.Context, caller domain.Caller, name do
 		return hook, err
 	}
 	now, err := c.Store.Now(ctx)
-	if err != nil {
+	if err := cmp.Or(err, c.Store.Confirm(ctx, caller)); err != nil {
 		return hook, err
 	}
 	test := domain.NewBulletin(nil, hook.PublicURL, now, store.Random)

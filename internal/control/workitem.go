@@ -34,7 +34,7 @@ func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key
 	}
 	var name string
 	var superseded []domain.RunID
-	if err := c.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
 		name, err = createOnce(ctx, tx, caller, key, "revision of "+string(id), request, func() (string, error) {
 			item, err := nextRevision(ctx, tx, caller, id, request, files)
 			if err != nil {

@@ -64,10 +64,10 @@ func TestGmail(t *testing.T) {
 	p.finds("Gmail", doctor.Warned, "nobody has connected")
 
 	const topic = "Gmail ada@example.org"
-	require.NoError(t, p.run.Store.Connect(t.Context(), owner, "ada@example.org", "sealed elsewhere"))
+	require.NoError(t, p.run.Store.Connect(t.Context(), p.run.Caller, "ada@example.org", "sealed elsewhere"))
 	p.finds(topic, doctor.Failed, "another secret.key")
 	sealed := p.keys.Seal([]byte(token), keys.TokenOf(owner))
-	require.NoError(t, p.run.Store.Connect(t.Context(), owner, "ada@example.org", sealed))
+	require.NoError(t, p.run.Store.Connect(t.Context(), p.run.Caller, "ada@example.org", sealed))
 	p.finds(topic, doctor.Passed, "honours")
 	google.Revoke(token)
 	p.finds(topic, doctor.Failed, "invalid_grant")

@@ -33,7 +33,7 @@ func TestReportSaysWhoApprovedWhatEvenOnceContentIsErased(t *testing.T) {
 	withContent := len(slices.DeleteFunc(f.Ledger(), func(event domain.Event) bool { return event.Content == nil }))
 	assert.Nil(t, report.Erasure)
 	f.Cancel()
-	storetest.Must(f.Store.EraseRun(t.Context(), f.Caller.Actor(), f.RunID, domain.EraseRequest{}))(t)
+	storetest.Must(f.Store.EraseRun(t.Context(), f.Caller, f.RunID, domain.EraseRequest{}))(t)
 	report, action.Terms, action.Receipt = verify(), nil, nil
 	assert.Equal(t, withContent, report.Erased)
 	assert.Equal(t, []*evidence.Action{&action}, report.Actions)
@@ -52,7 +52,7 @@ func TestMissingContentIsNotAnErasure(t *testing.T) {
 	require.ErrorContains(t, verify(f.Ledger()), "the content of event 1 is missing, and the ledger records no erasure")
 
 	f.Cancel()
-	storetest.Must(f.Store.EraseRun(t.Context(), f.Caller.Actor(), f.RunID, domain.EraseRequest{}))(t)
+	storetest.Must(f.Store.EraseRun(t.Context(), f.Caller, f.RunID, domain.EraseRequest{}))(t)
 	assert.ErrorContains(t, verify(append([]domain.Event{first}, f.Ledger()[1:]...)), "event 1 still has its content")
 }
 

@@ -21,7 +21,8 @@ func TestRotationThatIsCutOffLosesNoConsent(t *testing.T) {
 		owners := []domain.Owner{f.Caller.Owner, f.NewPerson(f.NewTenant("other"), "bo", domain.RoleOwner).Owner}
 		first := storetest.Must(keys.Open(ctx, dir, f.Store))(t)
 		for _, owner := range owners {
-			require.NoError(t, f.Store.Connect(ctx, owner, "a@example.org", first.Seal([]byte(owner.UserID), keys.TokenOf(owner))))
+			caller, _ := f.NewCaller(owner, domain.TokenPersonal)
+			require.NoError(t, f.Store.Connect(ctx, caller, "a@example.org", first.Seal([]byte(owner.UserID), keys.TokenOf(owner))))
 		}
 		restart := func() *keys.Keys {
 			require.NoError(t, keys.Check(ctx, dir, f.Store.Queries))

@@ -169,7 +169,7 @@ func TestSendThatShowsOnlyAfterTheSearchIsNotRepeated(t *testing.T) {
 func TestSearchWaitsForGmailOnlyWhileTheRunIsOpen(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.SQLite)
-	require.NoError(t, r.Store.Disconnect(t.Context(), r.Caller.Owner))
+	require.NoError(t, r.Store.Disconnect(t.Context(), r.Caller))
 	r.restore(t)
 	require.Error(t, r.look())
 	r.SkipWaits()

@@ -45,11 +45,6 @@ func (tx *Tx) saveAudit(ctx context.Context) error {
 	return nil
 }
 
-// Changes lists a tenant's audit trail in order.
-func (q Queries) Changes(ctx context.Context, tenant domain.TenantID, request domain.PageRequest) (domain.Page[domain.Change], error) {
-	return pageByNumber(ctx, q, changes, inTenant(tenant), "seq", request, func(c domain.Change) int { return c.Seq })
-}
-
 // ownerName is a column of any table with an owner_id.
 const ownerName = "COALESCE((SELECT name FROM users WHERE users.id = owner_id), '')"
 

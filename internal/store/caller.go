@@ -55,11 +55,6 @@ func (q Queries) Caller(ctx context.Context, secret string) (*domain.Caller, err
 	return q.caller(ctx, "secret_hash", string(domain.DigestOf([]byte(secret))))
 }
 
-// CallerNow reads a caller again.
-func (q Queries) CallerNow(ctx context.Context, id domain.TokenID) (*domain.Caller, error) {
-	return q.caller(ctx, "id", string(id))
-}
-
 func (q Queries) caller(ctx context.Context, column, value string) (*domain.Caller, error) {
 	return callers.get(ctx, q, `WHERE `+column+` = $1 AND revoked_at IS NULL AND suspended_at IS NULL AND (expires_at IS NULL OR expires_at > `+q.dialect.now+`)
 		AND NOT EXISTS (SELECT 1 FROM tokens root WHERE root.id = tokens.root_id AND root.revoked_at IS NOT NULL)`, value)

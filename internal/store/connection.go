@@ -40,31 +40,37 @@ func (q Queries) Consents(ctx context.Context) ([]Consent, error) {
 	return consents.list(ctx, q, "WHERE status <> $1 AND owner_id IN (SELECT id FROM users WHERE removed_at IS NULL) ORDER BY account", domain.ConnectionEnded)
 }
 
-// Connect stores new consent in place of any older.
-func (s *Store) Connect(ctx context.Context, owner domain.Owner, account, sealed string) error {
-	return s.changeConnection(ctx, owner, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
-		VALUES ($1, $2, 'gmail', $3, $4, $5, `+s.dialect.now+`)
-		ON CONFLICT (owner_id, provider) DO UPDATE SET account = excluded.account, status = excluded.status,
-			sealed_secret = excluded.sealed_secret, connected_at = excluded.connected_at`,
-		owner.TenantID, owner.UserID, account, domain.ConnectionConnected, sealed)
+// Connect stores the caller's new consent in place of any older.
+func (s *Store) Connect(ctx context.Context, caller domain.Caller, account, sealed string) error {
+	return s.UpdateAs(ctx, caller, func(tx *Tx) error {
+		return tx.changeConnection(ctx, caller.Owner, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
+			VALUES ($1, $2, 'gmail', $3, $4, $5, `+s.dialect.now+`)
+			ON CONFLICT (owner_id, provider) DO UPDATE SET account = excluded.account, status = excluded.status,
+				sealed_secret = excluded.sealed_secret, connected_at = excluded.connected_at`,
+			caller.Owner.TenantID, caller.Owner.UserID, account, domain.ConnectionConnected, sealed)
+	})
 }
 
 // BreakConnection notes that Google no longer honours this secret. Newer consent is left alone.
 func (s *Store) BreakConnection(ctx context.Context, owner domain.Owner, sealed string) error {
-	return s.changeConnection(ctx, owner, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
-		domain.ConnectionBroken, owner.UserID, sealed)
+	return s.Update(ctx, func(tx *Tx) error {
+		return tx.changeConnection(ctx, owner, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
+			domain.ConnectionBroken, owner.UserID, sealed)
+	})
 }
 
-// Disconnect forgets the owner's consent.
-func (s *Store) Disconnect(ctx context.Context, owner domain.Owner) error {
-	return s.changeConnection(ctx, owner, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
+// Disconnect forgets the caller's consent.
+func (s *Store) Disconnect(ctx context.Context, caller domain.Caller) error {
+	return s.UpdateAs(ctx, caller, func(tx *Tx) error { return tx.disconnect(ctx, caller.Owner) })
+}
+
+func (tx *Tx) disconnect(ctx context.Context, owner domain.Owner) error {
+	return tx.changeConnection(ctx, owner, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
 		domain.ConnectionEnded, owner.UserID)
 }
 
-func (s *Store) changeConnection(ctx context.Context, owner domain.Owner, statement string, args ...any) error {
-	return s.Update(ctx, func(tx *Tx) error {
-		tx.news = append(tx.news, topic(owner.UserID))
-		_, err := tx.exec(ctx, statement, args...)
-		return err
-	})
+func (tx *Tx) changeConnection(ctx context.Context, owner domain.Owner, statement string, args ...any) error {
+	tx.news = append(tx.news, topic(owner.UserID))
+	_, err := tx.exec(ctx, statement, args...)
+	return err
 }

@@ -16,7 +16,7 @@ func TestFailureOfOldConsentLeavesNewConsentAlone(t *testing.T) {
 		ctx, owner := t.Context(), f.Caller.Owner
 		status := func() domain.ConnectionStatus { return storetest.Must(f.Store.Connection(ctx, owner))(t).Status }
 		assert.Equal(t, domain.ConnectionNone, status())
-		require.NoError(t, errors.Join(f.Store.Connect(ctx, owner, "owner@example.org", "old"), f.Store.Connect(ctx, owner, "owner@example.org", "new")))
+		require.NoError(t, errors.Join(f.Store.Connect(ctx, f.Caller, "owner@example.org", "old"), f.Store.Connect(ctx, f.Caller, "owner@example.org", "new")))
 		require.NoError(t, f.Store.BreakConnection(ctx, owner, "old"))
 		assert.Equal(t, domain.ConnectionConnected, status())
 		require.NoError(t, f.Store.BreakConnection(ctx, owner, "new"))

@@ -23,9 +23,12 @@ func (s *Store) Redefine(ctx context.Context, outdated func(domain.ToolName, dom
 	active, err := grants.list(ctx, s.Queries, "WHERE "+standingGrant+" AND expires_at > "+s.dialect.now)
 	active = slices.DeleteFunc(active, func(g domain.Grant) bool { return !outdated(g.Tool, g.Definition) })
 	for i := 0; err == nil && i < len(active); i++ {
-		_, err = s.EndGrant(ctx, active[i].Owner, active[i].ID, func(grant *domain.Grant, now time.Time) error {
-			grant.Void(now)
-			return nil
+		err = s.Update(ctx, func(tx *Tx) error {
+			_, err := tx.EndGrant(ctx, active[i].Owner, active[i].ID, func(grant *domain.Grant, now time.Time) error {
+				grant.Void(now)
+				return nil
+			})
+			return err
 		})
 	}
 	if err != nil {

@@ -13,6 +13,8 @@ type dialect struct {
 	now string
 	// forUpdate locks the selected rows. SQLite needs nothing: BEGIN IMMEDIATE has locked everything.
 	forUpdate string
+	// lockShared and lockAlone are functions that lock a number until the transaction ends. SQLite needs neither.
+	lockShared, lockAlone string
 	// lower is a function that folds the case of any script.
 	lower string
 	// notifies reports whether commits are announced to other processes.
@@ -35,6 +37,7 @@ var (
 		tableID:           "SELECT rootpage FROM sqlite_schema WHERE type = 'table' AND name = $1",
 		foreignMigrations: []string{"00003_memory.postgres.sql"}}
 	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", lower: "lower", notifies: true, pipelines: true,
+		lockShared: "pg_advisory_xact_lock_shared", lockAlone: "pg_advisory_xact_lock",
 		memoryMatches: "SELECT id AS memory_id, ts_rank(words, query) AS score FROM memories, to_tsquery('memory_words', %s) query WHERE words @@ query", or: " | ",
 		tableID:           "SELECT oid::bigint FROM pg_class WHERE oid = to_regclass($1)",
 		foreignMigrations: []string{"00003_memory.sqlite.sql"}}

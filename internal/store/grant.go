@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -71,59 +70,6 @@ func (q Queries) Grants(ctx context.Context, owner domain.Owner, wanted domain.G
 // GrantsHeldBy returns a holder's grants that have not been ended.
 func (q Queries) GrantsHeldBy(ctx context.Context, owner domain.Owner, holder domain.Holder) ([]domain.Grant, error) {
 	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND "+standingGrant, owner.UserID, holder)
-}
-
-// EndGrant applies end to a grant, and returns the runs with a proposal that it had covered and that has not been claimed.
-func (s *Store) EndGrant(ctx context.Context, owner domain.Owner, id domain.GrantID, end func(*domain.Grant, time.Time) error) (covered []domain.RunID, err error) {
-	err = s.Update(ctx, func(tx *Tx) error {
-		if err := tx.lockOwner(ctx, owner); err != nil {
-			return err
-		}
-		now, err := tx.Now(ctx)
-		if err != nil {
-			return err
-		}
-		rows := track(grants)
-		found, err := rows.load(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2", owner.UserID, id)
-		if err != nil || len(found) == 0 {
-			return cmp.Or(err, domain.NotFound("grant"))
-		}
-		grant, before := found[0], found[0].Status
-		if err := end(grant, now); err != nil {
-			return err
-		}
-		if grant.Status != before && grant.EndedBy != nil {
-			tx.Audit(owner.TenantID, grant.Audited(*grant.EndedBy, domain.ChangeType("grant."+grant.Status)))
-		}
-		if covered, err = runIDs.list(ctx, tx.Queries, "WHERE id IN (SELECT run_id FROM proposals WHERE grant_id = $1 AND grant_id <> '' AND status = 'approved')", id); err != nil {
-			return err
-		}
-		return rows.save(ctx, tx.Queries, found, nil)
-	})
-	return covered, err
-}
-
-// EndGrantsOf voids the grants of a person who no longer has work of their own.
-func (s *Store) EndGrantsOf(ctx context.Context, by domain.Actor, owner domain.Owner) error {
-	held, err := grants.list(ctx, s.Queries, "WHERE owner_id = $1 AND "+standingGrant+" AND expires_at > "+s.dialect.now, owner.UserID)
-	for i := 0; err == nil && i < len(held); i++ {
-		_, err = s.EndGrant(ctx, owner, held[i].ID, func(grant *domain.Grant, now time.Time) error {
-			grant.Void(now)
-			grant.EndedBy = &by
-			return nil
-		})
-	}
-	return err
-}
-
-// expireGrants ends the grants for a run in the change that ends the run.
-func (r *RunTx) expireGrants(ctx context.Context) error {
-	if !r.Run.EndedAt.Equal(r.Now) {
-		return nil
-	}
-	_, err := r.Tx.exec(ctx, "UPDATE grants SET expires_at = $1 WHERE owner_id = $2 AND "+standingGrant+" AND run_id = $3 AND expires_at > $1",
-		r.Now.UnixMicro(), r.Run.Owner.UserID, r.Run.ID)
-	return err
 }
 
 // LockGrants takes the owner's lock and reads the grants that might cover a new call of a tool, the soonest to expire first.

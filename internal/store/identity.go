@@ -30,7 +30,7 @@ func (tx *Tx) Identify(ctx context.Context, tenant domain.TenantID, identity dom
 		tenant, person.ID, identity.Issuer, identity.Subject)
 	if first {
 		by := domain.Actor{Kind: domain.ActorKind(person.Role), UserID: person.ID, Name: person.Name, Issuer: identity.Issuer}
-		tx.Audit(tenant, domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID),
+		tx.Audit(tenant, domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID,
 			Detail: fmt.Sprintf("%s first signed in at %s, as subject %q", person.Name, identity.Issuer, identity.Subject)})
 	}
 	return person, err

@@ -24,17 +24,27 @@ type matter struct {
 }
 
 // mattersOf is everything that waits for a person. A question or a pause lasts as long as its run.
+// An unknown outcome passes to the admins when its owner can no longer settle it.
 func mattersOf(person domain.Person, args *arguments) []matter {
-	own := "owner_id = " + args.add(person.ID) + " AND "
-	asked := "tenant_id = " + args.add(person.TenantID) + " AND status = 'pending' AND awaits <> '' AND " + awaiting(person, args)
-	return []matter{
+	own, tenant := "owner_id = "+args.add(person.ID)+" AND ", "tenant_id = "+args.add(person.TenantID)+" AND "
+	asked := tenant + "status = 'pending' AND awaits <> '' AND " + awaiting(person, args)
+	matters := []matter{
 		{domain.MatterConnection, "connections", "provider", "''", noExpiry, "CAST(0 AS BIGINT)", own + connectionWanted},
-		{domain.MatterUnknown, "proposals", "id", "run_id", noExpiry, "created_at", own + "status = 'unknown'"},
 		{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at", own + "status = 'pending' AND awaits = ''"},
 		{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at", asked},
 		{domain.MatterQuestion, "questions", "id", "run_id", "(SELECT deadline FROM runs WHERE runs.id = run_id)", "created_at", own + "status = 'pending'"},
 		{domain.MatterPause, "runs", "id", "id", "deadline", "created_at", own + pauseWanted},
 	}
+	unknown := func(whose string) matter {
+		return matter{domain.MatterUnknown, "proposals", "id", "run_id", noExpiry, "created_at", whose + "status = 'unknown'"}
+	}
+	if person.Role.Owns() {
+		matters = append(matters, unknown(own))
+	}
+	if person.Role == domain.RoleAdmin {
+		matters = append(matters, unknown(tenant+"owner_id IN (SELECT id FROM users WHERE "+tenant+ownerGone+") AND "))
+	}
+	return matters
 }
 
 // waiting joins the matters into one table, with the clauses that each is selected by.

@@ -27,7 +27,11 @@ func TestPostgresThatIsAwayIsUnavailable(t *testing.T) {
 		requireOutage(err)
 		requireOutage(q.Unbar(ctx))
 	}
-	assert.Equal(t, domain.CodeInternal, domain.CodeOf(records.Connect(ctx, domain.Owner{}, "", "")), "a broken constraint is no outage")
+	ownerless := records.Update(ctx, func(tx *store.Tx) error {
+		_, err := tx.AddToken(ctx, domain.Token{Role: domain.TokenPersonal})
+		return err
+	})
+	assert.Equal(t, domain.CodeInternal, domain.CodeOf(ownerless), "a broken constraint is no outage")
 
 	requireOutage(records.Update(ctx, func(*store.Tx) error { return cluster.Crash() }))
 	each(records.Queries)

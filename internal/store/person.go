@@ -13,6 +13,9 @@ var people = table[domain.Person]{name: "users", noun: "person", key: 1, columns
 		mutable("email", &p.Email), mutable("role", &p.Role), mutable("may_send", &p.MaySend), mutable("removed_at", asTime(&p.RemovedAt))}
 }}
 
+// ownerGone is the opposite of Person.Works, in SQL.
+const ownerGone = "(removed_at IS NOT NULL OR role NOT IN ('admin', 'owner'))"
+
 // Person returns a member of a tenant, by id or by name.
 func (q Queries) Person(ctx context.Context, tenant domain.TenantID, id domain.UserID) (*domain.Person, error) {
 	var args arguments
@@ -32,7 +35,7 @@ func (q Queries) People(ctx context.Context, tenant domain.TenantID, request dom
 
 // AddPerson gives a person their id and saves them.
 func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Person) (id domain.UserID, err error) {
-	if err := tx.Administer(ctx, by, person.TenantID); err != nil {
+	if err := tx.lockTenant(ctx, person.TenantID); err != nil {
 		return "", err
 	}
 	person.ID = domain.NewID[domain.UserID]("usr", Random)
@@ -61,8 +64,9 @@ func (tx *Tx) requireDistinct(ctx context.Context, person domain.Person) error {
 }
 
 // ChangePerson applies change to a person. It refuses to leave the tenant without an admin.
+// One who no longer has work of their own loses their grants and their Gmail consent with it.
 func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.TenantID, id domain.UserID, change func(*domain.Person, time.Time) error) (*domain.Person, error) {
-	if err := tx.Administer(ctx, by, tenant); err != nil {
+	if err := tx.lockTenant(ctx, tenant); err != nil {
 		return nil, err
 	}
 	person, err := tx.Person(ctx, tenant, id)
@@ -96,7 +100,15 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 		entry.Type, entry.Detail = domain.ChangePersonRemoved, before.Standing()
 	}
 	tx.Audit(tenant, entry)
-	return person, nil
+	tx.news = append(tx.news, topic(tenant)) // What waits for whom depends on their roles.
+	if person.Works() {
+		return person, nil
+	}
+	if err := tx.voidGrantsOf(ctx, by, person.Owner()); err != nil {
+		return nil, err
+	}
+	// The consent is forgotten and not revoked, which would also end that of anyone who shares the account.
+	return person, tx.disconnect(ctx, person.Owner())
 }
 
 // RunsTouchedBy returns the open runs that a change to a person can affect: their own,
@@ -106,7 +118,7 @@ func (q Queries) RunsTouchedBy(ctx context.Context, person domain.Person) ([]dom
 		(SELECT run_id FROM proposals WHERE tenant_id = $1 AND status IN ('pending', 'approved') AND awaits <> '')) ORDER BY created_at, id`, person.TenantID, person.ID)
 }
 
-// recheckApprovers covers a yes that raced its giver's removal, and a crash between a removal and its consequences.
+// recheckApprovers covers a claim, or a crash, that comes between a removal and its consequences.
 func (r *RunTx) recheckApprovers(ctx context.Context, proposal *domain.Proposal) error {
 	for _, approval := range proposal.Approvals {
 		person, err := r.Tx.Person(ctx, r.Run.Owner.TenantID, approval.By.UserID)

@@ -23,20 +23,24 @@ func (s *Store) SetServerRules(ctx context.Context, host domain.TenantID, rules 
 		policy.Rules = rules
 		return nil
 	}
-	if _, err := s.ChangePolicy(ctx, domain.Operator, host, set); err != nil {
+	if _, err := s.setPolicy(ctx, s.Update, domain.Operator, host, set); err != nil {
 		return err
 	}
 	all, err := s.AllTenants(ctx)
 	for i := 1; err == nil && i < len(all); i++ {
-		_, err = s.ChangePolicy(ctx, domain.Operator, all[i].ID, set)
+		_, err = s.setPolicy(ctx, s.Update, domain.Operator, all[i].ID, set)
 	}
 	return err
 }
 
-// ChangePolicy applies change to a tenant's newest policy, adding a version only if the rules then differ.
+// ChangePolicy applies change to the newest policy of the caller's tenant, adding a version only if the rules then differ.
 // It returns once every unclaimed proposal that older rules judged is void.
-func (s *Store) ChangePolicy(ctx context.Context, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
-	if err := s.Update(ctx, func(tx *Tx) error {
+func (s *Store) ChangePolicy(ctx context.Context, caller domain.Caller, change func(*domain.Policy) error) (domain.Policy, error) {
+	return s.setPolicy(ctx, s.as(caller), caller.Official(), caller.Owner.TenantID, change)
+}
+
+func (s *Store) setPolicy(ctx context.Context, update updater, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
+	if err := update(ctx, func(tx *Tx) error {
 		policy, err = tx.changePolicy(ctx, by, tenant, change)
 		return err
 	}); err != nil {
@@ -53,7 +57,7 @@ func (s *Store) ChangePolicy(ctx context.Context, by domain.Actor, tenant domain
 }
 
 func (tx *Tx) changePolicy(ctx context.Context, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
-	if err := tx.Administer(ctx, by, tenant); err != nil {
+	if err := tx.lockTenant(ctx, tenant); err != nil {
 		return policy, err
 	}
 	if newest, err := tx.Policy(ctx, tenant); err == nil {

@@ -10,7 +10,7 @@ import (
 )
 
 func limitRecipients(t *testing.T, f *storetest.Fixture, admin domain.Caller, limit int) (domain.Policy, error) {
-	return f.Store.ChangePolicy(t.Context(), admin.Official(), admin.Owner.TenantID, func(policy *domain.Policy) error {
+	return f.Store.ChangePolicy(t.Context(), admin, func(policy *domain.Policy) error {
 		policy.Tenant.MaxRecipients = limit
 		return nil
 	})

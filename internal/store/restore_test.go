@@ -24,7 +24,7 @@ func TestRestoreReachesEveryTenant(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		f, ctx := storetest.NewFixture(t, database, storetest.External), t.Context()
 		bo := f.NewPerson(f.NewTenant("other"), "bo", domain.RoleOwner)
-		theirs := f.Start(bo, storetest.External)
+		viewer, theirs := f.NewPerson(bo.Owner.TenantID, "vi", domain.RoleViewer), f.Start(bo, storetest.External)
 		approved := theirs.Approve(theirs.Propose())
 		_, agent := f.NewCaller(bo.Owner, domain.TokenAgent)
 		require.NoError(t, f.Store.Update(ctx, func(tx *store.Tx) error {
@@ -42,7 +42,7 @@ func TestRestoreReachesEveryTenant(t *testing.T) {
 		_, err := f.Store.Caller(ctx, agent)
 		assert.Equal(t, domain.CodeNotFound, domain.CodeOf(err))
 		var trail []domain.ChangeType
-		for _, change := range storetest.Must(f.Store.Changes(ctx, bo.Owner.TenantID, domain.PageRequest{}))(t).Items {
+		for _, change := range storetest.Must(f.Store.Trail(ctx, viewer, domain.PageRequest{}))(t).Items {
 			trail = append(trail, change.Type)
 		}
 		assert.Equal(t, []domain.ChangeType{domain.ChangeGrantSuspended, domain.ChangeTokenSuspended, domain.ChangeRestored, domain.ChangeRestored}, trail[len(trail)-4:])

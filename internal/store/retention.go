@@ -22,7 +22,7 @@ func (q Queries) RunsToErase(ctx context.Context, limit int) ([]domain.RunID, er
 
 // Expire erases a tree, if its retention has ended and nothing needs it.
 func (s *Store) Expire(ctx context.Context, id domain.RunID) error {
-	_, err := s.erase(ctx, nil, domain.EraseRequest{}, func(e *eraser) error {
+	_, err := s.erase(ctx, s.Update, nil, domain.EraseRequest{}, func(e *eraser) error {
 		root, err := e.lock(ctx, id)
 		if err != nil {
 			return err
@@ -36,8 +36,8 @@ func (s *Store) Expire(ctx context.Context, id domain.RunID) error {
 }
 
 // EraseRun erases a root's tree at the owner's request, with the runs that repeat it.
-func (s *Store) EraseRun(ctx context.Context, by domain.Actor, id domain.RunID, request domain.EraseRequest) (domain.Erasure, error) {
-	return s.erase(ctx, &by, request, func(e *eraser) error {
+func (s *Store) EraseRun(ctx context.Context, caller domain.Caller, id domain.RunID, request domain.EraseRequest) (domain.Erasure, error) {
+	return s.erase(ctx, s.as(caller), new(caller.Actor()), request, func(e *eraser) error {
 		root, err := e.lock(ctx, id)
 		if err != nil {
 			return err
@@ -50,8 +50,8 @@ func (s *Store) EraseRun(ctx context.Context, by domain.Actor, id domain.RunID, 
 }
 
 // EraseWorkItem erases all of a Work Item's runs and revisions at the owner's request.
-func (s *Store) EraseWorkItem(ctx context.Context, by domain.Actor, id domain.WorkItemID, request domain.EraseRequest) (domain.Erasure, error) {
-	return s.erase(ctx, &by, request, func(e *eraser) error {
+func (s *Store) EraseWorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID, request domain.EraseRequest) (domain.Erasure, error) {
+	return s.erase(ctx, s.as(caller), new(caller.Actor()), request, func(e *eraser) error {
 		item, err := e.lockItem(ctx, id)
 		if err != nil {
 			return err
@@ -87,10 +87,10 @@ type eraser struct {
 var errDryRun = errors.New("the erasure is rolled back")
 
 // erase takes its locks in the usual order: cases, Work Item, runs, files, owner.
-func (s *Store) erase(ctx context.Context, asker *domain.Actor, request domain.EraseRequest, eraseRuns func(*eraser) error) (domain.Erasure, error) {
+func (s *Store) erase(ctx context.Context, update updater, asker *domain.Actor, request domain.EraseRequest, eraseRuns func(*eraser) error) (domain.Erasure, error) {
 	e := &eraser{EraseRequest: request, asker: asker, upTo: map[domain.WorkItemID]int{}, quoting: map[domain.GrantID]bool{},
 		done: domain.Erasure{DryRun: request.DryRun, Runs: []domain.RunID{}, Left: []domain.Remnant{}}}
-	err := s.Update(ctx, func(tx *Tx) (err error) {
+	err := update(ctx, func(tx *Tx) (err error) {
 		e.Tx = tx
 		if e.now, err = tx.Now(ctx); err != nil {
 			return err

@@ -21,7 +21,7 @@ var briefly = domain.RunRequest{Driver: domain.DriverExternal, Conditions: domai
 
 func erase(t *testing.T, f *storetest.Fixture, request domain.EraseRequest) domain.Erasure {
 	t.Helper()
-	return storetest.Must(f.Store.EraseRun(t.Context(), f.Caller.Actor(), f.RunID, request))(t)
+	return storetest.Must(f.Store.EraseRun(t.Context(), f.Caller, f.RunID, request))(t)
 }
 
 func TestEveryTextColumnIsErasedOrHoldsNoContent(t *testing.T) {
@@ -39,7 +39,7 @@ func TestErasureWaitsForAnUnknownOutcome(t *testing.T) {
 		f, ctx := f.Start(f.Caller, briefly), t.Context()
 		refused := func(why string) {
 			t.Helper()
-			_, err := f.Store.EraseRun(ctx, f.Caller.Actor(), f.RunID, domain.EraseRequest{})
+			_, err := f.Store.EraseRun(ctx, f.Caller, f.RunID, domain.EraseRequest{})
 			assert.Equal(t, domain.CodeWrongState, domain.CodeOf(err))
 			require.ErrorContains(t, err, why)
 			assert.Empty(t, storetest.Must(f.Store.RunsToErase(ctx, 10))(t))
@@ -98,7 +98,7 @@ func TestWhatIsSharedGoesWithItsLastUser(t *testing.T) {
 		assert.Contains(t, erase(t, second, domain.EraseRequest{}).Left, domain.Remnant{Kind: domain.RemnantRevision, ID: string(second.Item.ID), Revision: 2})
 		assert.Equal(t, marker, string(storetest.Must(f.Store.Content(t.Context(), f.Caller.Owner, second.Item.Documents[0]))(t)))
 
-		done := storetest.Must(f.Store.EraseWorkItem(t.Context(), f.Caller.Actor(), second.Item.ID, domain.EraseRequest{}))(t)
+		done := storetest.Must(f.Store.EraseWorkItem(t.Context(), f.Caller, second.Item.ID, domain.EraseRequest{}))(t)
 		assert.Equal(t, domain.Erasure{Runs: []domain.RunID{}, Revisions: 1, Files: 1, Left: []domain.Remnant{}}, done)
 		assert.Empty(t, f.Place.Holding(t, marker))
 		assert.Equal(t, new(f.Caller.Actor()), storetest.Must(f.Store.WorkItem(t.Context(), second.Item.ID, 2))(t).ErasedBy)

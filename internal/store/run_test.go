@@ -40,7 +40,7 @@ func TestSweepFindsTheRunsWhoseWorkflowIsBehind(t *testing.T) {
 		note(func(tx *store.RunTx) { tx.Fail(work.Lease, domain.Errorf(domain.CodeConnectionNeeded, "no consent")) })
 		assert.Empty(t, behind())
 		assert.Equal(t, []domain.RunID{f.RunID}, storetest.Must(f.Store.RunsNeedingConnection(t.Context(), f.Caller.Owner))(t))
-		require.NoError(t, f.Store.Connect(t.Context(), f.Caller.Owner, "owner@example.org", "sealed"))
+		require.NoError(t, f.Store.Connect(t.Context(), f.Caller, "owner@example.org", "sealed"))
 		caughtUp("the connection is back")
 	})
 }

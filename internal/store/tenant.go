@@ -48,7 +48,7 @@ func (tx *Tx) ensureTenant(ctx context.Context, by domain.Actor, name domain.Ten
 // AddTenant makes a tenant, under the server's rules as the host tenant has them.
 func (tx *Tx) AddTenant(ctx context.Context, by domain.Actor, host domain.TenantID, name domain.TenantName) (domain.TenantID, error) {
 	// A change of the server's rules takes this lock before it lists the tenants, so it cannot miss the new one.
-	if err := tx.Administer(ctx, by, host); err != nil {
+	if err := tx.lockTenant(ctx, host); err != nil {
 		return "", err
 	}
 	tenant, fresh, err := tx.ensureTenant(ctx, by, name)
@@ -97,18 +97,6 @@ func (q Queries) Tenants(ctx context.Context, request domain.PageRequest) (domai
 // AllTenants returns every tenant, the host first.
 func (q Queries) AllTenants(ctx context.Context) ([]domain.Tenant, error) {
 	return tenants.list(ctx, q, "ORDER BY name = $1 DESC, id", domain.FirstTenant)
-}
-
-// Administer takes a tenant's lock, and refuses an admin who has stopped being one since their request came in.
-func (tx *Tx) Administer(ctx context.Context, by domain.Actor, tenant domain.TenantID) error {
-	if err := tx.lockTenant(ctx, tenant); err != nil || by.Kind != domain.ActorAdmin {
-		return err
-	}
-	admin, err := people.get(ctx, tx.Queries, "WHERE id = $1", by.UserID)
-	if err == nil && (admin.Removed() || admin.Role != domain.RoleAdmin) {
-		return domain.Errorf(domain.CodeForbidden, "%s is no longer an admin", admin.Name)
-	}
-	return err
 }
 
 func (tx *Tx) lockTenant(ctx context.Context, id domain.TenantID) error {

@@ -6,12 +6,10 @@ package web
 
 //lint:file-ignore SA4006 This context is only used if a nested component is present.
 
-import (
-	"github.com/a-h/templ"
-	templruntime "github.com/a-h/templ/runtime"
+import "github.com/a-h/templ"
+import templruntime "github.com/a-h/templ/runtime"
 
-	"github.com/countersign/countersign/domain"
-)
+import "github.com/countersign/countersign/domain"
 
 // choices are only those that would count, coming from this visitor.
 func choices(r *request, view approval) templ.Component {
@@ -36,7 +34,7 @@ func choices(r *request, view approval) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if view.own && view.Class.Grantable() && view.Verdict.Quorum.MetBy(view.reader) {
+			if view.own && view.RequireGrantableKind() == nil {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<a id=\"allow\" class=\"button\" href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -61,7 +59,7 @@ func choices(r *request, view approval) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if view.rejectable() {
+		if view.Rejectable(view.reader) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<div id=\"otherwise\" class=\"actions\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

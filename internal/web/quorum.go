@@ -15,10 +15,6 @@ func (view approval) lastWord() bool {
 	return view.awaitsReader() && view.Verdict.Quorum.Lacking(append(slices.Clone(view.Approvals), domain.Decision{By: view.reader})) == nil
 }
 
-func (view approval) rejectable() bool { return view.own || view.Verdict.Quorum.Admits(view.reader) }
-
-func (view approval) settleable() bool { return view.own || view.reader.Kind == domain.ActorAdmin }
-
 // quorumWords says in a line how far a proposal's quorum has come. It is empty if only the owner is asked.
 func quorumWords(proposal domain.Proposal) string {
 	var names []string

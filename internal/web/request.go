@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/a-h/templ"
 
@@ -18,6 +19,9 @@ const (
 	maxLoginBytes = 16 << 10
 	maxFormBytes  = 64 << 20
 )
+
+// formTimeout is how long a form may take to arrive.
+const formTimeout = 5 * time.Minute
 
 // request is one visit to a page.
 type request struct {
@@ -40,9 +44,14 @@ func (a *app) open(serve handler) http.Handler {
 	})
 }
 
-func (r *request) serve(limit int64, serve handler) error {
+// readForm bounds the form in size and in time.
+func (r *request) readForm(limit int64) error {
 	if r.ContentLength > limit {
 		return domain.TooLarge("the form", int(r.ContentLength), int(limit))
+	}
+	connection := http.NewResponseController(r.w)
+	if err := connection.SetReadDeadline(time.Now().Add(formTimeout)); err != nil {
+		return err
 	}
 	r.Body = http.MaxBytesReader(r.w, r.Body, limit)
 	err := r.ParseForm()
@@ -51,6 +60,13 @@ func (r *request) serve(limit int64, serve handler) error {
 	}
 	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return domain.Errorf(domain.CodeInvalid, "the form could not be read: %v", err)
+	}
+	return connection.SetReadDeadline(time.Time{}) // Or it would end a live page.
+}
+
+func (r *request) serve(limit int64, serve handler) error {
+	if err := r.readForm(limit); err != nil {
+		return err
 	}
 	if domain.CheckText("path", r.URL.Path) != nil {
 		return domain.Errorf(domain.CodeNotFound, "there is no such page")

@@ -81,5 +81,5 @@ func (r *Rig) Sent() []string {
 func (r *Rig) Connect(refreshToken string) {
 	r.t.Helper()
 	require.NotEmpty(r.t, r.Mail.Gmail.TokenURL, "a test must not reach Google")
-	require.NoError(r.t, r.Mail.Connect(r.t.Context(), r.Caller.Owner, domain.ConnectRequest{RefreshToken: refreshToken}))
+	require.NoError(r.t, r.Mail.Connect(r.t.Context(), r.Caller, domain.ConnectRequest{RefreshToken: refreshToken}))
 }

@@ -61,7 +61,7 @@ func (a *Accounts) BeginConsent(owner domain.Owner, request domain.ConsentReques
 }
 
 // Connect checks consent with Google and stores it. Older consent is not revoked, since that would end the new too.
-func (a *Accounts) Connect(ctx context.Context, owner domain.Owner, request domain.ConnectRequest) error {
+func (a *Accounts) Connect(ctx context.Context, caller domain.Caller, request domain.ConnectRequest) error {
 	if err := a.requireConfigured(); err != nil {
 		return err
 	}
@@ -73,12 +73,12 @@ func (a *Accounts) Connect(ctx context.Context, owner domain.Owner, request doma
 	case request.RefreshToken != "":
 		grant, err = a.Gmail.Import(ctx, strings.TrimSpace(request.RefreshToken))
 	default:
-		grant, err = a.finishConsent(ctx, owner, request.RedirectedTo)
+		grant, err = a.finishConsent(ctx, caller.Owner, request.RedirectedTo)
 	}
 	if err != nil {
 		return err
 	}
-	return a.Store.Connect(ctx, owner, grant.Address, a.Keys.Seal([]byte(grant.RefreshToken), keys.TokenOf(owner)))
+	return a.Store.Connect(ctx, caller, grant.Address, a.Keys.Seal([]byte(grant.RefreshToken), keys.TokenOf(caller.Owner)))
 }
 
 func (a *Accounts) finishConsent(ctx context.Context, owner domain.Owner, redirectedTo string) (gmail.Grant, error) {
@@ -101,15 +101,15 @@ func (a *Accounts) finishConsent(ctx context.Context, owner domain.Owner, redire
 }
 
 // Disconnect forgets the owner's consent and then asks Google to revoke it.
-func (a *Accounts) Disconnect(ctx context.Context, owner domain.Owner) error {
-	stored, err := a.Store.Connection(ctx, owner)
+func (a *Accounts) Disconnect(ctx context.Context, caller domain.Caller) error {
+	stored, err := a.Store.Connection(ctx, caller.Owner)
 	if err != nil || stored.Sealed == "" {
 		return err
 	}
-	if err := a.Store.Disconnect(ctx, owner); err != nil {
+	if err := a.Store.Disconnect(ctx, caller); err != nil {
 		return err
 	}
-	token, err := a.Keys.Open(stored.Sealed, keys.TokenOf(owner))
+	token, err := a.Keys.Open(stored.Sealed, keys.TokenOf(caller.Owner))
 	if err == nil {
 		err = a.requireConfigured()
 	}

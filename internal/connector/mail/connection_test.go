@@ -37,7 +37,7 @@ func TestPastedAddressMustAnswerThisOwnersConsent(t *testing.T) {
 	r, _ := newGmailRig(t)
 	owner := r.Caller.Owner
 	paste := func(address string) error {
-		return r.Mail.Connect(t.Context(), owner, domain.ConnectRequest{RedirectedTo: address})
+		return r.Mail.Connect(t.Context(), r.Caller, domain.ConnectRequest{RedirectedTo: address})
 	}
 	assert.ErrorContains(t, paste(consent(t, r, domain.Owner{UserID: "usr_other"})), "start again")
 	assert.ErrorContains(t, paste("http://127.0.0.1:53682/?error=access_denied"), "access_denied")
@@ -54,7 +54,7 @@ func TestConsentIsSealedAndItsEndIsNoFallBackToTheLocalMailbox(t *testing.T) {
 	r.Connect(token)
 	assert.NotContains(t, storetest.Must(r.Store.Connection(t.Context(), r.Caller.Owner))(t).Sealed, token)
 
-	require.NoError(t, r.Mail.Disconnect(t.Context(), r.Caller.Owner))
+	require.NoError(t, r.Mail.Disconnect(t.Context(), r.Caller))
 	assert.False(t, fake.Granted(token))
 	r.Submit(domain.StepTool, domain.ToolMailSearch, `{}`)
 	assert.Equal(t, domain.CodeConnectionNeeded, domain.CodeOf(r.Attempt(domain.StepTool, r.Broker.Begin)))
