@@ -37,7 +37,7 @@ func (s *site) routes() (routes []string) {
 type access struct{ owner, maker, stranger, colleague, admin, approver, viewer, foreigner int }
 
 // Who may use a route that names no record.
-func anyone(ok int) access    { return access{ok, ok, ok, ok, ok, ok, ok, ok} }
+func anyone() access          { return access{200, 200, 200, 200, 200, 200, 200, 200} }
 func persons(ok int) access   { return access{ok, 403, 403, ok, ok, ok, ok, ok} }
 func workers(ok int) access   { return access{ok, ok, ok, ok, ok, 403, 403, ok} }
 func owners(ok int) access    { return access{ok, 403, 403, ok, ok, 403, 403, ok} }
@@ -45,10 +45,10 @@ func admins(ok int) access    { return access{403, 403, 403, 403, ok, 403, 403, 
 func hostAdmin(ok int) access { return access{403, 403, 403, 403, ok, 403, 403, 403} }
 
 // Who may use a route that names one of the owner's records, or of the tenant's.
-func readers(ok int) access   { return access{ok, ok, 404, 404, ok, ok, ok, 404} }
+func readers() access         { return access{200, 200, 404, 404, 200, 200, 200, 404} }
 func drivers(ok int) access   { return access{ok, ok, 404, 404, 403, 403, 403, 404} }
 func holder(ok int) access    { return access{ok, 403, 403, 404, 403, 403, 403, 404} }
-func private(ok int) access   { return access{ok, 403, 403, 404, 404, 403, 403, 404} }
+func private() access         { return access{200, 403, 403, 404, 404, 403, 403, 404} }
 func deciders(ok int) access  { return access{ok, 403, 403, 404, ok, ok, 403, 404} }
 func stoppers(ok int) access  { return access{ok, 403, 403, 404, ok, 403, 403, 404} }
 func ourAdmins(ok int) access { return access{403, 403, 403, 403, ok, 403, 403, 404} }
@@ -66,30 +66,30 @@ var rows = []struct {
 	route, id, body string
 	want            access
 }{
-	{"GET /v1/server", "", "", anyone(200)},
-	{"GET /v1/tools", "", "", anyone(200)},
+	{"GET /v1/server", "", "", anyone()},
+	{"GET /v1/tools", "", "", anyone()},
 	{"GET /v1/models", "", "", owners(200)},
 	{"GET /v1/usage", "", "", owners(200)},
 	{"GET /v1/usage/profiles", "", "", owners(200)},
 
 	{"POST /v1/work-items", "", itemBody, workers(201)},
-	{"GET /v1/work-items", "", "", anyone(200)},
-	{"GET /v1/work-items/{id}", "$item", "", readers(200)},
-	{"GET /v1/work-items/{id}/revisions", "$item", "", readers(200)},
-	{"GET /v1/work-items/{id}/revisions/{revision}/document", "$item", "", readers(200)},
+	{"GET /v1/work-items", "", "", anyone()},
+	{"GET /v1/work-items/{id}", "$item", "", readers()},
+	{"GET /v1/work-items/{id}/revisions", "$item", "", readers()},
+	{"GET /v1/work-items/{id}/revisions/{revision}/document", "$item", "", readers()},
 	{"POST /v1/work-items/{id}/revisions", "$item", itemBody, holder(201)},
 	{"POST /v1/work-items/{id}/erase", "$item", "", holder(200)},
 
 	{"POST /v1/runs", "", `{"work_item_id": "$item", "driver": "external"}`, drivers(201)},
-	{"GET /v1/runs", "", "", anyone(200)},
-	{"GET /v1/runs/{id}", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/steps", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/events", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/live", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/evidence", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/report", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/calls", "$run", "", readers(200)},
-	{"GET /v1/runs/{id}/calls/{call}", "$run", "", readers(200)},
+	{"GET /v1/runs", "", "", anyone()},
+	{"GET /v1/runs/{id}", "$run", "", readers()},
+	{"GET /v1/runs/{id}/steps", "$run", "", readers()},
+	{"GET /v1/runs/{id}/events", "$run", "", readers()},
+	{"GET /v1/runs/{id}/live", "$run", "", readers()},
+	{"GET /v1/runs/{id}/evidence", "$run", "", readers()},
+	{"GET /v1/runs/{id}/report", "$run", "", readers()},
+	{"GET /v1/runs/{id}/calls", "$run", "", readers()},
+	{"GET /v1/runs/{id}/calls/{call}", "$run", "", readers()},
 	{"POST /v1/runs/{id}/calls", "$run", `{"tool": "mail_search"}`, drivers(200)},
 	{"POST /v1/runs/{id}/finish", "$run", "", drivers(200)},
 	{"POST /v1/runs/{id}/cancel", "$run", "", access{200, 200, 404, 404, 200, 403, 403, 404}},
@@ -102,8 +102,8 @@ var rows = []struct {
 	{"POST /v1/runs/{id}/follow-up", "$answered", `{}`, holder(201)},
 	{"POST /v1/runs/{id}/erase", "$ended", "", holder(200)},
 
-	{"GET /v1/proposals", "", "", anyone(200)},
-	{"GET /v1/proposals/{id}", "$proposal", "", readers(200)},
+	{"GET /v1/proposals", "", "", anyone()},
+	{"GET /v1/proposals/{id}", "$proposal", "", readers()},
 	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest"}`, deciders(200)},
 	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest", "grant": {` + grantBody + `, "scope": "standing"}}`, holder(200)},
 	{"POST /v1/proposals/{id}/reject", "$proposal", "", deciders(200)},
@@ -116,8 +116,8 @@ var rows = []struct {
 	{"GET /v1/proposals/{id}/suggested-grant", "$proposal", "", holder(200)},
 	{"GET /v1/proposals/{id}/suggested-memory", "$proposal", "", holder(200)},
 
-	{"GET /v1/questions", "", "", anyone(200)},
-	{"GET /v1/questions/{id}", "$question", "", readers(200)},
+	{"GET /v1/questions", "", "", anyone()},
+	{"GET /v1/questions/{id}", "$question", "", readers()},
 	{"POST /v1/questions/{id}/answer", "$question", `{"answer": "Yes"}`, holder(200)},
 
 	{"POST /v1/grants", "", `{` + grantBody + `, "scope": "standing"}`, owners(201)},
@@ -125,34 +125,34 @@ var rows = []struct {
 	{"POST /v1/grants", "", `{` + grantBody + `, "scope": "work_item", "work_item_id": "$item"}`, holder(201)},
 	{"POST /v1/grants/preview", "", `{"tool": "mail_send", "condition": "true", "expires_in": "1h", "scope": "standing"}`, owners(200)},
 	{"GET /v1/grants", "", "", owners(200)},
-	{"GET /v1/grants/{id}", "$grant", "", private(200)},
-	{"POST /v1/grants/{id}/reinstate", "$grant", "", private(200)},
-	{"DELETE /v1/grants/{id}", "$grant", "", private(200)},
+	{"GET /v1/grants/{id}", "$grant", "", private()},
+	{"POST /v1/grants/{id}/reinstate", "$grant", "", private()},
+	{"DELETE /v1/grants/{id}", "$grant", "", private()},
 
 	{"POST /v1/memories", "", `{"kind": "user", "text": "t"}`, owners(201)},
 	{"POST /v1/memories", "", `{"kind": "user", "text": "t", "scope": "work_item", "work_item_id": "$item"}`, holder(201)},
 	{"POST /v1/memories", "", `{"kind": "user", "text": "t", "edit_id": "$proposal"}`, holder(201)},
 	{"GET /v1/memories", "", "", owners(200)},
-	{"GET /v1/memories/{id}", "$memory", "", private(200)},
-	{"PATCH /v1/memories/{id}", "$memory", `{"text": "t"}`, private(200)},
-	{"DELETE /v1/memories/{id}", "$memory", "", private(200)},
+	{"GET /v1/memories/{id}", "$memory", "", private()},
+	{"PATCH /v1/memories/{id}", "$memory", `{"text": "t"}`, private()},
+	{"DELETE /v1/memories/{id}", "$memory", "", private()},
 
 	{"POST /v1/profiles", "", `{"name": "n"}`, owners(201)},
 	{"GET /v1/profiles", "", "", owners(200)},
-	{"GET /v1/profiles/{name}", "$profile", "", private(200)},
-	{"GET /v1/profiles/{name}/admissions", "$profile", "", private(200)},
-	{"POST /v1/profiles/{name}/rollback", "$profile", "", private(200)},
+	{"GET /v1/profiles/{name}", "$profile", "", private()},
+	{"GET /v1/profiles/{name}/admissions", "$profile", "", private()},
+	{"POST /v1/profiles/{name}/rollback", "$profile", "", private()},
 	{"POST /v1/profile-proposals", "", `{"name": "p", "instructions": "i"}`, owners(201)},
 	{"POST /v1/profile-reviews", "", `{"profile": {"name": "$profile"}}`, owners(200)},
 	{"POST /v1/profile-reviews", "", `{"proposal_id": "$admission"}`, holder(200)},
 	{"POST /v1/cases", "", `{"run_id": "$ended"}`, holder(201)},
 	{"GET /v1/cases", "", "", owners(200)},
-	{"GET /v1/cases/{id}", "$case", "", private(200)},
-	{"DELETE /v1/cases/{id}", "$case", "", private(200)},
+	{"GET /v1/cases/{id}", "$case", "", private()},
+	{"DELETE /v1/cases/{id}", "$case", "", private()},
 	{"POST /v1/evaluations", "", `{"candidate": {"proposal_id": "$admission"}, "cases": ["$case"]}`, holder(201)},
 	{"GET /v1/evaluations", "", "", owners(200)},
-	{"GET /v1/evaluations/{id}", "$evaluation", "", private(200)},
-	{"POST /v1/evaluations/{id}/cancel", "$evaluation", "", private(200)},
+	{"GET /v1/evaluations/{id}", "$evaluation", "", private()},
+	{"POST /v1/evaluations/{id}/cancel", "$evaluation", "", private()},
 
 	{"GET /v1/connections/gmail", "", "", owners(200)},
 	{"PUT /v1/connections/gmail", "", `{"refresh_token": "r"}`, owners(409)},
@@ -164,7 +164,7 @@ var rows = []struct {
 	{"POST /v1/tokens", "", `{"name": "n"}`, owners(201)},
 	{"POST /v1/tokens", "", `{"name": "n", "role": "personal"}`, persons(201)},
 	{"GET /v1/tokens", "", "", persons(200)},
-	{"POST /v1/tokens/{id}/reinstate", "$token", "", private(200)},
+	{"POST /v1/tokens/{id}/reinstate", "$token", "", private()},
 	{"DELETE /v1/tokens/{id}", "$token", "", access{200, 403, 403, 404, 404, 404, 404, 404}},
 	{"POST /v1/sign-in-links", "", "", persons(201)},
 

@@ -20,9 +20,9 @@ import (
 // contents hashes each file in a folder. Every reader of SQLite's log writes to its index.
 func contents(t *testing.T, dir string) map[string]domain.Digest {
 	files := map[string]domain.Digest{}
-	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if files[path] = ""; err == nil && !entry.IsDir() && !strings.HasSuffix(path, "-shm") {
-			files[path] = domain.DigestOf(must(os.ReadFile(path))(t))
+			files[path] = domain.DigestOf(must(fs.ReadFile(os.DirFS(dir), path))(t))
 		}
 		return err
 	}))

@@ -64,7 +64,7 @@ func TestManyProcessesStartTogetherAndShareTheWork(t *testing.T) {
 
 	// Consent begins on one server and ends on another.
 	consent := must(a.api.BeginGmailConsent(t.Context(), domain.ConsentRequest{RedirectURI: a.url}))(t)
-	redirect := must(new(http.Transport).RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, consent.URL, nil))(t)))(t)
+	redirect := must(new(http.Transport).RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, consent.URL, nil))(t)))(t) //nolint:bodyclose // The next line does.
 	require.NoError(t, redirect.Body.Close())
 	must(b.api.ConnectGmail(t.Context(), domain.ConnectRequest{RedirectedTo: redirect.Header.Get("Location")}))(t)
 

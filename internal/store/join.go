@@ -29,7 +29,7 @@ func (s *Store) Join(ctx context.Context, temporal string, ousted func()) (leave
 	if s.config == nil {
 		return func() {}, nil
 	}
-	config, key := s.config.Copy(), int32(crc32.ChecksumIEEE([]byte(temporal))>>1) //nolint:gosec // It has 31 bits.
+	config, key := s.config.Copy(), int32(crc32.ChecksumIEEE([]byte(temporal))>>1)
 	// Otherwise a machine that lost power would keep its place for two hours.
 	config.RuntimeParams["tcp_keepalives_idle"], config.RuntimeParams["tcp_keepalives_interval"], config.RuntimeParams["tcp_keepalives_count"] = "10", "5", "3"
 	config.RuntimeParams["idle_session_timeout"] = "0"
