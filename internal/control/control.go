@@ -6,7 +6,6 @@ package control
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/throttle"
 	"github.com/countersign/countersign/internal/webhook"
-	"github.com/countersign/countersign/workflows"
 )
 
 const (
@@ -76,102 +74,6 @@ func (c *Control) catalog(caller domain.Caller) *connector.Catalog {
 }
 
 func (c *Control) offer(caller domain.Caller) domain.Offer { return c.catalog(caller).Offer(c.Models) }
-
-// command commits a change to a run that is the caller's, and then rings its workflow.
-func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
-	return c.intervene(ctx, caller, id, signal, func(tx *store.RunTx) error {
-		if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.CreatedBy); err != nil {
-			return err
-		}
-		return change(tx)
-	})
-}
-
-// intervene is command for any run that the caller sees. The change must itself say who may make it.
-func (c *Control) intervene(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
-	run, err := c.commit(ctx, caller, id, change)
-	if store.Committed(err) {
-		c.ring(ctx, id, signal)
-	}
-	return run, err
-}
-
-// recordedIf keeps the change that led to a refusal with this code.
-func recordedIf(code domain.Code, err error) error {
-	if domain.CodeOf(err) == code {
-		return store.Recorded{Refusal: err}
-	}
-	return err
-}
-
-func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.RunID, change func(*store.RunTx) error) (run *domain.Run, err error) {
-	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
-		locked, err := tx.LockRun(ctx, id)
-		if err != nil {
-			return err
-		}
-		if run = locked.Run; !caller.Sees(run.Owner, run.CreatedBy) {
-			return domain.NotFound("run")
-		}
-		locked.NeedsWake()
-		return change(locked)
-	})
-	return run, err
-}
-
-// follow carries a committed change on to the runs that it touches, even if its caller has since hung up or lost their credential.
-func (c *Control) follow(ctx context.Context, runs []domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) error {
-	ctx = context.WithoutCancel(ctx)
-	for _, id := range runs {
-		if _, err := c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
-			tx.NeedsWake()
-			return change(tx)
-		}); err != nil {
-			return err
-		}
-		c.ring(ctx, id, signal)
-	}
-	return nil
-}
-
-func (c *Control) ring(ctx context.Context, id domain.RunID, signal workflows.Signal) {
-	notify(ctx, id, func(ctx context.Context, id domain.RunID) error { return c.Doorbell.Ring(ctx, id, signal) })
-}
-
-// notify tells Temporal of a committed change. A failure is not the caller's: the change stands.
-func notify(ctx context.Context, id domain.RunID, tell func(context.Context, domain.RunID) error) {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), signalTimeout)
-	defer stop()
-	if err := tell(ctx, id); err != nil {
-		slog.WarnContext(ctx, "Temporal did not take a signal; the sweep will send it", "run", id, "cause", err)
-	}
-}
-
-// await reads until done reports true, the time is up or the caller leaves, and returns what it last read.
-func await[T any](ctx context.Context, c *Control, id domain.RunID, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
-	changed, stop := c.Store.Watch(id)
-	defer stop()
-	return awaitOn(ctx, c, changed, patience, read, done)
-}
-
-func awaitOn[T any](ctx context.Context, c *Control, changed <-chan struct{}, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
-	timeout := time.After(patience)
-	for {
-		value, err := read()
-		if err != nil || done(value) {
-			return value, err
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			return value, nil
-		case <-c.shutdown.waitsEnded():
-			return value, nil
-		case <-ctx.Done():
-			return value, nil
-		}
-	}
-}
 
 // createOnce makes something at most once for a key. The route and the request say what the key stands for.
 func createOnce[ID ~string, Request any](ctx context.Context, tx *store.Tx, caller domain.Caller, key Key, route string, request Request, create func() (ID, error)) (ID, error) {
