@@ -41,8 +41,8 @@ lint: ## Run gofmt, go vet, golangci-lint and workflowcheck, and look for stale 
 	$(GOLANGCI_LINT) run ./...
 	$(WORKFLOWCHECK) ./workflows
 
-bench: ## Measure all that docs/speed.md reports, on a quiet machine; it takes about 20 minutes
-	go test ./cmd/countersign -run '^$$' -timeout 30m -bench . -benchtime 5x
+bench: ## Measure speed, storage and recovery; it wants a quiet machine
+	go test ./cmd/countersign -run '^$$' -timeout 30m -bench . -benchtime 3x
 	go test ./e2e -run '^$$' -timeout 30m -bench 'Recovery|Cancel|RunPage' -benchtime 5x
 	go test ./e2e -run '^$$' -timeout 30m -bench 'Approval|WaitingRuns' -benchtime 1x
 
