@@ -56,7 +56,7 @@ func ourAdmins(ok int) access { return access{403, 403, 403, 403, ok, 403, 403, 
 const (
 	itemBody  = `{"title": "t", "instructions": "i"}`
 	grantBody = `"tool": "mail_send", "condition": "false", "expires_in": "1h"`
-	// twoPeople is the tenant's rule throughout, so that no one caller's yes sends anything.
+	// twoPeople is the tenant's rule throughout, so that no one caller's yes sends anything, and no grant could cover a mail.
 	twoPeople = `{"assurance": {"approvals": [{"tools": ["mail_send"], "count": 2}]}}`
 )
 
@@ -105,7 +105,7 @@ var rows = []struct {
 	{"GET /v1/proposals", "", "", anyone()},
 	{"GET /v1/proposals/{id}", "$proposal", "", readers()},
 	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest"}`, deciders(200)},
-	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest", "grant": {` + grantBody + `, "scope": "standing"}}`, holder(200)},
+	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest", "grant": {` + grantBody + `, "scope": "standing"}}`, holder(409)},
 	{"POST /v1/proposals/{id}/reject", "$proposal", "", deciders(200)},
 	{"POST /v1/proposals/decide", "", `{"decisions": [{"id": "$proposal", "outcome": "approved", "digest": "$digest"}]}`, persons(200)},
 	{"POST /v1/proposals/{id}/edit", "$proposal", `{"arguments": {"to": ["ada@example.org"], "subject": "s", "body": "b"}}`, holder(201)},
@@ -113,7 +113,7 @@ var rows = []struct {
 	{"POST /v1/proposals/{id}/claim", "$proposal", "", drivers(409)},
 	{"POST /v1/proposals/{id}/report", "$proposal", `{"outcome": "executed"}`, drivers(409)},
 	{"POST /v1/proposals/{id}/undo", "$proposal", "", holder(409)},
-	{"GET /v1/proposals/{id}/suggested-grant", "$proposal", "", holder(200)},
+	{"GET /v1/proposals/{id}/suggested-grant", "$proposal", "", holder(409)},
 	{"GET /v1/proposals/{id}/suggested-memory", "$proposal", "", holder(200)},
 
 	{"GET /v1/questions", "", "", anyone()},
