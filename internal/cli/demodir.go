@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -61,10 +62,14 @@ func (d demoDir) stock(ctx context.Context, api *client.Client) error {
 }
 
 func (d demoDir) close() error {
-	if d.temporary {
-		return os.RemoveAll(string(d.Dir))
+	if !d.temporary {
+		return nil
 	}
-	return nil
+	err := os.RemoveAll(string(d.Dir))
+	if runtime.GOOS == "windows" {
+		return nil // It cannot remove the files that the embedded Temporal keeps open, which hold no content.
+	}
+	return err
 }
 
 func exists(path string) bool {

@@ -104,7 +104,7 @@ func configure(file string) (*config.Config, map[primitives.ServiceName]static.H
 	return &config.Config{
 		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback}},
 		Persistence: config.Persistence{DefaultStore: storeName, VisibilityStore: storeName, NumHistoryShards: 1,
-			DataStores: map[string]config.DataStore{storeName: {SQL: sqliteAt(file, "WAL")}}},
+			DataStores: map[string]config.DataStore{storeName: {SQL: sqliteAt(file)}}},
 		ClusterMetadata: &cluster.Config{FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
 			ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend}}},
 		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},

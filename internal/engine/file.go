@@ -23,9 +23,9 @@ import (
 const retention = 7 * 24 * time.Hour
 
 // sqliteAt names the attributes without an underscore, or they would be ignored.
-func sqliteAt(file, journal string) *config.SQL {
+func sqliteAt(file string) *config.SQL {
 	return &config.SQL{PluginName: plugin.PluginName, DatabaseName: (&url.URL{Path: filepath.ToSlash(file)}).EscapedPath(),
-		ConnectAttributes: map[string]string{"mode": "rwc", "journal_mode": journal, "synchronous": "FULL"}}
+		ConnectAttributes: map[string]string{"mode": "rwc", "journal_mode": "WAL", "synchronous": "FULL"}}
 }
 
 // prepareFile makes sure that the file has this server's schema, which Temporal neither checks nor migrates.
@@ -44,6 +44,10 @@ func prepareFile(file string) error {
 	if err == nil {
 		slog.Warn("the embedded Temporal's file has another schema and is set aside; open runs will go on", "file", file+".old")
 	}
+	// The stamp is written last, so that a half-made schema is set aside in its turn.
+	if err := datadir.Write(stamp, nil); err != nil {
+		return err
+	}
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if err := os.Rename(file+suffix, file+".old"+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -55,14 +59,9 @@ func prepareFile(file string) error {
 	return datadir.Write(stamp, []byte(want))
 }
 
-// create builds the file under another name, since a half-made schema is never repaired.
+// create builds the file in place: Temporal never closes it, and Windows does not rename an open file.
 func create(file string) error {
-	fresh := file + ".new"
-	if err := errors.Join(os.RemoveAll(fresh), os.RemoveAll(fresh+"-journal")); err != nil {
-		return err
-	}
-	// With no write-ahead log, the one file is whole when it is renamed.
-	settings := sqliteAt(fresh, "DELETE")
+	settings := sqliteAt(file)
 	if err := sqlite.SetupSchema(settings); err != nil {
 		return err
 	}
@@ -71,10 +70,7 @@ func create(file string) error {
 		return err
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
-	if err := sqlite.CreateNamespaces(settings, namespace); err != nil {
-		return err
-	}
-	return os.Rename(fresh, file)
+	return sqlite.CreateNamespaces(settings, namespace)
 }
 
 func schemaHash() (domain.Digest, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/email"
 )
 
@@ -94,7 +95,7 @@ func (m *Mailbox) relabel(ctx context.Context, e entry, change email.Relabelling
 	if err != nil {
 		return unavailable(err)
 	}
-	if err := syncDir(m.dir); err != nil {
+	if err := datadir.Sync(m.dir); err != nil {
 		return domain.Errorf(domain.CodeOutcomeUnknown, "the labels may not be on disk: %v", err)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/email"
 )
 
@@ -28,7 +29,7 @@ func (m *Mailbox) Send(ctx context.Context, raw []byte, threadID string) (email.
 	if err := m.publish(raw, filepath.Join(m.path(sent), name+extension)); err != nil {
 		return email.Sent{}, unavailable(err)
 	}
-	if err := syncDir(m.path(sent)); err != nil {
+	if err := datadir.Sync(m.path(sent)); err != nil {
 		return email.Sent{}, domain.Errorf(domain.CodeOutcomeUnknown, "the sent mail may not be on disk: %v", err)
 	}
 
@@ -52,14 +53,6 @@ func (m *Mailbox) publish(raw []byte, target string) error {
 		return err
 	}
 	return os.Rename(temp.Name(), target)
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(filepath.Clean(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // FindSent implements email.Account. It looks at every sent file, whatever the checkpoint.
