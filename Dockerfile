@@ -3,7 +3,10 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o /countersign ./cmd/countersign
+# The build has no .git, so what `countersign version` prints is given with --build-arg.
+ARG VERSION COMMIT
+RUN stamp="$(go list -m)/internal/version" && CGO_ENABLED=0 go build -trimpath \
+    -ldflags "-s -w -X $stamp.release=$VERSION -X $stamp.commit=$COMMIT" -o /countersign ./cmd/countersign
 
 FROM alpine:3.22
 # backup and restore need client programs no older than the Postgres of docker-compose.yaml.

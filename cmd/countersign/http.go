@@ -11,6 +11,7 @@ import (
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/throttle"
+	"github.com/countersign/countersign/internal/version"
 	"github.com/countersign/countersign/internal/web"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 func (s *server) serveHTTP(ctx context.Context) error {
-	s.control = &control.Control{Store: s.store, Doorbell: s.doorbell, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version(),
+	s.control = &control.Control{Store: s.store, Doorbell: s.doorbell, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version.Current().Version,
 		TemporalUI: s.temporalUI, PublicURL: s.publicURL, Provider: s.provider, Throttle: throttle.New(s.settings.RateLimit.PerMinute()),
 		Models: agent.Specs(s.models), Limits: s.settings.Limits, Endpoints: s.webhooks}
 	if err := s.settings.Limits.Cover(s.control.Models); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/internal/telemetry"
+	"github.com/countersign/countersign/internal/version"
 )
 
 func (o *options) addTelemetryFlags(flags *pflag.FlagSet) {
@@ -18,7 +19,7 @@ func (o *options) addTelemetryFlags(flags *pflag.FlagSet) {
 
 // openTelemetry is the first stage, so that it is the last to close.
 func (p *process) openTelemetry(ctx context.Context) (err error) {
-	if p.telemetry, err = telemetry.Start(ctx, p.watching, version(), os.Stderr); err != nil {
+	if p.telemetry, err = telemetry.Start(ctx, p.watching, version.Current().Version, os.Stderr); err != nil {
 		return err
 	}
 	p.onClose(p.telemetry.Close)

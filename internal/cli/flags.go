@@ -50,6 +50,7 @@ func addChoiceFlag[Word ~string](flags *pflag.FlagSet, word *Word, name, usage s
 		}
 		return nil
 	})
+	flags.Lookup(name).Annotations = map[string][]string{choicesOfFlag: strings.Split(legible.Listed(choices), ", ")}
 }
 
 // addListFlag keeps an empty list apart from no list: the first is a choice, the second leaves it to a default.

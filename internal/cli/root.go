@@ -33,11 +33,10 @@ type ModelChoice struct{ ConfigFile, Name string }
 type StartServer func(context.Context, datadir.Dir, ModelChoice) (LocalServer, error)
 
 // NewRoot returns the program's command with every client command.
-func NewRoot(version string, start StartServer) *cobra.Command {
+func NewRoot(start StartServer) *cobra.Command {
 	root := &cobra.Command{
 		Use:               "countersign",
 		Short:             "Let an agent do long work, and act only with your exact consent",
-		Version:           version,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return fromEnvironment(command.Flags()) },
@@ -66,6 +65,7 @@ func NewRoot(version string, start StartServer) *cobra.Command {
 	group("prove", "Prove:", auditCommand(), evidenceCommand(), verifyCommand(), keyCommand(), eraseCommand())
 	group("team", "Team:", peopleCommand(), policyCommand(), tenantCommand())
 	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand(), webhooksCommand(), mcpCommand())
+	addVersion(root)
 	return root
 }
 
@@ -133,6 +133,7 @@ func Execute(root *cobra.Command) int {
 			end(errTerminated)
 		}
 	}()
+	addCompletion(root)
 	if err := root.ExecuteContext(ctx); err != nil {
 		newScreen(root.ErrOrStderr()).failure(err)
 		return 1

@@ -36,7 +36,7 @@ func installed(t *testing.T, address string) datadir.Dir {
 func list(t *testing.T, dir datadir.Dir, flags ...string) error {
 	t.Setenv("COUNTERSIGN_SERVER", "")
 	t.Setenv("COUNTERSIGN_TOKEN", "")
-	root := NewRoot("test", nil)
+	root := NewRoot(nil)
 	root.SetOut(io.Discard)
 	root.SetArgs(append(flags, "list", "--data-dir", string(dir)))
 	return root.ExecuteContext(t.Context())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/countersign/countersign/internal/version"
 )
 
 const (
@@ -48,12 +49,12 @@ func (s *Server) connect(ctx context.Context, limit time.Duration) (*link, error
 	return opened, err
 }
 
-func (s *Server) open(ctx context.Context, version string) (*link, error) {
+func (s *Server) open(ctx context.Context, protocol string) (*link, error) {
 	transport, hangUp, err := s.dial()
 	if err != nil {
 		return nil, err
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "countersign", Version: "1"}, &sdk.ClientOptions{
+	client := sdk.NewClient(&sdk.Implementation{Name: "countersign", Version: version.Current().Version}, &sdk.ClientOptions{
 		// The server may ask nothing of us. Offering roots would even replace the folders that the owner gave it.
 		Capabilities: &sdk.ClientCapabilities{},
 		// Otherwise the SDK sends a call again when the server asks it to.
@@ -67,7 +68,7 @@ func (s *Server) open(ctx context.Context, version string) (*link, error) {
 	})
 	client.AddSendingMiddleware(neverCache)
 	session, err := within(ctx, func() (*sdk.ClientSession, error) {
-		return client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+		return client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: protocol})
 	})
 	if err != nil {
 		hangUp()

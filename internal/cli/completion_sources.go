@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/countersign/countersign/client"
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
+)
+
+// completions says what a placeholder or a flag stands for: in every command, or in those under the words before it.
+var completions = map[string][]source{
+	"RUN":        {offerRuns("")},
+	"pause RUN":  {offerRuns(domain.RunRunning), offerRuns(domain.RunWaiting)},
+	"resume RUN": {offerRuns(domain.RunPaused)},
+	"retry RUN":  {offerRuns(domain.RunPaused), offerRuns(domain.RunWaiting)},
+	"steer RUN":  offerOpenRuns,
+	"cancel RUN": offerOpenRuns,
+
+	"PROPOSAL":              {offerProposals(domain.ProposalPending)},
+	"claim PROPOSAL":        {offerProposals(domain.ProposalApproved)},
+	"report PROPOSAL":       {offerProposals(domain.ProposalExecuting), offerProposals(domain.ProposalUnknown)},
+	"settle PROPOSAL":       {offerProposals(domain.ProposalUnknown)},
+	"undo PROPOSAL":         {offerProposals(domain.ProposalExecuted)},
+	"memory learn PROPOSAL": {offerProposals("")},
+
+	"show ID":  {offerProposals(domain.ProposalPending), offerQuestions, offerRuns(""), offerProposals(""), offerGrants, offerWorkItems, offerMemories},
+	"erase ID": {offerRuns(""), offerWorkItems},
+
+	"CANDIDATE":  {offerCandidates},
+	"CASE":       {offerCases},
+	"EVALUATION": {offerEvaluations},
+	"GRANT":      {offerGrants},
+	"MEMORY":     {offerMemories},
+	"QUESTION":   {offerQuestions},
+	"TOKEN_ID":   {offerTokens},
+	"TOOL":       {offerTools},
+	"WORK_ITEM":  {offerWorkItems},
+
+	"people NAME":     {offerPeople},
+	"people add NAME": nil,
+	"profile NAME":    {offerProfiles},
+	"usage NAME":      {offerProfiles},
+	"webhooks NAME":   {offerWebhooks},
+
+	"--approver":      {offerPeople},
+	"--case":          {offerCases},
+	"--holder":        {offerTokens},
+	"--log-format":    {fixed("text", "json")},
+	"--log-level":     {fixed("debug", "info", "warn", "error")},
+	"--owner":         {offerPeople},
+	"--parent":        {offerRuns("")},
+	"--profile":       {offerProfiles},
+	"--run":           offerOpenRuns,
+	"--tool":          {offerTools},
+	"--tools":         {offerTools},
+	"--work-item":     {offerWorkItems},
+	"profile --model": {offerModels},
+	"run --model":     {offerModels},
+	"people --role":   {fixed(domain.Roles...)},
+	"token --role":    {fixed(domain.TokenAgent, domain.TokenPersonal)},
+	"list --status": {fixed(domain.RunRunning, domain.RunWaiting, domain.RunPaused,
+		domain.RunCompleted, domain.RunFailed, domain.RunCancelled, domain.RunExpired)},
+}
+
+func fixed[Word ~string](words ...Word) source {
+	return func(context.Context, func() (*client.Client, error)) (offers []offer) {
+		for _, word := range words {
+			offers = append(offers, offer{word: string(word)})
+		}
+		return offers
+	}
+}
+
+// live offers the records at the start of one of the server's lists. One that describe gives no word is left out.
+func live[Record any](list func(*client.Client, context.Context) client.List[Record], describe func(Record) offer) source {
+	const maxRecords = 200
+	return func(ctx context.Context, server func() (*client.Client, error)) (offers []offer) {
+		api, err := server()
+		if err != nil {
+			return nil
+		}
+		for record, err := range list(api, ctx) {
+			if err != nil {
+				break
+			}
+			if offers = append(offers, describe(record)); len(offers) == maxRecords {
+				break
+			}
+		}
+		return offers
+	}
+}
+
+// filtered is live for a list that takes a filter.
+func filtered[Record, Filter any](list func(*client.Client, context.Context, Filter) client.List[Record], filter Filter, describe func(Record) offer) source {
+	return live(func(api *client.Client, ctx context.Context) client.List[Record] { return list(api, ctx, filter) }, describe) //nolint:revive // The order of a method expression.
+}
+
+func offerRuns(status domain.RunStatus) source {
+	return filtered((*client.Client).Runs, domain.RunFilter{Status: status}, func(run domain.Run) offer {
+		return offer{string(run.ID), string(run.Status) + ": " + legible.RunName(run)}
+	})
+}
+
+func offerProposals(status domain.ProposalStatus) source {
+	return filtered((*client.Client).Proposals, domain.ProposalFilter{Status: status}, describeProposal)
+}
+
+func describeProposal(proposal domain.Proposal) offer {
+	return offer{string(proposal.ID), legible.Action(proposal.Action)}
+}
+
+var (
+	offerOpenRuns   = []source{offerRuns(domain.RunRunning), offerRuns(domain.RunWaiting), offerRuns(domain.RunPaused)}
+	offerCandidates = filtered((*client.Client).Proposals, domain.ProposalFilter{Status: domain.ProposalPending, Tool: domain.ToolProfilePropose}, describeProposal)
+	offerQuestions  = filtered((*client.Client).Questions, domain.QuestionFilter{Status: domain.QuestionPending},
+		func(q domain.Question) offer { return offer{string(q.ID), q.Question} })
+	offerGrants = filtered((*client.Client).Grants, domain.GrantFilter{},
+		func(g domain.Grant) offer {
+			return offer{string(g.ID), string(g.Status) + ": " + string(g.Tool) + " if " + g.Condition}
+		})
+	offerWorkItems = filtered((*client.Client).WorkItems, domain.WorkItemFilter{}, func(w domain.WorkItem) offer { return offer{string(w.ID), w.Title} })
+	offerMemories  = filtered((*client.Client).Memories, domain.MemoryFilter{}, func(m domain.Memory) offer { return offer{string(m.ID), m.Text} })
+
+	offerCases       = live((*client.Client).Cases, func(c domain.Case) offer { return offer{string(c.ID), c.Name} })
+	offerEvaluations = live((*client.Client).Evaluations, func(e domain.Evaluation) offer { return offer{string(e.ID), string(e.Status) + ": " + e.Profile} })
+	offerModels      = live((*client.Client).Models, func(m domain.ModelSpec) offer { return offer{m.Name, m.Provider} })
+	offerProfiles    = live((*client.Client).Profiles, func(p domain.Profile) offer { return offer{p.Name, p.Instructions} })
+	offerTools       = live((*client.Client).Tools, func(t domain.Tool) offer { return offer{string(t.Name), t.Description} })
+	offerWebhooks    = live((*client.Client).Webhooks, func(w domain.Webhook) offer { return offer{string(w.Name), w.Host} })
+
+	offerTokens = live((*client.Client).Tokens, func(t domain.Token) offer {
+		if !t.RevokedAt.IsZero() {
+			return offer{}
+		}
+		return offer{string(t.ID), string(t.Role) + ": " + t.Name}
+	})
+	offerPeople = live((*client.Client).People, func(p domain.Person) offer {
+		if p.Removed() {
+			return offer{}
+		}
+		return offer{p.Name, string(p.Role)}
+	})
+)
