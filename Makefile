@@ -4,10 +4,12 @@ WORKFLOWCHECK = go run go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 FUZZED = .
 FUZZTIME = 10s
 FUZZERS = 1
+VERSION = $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.1.0)
+TARGETS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e -e /faults)
 
-.PHONY: help generate screenshots build demo test race fuzz lint bench faults histories
+.PHONY: help generate screenshots build dist installs demo test race fuzz lint bench faults histories
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -17,6 +19,12 @@ generate: ## Turn the page templates into Go
 
 build: ## Build bin/countersign
 	go build -o bin/countersign ./cmd/countersign
+
+dist: ## Build release archives of VERSION for TARGETS into bin/dist
+	release/dist.sh bin/dist '$(VERSION)' $(TARGETS)
+
+installs: ## Install from an archive and from git, and run the demo with each; CROSS adds platforms to compile
+	release/installs.sh $(CROSS)
 
 demo: ## Run the main job on sample mail
 	go run ./cmd/countersign demo
