@@ -33,7 +33,7 @@ func (a *Activities) Review(ctx context.Context, id domain.RunID) (domain.Due, e
 		tx.Woken()
 		return nil
 	})
-	return due, forHistory(id, err)
+	return due, forHistory(ctx, id, err)
 }
 
 // Cancel is Review for a workflow that has been asked to stop. Unless the owner asked, an operator did.
@@ -43,7 +43,7 @@ func (a *Activities) Cancel(ctx context.Context, id domain.RunID) (domain.Due, e
 		tx.Abort()
 		return nil
 	})
-	return due, forHistory(id, err)
+	return due, forHistory(ctx, id, err)
 }
 
 // ModelTurn takes one turn of the built-in agent.
@@ -62,7 +62,7 @@ func (a *Activities) Assurance(ctx context.Context, task domain.Task) (domain.Du
 		return a.attempt(ctx, task, a.Broker.Begin)
 	}
 	due, err := a.Broker.AssureRun(ctx, task.RunID)
-	return due, forHistory(task.RunID, err)
+	return due, forHistory(ctx, task.RunID, err)
 }
 
 // Record does the internal step of an advance.
@@ -88,11 +88,11 @@ func (a *Activities) Reconcile(ctx context.Context, task domain.Task) (domain.Du
 }
 
 // forHistory reduces an error to its code, since Temporal's history must hold no content.
-func forHistory(run domain.RunID, err error) error {
+func forHistory(ctx context.Context, run domain.RunID, err error) error {
 	if err == nil {
 		return nil
 	}
-	logUncoded(run, err)
+	logUncoded(ctx, run, err)
 	code := domain.CodeOf(err)
 	if code == domain.CodeNotFound {
 		// This database has no such run, and never will.
@@ -106,8 +106,8 @@ func retry(code domain.Code) error {
 	return temporal.NewApplicationErrorWithOptions(string(code), string(code), temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
-func logUncoded(run domain.RunID, err error) {
+func logUncoded(ctx context.Context, run domain.RunID, err error) {
 	if domain.AsError(err).Unexpected() && !errors.Is(err, context.Canceled) {
-		slog.Error("a step failed", "run", run, "cause", err)
+		slog.ErrorContext(ctx, "a step failed", "run", run, "cause", err)
 	}
 }

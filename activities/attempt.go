@@ -32,14 +32,14 @@ func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.
 		due, err = a.Store.Acquire(ctx, task, func(_ *store.RunTx, work store.Work) { lease = work.Lease })
 	}
 	if err != nil || lease == (domain.Lease{}) {
-		return due, forHistory(task.RunID, err)
+		return due, forHistory(ctx, task.RunID, err)
 	}
 	if rest != nil {
 		due, failure = rest(ctx)
 	}
 	cause := domain.AsError(failure)
 	if cause != nil {
-		logUncoded(task.RunID, failure)
+		logUncoded(ctx, task.RunID, failure)
 		if ctx.Err() != nil {
 			cause = domain.Errorf(domain.CodeUnavailable, "the attempt ran out of time, or its worker was stopped")
 		}
@@ -47,7 +47,7 @@ func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.
 			tx.Fail(lease, cause)
 			return nil
 		}); err != nil {
-			return domain.Due{}, forHistory(task.RunID, err)
+			return domain.Due{}, forHistory(ctx, task.RunID, err)
 		}
 	}
 	if slices.Contains(due.Tasks, task) {

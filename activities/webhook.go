@@ -11,35 +11,35 @@ import (
 // GatherNotices returns what is due for a webhook.
 func (a *Activities) GatherNotices(ctx context.Context, id domain.WebhookID) (domain.Delivery, error) {
 	due, err := a.Store.Gather(ctx, id)
-	return due, webhookFault(id, err)
+	return due, webhookFault(ctx, id, err)
 }
 
 // PostWebhook tries once to deliver a message, unless that is over already.
 func (a *Activities) PostWebhook(ctx context.Context, due domain.Delivery) error {
 	hook, err := a.Store.Webhook(ctx, due.Webhook)
 	if err != nil || hook.Bulletin == nil || hook.Bulletin.ID != due.Bulletin {
-		return webhookFault(due.Webhook, err)
+		return webhookFault(ctx, due.Webhook, err)
 	}
 	fault := a.Webhooks.Post(ctx, hook.Name, *hook.Bulletin)
 	again, err := a.Store.RecordPost(ctx, hook.ID, due.Bulletin, fault)
 	switch {
 	case err != nil:
-		return webhookFault(hook.ID, err)
+		return webhookFault(ctx, hook.ID, err)
 	case again:
 		return retry(fault.Code)
 	case fault != nil:
-		slog.Warn("a webhook's message was given up", "webhook", hook.Name, "cause", fault.Message)
+		slog.WarnContext(ctx, "a webhook's message was given up", "webhook", hook.Name, "cause", fault.Message)
 	}
 	return nil
 }
 
 // webhookFault reduces an error to its code. A webhook that has left the config has nothing more to be told.
-func webhookFault(id domain.WebhookID, err error) error {
+func webhookFault(ctx context.Context, id domain.WebhookID, err error) error {
 	if err == nil || domain.CodeOf(err) == domain.CodeNotFound {
 		return nil
 	}
 	if !errors.Is(err, context.Canceled) {
-		slog.Error("a webhook's delivery failed", "webhook", id, "cause", err)
+		slog.ErrorContext(ctx, "a webhook's delivery failed", "webhook", id, "cause", err)
 	}
 	return retry(domain.CodeOf(err))
 }
