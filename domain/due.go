@@ -65,7 +65,7 @@ func (d Due) WakeAt() time.Time {
 
 func (s *RunState) due() Due {
 	run := s.Run
-	due := Due{Version: run.Progress.Epoch + run.Progress.Events + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
+	due := Due{Version: run.Progress.Version() + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
 	if !run.Status.Ended() {
 		due.wake(TimerDeadline, run.Deadline)
 		if run.Progress.VerdictWanted {
@@ -110,3 +110,6 @@ func (d *Due) wake(kind TimerKind, at time.Time) {
 		d.Timers[i].At = at
 	}
 }
+
+// Version is that of the run's Due as it was last committed.
+func (p Progress) Version() int { return p.Epoch + p.Events }

@@ -76,8 +76,8 @@ func (s *sweeper) check(ctx context.Context) (err error) {
 		open, err = s.bell.Store.RunsNotClosed(ctx, s.checked, checksPerSweep)
 		missing = false
 		for _, id := range open {
-			mended, mendErr := s.bell.Mend(ctx, id)
-			s.checked, missing, err = id, missing || mended, cmp.Or(err, mendErr)
+			lost, reviveErr := s.bell.Revive(ctx, id)
+			s.checked, missing, err = id, missing || lost, cmp.Or(err, reviveErr)
 		}
 		if len(open) < checksPerSweep {
 			s.checked = ""

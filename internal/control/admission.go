@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
 )
 
 // StartRun admits a run and starts its workflow.
@@ -43,17 +44,20 @@ func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, 
 
 func (c *Control) start(ctx context.Context, caller domain.Caller, create func(*store.Tx) (domain.RunID, error)) (*domain.Run, error) {
 	var id domain.RunID
-	tell := c.Doorbell.Revive // A repeated request may name a run whose workflow has ended.
+	added := false
 	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
-		if id, err = create(tx); tx.Added(id) {
-			tell = c.Doorbell.Start
-		}
+		id, err = create(tx)
+		added = tx.Added(id)
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	run, err := c.Store.Run(ctx, id)
-	notify(ctx, id, tell)
+	if added {
+		notify(ctx, id, c.Doorbell.Start)
+	} else {
+		c.ring(ctx, id, workflows.SignalWake) // A repeated request may name a run that is over, and needs no workflow.
+	}
 	return run, err
 }
 

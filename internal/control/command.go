@@ -52,16 +52,22 @@ func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.Ru
 }
 
 // follow carries a committed change on to the runs that it touches, even if its caller has since hung up or lost their credential.
+// It rings those that have news, and leaves the rest to the sweep.
 func (c *Control) follow(ctx context.Context, runs []domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) error {
 	ctx = context.WithoutCancel(ctx)
 	for _, id := range runs {
-		if _, err := c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
+		var before int
+		due, err := c.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
+			before = tx.Run.Progress.Version()
 			tx.NeedsWake()
 			return change(tx)
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
-		c.ring(ctx, id, signal)
+		if due.Version > before {
+			c.ring(ctx, id, signal)
+		}
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (c *Control) Evaluate(ctx context.Context, caller domain.Caller, key Key, r
 		return nil, err
 	}
 	for _, trial := range first {
-		notify(ctx, trial, c.Doorbell.Revive)
+		notify(ctx, trial, c.Doorbell.Start)
 	}
 	return c.Store.Evaluation(ctx, caller.Owner, id)
 }

@@ -38,7 +38,7 @@ func (c *Control) inMCPRun(ctx context.Context, caller domain.Caller, change fun
 		return err
 	}
 	if task.started {
-		notify(ctx, task.run.Run.ID, c.Doorbell.Revive)
+		notify(ctx, task.run.Run.ID, c.Doorbell.Start)
 	}
 	if task.signal != "" {
 		c.ring(ctx, task.run.Run.ID, task.signal)

@@ -100,19 +100,13 @@ func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id dom
 // followPerson takes the lock of each run that the change touches, which lapses what it has ended.
 func (c *Control) followPerson(ctx context.Context, by domain.Actor, person domain.Person) error {
 	touched, err := c.Store.RunsTouchedBy(ctx, person)
-	for i := 0; err == nil && i < len(touched); i++ {
-		var before int
-		var due domain.Due
-		if due, err = c.Store.UpdateRun(ctx, touched[i], func(tx *store.RunTx) error {
-			before = tx.Run.Progress.Events
-			tx.Disown(by, person)
-			tx.NeedsWake()
-			return nil
-		}); err == nil && due.Version > before {
-			c.ring(ctx, touched[i], workflows.SignalApproval)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return c.follow(ctx, touched, workflows.SignalApproval, func(tx *store.RunTx) error {
+		tx.Disown(by, person)
+		return nil
+	})
 }
 
 // IssueTokenFor gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.

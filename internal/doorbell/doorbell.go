@@ -26,11 +26,15 @@ func QueueOf(host domain.TenantID) string { return "countersign-" + string(host)
 
 // Start starts a run's workflow, unless one is running.
 func (d *Doorbell) Start(ctx context.Context, id domain.RunID) error {
-	_, err := d.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: string(id), TaskQueue: d.TaskQueue, WorkflowTaskTimeout: workflows.TaskTimeout,
-		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-	}, workflows.RunWorkflow, workflows.Input{RunID: id})
+	_, err := d.Temporal.ExecuteWorkflow(ctx, d.unlessRunning(string(id)), workflows.RunWorkflow, workflows.Input{RunID: id})
 	return err
+}
+
+func (d *Doorbell) unlessRunning(id string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
+		ID: id, TaskQueue: d.TaskQueue, WorkflowTaskTimeout: workflows.TaskTimeout,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+	}
 }
 
 // Ring signals a run's workflow.
@@ -54,7 +58,7 @@ func (d *Doorbell) Cancel(ctx context.Context, id domain.RunID) error {
 
 func (d *Doorbell) orRevive(ctx context.Context, id domain.RunID, err error) error {
 	if gone(err) {
-		return d.Revive(ctx, id)
+		_, err = d.Revive(ctx, id)
 	}
 	return err
 }
@@ -64,15 +68,9 @@ func gone(err error) bool {
 	return gone
 }
 
-// Revive gives a run a workflow if it needs one and has none. If an operator terminated
+// Revive gives a run a workflow if it needs one, and reports whether it had none. If an operator terminated
 // the last, they meant the run to stop: it is cancelled, and a new workflow only tidies up.
-func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) error {
-	_, err := d.Mend(ctx, id)
-	return err
-}
-
-// Mend is Revive, and reports whether the workflow was missing.
-func (d *Doorbell) Mend(ctx context.Context, id domain.RunID) (missing bool, err error) {
+func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) (missing bool, err error) {
 	described, err := d.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if err != nil && !gone(err) {
 		return false, err
