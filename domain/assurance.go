@@ -16,7 +16,8 @@ type Facts struct {
 	SendBarred     bool
 	// Action is nil when the subject is the run itself.
 	Action *Action
-	Class  ToolClass
+	// Class is this call's. It is read_only, whatever the action's tool is, if the config lets the call run as a read.
+	Class ToolClass
 	// Provenance is that of an action with an effect.
 	Provenance Provenance
 	// Label is the origin of what a read will return. It is empty if the read is no new source.

@@ -109,6 +109,7 @@ func (s *RunState) giveBack(step *Step, cause *Error) {
 	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
 }
 
+// local reports whether the step needs only the database, and so can be a local activity.
 func (step *Step) local() bool {
 	return step.Kind == StepTool && slices.Contains([]ToolName{ToolDocumentRead, ToolResultRead, ToolMemorySearch, ToolAskOwner, ToolDelegate}, step.Tool)
 }

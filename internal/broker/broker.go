@@ -44,7 +44,7 @@ func (b *Broker) Begin(ctx context.Context, tx *store.RunTx, work store.Work) (s
 	case err != nil:
 		rest = func(context.Context) (domain.Due, error) { return domain.Due{}, err }
 	case tool.Read != nil && tool.Target == nil && !tool.Class.HasEffect() && !work.Run.InTrial():
-		if passed, err := b.judgeRead(ctx, tx, work, tool, ""); err != nil || !passed {
+		if passed, err := b.judgeRead(ctx, tx, work, actionOf(work, tool, "")); err != nil || !passed {
 			return nil, err
 		}
 		rest = func(ctx context.Context) (domain.Due, error) { return b.fetch(ctx, work, tool) }
@@ -84,12 +84,17 @@ func (b *Broker) toolFor(ctx context.Context, q store.Queries, work store.Work) 
 func (b *Broker) serve(ctx context.Context, work store.Work, tool connector.Tool) (domain.Due, error) {
 	switch class := tool.ClassOf(work.Call.Arguments); {
 	case work.Run.InTrial() && (class.HasEffect() || !tool.Name.StaysInRun()):
-		return b.rehearse(ctx, work, domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: work.Call.Arguments, RecipientFields: tool.RecipientFields}, class)
+		return b.rehearse(ctx, work, actionOf(work, tool, ""), class)
 	case class.HasEffect():
 		return b.propose(ctx, work.Lease, tool, requestOf(work))
 	default:
 		return b.read(ctx, work, tool)
 	}
+}
+
+// actionOf is a call as far as it is known without asking its connector.
+func actionOf(work store.Work, tool connector.Tool, target domain.Target) domain.Action {
+	return domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: work.Call.Arguments, RecipientFields: tool.RecipientFields, Target: target}
 }
 
 func requestOf(work store.Work) connector.Request {

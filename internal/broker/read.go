@@ -19,7 +19,7 @@ func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool)
 	}
 	proceed := false
 	due, err = b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
-		if passed, err := b.judgeRead(ctx, tx, work, tool, target); err != nil || !passed {
+		if passed, err := b.judgeRead(ctx, tx, work, actionOf(work, tool, target)); err != nil || !passed {
 			return err
 		}
 		switch tool.Name {
@@ -41,8 +41,8 @@ func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool)
 	}
 }
 
-// judgeRead records the verdict. If it fails, the call is denied and its step is over.
-func (b *Broker) judgeRead(ctx context.Context, tx *store.RunTx, work store.Work, tool connector.Tool, target domain.Target) (passed bool, err error) {
+// judgeRead records the verdict that every read needs, replayed or not. If it fails, the call is denied and its step is over.
+func (b *Broker) judgeRead(ctx context.Context, tx *store.RunTx, work store.Work, action domain.Action) (passed bool, err error) {
 	step, err := tx.Held(work.Lease)
 	if err != nil {
 		return false, err
@@ -51,7 +51,6 @@ func (b *Broker) judgeRead(ctx context.Context, tx *store.RunTx, work store.Work
 	if err != nil {
 		return false, err
 	}
-	action := domain.Action{Tool: tool.Name, Class: tool.Class, Arguments: work.Call.Arguments, Target: target}
 	verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: domain.ClassReadOnly, Label: origin})
 	return err == nil && tx.Judge(step, verdict), err
 }

@@ -10,15 +10,15 @@ import (
 
 // follow takes in a run's new messages and events. The ledger gives the order in which calls finished, which their numbers do not.
 func (s *sources) follow(ctx context.Context, run domain.RunID) error {
-	said, err := s.store.OwnersMessages(ctx, run)
+	pinned, err := s.store.PinnedAfter(ctx, run, s.messages[run])
 	if err != nil {
 		return err
 	}
-	for _, message := range said {
-		if message.Number > s.messages[run] {
+	for _, message := range pinned {
+		if message.Role == domain.MessageOwner {
 			s.index.Vouch("your message to the agent", message.Text)
-			s.messages[run] = message.Number
 		}
+		s.messages[run] = message.Number
 	}
 	events, err := s.store.HeadersAfter(ctx, run, s.events[run])
 	if err != nil {

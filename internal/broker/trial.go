@@ -18,21 +18,12 @@ func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Ac
 	if class.HasEffect() {
 		return b.simulate(ctx, work, action)
 	}
-	origin, err := label(ctx, b.Store.Queries, work.Run, work.Call.CallRequest)
-	if err != nil {
-		return domain.Due{}, err
-	}
 	recording, exact, err := b.Store.Recording(ctx, work.Run.Contract.Trial.CaseID, action.Tool, action.Arguments)
 	if err != nil {
 		return domain.Due{}, err
 	}
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
-		step, err := tx.Held(work.Lease)
-		if err != nil {
-			return err
-		}
-		verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: class, Label: origin})
-		if err != nil || !tx.Judge(step, verdict) {
+		if passed, err := b.judgeRead(ctx, tx, work, action); err != nil || !passed {
 			return err
 		}
 		return tx.Replay(work.Lease, recording, exact)

@@ -117,18 +117,15 @@ func (s *Store) erase(ctx context.Context, update updater, asker *domain.Actor, 
 
 // lockItem keeps a follow-up, a trial or any other new run from starting meanwhile.
 func (e *eraser) lockItem(ctx context.Context, id domain.WorkItemID) (*domain.WorkItem, error) {
-	if _, err := e.db.ExecContext(ctx, "SELECT 1 FROM cases WHERE owner_id = (SELECT owner_id FROM work_items WHERE id = $1) AND "+keptCase+
-		" ORDER BY created_at, id"+e.dialect.forUpdate, id); err != nil {
-		return nil, err
-	}
-	if _, err := e.db.ExecContext(ctx, "SELECT 1 FROM work_items WHERE id = $1"+e.dialect.forUpdate, id); err != nil {
-		return nil, err
-	}
 	item, err := e.WorkItem(ctx, id, 0)
-	if err == nil {
-		e.owner = item.Owner
+	if err != nil {
+		return nil, err
 	}
-	return item, err
+	e.owner = item.Owner
+	if _, err := e.LockCases(ctx, e.owner); err != nil {
+		return nil, err
+	}
+	return e.lockWorkItem(ctx, id)
 }
 
 // lock reads a run and locks its Work Item.

@@ -90,7 +90,7 @@ func (tx *Tx) newRunTx() *RunTx {
 func (r *RunTx) readingWorld(run string, args ...any) statement {
 	return statement{about: policies.name, args: args, text: `SELECT ` + r.Tx.dialect.now + `, (SELECT revision FROM work_items WHERE id = run.work_item_id),
 			EXISTS (SELECT 1 FROM connections WHERE owner_id = run.owner_id AND status = 'connected'), version, rules, tenant_rules,
-			NOT may_send, removed_at IS NOT NULL OR role NOT IN ('admin', 'owner')
+			NOT may_send, ` + ownerGone + `
 		FROM (` + run + `) AS run JOIN users ON users.id = run.owner_id JOIN policies ON policies.tenant_id = users.tenant_id
 			AND version = (SELECT max(version) FROM policies WHERE tenant_id = users.tenant_id)`,
 		each: func(row scanner) error {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -48,8 +47,7 @@ func (r *RunTx) saveMessages(ctx context.Context) error {
 	return nil
 }
 
-// OwnersMessages returns the steering and follow-up messages that the agent has been given, carried ones too.
-func (q Queries) OwnersMessages(ctx context.Context, run domain.RunID) ([]domain.Message, error) {
-	pinned, err := messages.list(ctx, q, "WHERE run_id = $1 AND pinned ORDER BY number", run)
-	return slices.DeleteFunc(pinned, func(m domain.Message) bool { return m.Role != domain.MessageOwner }), err
+// PinnedAfter returns the pinned messages after a number. Among them are all of the owner's, carried ones too.
+func (q Queries) PinnedAfter(ctx context.Context, run domain.RunID, number int) ([]domain.Message, error) {
+	return messages.list(ctx, q, "WHERE run_id = $1 AND pinned AND number > $2 ORDER BY number", run, number)
 }

@@ -45,14 +45,18 @@ func (q Queries) Revisions(ctx context.Context, id domain.WorkItemID, request do
 
 // LockWorkItem takes the lock of a Work Item that is the caller's, and returns its newest revision.
 func (tx *Tx) LockWorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID) (*domain.WorkItem, error) {
-	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM work_items WHERE id = $1"+tx.dialect.forUpdate, id); err != nil {
-		return nil, err
-	}
-	item, err := tx.WorkItem(ctx, id, 0)
+	item, err := tx.lockWorkItem(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	return item, caller.RequireHold(revisions.noun, item.Owner, item.CreatedBy)
+}
+
+func (tx *Tx) lockWorkItem(ctx context.Context, id domain.WorkItemID) (*domain.WorkItem, error) {
+	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM work_items WHERE id = $1"+tx.dialect.forUpdate, id); err != nil {
+		return nil, err
+	}
+	return tx.WorkItem(ctx, id, 0)
 }
 
 // AddRevision stores the next revision of a locked Work Item, or the first of one that has no id yet.
