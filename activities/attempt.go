@@ -14,11 +14,15 @@ import (
 
 const heartbeatInterval = time.Second
 
-// attempt takes a step's lease, does its work and records a failure.
-// It returns an error exactly when Temporal should try the step again.
+// attempt is one try at a step, with heartbeats. It returns an error exactly when Temporal should try again.
 func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.Begin) (domain.Due, error) {
 	ctx, stop := keepAlive(ctx)
 	defer stop()
+	return a.underLease(ctx, task, begin)
+}
+
+// underLease takes a step's lease, does its work and records a failure.
+func (a *Activities) underLease(ctx context.Context, task domain.Task, begin store.Begin) (domain.Due, error) {
 	var lease domain.Lease
 	var rest store.Rest
 	var failure error
