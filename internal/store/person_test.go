@@ -71,3 +71,19 @@ func TestOwnersAuditHasTheirFirstSignIn(t *testing.T) {
 		assert.Contains(t, trail[len(trail)-1].Detail, "first signed in")
 	})
 }
+
+func TestSQLAgreesWithTheDomainOnWhoWorks(t *testing.T) {
+	each(t, func(t *testing.T, f *storetest.Fixture) {
+		for _, role := range domain.Roles {
+			for name, removed := range map[string]bool{"present": false, "removed": true} {
+				run := f.Start(f.NewPerson(f.Caller.Owner.TenantID, name+"-"+string(role), domain.RoleOwner), storetest.External)
+				person := changePerson(t, f, run.Caller, func(person *domain.Person) {
+					if person.Role = role; removed {
+						person.RemovedAt = person.CreatedAt
+					}
+				})
+				assert.Equal(t, person.Works(), !run.Due().Status.Ended(), person.Name)
+			}
+		}
+	})
+}

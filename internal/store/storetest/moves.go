@@ -81,12 +81,16 @@ func (f *Fixture) Submit(kind domain.StepKind, tool domain.ToolName, arguments s
 }
 
 // Propose makes a pending proposal with no connector behind it. It is always the same mail.
-func (f *Fixture) Propose() domain.ProposalID {
+func (f *Fixture) Propose() domain.ProposalID { return f.ProposeTo(nil) }
+
+// ProposeTo is Propose for a mail that these people must approve.
+func (f *Fixture) ProposeTo(quorum domain.Quorum) domain.ProposalID {
 	call := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{"to": ["Ada <ada@example.org>"], "subject": "Invoice", "body": "It is paid."}`)
 	work := f.Acquire(domain.StepAssurance)
 	action := domain.Action{Tool: domain.ToolMailSend, Target: "local:mailbox", Arguments: work.Call.Arguments, Recipients: []string{"ada@example.org"}}
 	f.Change(func(tx *store.RunTx) error {
 		verdict := Must(domain.NewAssurance(tx.Policy))(f.t).Judge(domain.NewID[domain.VerdictID]("vrd", tx.Random), tx.Facts())
+		verdict.Quorum = quorum
 		return tx.Propose(work.Lease, domain.Candidate{Action: action, Verdict: verdict, Traits: action.Traits("the same mail")})
 	})
 	return f.Call(call).ProposalID
