@@ -112,8 +112,11 @@ webhooks:
 			assert.NotContains(t, got.body, "crm_post", route)
 		}
 		assert.NotContains(t, s.raw(boss.token, "GET /v1/tools", "").body, "crm_")
-		assert.Contains(t, boss.settled(boss.script(run, `crm_get(text="x")`)).Error.Message, "crm_get")
+		undefined := boss.settled(boss.script(run, `crm_get(text="x")`)).Error.Message
+		assert.Contains(t, undefined, "crm_get")
+		assert.NotContains(t, undefined, "crm_post")
 		assert.Len(t, boss.calls(run), 1, "the script had no such function to call")
+		assert.Equal(t, domain.CallDone, boss.settled(boss.script(run, `wiki_get(text="x")`)).Status)
 
 		theirs, ours := boss.connectorProposal(run, "wiki_post", text), olga.propose(olga.external(), note("Ours"))
 		for hook, proposal := range map[*receiver]domain.Proposal{home: ours, away: theirs} {
@@ -131,6 +134,6 @@ webhooks:
 		boss.settled(boss.script(run, `wiki_get(text="x")`))
 		calls := boss.calls(run)
 		assert.Equal(t, domain.CodeUnknownTool, calls[len(calls)-1].Error.Code)
-		assert.Equal(t, []int{1, 1, 0}, []int{crm.Calls("get"), wiki.Calls("get"), wiki.Calls("post")})
+		assert.Equal(t, []int{1, 2, 0}, []int{crm.Calls("get"), wiki.Calls("get"), wiki.Calls("post")})
 	})
 }
