@@ -5,15 +5,12 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
-	"sync"
 	"testing"
 
+	"github.com/countersign/countersign/internal/binarytest"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -31,23 +28,9 @@ func run(m *testing.M) int {
 		return 1
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "countersign")
-	build := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-s -w", "-o", binary, "../cmd/countersign")
-	if output, err := build.CombinedOutput(); err != nil {
-		fmt.Printf("go build: %v\n%s", err, output)
+	if binary, err = binarytest.Build(context.Background(), dir); err != nil {
+		fmt.Println(err)
 		return 1
 	}
 	return storetest.Main(m)
 }
-
-// watchSources looks at every source file. Otherwise go test, which cannot see what the binary
-// is built from, would serve a cached result after a change. It must be called from a test.
-var watchSources = sync.OnceValue(func() error {
-	return filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.Name() == ".git" || entry.Name() == "node_modules") && entry.IsDir() {
-			return filepath.SkipDir
-		}
-		_, _ = os.Stat(path)
-		return err
-	})
-})

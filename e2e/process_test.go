@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/binarytest"
 )
 
 // patience bounds every wait. It is there to end a test that hangs, not to measure speed.
@@ -33,7 +35,7 @@ type process struct {
 // launch starts the binary in a home of its own, with none of this machine's settings.
 func launch(t testing.TB, env []string, args ...string) *process {
 	t.Helper()
-	require.NoError(t, watchSources())
+	require.NoError(t, binarytest.WatchSources())
 	p := &process{t: t, exited: make(chan struct{}), written: make(chan struct{}, 1)}
 	home := t.TempDir()
 	p.command = exec.CommandContext(context.WithoutCancel(t.Context()), binary, args...)

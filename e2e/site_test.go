@@ -132,13 +132,7 @@ func (s *site) cli(args ...string) *process {
 }
 
 // must unwraps a result, and fails the test on an error.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		require.NoError(t, err)
-		return value
-	}
-}
+func must[T any](value T, err error) func(testing.TB) T { return storetest.Must(value, err) }
 
 // refusal returns the code with which the server refused a request.
 func refusal[T any](_ T, err error) domain.Code { return client.CodeOf(err) }

@@ -8,10 +8,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -20,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/binarytest"
+	"github.com/countersign/countersign/internal/store/storetest"
 )
 
 var (
@@ -104,17 +102,6 @@ func await[T any](ctx context.Context, from <-chan T) (value T, arrived bool) {
 
 func build(t *testing.T, flags ...string) (binary string) {
 	t.Helper()
-	// Without a look at each source file, go test would serve a cached result after a change.
-	require.NoError(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.Name() == ".git" || entry.Name() == "node_modules") && entry.IsDir() {
-			return filepath.SkipDir
-		}
-		_, _ = os.Stat(path)
-		return err
-	}))
-	binary = filepath.Join(t.TempDir(), "countersign")
-	args := append(append([]string{"build", "-ldflags=-s -w", "-o", binary}, flags...), "../cmd/countersign")
-	output, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return binary
+	require.NoError(t, binarytest.WatchSources())
+	return storetest.Must(binarytest.Build(t.Context(), t.TempDir(), flags...))(t)
 }
