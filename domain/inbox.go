@@ -2,7 +2,6 @@ package domain
 
 import (
 	"slices"
-	"time"
 )
 
 // Matter says what waits for the owner.
@@ -26,8 +25,6 @@ type InboxItem struct {
 	RootID RunID
 	// Alike counts the items of this matter in the root's tree.
 	Alike int
-	// ExpiresAt is zero for what is wrong already and so comes first: a connection, or an unknown outcome.
-	ExpiresAt time.Time
 
 	// Chain is the runs from the root down to the one that asks.
 	Chain    []Run

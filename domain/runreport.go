@@ -67,17 +67,6 @@ type EvidenceReport struct {
 	Missing     int  `json:"missing" doc:"Of those, the ones whose content is gone with no erasure to account for it."`
 }
 
-// ReportOn works out the report of the run whose ledger comes first. Any others are its descendants'.
-func ReportOn(ledgers ...[]Event) RunReport {
-	var tally Tally
-	for _, ledger := range ledgers {
-		for _, event := range ledger {
-			tally.Add(event)
-		}
-	}
-	return tally.Report()
-}
-
 // ProfileUsage adds up the reports of the ended runs of one profile version. Trials are left out, and children count in their roots.
 type ProfileUsage struct {
 	Profile          ProfileVersion   `json:"profile,omitzero" doc:"Absent for the runs that had none."`

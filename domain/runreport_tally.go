@@ -1,6 +1,6 @@
 package domain
 
-// Tally is ReportOn for ledgers that are read a page at a time.
+// Tally works out the report of a run from its ledger, which comes first, and then its descendants'.
 type Tally struct {
 	report RunReport
 	clock  treeClock

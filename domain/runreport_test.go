@@ -29,20 +29,20 @@ func eventfulRun(t *testing.T) *bench {
 	b.approve(edit)
 	b.report(b.claim(), fault(domain.CodeOutcomeUnknown))
 	b.lookInVain()
-	assert.Equal(t, 1, domain.ReportOn(b.events).Evidence.Unknown)
-	assert.False(t, domain.ReportOn(b.events).Evidence.Complete)
+	assert.Equal(t, 1, reportOn(b.events).Evidence.Unknown)
+	assert.False(t, reportOn(b.events).Evidence.Complete)
 	b.wait(time.Second)
 	require.NoError(t, b.reconcile(b.acquire(domain.StepReconcile), &receipt))
 	b.turn("Hm.")
 	b.turn("Done.")
-	assert.Equal(t, domain.AcceptanceReport{Rules: 2, Met: 1, Refused: 1}, domain.ReportOn(b.events).Acceptance)
+	assert.Equal(t, domain.AcceptanceReport{Rules: 2, Met: 1, Refused: 1}, reportOn(b.events).Acceptance)
 	b.turn("Sent.")
 	return b
 }
 
 func TestAReportCountsWhatHappened(t *testing.T) {
 	b := eventfulRun(t)
-	report := domain.ReportOn(b.events)
+	report := reportOn(b.events)
 	assert.Equal(t, domain.RunReport{RunID: b.run.ID, Status: domain.RunCompleted,
 		Acceptance: domain.AcceptanceReport{Rules: 2, Met: 2, Refused: 1},
 		Calls:      domain.CallsReport{Made: 3, Denied: 1},
@@ -56,12 +56,12 @@ func TestAReportCountsWhatHappened(t *testing.T) {
 
 func TestAReportNeedsNoContent(t *testing.T) {
 	b := eventfulRun(t)
-	want := domain.ReportOn(b.events)
+	want := reportOn(b.events)
 	for i := range b.events {
 		b.events[i].Content, b.events[i].Salt = nil, ""
 	}
 	want.Evidence.Complete, want.Evidence.Missing = false, want.Evidence.WithContent
-	assert.Equal(t, want, domain.ReportOn(b.events))
+	assert.Equal(t, want, reportOn(b.events))
 }
 
 func TestAReportSeesAnAlteredLedger(t *testing.T) {
@@ -70,12 +70,12 @@ func TestAReportSeesAnAlteredLedger(t *testing.T) {
 		return slices.DeleteFunc(slices.Clone(events), func(event domain.Event) bool { return event.Type == kind })
 	}
 	for _, kind := range []domain.EventType{domain.EventVerdictGiven, domain.EventProposalApproved, domain.EventProposalExecuting} {
-		evidence := domain.ReportOn(without(kind)).Evidence
+		evidence := reportOn(without(kind)).Evidence
 		assert.False(t, evidence.ChainWhole || evidence.Complete, kind)
 		assert.Equal(t, []int{1, 0}, []int{evidence.Effects, evidence.Proven}, kind)
 	}
 	events[0].Content = json.RawMessage(`{"text":"other"}`)
-	assert.False(t, domain.ReportOn(events).Evidence.ChainWhole)
+	assert.False(t, reportOn(events).Evidence.ChainWhole)
 }
 
 func TestAReportCountsWhatAFailedTurnCost(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAReportCountsWhatAFailedTurnCost(t *testing.T) {
 		return s.TakeTurn(lease, domain.Turn{Charge: domain.Amount{Tokens: 7, CostUSD: 0.5}, Fault: fault(domain.CodeUnavailable)})
 	})
 	b.turn("Done.")
-	assert.Equal(t, domain.Amount{Tokens: 17, CostUSD: 0.5}, domain.ReportOn(b.events).Spent)
+	assert.Equal(t, domain.Amount{Tokens: 17, CostUSD: 0.5}, reportOn(b.events).Spent)
 }
 
 func TestChildrenShareTheirRootsClock(t *testing.T) {
@@ -93,7 +93,7 @@ func TestChildrenShareTheirRootsClock(t *testing.T) {
 		return domain.Event{EventHeader: domain.EventHeader{RunID: run, Type: kind, At: start.Add(time.Duration(second) * time.Second), Data: data}}
 	}
 	none := domain.EventData{}
-	report := domain.ReportOn([]domain.Event{
+	report := reportOn([]domain.Event{
 		at("root", 0, domain.EventRunStarted, domain.EventData{Rules: 3}),
 		at("root", 1, domain.EventRunWaiting, domain.EventData{Reason: domain.WaitChild}),
 		at("root", 70, domain.EventChildEnded, domain.EventData{Tokens: 5}),
@@ -110,4 +110,14 @@ func TestChildrenShareTheirRootsClock(t *testing.T) {
 	assert.Equal(t, domain.AcceptanceReport{Rules: 3}, report.Acceptance)
 	assert.Equal(t, []int{2, 5}, []int{report.Children, report.Spent.Tokens})
 	assert.Equal(t, domain.RunCancelled, report.Status)
+}
+
+func reportOn(ledgers ...[]domain.Event) domain.RunReport {
+	var tally domain.Tally
+	for _, ledger := range ledgers {
+		for _, event := range ledger {
+			tally.Add(event)
+		}
+	}
+	return tally.Report()
 }

@@ -116,7 +116,7 @@ func (q Queries) itemsOf(ctx context.Context, person domain.Person, roots []doma
 			count(*) OVER (PARTITION BY root, matter) AS alike FROM (SELECT *, ` + rootOfItem + ` AS root FROM ` + from + `) AS rooted) AS placed`,
 		columns: func(i *domain.InboxItem) []column {
 			return []column{fixed("matter", &i.Matter), fixed("item", &i.ID), fixed("run", &i.RunID), fixed("root", &i.RootID),
-				fixed("alike", &i.Alike), fixed("expires", asTime(&i.ExpiresAt))}
+				fixed("alike", &i.Alike)}
 		}}.list(ctx, q, "WHERE place <= "+strconv.Itoa(few)+" "+soonestFirst, args...)
 }
 
