@@ -76,7 +76,7 @@ func (c *console) showPreview(preview domain.GrantPreview) {
 	c.say("This grant would approve later calls without asking you:")
 	c.showGrantTerms(preview.Grant)
 	c.field("Left empty", ifSet("%s, or the call is not covered", legible.Listed(preview.MustBeEmpty)))
-	c.say("It would have covered %d of the tool's latest %s.", len(preview.Covered), legible.Counted(preview.Examined, "proposal"))
+	c.say("%s", legible.Coverage(preview))
 	for _, past := range preview.Covered[:min(len(preview.Covered), previewLines)] {
 		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, legible.Gist(past.Effect, gistLength)))
 	}
