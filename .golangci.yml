@@ -20,7 +20,7 @@ linters:
     - usestdlibvars
   settings:
     nolintlint: {require-explanation: true, require-specific: true}
-    # Imports point one way. See docs/architecture.md.
+    # Imports point one way. See docs/architecture.md. The first rules say what a package may import.
     depguard:
       rules:
         domain:
@@ -53,6 +53,89 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal, desc: pages go through control}
             - {pkg: go.temporal.io, desc: pages go through control}
+        worker:
+          files: ["${config-path}/worker/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign/countersign/activities
+            - github.com/countersign/countersign/domain
+            - github.com/countersign/countersign/internal/doorbell
+            - github.com/countersign/countersign/workflows
+          deny:
+            - {pkg: github.com/countersign/countersign/, desc: the worker only registers and sweeps}
+        store:
+          files: ["**/internal/store/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign/countersign/domain
+          deny:
+            - {pkg: github.com/countersign/countersign/, desc: the store is below everything but domain}
+        control-tools:
+          files: ["**/internal/control/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign/countersign/internal/connector/mail$
+            - github.com/countersign/countersign/internal/connector/profile$
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/connector/, desc: control knows only consent and profiles}
+        # The rest say who may import a package.
+        top:
+          files: [$all, "!$test", "!**/cmd/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/api, desc: only the command wires these}
+            - {pkg: github.com/countersign/countersign/internal/cli, desc: only the command wires these}
+            - {pkg: github.com/countersign/countersign/internal/web$, desc: only the command wires these}
+            - {pkg: github.com/countersign/countersign/worker, desc: only the command wires these}
+        control:
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/api/**", "!**/internal/web/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/control, desc: only the API and the pages carry a caller's commands}
+        activities:
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/worker/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/activities, desc: only the worker runs activities}
+        workflow-names:
+          files: [$all, "!$test", "!${config-path}/worker/**", "!**/internal/control/**", "!**/internal/doorbell/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/workflows, desc: workflows are reached through the doorbell}
+        agent:
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/agent, desc: only an activity takes a turn}
+        model:
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/doctor/**", "!**/internal/telemetry/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/model, desc: only the agent calls a model}
+        broker:
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/broker/**", "!**/internal/control/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/broker$, desc: a call reaches the broker as a step}
+        catalog:
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/doctor/**", "!**/internal/relay/**", "!**/internal/telemetry/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/connector$, desc: there is one path to a connector}
+        connectors:
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/broker/brokertest/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/doctor/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/connector/, desc: tools are reached through the catalog}
+        records:
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/agent/**", "!**/internal/backup/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/doctor/**", "!**/internal/doorbell/**", "!**/internal/keys/**", "!**/internal/relay/**", "!**/internal/store/**", "!**/internal/telemetry/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/store$, desc: callers go through control}
+        sql:
+          files: [$all, "!$test", "!**/internal/backup/**", "!**/internal/store/**"]
+          deny:
+            - {pkg: database/sql, desc: SQL belongs to the store}
+            - {pkg: github.com/jackc, desc: SQL belongs to the store}
+            - {pkg: modernc.org/sqlite, desc: SQL belongs to the store}
+        temporal:
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!${config-path}/worker/**", "!${config-path}/workflows/**", "!**/internal/doctor/**", "!**/internal/doorbell/**", "!**/internal/engine/**", "!**/internal/telemetry/**", "!**/internal/temporaltest/**"]
+          deny:
+            - {pkg: go.temporal.io, desc: Temporal is reached through the doorbell}
+        echo:
+          files: [$all, "!$test", "!${config-path}/api/**"]
+          deny:
+            - {pkg: github.com/labstack, desc: only the API uses echo}
         engine:
           files: [$all, "!**/cmd/**", "!**/internal/engine/*.go"]
           deny:
@@ -63,9 +146,14 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal/relay, desc: only an activity may cause an effect}
         fakes:
-          files: [$all, "!$test", "!**/internal/fake/**"]
+          files: [$all, "!$test", "!**/internal/fake/**", "!**/*test/*.go"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/fake, desc: fakes are for tests}
+            - {pkg: github.com/countersign/countersign/internal/binarytest, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/broker/brokertest, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/extract/extracttest, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/store/storetest, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/temporaltest, desc: it is for tests}
   exclusions:
     rules:
       # Tests make up credentials, start the binary that they built, and read the files that it wrote.
