@@ -8,6 +8,9 @@ import (
 // USD is an amount of money in US dollars, kept to a millionth.
 type USD float64
 
+// UnmarshalYAML reads a plain number. Left to itself, the decoder panics on one in quotes.
+func (u *USD) UnmarshalYAML(unmarshal func(any) error) error { return unmarshal((*float64)(u)) }
+
 // Plus adds without letting binary fractions creep in.
 func (u USD) Plus(other USD) USD { return USD(math.Round(float64(u+other)*1e6) / 1e6) }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/countersign/countersign/internal/datadir"
@@ -80,8 +79,8 @@ func (s Site) makeSafe(ctx context.Context, records *store.Maintenance, source s
 			return err
 		}
 		// The backup's own may have been rotated since. A server writes a new one if the folder's does not work.
-		present, _ := os.ReadFile(s.Dir.OwnerToken())
-		return tx.RevokeOwnerTokens(ctx, strings.TrimSpace(string(present)))
+		present, _ := datadir.ReadLine(s.Dir.OwnerToken())
+		return tx.RevokeOwnerTokens(ctx, present)
 	})
 	return held, err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -51,12 +50,4 @@ func indented(value json.RawMessage) string {
 		return string(value)
 	}
 	return text.String()
-}
-
-// parseJSON reads JSON as an editor may have saved it.
-func parseJSON(name, text string) (value json.RawMessage, err error) {
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &value); err != nil {
-		return nil, fmt.Errorf(`%s: must be JSON, such as {"name": "value"}: %w`, name, err)
-	}
-	return value, nil
 }

@@ -26,7 +26,7 @@ func addContractFlags(flags *pflag.FlagSet, d *domain.Defaults) {
 		domain.EscalateToOwner, domain.EscalateToOwner, domain.FailClosed)
 	addCountFlag(flags, &d.Context.MaxTokens, "context-tokens", math.MaxInt32, "the most tokens that one model call is sent, at least 2048")
 	flags.Func("output-schema", "a `file` with the JSON Schema that the answer must satisfy", func(path string) (err error) {
-		d.OutputSchema, err = readFile(path, domain.MaxTextBytes)
+		d.OutputSchema, err = readJSON(path)
 		return err
 	})
 	addModelFlags(flags, &d.Models)

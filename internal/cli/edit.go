@@ -56,12 +56,12 @@ func (c *console) edit(ctx context.Context, proposal domain.Proposal) (domain.Pr
 		return proposal, err
 	}
 	editorErr := c.openEditor(ctx, path)
-	text, err := readFile(path, domain.MaxArgumentsBytes)
-	if err == nil && (string(text) == original || strings.TrimSpace(string(text)) == "") {
+	text, err := readText(path, domain.MaxArgumentsBytes)
+	if err == nil && (text == original || strings.TrimSpace(text) == "") {
 		return proposal, cmp.Or(os.Remove(path), editorErr, errors.New("nothing was changed"))
 	}
 	if err = cmp.Or(editorErr, err); err == nil {
-		proposal, err = c.submitEdit(ctx, proposal, string(text))
+		proposal, err = c.submitEdit(ctx, proposal, text)
 	}
 	if err != nil {
 		return proposal, fmt.Errorf("%w\nYour text is kept in %s\nEditing this proposal again opens it", err, path)

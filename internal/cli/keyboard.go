@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -87,7 +88,8 @@ func (k *keyboard) readAll(ctx context.Context, limit int64) (string, error) {
 	done := make(chan typed, 1)
 	go func() {
 		content, err := readAtMost(k.lines, "standard input", limit)
-		done <- typed{string(content), err}
+		text, textErr := asText("standard input", content)
+		done <- typed{text, cmp.Or(err, textErr)}
 	}()
 	select {
 	case got := <-done:

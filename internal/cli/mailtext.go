@@ -3,9 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 // mailText writes a mail for an editor: headers, an empty line, and the body.
@@ -29,19 +31,22 @@ func mailText(mail domain.Mail) string {
 	return text.String() + "\n" + mail.Body + "\n"
 }
 
+var emptyLine = regexp.MustCompile(`\n[ \t]*\n`)
+
 // parseMailText reads what mailText wrote, and what a person has made of it.
 func parseMailText(text string) (mail domain.Mail, err error) {
 	if err := domain.CheckText("the mail", text); err != nil {
 		return mail, err
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
-	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
-		text = strings.ReplaceAll(text, "\r\n", "\n")
+	// A CR in the headers is the editor's. One in the body alone may have been proposed.
+	if headers, _, _ := strings.Cut(text, "\n\n"); strings.Contains(headers, "\r") {
+		text = plaintext.LF(text)
 	}
-	headers, body, found := strings.Cut(text, "\n\n")
-	if !found {
+	gap := emptyLine.FindStringIndex(text)
+	if gap == nil {
 		return mail, errors.New("an empty line must stand between the headers and the body")
 	}
+	headers, body := text[:gap[0]], text[gap[1]:]
 	mail.To, mail.Body = []string{}, strings.TrimSuffix(body, "\n")
 	for i, line := range strings.Split(headers, "\n") {
 		if err := setHeader(&mail, line); err != nil {

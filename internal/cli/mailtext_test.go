@@ -19,9 +19,17 @@ func TestMailTextRoundTrip(t *testing.T) {
 }
 
 func TestMailTextAsPeopleWriteIt(t *testing.T) {
-	mail, err := parseMailText("\ufeffto: ada@example.org, Example, Ben <ben@example.org>,\r\nCC:sam@example.com\r\nSubject: Hi\r\n\r\nOne\r\nTwo\r\n")
-	require.NoError(t, err)
-	require.Equal(t, domain.Mail{To: []string{"ada@example.org", "Example, Ben <ben@example.org>"}, Cc: []string{"sam@example.com"}, Subject: "Hi", Body: "One\nTwo"}, mail)
+	for _, content := range []string{
+		"\ufeffto: ada@example.org, Example, Ben <ben@example.org>,\r\nCC:sam@example.com\r\nSubject: Hi\r\n\r\nOne\r\nTwo\r\n",
+		"To: ada@example.org, Example, Ben <ben@example.org>\nCc: sam@example.com\r\nSubject: Hi\r\rOne\r\nTwo",
+		"To: ada@example.org, Example, Ben <ben@example.org>\nCc: sam@example.com\nSubject: Hi\n \nOne\nTwo\n",
+	} {
+		text, err := readText(saved(t, content), domain.MaxTextBytes)
+		require.NoError(t, err)
+		mail, err := parseMailText(text)
+		require.NoError(t, err)
+		require.Equal(t, domain.Mail{To: []string{"ada@example.org", "Example, Ben <ben@example.org>"}, Cc: []string{"sam@example.com"}, Subject: "Hi", Body: "One\nTwo"}, mail)
+	}
 }
 
 func TestMailTextThatCannotBeRead(t *testing.T) {

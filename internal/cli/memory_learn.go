@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 var errNotRemembered = errors.New("nothing was remembered")
@@ -96,9 +97,9 @@ func (c *console) rewrite(ctx context.Context, request domain.MemoryRequest) (st
 		return request.Text, err
 	}
 	editorErr := c.openEditor(ctx, path)
-	text, readErr := readFile(path, domain.MaxTextBytes)
+	text, readErr := readText(path, domain.MaxTextBytes)
 	if err := cmp.Or(editorErr, readErr, os.Remove(path)); err != nil {
 		return request.Text, err
 	}
-	return strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), nil
+	return strings.TrimSpace(plaintext.LF(text)), nil
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 func policyCommand() *cobra.Command {
@@ -40,17 +42,20 @@ func showPolicy(ctx context.Context, c *console, _ []string) error {
 	})
 }
 
+// assuranceSection passes over comments, in which policy show prints the server's rules.
+var assuranceSection = regexp.MustCompile(`(?m)^[^#\n]*assurance`)
+
 func setPolicyCommand() *cobra.Command {
 	var request domain.PolicyRequest
 	command := clientCommand("set FILE", "Replace the tenant's own rules, which voids its open proposals", func(ctx context.Context, c *console, args []string) error {
-		text, err := readText(args[0])
+		text, err := readText(args[0], domain.MaxTextBytes)
 		if err != nil {
 			return err
 		}
 		if request.Assurance, err = config.ParseRules(args[0], text); err != nil {
 			return err
 		}
-		if !strings.Contains(text, "assurance") {
+		if !assuranceSection.MatchString(plaintext.LF(text)) {
 			return fmt.Errorf("%s has no assurance section; to have no rules, write assurance: {}", args[0])
 		}
 		before, err := c.api.Policy(ctx)

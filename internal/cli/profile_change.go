@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 // nextVersion is the flags of profile save and profile propose.
@@ -40,7 +41,8 @@ func (n *nextVersion) content(ctx context.Context, c *console, args []string) (d
 		profile.Instructions, err = c.text(ctx, args[1])
 	}
 	if err == nil && n.functions != "" {
-		profile.Functions, err = readText(n.functions)
+		profile.Functions, err = readText(n.functions, domain.MaxTextBytes)
+		profile.Functions = plaintext.LF(profile.Functions)
 	}
 	if err != nil {
 		return domain.ProfileRequest{}, err

@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/countersign/countersign/client"
@@ -37,7 +35,7 @@ func dial(server, token string, dataDir func() (datadir.Dir, error)) (*client.Cl
 		return nil, err
 	}
 	if token == "" {
-		if token, err = readLine(dir.OwnerToken()); err != nil {
+		if token, err = datadir.ReadLine(dir.OwnerToken()); err != nil {
 			return nil, fmt.Errorf("give --token, since the owner's cannot be read: %w", err)
 		}
 	}
@@ -64,7 +62,7 @@ func (t toRecordedAddress) RoundTrip(request *http.Request) (*http.Response, err
 }
 
 func recordedAddress(dir datadir.Dir) (*url.URL, error) {
-	address, err := readLine(dir.ServerURL())
+	address, err := datadir.ReadLine(dir.ServerURL())
 	// A server that was killed leaves its address behind, and anything may have taken the port since.
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && !dir.Advertised()) {
 		return nil, fmt.Errorf("%w in %s", errNoServer, dir)
@@ -73,9 +71,4 @@ func recordedAddress(dir datadir.Dir) (*url.URL, error) {
 		return nil, err
 	}
 	return url.Parse(address)
-}
-
-func readLine(path string) (string, error) {
-	content, err := os.ReadFile(filepath.Clean(path))
-	return strings.TrimSpace(string(content)), err
 }

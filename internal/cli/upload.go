@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,25 +82,4 @@ func (t *task) documents() (documents []domain.DocumentUpload, err error) {
 			ContentBase64: new(base64.StdEncoding.EncodeToString(content))})
 	}
 	return documents, nil
-}
-
-// readFile refuses a file that is over the limit without reading it.
-func readFile(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(filepath.Clean(path))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > limit {
-		return nil, fmt.Errorf("%s is %d bytes; the limit is %d MiB", path, info.Size(), limit>>20)
-	}
-	return readAtMost(file, path, limit)
-}
-
-func readAtMost(source io.Reader, name string, limit int64) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(source, limit+1))
-	if int64(len(content)) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
-	}
-	return content, err
 }

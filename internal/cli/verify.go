@@ -30,11 +30,11 @@ func verifyCommand() *cobra.Command {
 				}
 				return report(c, found, func() { c.showArchive(found, pinned != "") })
 			}
-			bundle, err := readFile(args[0], evidence.MaxFileBytes)
+			bundle, err := readText(args[0], evidence.MaxFileBytes)
 			if err != nil {
 				return err
 			}
-			found, err := evidence.Verify(bundle, pinned)
+			found, err := evidence.Verify([]byte(bundle), pinned)
 			if err != nil {
 				return fmt.Errorf("%s does not verify: %w", args[0], err)
 			}

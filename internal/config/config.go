@@ -3,22 +3,14 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 const maxFileBytes = 1 << 20
@@ -67,52 +59,23 @@ func Load(path string) (Config, error) {
 
 // Parse reads and checks a config. An unknown key is an error that names its line.
 func Parse(source io.Reader) (Config, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(encoding.UTF8Validator)), maxFileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(source, maxFileBytes+1))
 	if err != nil {
-		return Config{}, fmt.Errorf("save the file as UTF-8: %w", err)
+		return Config{}, err
 	}
-	if len(text) > maxFileBytes {
+	if len(content) > maxFileBytes {
 		return Config{}, fmt.Errorf("the file is over the limit of %d bytes", maxFileBytes)
 	}
-	var config Config
-	if err := decode(string(text), &config); err != nil {
-		if located, ok := errors.AsType[yaml.Error](err); ok {
-			message := located.GetMessage()
-			if strings.Contains(message, "could not find alias") {
-				message += "; put a value that starts with * in quotes"
-			}
-			return Config{}, fmt.Errorf("line %d: %s", located.GetToken().Position.Line, message)
-		}
+	text, err := plaintext.Decode(content)
+	if err != nil {
+		return Config{}, err
+	}
+	config, err := decode[Config](text)
+	if err != nil {
 		return Config{}, err
 	}
 	return config, cmp.Or(config.checkModels(), config.Gmail.check(), config.Limits.Check(),
 		config.MCPServers.check(), config.Tools.check(), config.WebFetch.check(), config.Webhooks.check(), config.OIDC.check(), config.RateLimit.check())
-}
-
-func decode(text string, config *Config) error {
-	// The parser counts a comment that ends in CRLF as two lines.
-	text = strings.ReplaceAll(text, "\r\n", "\n")
-	if err := cmp.Or(checkOneDocument(text), checkKeys(text)); err != nil {
-		return err
-	}
-	return yaml.UnmarshalWithOptions([]byte(text), config, yaml.Strict())
-}
-
-// checkOneDocument refuses a second document, whose rules the decoder would drop without a word.
-func checkOneDocument(text string) error {
-	documents := 0
-	for _, word := range lexer.Tokenize(text) {
-		switch {
-		case word.Type == token.CommentType:
-		case word.Type == token.DocumentHeaderType || word.Type == token.DocumentEndType:
-			documents++
-		case documents > 1:
-			return fmt.Errorf("line %d: the file holds more than one YAML document; remove the --- between them", word.Position.Line)
-		default:
-			documents = 1
-		}
-	}
-	return nil
 }
 
 func (g Gmail) check() error {

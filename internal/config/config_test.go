@@ -72,7 +72,7 @@ func TestMistakeNamesItsLineOrField(t *testing.T) {
 		{oneModel + "---\n---\n" + limit, "more than one YAML document"},
 		{oneModel + "---\n# Nothing.\n---\n" + limit, "more than one YAML document"},
 		{"---\n---\n" + limit, "line 3: the file holds more than one"},
-		{"# caf\xe9\n", "save the file as UTF-8"},
+		{"# caf\xe9\n", "line 1 is not UTF-8 text; save it as UTF-8"},
 		{strings.Repeat("#", 1<<20+1), "over the limit"},
 		{"models:\n  -\n", "models[0].model"},
 		{oneModel + "  - model: qwen3\n", "models[1].name"},

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -21,11 +20,8 @@ func ParseRules(field, text string) (domain.Rules, error) {
 	if len(text) > maxRulesBytes {
 		return domain.Rules{}, domain.TooLarge(field, len(text), maxRulesBytes)
 	}
-	var parsed rulesText
-	err := errors.Join(checkOneDocument(text), yaml.UnmarshalWithOptions([]byte(text), &parsed, yaml.Strict()))
-	if located, ok := errors.AsType[yaml.Error](err); ok {
-		return domain.Rules{}, domain.Invalidf(field, "line %d: %s", located.GetToken().Position.Line, located.GetMessage())
-	} else if err != nil {
+	parsed, err := decode[rulesText](text)
+	if err != nil {
 		return domain.Rules{}, domain.Invalidf(field, "%v", err)
 	}
 	return parsed.Assurance, nil

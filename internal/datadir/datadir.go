@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 // Dir is a data folder.
@@ -52,6 +55,19 @@ func (d Dir) Create() error { return os.MkdirAll(string(d), 0o700) }
 
 // Write replaces a file whole or not at all, readable by its user alone.
 func Write(path string, content []byte) error { return place(path, content, Move) }
+
+// ReadLine returns a token or an address, from a file that a person may have saved again.
+func ReadLine(path string) (string, error) {
+	content, err := os.ReadFile(filepath.Clean(path))
+	if err != nil {
+		return "", err
+	}
+	text, err := plaintext.Decode(content)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return strings.TrimSpace(text), nil
+}
 
 // ReadOrCreate returns a file's content, first writing fresh if there is no such file.
 // Of several processes that start together, one writes and all read the same.

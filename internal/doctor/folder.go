@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
 )
 
@@ -89,9 +89,9 @@ func (e *exam) keyFiles(ctx context.Context) []Finding {
 
 // ownerToken passes over a folder with no token, such as a worker's.
 func (e *exam) ownerToken(ctx context.Context) []Finding {
-	saved, err := os.ReadFile(e.Dir.OwnerToken())
+	saved, err := datadir.ReadLine(e.Dir.OwnerToken())
 	if err == nil {
-		_, err = e.records.Caller(ctx, strings.TrimSpace(string(saved)))
+		_, err = e.records.Caller(ctx, saved)
 	}
 	if domain.CodeOf(err) != domain.CodeNotFound {
 		return nil

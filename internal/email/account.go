@@ -91,6 +91,7 @@ type Message struct {
 	ReplyTo     []string         `json:"reply_to,omitempty"`
 	Text        string           `json:"text"`
 	Attachments []AttachmentInfo `json:"attachments,omitempty"`
+	Warning     string           `json:"warning,omitempty"`
 
 	// MessageID and References keep their angle brackets. References includes In-Reply-To.
 	MessageID  string   `json:"-"`

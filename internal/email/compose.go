@@ -6,16 +6,14 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/mail"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	gomail "github.com/wneessen/go-mail"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/plaintext"
 )
-
-var toLF = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Compose returns the raw mail for a draft. A recipient decodes exactly the draft's names, subject,
 // body and files, except that every line break in the body becomes CRLF.
@@ -39,7 +37,7 @@ func Compose(draft Draft) ([]byte, error) {
 			msg.SetGenHeaderPreformatted(gomail.Header(name), fold(name, words))
 		}
 	}
-	msg.SetBodyString(gomail.TypeTextPlain, toLF.Replace(draft.Body))
+	msg.SetBodyString(gomail.TypeTextPlain, plaintext.LF(draft.Body))
 	for _, file := range draft.Attachments {
 		msg.AttachReadSeeker(file.Name, bytes.NewReader(file.Content), file.setHeaders)
 	}

@@ -3,14 +3,16 @@ package email
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"net/mail"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jhillyerd/enmime/v2"
 	"github.com/jhillyerd/enmime/v2/mediatype"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/extract/htmltext"
@@ -27,10 +29,11 @@ func Parse(raw []byte) (Message, error) {
 	}
 	text := readText(envelope)
 	header := envelope.Root.Header
+	from, subject := cmp.Or(readAddresses(header.Get("From"))...), oneLine(decodeWords(header.Get("Subject")))
 	return Message{
 		Summary: Summary{
-			From:    cmp.Or(readAddresses(header.Get("From"))...),
-			Subject: oneLine(decodeWords(toUTF8(header.Get("Subject")))),
+			From:    from,
+			Subject: subject,
 			Date:    readDate(header.Get("Date")),
 			Snippet: snippet(text),
 		},
@@ -39,6 +42,7 @@ func Parse(raw []byte) (Message, error) {
 		ReplyTo:     readAddresses(header.Get("Reply-To")),
 		Text:        text,
 		Attachments: listAttachments(envelope),
+		Warning:     warningFor(from, subject, text),
 		MessageID:   cmp.Or(messageIDs(header.Get("Message-Id"))...),
 		References:  messageIDs(header.Get("References"), header.Get("In-Reply-To")),
 		Marker:      oneLine(decodeWords(header.Get(MarkerHeader))),
@@ -49,11 +53,16 @@ func readEnvelope(raw []byte) (*enmime.Envelope, error) {
 	if err := CheckSize(int64(len(raw))); err != nil {
 		return nil, err
 	}
+	// Only a byte order mark speaks for the whole file, since each part has a charset of its own.
+	raw, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // It replaces what it cannot read.
+	if !bytes.Contains(raw, []byte("\n")) {                              // With CR alone, the first header would swallow the mail.
+		raw = bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
+	}
 	raw = trimPreamble(raw)
 	if len(raw) == 0 {
 		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: it is empty")
 	}
-	envelope, err := newParser(utf8.Valid(raw)).ReadEnvelope(bytes.NewReader(raw))
+	envelope, err := newParser().ReadEnvelope(bytes.NewReader(raw))
 	if err != nil {
 		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: %s", snippet(oneLine(err.Error())))
 	}
@@ -66,30 +75,26 @@ func readEnvelope(raw []byte) (*enmime.Envelope, error) {
 
 // trimPreamble removes what editors and mbox exports put before the first header.
 func trimPreamble(raw []byte) []byte {
-	raw = bytes.TrimLeft(raw, "\ufeff \t\r\n")
+	raw = bytes.TrimLeft(raw, " \t\r\n")
 	if bytes.HasPrefix(raw, []byte("From ")) && !bytes.HasPrefix(raw, []byte("From :")) {
 		_, raw, _ = bytes.Cut(raw, []byte("\n"))
 	}
 	return raw
 }
 
-// newParser trusts a declared charset. Without one it takes valid UTF-8 for what it is,
-// as in a file written by hand, and guesses only otherwise.
-func newParser(validUTF8 bool) *enmime.Parser {
+// newParser trusts a declared charset. Without one it reads UTF-8, where the library would guess.
+func newParser() *enmime.Parser {
 	parseMediaType := func(value string) (string, map[string]string, []string, error) {
 		mediaType, params, invalid, err := mediatype.Parse(value)
-		declared := params["charset"] != "" && !strings.EqualFold(params["charset"], "us-ascii")
-		if err == nil && strings.HasPrefix(mediaType, "text/") && !declared {
-			delete(params, "charset")
-			if validUTF8 {
-				params["charset"] = "utf-8"
-			}
+		if err == nil && strings.HasPrefix(mediaType, "text/") && strings.EqualFold(cmp.Or(params["charset"], "us-ascii"), "us-ascii") {
+			params["charset"] = "utf-8"
 		}
 		return mediaType, params, invalid, err
 	}
 	return enmime.NewParser(
 		enmime.SetCustomParseMediaType(parseMediaType),
 		enmime.DisableCharacterDetection(true),
+		enmime.MinCharsetDetectRunes(math.MaxInt), // For a part with no Content-Type, which the option above misses.
 		enmime.DisableTextConversion(true),
 		enmime.MultipartWOBoundaryAsSinglePart(true),
 		enmime.MaxMIMEParts(maxParts),
@@ -100,7 +105,7 @@ func readText(envelope *enmime.Envelope) string {
 	if strings.TrimSpace(envelope.Text) != "" || envelope.HTML == "" {
 		return cleanText(envelope.Text)
 	}
-	return cleanText(htmltext.From(toUTF8(envelope.HTML)))
+	return cleanText(htmltext.From(envelope.HTML))
 }
 
 // readDate returns zero for a date that is missing, malformed or beyond what JSON can hold.

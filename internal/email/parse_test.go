@@ -70,7 +70,8 @@ func TestParseFindsReadableText(t *testing.T) {
 		"no body":              {strings.TrimSpace(head), ""},
 		"NUL":                  {head + "\na\x00b", "ab"},
 		"undeclared UTF-8":     {head + "\n" + english, english},
-		"undeclared Latin-1":   {head + "\ncaf\xe9", "café"},
+		"CR":                   {strings.ReplaceAll(head+"\none\ntwo", "\n", "\r"), "one\ntwo"},
+		"UTF-16":               {"\xff\xfe" + strings.Join(strings.Split(head+"\ncaf", ""), "\x00") + "\x00\xe9\x00", "café"},
 		"declared KOI8-R":      {head + "Content-Type: text/plain; charset=koi8-r\n\n\xc4\xc1", "да"},
 		"unknown charset":      {head + "Content-Type: text/plain; charset=nonesuch\n\ncafé", "café"},
 		"base64":               {head + "Content-Transfer-Encoding: base64\n\nY2Fmw6k=", "café"},
@@ -84,7 +85,20 @@ func TestParseFindsReadableText(t *testing.T) {
 			assert.Equal(t, tc.want, message.Text)
 			assert.Equal(t, "ada@example.com", message.From)
 			assert.Empty(t, message.Attachments)
+			assert.Empty(t, message.Warning)
 		})
+	}
+}
+
+func TestParseGuessesNoCharset(t *testing.T) {
+	t.Parallel()
+	start := strings.Repeat("This is the text of an ordinary mail in English. ", 10)
+	for _, contentType := range []string{"", "Content-Type: text/plain\n", "Content-Type: text/html; charset=us-ascii\n"} {
+		message := parse(t, "From: Zo\xeb <zoe@example.org>\nSubject: \xa35\n"+contentType+"\n"+start+"caf\xe9")
+		assert.Equal(t, start+"caf\uFFFD", message.Text)
+		assert.Equal(t, "\uFFFD5", message.Subject)
+		assert.Contains(t, message.From, "<zoe@example.org>")
+		assert.Contains(t, message.Warning, "names no charset")
 	}
 }
 

@@ -3,33 +3,26 @@ package email
 import (
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
-const snippetRunes = 200
+const (
+	snippetRunes = 200
+	// lost stands for bytes that are not text in the mail's charset. Refusing the mail would hide all the rest.
+	lost = "\uFFFD"
+)
 
-// toUTF8 reads each byte that is not UTF-8 as Windows-1252, the usual charset of mail that names none.
-func toUTF8(text string) string {
-	if utf8.ValidString(text) {
-		return text
+func warningFor(texts ...string) string {
+	if !strings.Contains(strings.Join(texts, ""), lost) {
+		return ""
 	}
-	var valid strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(text[0])
-		}
-		valid.WriteRune(r)
-		text = text[size:]
-	}
-	return valid.String()
+	return "Each " + lost + " stands for characters that could not be read: the mail names no charset, or the wrong one."
 }
 
 // cleanText makes a body safe to store: UTF-8 with LF line ends and no NUL.
 func cleanText(text string) string {
-	return toLF.Replace(strings.ReplaceAll(toUTF8(text), "\x00", ""))
+	return plaintext.LF(strings.ReplaceAll(strings.ToValidUTF8(text, lost), "\x00", ""))
 }
 
 // oneLine makes a decoded header safe to store, and to quote in a reply's header.
@@ -39,7 +32,7 @@ func oneLine(text string) string {
 			return ' '
 		}
 		return r
-	}, toUTF8(text))
+	}, text)
 }
 
 // decodeWords leaves text in an unknown charset as it came.

@@ -41,7 +41,8 @@ var kinds = []struct {
 	{".msg", "application/vnd.ms-outlook", refuse("it is an Outlook message; save it as .eml or PDF")},
 	{".png .jpg .jpeg .gif .webp .heic .tif .tiff .bmp", "image/", refuse("it is a picture; save any words in it as text")},
 	{".mp3 .m4a .wav .mp4 .mov", "audio/ video/", refuse("it is a recording; save a transcript as text")},
-	{".txt .text .md .markdown .csv .tsv .json .jsonl .xml .yaml .yml .toml .log .ics .vcf", "text/ application/json application/xml", readPlain},
+	{".csv .tsv", "text/csv text/tab-separated-values", readCSV},
+	{".txt .text .md .markdown .json .jsonl .xml .yaml .yml .toml .log .ics .vcf", "text/ application/json application/xml", readPlain},
 }
 
 // readerFor trusts the extension first: mail programs label nearly anything application/octet-stream,

@@ -3,8 +3,6 @@ package keys
 import (
 	"context"
 	"errors"
-	"os"
-	"strings"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/datadir"
@@ -16,8 +14,7 @@ var ErrNoOwner = errors.New("the first person has been removed, so there is no o
 
 // EnsureOwnerToken returns the folder's token, first writing a new one if it has none that works. Whoever can write there owns the server anyway.
 func EnsureOwnerToken(ctx context.Context, dir datadir.Dir, records *store.Store) (string, error) {
-	saved, _ := os.ReadFile(dir.OwnerToken()) // No file is no token.
-	secret := strings.TrimSpace(string(saved))
+	secret, _ := datadir.ReadLine(dir.OwnerToken()) // No file is no token.
 	if _, err := records.Caller(ctx, secret); domain.CodeOf(err) != domain.CodeNotFound {
 		return secret, err
 	}

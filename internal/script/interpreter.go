@@ -10,6 +10,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 const (
@@ -97,11 +98,9 @@ func builtin(name string, call func(string, starlark.Tuple, []starlark.Tuple) (s
 	})
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 // parse also returns the source as it was parsed.
 func parse(name, source string) (*syntax.File, string, error) {
-	source = lineEnds.Replace(strings.TrimPrefix(source, "\uFEFF"))
+	source = plaintext.LF(strings.TrimPrefix(source, "\uFEFF"))
 	file, err := dialect.Parse(name, source, 0)
 	if err != nil {
 		return nil, "", err

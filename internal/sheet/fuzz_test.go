@@ -49,7 +49,7 @@ func FuzzSaved(f *testing.F) {
 		if table, err := sheet.Read("list.csv", "", file.Bytes()); err == nil {
 			require.Equal(t, sheet.Table{Columns: []string{"id", "name", "note"}, Rows: rows}, table)
 		} else {
-			require.ErrorContains(t, err, "could separate its columns")
+			require.Regexp(t, "could separate its columns|line 2 looks like the header", err.Error())
 		}
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/extract"
 )
@@ -63,7 +65,7 @@ func Cells(name, mediaType string, content []byte) ([]string, bool) {
 
 // Fold is the same for two spellings of one header, such as "First Name" and first_name.
 func Fold(header string) string {
-	return strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(header, "_", " "))), " ")
+	return strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(norm.NFC.String(header), "_", " "))), " ")
 }
 
 // Page returns the rows from offset on, as many as fit.

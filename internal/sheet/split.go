@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/countersign/countersign/internal/plaintext"
 )
 
 const (
@@ -32,14 +34,14 @@ func (r record) filled() (count int) {
 	return count
 }
 
-var (
-	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	// statedSeparator is Excel's way to name it, on the first line.
-	statedSeparator = regexp.MustCompile(`(?i)^"?sep=([^"\n])"?[,;\t ]*(?m:$)`)
-)
+// statedSeparator is Excel's way to name it, on the first line.
+var statedSeparator = regexp.MustCompile(`(?i)^"?sep=([^"\n])"?[,;\t ]*(?m:$)`)
 
 func split(text string) ([]record, error) {
-	text = lineEnds.Replace(text)
+	text = plaintext.LF(text)
+	if strings.HasPrefix(text, "```") {
+		return nil, errors.New("line 1 is a code fence; remove the ``` lines")
+	}
 	if stated := statedSeparator.FindStringSubmatch(text); stated != nil {
 		return parse(text[len(stated[0]):], []rune(stated[1])[0], maxCells)
 	}

@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -38,22 +37,15 @@ func tabulate(records []record) (Table, error) {
 		return Table{}, err
 	}
 	table := Table{Columns: columns, Rows: make([][]string, 0, len(body))}
-	for _, row := range body {
+	for i, row := range body {
 		cells, err := row.under(header)
 		if err != nil {
 			return Table{}, err
 		}
-		table.Rows = append(table.Rows, cells)
+		table.Rows, body[i].cells = append(table.Rows, cells), cells
 	}
-	if len(body) > 0 {
-		if last := body[len(body)-1]; total.MatchString(cmp.Or(last.cells...)) {
-			return Table{}, fmt.Errorf("line %d looks like a total, which would be counted as one more row; remove it", last.line)
-		}
-	}
-	return table, nil
+	return table, checkStrays(columns, body)
 }
-
-var total = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
 
 var address = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.[^@\s]+$`)
 
