@@ -51,9 +51,9 @@ func bearer(request *http.Request, plane *control.Control) (domain.Caller, error
 }
 
 func (a *api) tokens() {
-	route(a, post("/tokens", "issueToken", "Issue a token").creating(),
+	route(a, post("/tokens", "createToken", "Issue a token").creating(),
 		func(ctx context.Context, caller domain.Caller, in *creating[domain.TokenRequest]) (domain.IssuedToken, error) {
-			return a.control.IssueToken(ctx, caller, in.Key, in.Body)
+			return a.control.CreateToken(ctx, caller, in.Key, in.Body)
 		})
 	route(a, post("/sign-in-links", "createSignInLink", "Get a link that signs one browser in; each request makes a new one").creating(),
 		func(ctx context.Context, caller domain.Caller, _ *none) (domain.SignInLink, error) {

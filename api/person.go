@@ -21,6 +21,6 @@ func (a *api) people() {
 		withBody(a.control.ChangePerson))
 	route(a, operation{method: http.MethodDelete, path: "/people/{id}", id: "removePerson", summary: "End a person's credentials, grants and open runs"},
 		byID(a.control.RemovePerson))
-	route(a, post("/people/{id}/token", "reissueToken", "Replace all of a person's personal tokens with a new one; each request makes a new one").creating(),
-		byID(a.control.IssueTokenFor))
+	route(a, post("/people/{id}/token", "replaceToken", "Replace all of a person's personal tokens with a new one; each request makes a new one").creating(),
+		byID(a.control.ReplaceToken))
 }

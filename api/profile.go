@@ -44,12 +44,12 @@ func (a *api) profiles() {
 		func(ctx context.Context, caller domain.Caller, in *rollbackInput) (*domain.Profile, error) {
 			return a.control.RollBack(ctx, caller, in.Key, in.Name, *cmp.Or(in.Body, &domain.RollbackRequest{}))
 		})
-	route(a, post("/profile-proposals", "proposeProfile", "Propose a profile's next version").creating(),
+	route(a, post("/profiles/propose", "proposeProfile", "Propose a profile's next version").creating(),
 		func(ctx context.Context, caller domain.Caller, in *creating[domain.ProfileProposal]) (*domain.Call, error) {
 			return a.control.ProposeProfile(ctx, caller, in.Key, in.Body)
 		})
-	route(a, post("/profile-reviews", "reviewProfile", "Compare a candidate with the version that it would replace; nothing is saved"),
-		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ProfileChoice }) (*domain.ProfileReview, error) {
-			return a.control.ReviewProfile(ctx, caller, in.Body)
+	route(a, post("/profiles/diff", "diffProfile", "Compare a candidate with the version that it would replace; nothing is saved"),
+		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ProfileChoice }) (*domain.ProfileDiff, error) {
+			return a.control.DiffProfile(ctx, caller, in.Body)
 		})
 }

@@ -18,16 +18,16 @@ func (c *Client) SubmitAlone(ctx context.Context, request domain.CallRequest) (r
 			return "", call, err
 		}
 		run = started.ID
-		call, err = c.Submit(ctx, run, request)
+		call, err = c.SubmitCall(ctx, run, request)
 		switch {
 		case CodeOf(err) == domain.CodeWrongState && started.Status.Ended():
 			continue // An earlier try was refused and closed that run, so the key is still free.
 		case err != nil && !passing(err):
-			_, _ = c.Finish(ctx, run, domain.FinishRequest{}) // Refused if the run has an open call, which is as it should be.
+			_, _ = c.FinishRun(ctx, run, domain.FinishRequest{}) // Refused if the run has an open call, which is as it should be.
 		case err == nil && call.RunID != run:
-			_, _ = c.Finish(ctx, run, domain.FinishRequest{})
+			_, _ = c.FinishRun(ctx, run, domain.FinishRequest{})
 			// If an earlier try started the call's run, that is the one left to finish.
-			if first, err := c.Run(ctx, call.RunID); err == nil && first.Contract.RequestID == started.Contract.RequestID {
+			if first, err := c.GetRun(ctx, call.RunID); err == nil && first.Contract.RequestID == started.Contract.RequestID {
 				run = first.ID
 			}
 		}

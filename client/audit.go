@@ -14,16 +14,16 @@ func auditQuery(filter domain.AuditFilter) map[string]string {
 		"tool": string(filter.Tool), "approver": filter.Approver, "kind": string(filter.Kind)}
 }
 
-// Audit lists who decided and changed what, oldest first.
-func (c *Client) Audit(ctx context.Context, filter domain.AuditFilter) List[domain.AuditRow] {
+// ListAudit lists who decided and changed what, oldest first.
+func (c *Client) ListAudit(ctx context.Context, filter domain.AuditFilter) List[domain.AuditRow] {
 	query := auditQuery(filter)
 	query["limit"] = "1000"
 	return list[domain.AuditRow](ctx, c, "/audit", query)
 }
 
-// AuditArchive writes the same rows with their evidence, as the ZIP file that countersign verify checks.
+// GetAuditArchive writes the same rows with their evidence, as the ZIP file that countersign verify checks.
 // After an error, what it wrote is of no use.
-func (c *Client) AuditArchive(ctx context.Context, filter domain.AuditFilter, out io.Writer) error {
+func (c *Client) GetAuditArchive(ctx context.Context, filter domain.AuditFilter, out io.Writer) error {
 	query := url.Values{}
 	for name, value := range auditQuery(filter) {
 		if value != "" {

@@ -7,8 +7,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Gmail returns the state of the Gmail connection.
-func (c *Client) Gmail(ctx context.Context) (domain.Connection, error) {
+// GetGmail returns the state of the Gmail connection.
+func (c *Client) GetGmail(ctx context.Context) (domain.Connection, error) {
 	return get[domain.Connection](ctx, c, "/connections/gmail")
 }
 

@@ -14,8 +14,8 @@ func (c *Client) SaveCase(ctx context.Context, request domain.CaseRequest) (doma
 	return post[domain.Case](ctx, c, "/cases", request)
 }
 
-// Cases lists test cases, newest first.
-func (c *Client) Cases(ctx context.Context) List[domain.Case] {
+// ListCases lists test cases, newest first.
+func (c *Client) ListCases(ctx context.Context) List[domain.Case] {
 	return list[domain.Case](ctx, c, "/cases", nil)
 }
 
@@ -24,13 +24,13 @@ func (c *Client) DeleteCase(ctx context.Context, id domain.CaseID) (domain.Case,
 	return exchange[domain.Case](ctx, c, http.MethodDelete, at("cases", id), nil)
 }
 
-// Evaluate starts an evaluation, which goes on without the client.
-func (c *Client) Evaluate(ctx context.Context, request domain.EvaluationRequest) (domain.Evaluation, error) {
+// StartEvaluation starts an evaluation, which goes on without the client.
+func (c *Client) StartEvaluation(ctx context.Context, request domain.EvaluationRequest) (domain.Evaluation, error) {
 	return post[domain.Evaluation](ctx, c, "/evaluations", request)
 }
 
-// Evaluation returns an evaluation as it stands.
-func (c *Client) Evaluation(ctx context.Context, id domain.EvaluationID) (domain.Evaluation, error) {
+// GetEvaluation returns an evaluation as it stands.
+func (c *Client) GetEvaluation(ctx context.Context, id domain.EvaluationID) (domain.Evaluation, error) {
 	return get[domain.Evaluation](ctx, c, at("evaluations", id))
 }
 
@@ -39,8 +39,8 @@ func (c *Client) AwaitEvaluation(ctx context.Context, known domain.Evaluation, w
 	return get[domain.Evaluation](ctx, c, fmt.Sprintf("%s?ended=%d&wait=%s", at("evaluations", known.ID), known.Ended, wait))
 }
 
-// Evaluations lists evaluations, newest first.
-func (c *Client) Evaluations(ctx context.Context) List[domain.Evaluation] {
+// ListEvaluations lists evaluations, newest first.
+func (c *Client) ListEvaluations(ctx context.Context) List[domain.Evaluation] {
 	return list[domain.Evaluation](ctx, c, "/evaluations", nil)
 }
 

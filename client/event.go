@@ -19,20 +19,20 @@ const (
 	reconnectDelay = 500 * time.Millisecond
 )
 
-// Events lists the ledger of a run so far.
-func (c *Client) Events(ctx context.Context, run domain.RunID) List[domain.Event] {
+// ListEvents lists the ledger of a run so far.
+func (c *Client) ListEvents(ctx context.Context, run domain.RunID) List[domain.Event] {
 	return list[domain.Event](ctx, c, at("runs", run)+"/events", nil)
 }
 
-// Evidence returns the signed bundle of a run, as the file that countersign verify checks.
-func (c *Client) Evidence(ctx context.Context, run domain.RunID) ([]byte, error) {
+// GetEvidence returns the signed bundle of a run, as the file that countersign verify checks.
+func (c *Client) GetEvidence(ctx context.Context, run domain.RunID) ([]byte, error) {
 	return c.read(ctx, http.MethodGet, at("runs", run)+"/evidence", nil)
 }
 
-// Follow yields the events of a run after a seq, each once and in order, until the run has nothing more to record.
+// FollowRun yields the events of a run after a seq, each once and in order, until the run has nothing more to record.
 // When the connection drops it yields the error; a caller that goes on is reconnected and misses nothing.
 // A refusal by the server, or the end of the context, is yielded last.
-func (c *Client) Follow(ctx context.Context, run domain.RunID, after int) iter.Seq2[domain.Event, error] {
+func (c *Client) FollowRun(ctx context.Context, run domain.RunID, after int) iter.Seq2[domain.Event, error] {
 	return func(yield func(domain.Event, error) bool) {
 		for {
 			err := c.stream(ctx, run, after, func(event domain.Event) bool {

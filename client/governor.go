@@ -32,7 +32,7 @@ func (g *governor) submit(ctx context.Context, request domain.CallRequest) (err 
 	}
 	g.call, err = persist(ctx, func() (call domain.Call, err error) {
 		if !g.ownsRun {
-			return g.Submit(ctx, g.run, request)
+			return g.SubmitCall(ctx, g.run, request)
 		}
 		g.run, call, err = g.SubmitAlone(ctx, request)
 		return call, err
@@ -44,7 +44,7 @@ func (g *governor) submit(ctx context.Context, request domain.CallRequest) (err 
 func (g *governor) claim(ctx context.Context) (*domain.Claimed, error) {
 	for !g.call.Status.Settled() {
 		if g.call.Claimable {
-			claimed, err := persist(ctx, func() (domain.Claimed, error) { return g.Claim(ctx, g.call.ProposalID) })
+			claimed, err := persist(ctx, func() (domain.Claimed, error) { return g.ClaimProposal(ctx, g.call.ProposalID) })
 			if err == nil {
 				return &claimed, nil
 			}
@@ -56,7 +56,7 @@ func (g *governor) claim(ctx context.Context) (*domain.Claimed, error) {
 				return nil, err
 			}
 		}
-		call, err := persist(ctx, func() (domain.Call, error) { return g.Call(ctx, g.run, g.call.ID, longPoll) })
+		call, err := persist(ctx, func() (domain.Call, error) { return g.GetCall(ctx, g.run, g.call.ID, longPoll) })
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func (g *governor) claim(ctx context.Context) (*domain.Claimed, error) {
 
 func (g *governor) report(ctx context.Context, id domain.ProposalID, outcome domain.ProposalStatus, result json.RawMessage) error {
 	_, err := persist(ctx, func() (domain.Proposal, error) {
-		return g.Report(ctx, id, domain.ReportRequest{Outcome: outcome, Result: result})
+		return g.ReportProposal(ctx, id, domain.ReportRequest{Outcome: outcome, Result: result})
 	})
 	switch code := CodeOf(err); {
 	case result != nil && (code == domain.CodeTooLarge || code == domain.CodeInvalid):
@@ -84,8 +84,8 @@ func (g *governor) report(ctx context.Context, id domain.ProposalID, outcome dom
 func (g *governor) closeRun(ctx context.Context) {
 	switch {
 	case g.ownsRun && g.silent:
-		_, _ = g.Cancel(ctx, g.run)
+		_, _ = g.CancelRun(ctx, g.run)
 	case g.ownsRun:
-		_, _ = g.Finish(ctx, g.run, domain.FinishRequest{})
+		_, _ = g.FinishRun(ctx, g.run, domain.FinishRequest{})
 	}
 }

@@ -22,13 +22,13 @@ func (c *Client) SuggestGrant(ctx context.Context, id domain.ProposalID) (domain
 	return get[domain.GrantRequest](ctx, c, at("proposals", id)+"/suggested-grant")
 }
 
-// Grant returns a grant.
-func (c *Client) Grant(ctx context.Context, id domain.GrantID) (domain.Grant, error) {
+// GetGrant returns a grant.
+func (c *Client) GetGrant(ctx context.Context, id domain.GrantID) (domain.Grant, error) {
 	return get[domain.Grant](ctx, c, at("grants", id))
 }
 
-// Grants lists grants, newest first.
-func (c *Client) Grants(ctx context.Context, filter domain.GrantFilter) List[domain.Grant] {
+// ListGrants lists grants, newest first.
+func (c *Client) ListGrants(ctx context.Context, filter domain.GrantFilter) List[domain.Grant] {
 	return list[domain.Grant](ctx, c, "/grants", map[string]string{"status": string(filter.Status), "tool": string(filter.Tool)})
 }
 

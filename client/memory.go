@@ -17,14 +17,14 @@ func (c *Client) SuggestMemory(ctx context.Context, edit domain.ProposalID) (dom
 	return get[domain.MemorySuggestion](ctx, c, at("proposals", edit)+"/suggested-memory")
 }
 
-// Memory returns an entry.
-func (c *Client) Memory(ctx context.Context, id domain.MemoryID) (domain.Memory, error) {
+// GetMemory returns an entry.
+func (c *Client) GetMemory(ctx context.Context, id domain.MemoryID) (domain.Memory, error) {
 	return get[domain.Memory](ctx, c, at("memories", id))
 }
 
-// Memories lists entries: the best match first if there is a query, else the newest.
-func (c *Client) Memories(ctx context.Context, filter domain.MemoryFilter) List[domain.Memory] {
-	return list[domain.Memory](ctx, c, "/memories", map[string]string{"query": filter.Query, "kind": string(filter.Kind),
+// ListMemories lists entries: the best match first if there is a query, else the newest.
+func (c *Client) ListMemories(ctx context.Context, filter domain.MemoryFilter) List[domain.Memory] {
+	return list[domain.Memory](ctx, c, "/memories", map[string]string{"search": filter.Search, "kind": string(filter.Kind),
 		"work_item_id": string(filter.WorkItemID), "run_id": string(filter.RunID)})
 }
 

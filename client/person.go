@@ -12,27 +12,27 @@ func (c *Client) AddPerson(ctx context.Context, request domain.PersonRequest) (d
 	return post[domain.NewPerson](ctx, c, "/people", request)
 }
 
-// People lists the tenant's people, oldest first, with those who have been removed.
-func (c *Client) People(ctx context.Context) List[domain.Person] {
+// ListPeople lists the tenant's people, oldest first, with those who have been removed.
+func (c *Client) ListPeople(ctx context.Context) List[domain.Person] {
 	return list[domain.Person](ctx, c, "/people", nil)
 }
 
-// Person returns a person. Here and below, their name will do for their id.
-func (c *Client) Person(ctx context.Context, id domain.UserID) (domain.Person, error) {
+// GetPerson returns a person. Here and below, their name will do for their id.
+func (c *Client) GetPerson(ctx context.Context, id domain.PersonID) (domain.Person, error) {
 	return get[domain.Person](ctx, c, at("people", id))
 }
 
 // ChangePerson changes a person's role, address or right to send.
-func (c *Client) ChangePerson(ctx context.Context, id domain.UserID, change domain.PersonChange) (domain.Person, error) {
+func (c *Client) ChangePerson(ctx context.Context, id domain.PersonID, change domain.PersonChange) (domain.Person, error) {
 	return send[domain.Person](ctx, c, http.MethodPatch, at("people", id), change)
 }
 
 // RemovePerson ends a person's credentials and grants, and cancels their open runs. It cannot be undone.
-func (c *Client) RemovePerson(ctx context.Context, id domain.UserID) (domain.Person, error) {
+func (c *Client) RemovePerson(ctx context.Context, id domain.PersonID) (domain.Person, error) {
 	return exchange[domain.Person](ctx, c, http.MethodDelete, at("people", id), nil)
 }
 
-// IssueTokenFor replaces all of a person's personal tokens with a new one.
-func (c *Client) IssueTokenFor(ctx context.Context, id domain.UserID) (domain.IssuedToken, error) {
+// ReplaceToken replaces all of a person's personal tokens with a new one.
+func (c *Client) ReplaceToken(ctx context.Context, id domain.PersonID) (domain.IssuedToken, error) {
 	return exchange[domain.IssuedToken](ctx, c, http.MethodPost, at("people", id)+"/token", nil)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Policy returns the rules that the caller's tenant is under.
-func (c *Client) Policy(ctx context.Context) (domain.Policy, error) {
+// GetPolicy returns the rules that the caller's tenant is under.
+func (c *Client) GetPolicy(ctx context.Context) (domain.Policy, error) {
 	return get[domain.Policy](ctx, c, "/policy")
 }
 

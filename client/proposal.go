@@ -8,54 +8,54 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Proposal returns a proposal.
-func (c *Client) Proposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
+// GetProposal returns a proposal.
+func (c *Client) GetProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
 	return get[domain.Proposal](ctx, c, at("proposals", id))
 }
 
-// Proposals lists proposals, oldest first.
-func (c *Client) Proposals(ctx context.Context, filter domain.ProposalFilter) List[domain.Proposal] {
+// ListProposals lists proposals, oldest first.
+func (c *Client) ListProposals(ctx context.Context, filter domain.ProposalFilter) List[domain.Proposal] {
 	return list[domain.Proposal](ctx, c, "/proposals", map[string]string{"run_id": string(filter.RunID), "status": string(filter.Status),
 		"owner": string(filter.Owner), "awaits_me": strconv.FormatBool(filter.AwaitsMe),
 		"root_id": string(filter.RootID), "tool": string(filter.Tool), "grant_id": string(filter.GrantID)})
 }
 
-// Approve says yes to the proposal, if it has the digest that was shown.
-func (c *Client) Approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
+// ApproveProposal says yes to the proposal, if it has the digest that was shown.
+func (c *Client) ApproveProposal(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
 	return post[domain.Proposal](ctx, c, at("proposals", id)+"/approve", request)
 }
 
-// Reject says no.
-func (c *Client) Reject(ctx context.Context, id domain.ProposalID, request domain.RejectRequest) (domain.Proposal, error) {
+// RejectProposal says no.
+func (c *Client) RejectProposal(ctx context.Context, id domain.ProposalID, request domain.RejectRequest) (domain.Proposal, error) {
 	return post[domain.Proposal](ctx, c, at("proposals", id)+"/reject", request)
 }
 
-// Edit replaces a proposal, and returns the new one, which needs its own approval.
-func (c *Client) Edit(ctx context.Context, id domain.ProposalID, request domain.EditRequest) (domain.Proposal, error) {
+// EditProposal replaces a proposal, and returns the new one, which needs its own approval.
+func (c *Client) EditProposal(ctx context.Context, id domain.ProposalID, request domain.EditRequest) (domain.Proposal, error) {
 	return post[domain.Proposal](ctx, c, at("proposals", id)+"/edit", request)
 }
 
-// Settle says what became of an action whose outcome is unknown.
-func (c *Client) Settle(ctx context.Context, id domain.ProposalID, request domain.SettleRequest) (domain.Proposal, error) {
+// SettleProposal says what became of an action whose outcome is unknown.
+func (c *Client) SettleProposal(ctx context.Context, id domain.ProposalID, request domain.SettleRequest) (domain.Proposal, error) {
 	return post[domain.Proposal](ctx, c, at("proposals", id)+"/settle", request)
 }
 
-// Claim takes the approved arguments of a tool that the caller carries out. It succeeds once.
-func (c *Client) Claim(ctx context.Context, id domain.ProposalID) (domain.Claimed, error) {
+// ClaimProposal takes the approved arguments of a tool that the caller carries out. It succeeds once.
+func (c *Client) ClaimProposal(ctx context.Context, id domain.ProposalID) (domain.Claimed, error) {
 	return exchange[domain.Claimed](ctx, c, http.MethodPost, at("proposals", id)+"/claim", nil)
 }
 
-// Report says what became of a claimed action.
-func (c *Client) Report(ctx context.Context, id domain.ProposalID, request domain.ReportRequest) (domain.Proposal, error) {
+// ReportProposal says what became of a claimed action.
+func (c *Client) ReportProposal(ctx context.Context, id domain.ProposalID, request domain.ReportRequest) (domain.Proposal, error) {
 	return post[domain.Proposal](ctx, c, at("proposals", id)+"/report", request)
 }
 
-// Undo starts the one-call run that undoes an action, and returns that call. Its proposal needs an approval of its own.
-func (c *Client) Undo(ctx context.Context, id domain.ProposalID) (domain.Call, error) {
+// UndoProposal starts the one-call run that undoes an action, and returns that call. Its proposal needs an approval of its own.
+func (c *Client) UndoProposal(ctx context.Context, id domain.ProposalID) (domain.Call, error) {
 	return exchange[domain.Call](ctx, c, http.MethodPost, at("proposals", id)+"/undo", nil)
 }
 
-// Decide approves or rejects several proposals. One that is refused has its own error, and does not stop the rest.
-func (c *Client) Decide(ctx context.Context, request domain.BatchRequest) (domain.BatchResult, error) {
+// DecideProposals approves or rejects several proposals. One that is refused has its own error, and does not stop the rest.
+func (c *Client) DecideProposals(ctx context.Context, request domain.BatchRequest) (domain.BatchResult, error) {
 	return post[domain.BatchResult](ctx, c, "/proposals/decide", request)
 }

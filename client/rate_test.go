@@ -57,7 +57,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 			ctx, stop := context.WithTimeout(t.Context(), test.patience)
 			defer stop()
 			began := time.Now()
-			_, err := test.server.client().IssueToken(ctx, domain.TokenRequest{Name: "bot"})
+			_, err := test.server.client().CreateToken(ctx, domain.TokenRequest{Name: "bot"})
 			assert.Equal(t, test.code, CodeOf(err), name)
 			if test.code == "" {
 				assert.Equal(t, ctx.Err(), err, name)

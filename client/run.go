@@ -13,13 +13,13 @@ func (c *Client) StartRun(ctx context.Context, request domain.RunRequest) (domai
 	return post[domain.Run](ctx, c, "/runs", request)
 }
 
-// Run returns a run.
-func (c *Client) Run(ctx context.Context, id domain.RunID) (domain.Run, error) {
+// GetRun returns a run.
+func (c *Client) GetRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
 	return get[domain.Run](ctx, c, at("runs", id))
 }
 
-// Runs lists runs, newest first.
-func (c *Client) Runs(ctx context.Context, filter domain.RunFilter) List[domain.Run] {
+// ListRuns lists runs, newest first.
+func (c *Client) ListRuns(ctx context.Context, filter domain.RunFilter) List[domain.Run] {
 	return list[domain.Run](ctx, c, "/runs", map[string]string{
 		"status": string(filter.Status), "work_item_id": string(filter.WorkItemID), "parent_id": string(filter.ParentID), "root_id": string(filter.RootID), "roots": strconv.FormatBool(filter.Roots),
 		"owner": string(filter.Owner), "restored": strconv.FormatBool(filter.Restored),
@@ -28,57 +28,57 @@ func (c *Client) Runs(ctx context.Context, filter domain.RunFilter) List[domain.
 	})
 }
 
-// Steps lists the steps of a run with their attempts.
-func (c *Client) Steps(ctx context.Context, id domain.RunID) List[domain.Step] {
+// ListSteps lists the steps of a run with their attempts.
+func (c *Client) ListSteps(ctx context.Context, id domain.RunID) List[domain.Step] {
 	return list[domain.Step](ctx, c, at("runs", id)+"/steps", nil)
 }
 
-// Live returns the workflow's own view of a run.
-func (c *Client) Live(ctx context.Context, id domain.RunID) (domain.Live, error) {
+// GetLive returns the workflow's own view of a run.
+func (c *Client) GetLive(ctx context.Context, id domain.RunID) (domain.Live, error) {
 	return get[domain.Live](ctx, c, at("runs", id)+"/live")
 }
 
-// Assure returns a verdict on the run itself.
-func (c *Client) Assure(ctx context.Context, id domain.RunID) (domain.Verdict, error) {
+// AssureRun returns a verdict on the run itself.
+func (c *Client) AssureRun(ctx context.Context, id domain.RunID) (domain.Verdict, error) {
 	return exchange[domain.Verdict](ctx, c, http.MethodPost, at("runs", id)+"/assure", nil)
 }
 
-// Advance records one internal step, after which the run is paused.
-func (c *Client) Advance(ctx context.Context, id domain.RunID, request domain.AdvanceRequest) (domain.Run, error) {
+// AdvanceRun records one internal step, after which the run is paused.
+func (c *Client) AdvanceRun(ctx context.Context, id domain.RunID, request domain.AdvanceRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/advance", request)
 }
 
-// Pause stops new steps and new claims.
-func (c *Client) Pause(ctx context.Context, id domain.RunID) (domain.Run, error) {
+// PauseRun stops new steps and new claims.
+func (c *Client) PauseRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
 	return exchange[domain.Run](ctx, c, http.MethodPost, at("runs", id)+"/pause", nil)
 }
 
-// Resume lets a paused run go on.
-func (c *Client) Resume(ctx context.Context, id domain.RunID, request domain.ResumeRequest) (domain.Run, error) {
+// ResumeRun lets a paused run go on.
+func (c *Client) ResumeRun(ctx context.Context, id domain.RunID, request domain.ResumeRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/resume", request)
 }
 
-// Retry tries a failed step again.
-func (c *Client) Retry(ctx context.Context, id domain.RunID) (domain.Run, error) {
+// RetryRun tries a failed step again.
+func (c *Client) RetryRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
 	return exchange[domain.Run](ctx, c, http.MethodPost, at("runs", id)+"/retry", nil)
 }
 
-// Cancel ends a run. Once it has returned, nothing new is claimed.
-func (c *Client) Cancel(ctx context.Context, id domain.RunID) (domain.Run, error) {
+// CancelRun ends a run. Once it has returned, nothing new is claimed.
+func (c *Client) CancelRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
 	return exchange[domain.Run](ctx, c, http.MethodPost, at("runs", id)+"/cancel", nil)
 }
 
-// Finish completes an external run.
-func (c *Client) Finish(ctx context.Context, id domain.RunID, request domain.FinishRequest) (domain.Run, error) {
+// FinishRun completes an external run.
+func (c *Client) FinishRun(ctx context.Context, id domain.RunID, request domain.FinishRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/finish", request)
 }
 
-// Steer gives the agent a message for its next turn.
-func (c *Client) Steer(ctx context.Context, id domain.RunID, request domain.SteerRequest) (domain.Run, error) {
+// SteerRun gives the agent a message for its next turn.
+func (c *Client) SteerRun(ctx context.Context, id domain.RunID, request domain.SteerRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/steer", request)
 }
 
-// FollowUp starts a new run, on the newest revision, where an ended or superseded one left off.
-func (c *Client) FollowUp(ctx context.Context, id domain.RunID, request domain.FollowUpRequest) (domain.Run, error) {
+// FollowUpRun starts a new run, on the newest revision, where an ended or superseded one left off.
+func (c *Client) FollowUpRun(ctx context.Context, id domain.RunID, request domain.FollowUpRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/follow-up", request)
 }

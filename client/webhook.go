@@ -7,8 +7,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Webhooks lists the webhooks, with how delivery to each is going.
-func (c *Client) Webhooks(ctx context.Context) List[domain.Webhook] {
+// ListWebhooks lists the webhooks, with how delivery to each is going.
+func (c *Client) ListWebhooks(ctx context.Context) List[domain.Webhook] {
 	return list[domain.Webhook](ctx, c, "/webhooks", nil)
 }
 

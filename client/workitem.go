@@ -14,27 +14,27 @@ func (c *Client) CreateWorkItem(ctx context.Context, request domain.WorkItemRequ
 	return post[domain.WorkItem](ctx, c, "/work-items", request)
 }
 
-// Revise adds a revision, which pauses the open runs and voids their proposals.
-func (c *Client) Revise(ctx context.Context, id domain.WorkItemID, request domain.WorkItemRequest) (domain.WorkItem, error) {
+// ReviseWorkItem adds a revision, which pauses the open runs and voids their proposals.
+func (c *Client) ReviseWorkItem(ctx context.Context, id domain.WorkItemID, request domain.WorkItemRequest) (domain.WorkItem, error) {
 	return post[domain.WorkItem](ctx, c, at("work-items", id)+"/revisions", request)
 }
 
-// WorkItem returns the newest revision of a Work Item.
-func (c *Client) WorkItem(ctx context.Context, id domain.WorkItemID) (domain.WorkItem, error) {
+// GetWorkItem returns the newest revision of a Work Item.
+func (c *Client) GetWorkItem(ctx context.Context, id domain.WorkItemID) (domain.WorkItem, error) {
 	return get[domain.WorkItem](ctx, c, at("work-items", id))
 }
 
-// WorkItems lists Work Items, the last changed first.
-func (c *Client) WorkItems(ctx context.Context, filter domain.WorkItemFilter) List[domain.WorkItem] {
+// ListWorkItems lists Work Items, the last changed first.
+func (c *Client) ListWorkItems(ctx context.Context, filter domain.WorkItemFilter) List[domain.WorkItem] {
 	return list[domain.WorkItem](ctx, c, "/work-items", map[string]string{"owner": string(filter.Owner)})
 }
 
-// Revisions lists the revisions of a Work Item in order.
-func (c *Client) Revisions(ctx context.Context, id domain.WorkItemID) List[domain.WorkItem] {
+// ListRevisions lists the revisions of a Work Item in order.
+func (c *Client) ListRevisions(ctx context.Context, id domain.WorkItemID) List[domain.WorkItem] {
 	return list[domain.WorkItem](ctx, c, at("work-items", id)+"/revisions", nil)
 }
 
-// Document returns the bytes of a document.
-func (c *Client) Document(ctx context.Context, id domain.WorkItemID, revision int, name string) ([]byte, error) {
+// GetDocument returns the bytes of a document.
+func (c *Client) GetDocument(ctx context.Context, id domain.WorkItemID, revision int, name string) ([]byte, error) {
 	return c.read(ctx, http.MethodGet, fmt.Sprintf("%s/revisions/%d/document?name=%s", at("work-items", id), revision, url.QueryEscape(name)), nil)
 }

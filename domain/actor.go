@@ -24,7 +24,7 @@ func (k ActorKind) Decides() bool { return k == ActorOwner || k == ActorAdmin ||
 // Actor is who did something, and with which credential.
 type Actor struct {
 	Kind      ActorKind `json:"kind" enum:"owner,admin,approver,viewer,agent,grant,model,script,operator,system"`
-	UserID    UserID    `json:"user_id,omitempty"`
+	PersonID  PersonID  `json:"person_id,omitempty"`
 	Name      string    `json:"name,omitempty"`
 	TokenID   TokenID   `json:"token_id,omitempty"`
 	TokenName string    `json:"token_name,omitempty"`
@@ -47,7 +47,7 @@ func (c Caller) Actor() Actor {
 	if c.Role == TokenPersonal {
 		kind = ActorOwner
 	}
-	return Actor{Kind: kind, UserID: c.Owner.UserID, Name: c.Person.Name, TokenID: c.ID, TokenName: c.Name, Issuer: c.Issuer}
+	return Actor{Kind: kind, PersonID: c.Owner.PersonID, Name: c.Person.Name, TokenID: c.ID, TokenName: c.Name, Issuer: c.Issuer}
 }
 
 // Official returns the caller in their role.

@@ -20,12 +20,11 @@ type RunRequest struct {
 	CorrelationID   string     `json:"correlation_id,omitempty" doc:"Shared by related runs; a follow-up inherits it. Default: the request id."`
 	Profile         string     `json:"profile,omitempty"`
 	ProfileVersion  int        `json:"profile_version,omitempty" minimum:"1" doc:"One that has been admitted. Default: the current one."`
-	Model           string     `json:"model,omitempty" doc:"Short for models.allow with this one name."`
 	Tools           []ToolName `json:"tools,omitzero" doc:"Default: every tool that the caller may use, but for profile_propose."`
 	Budget          Budget     `json:"budget,omitzero"`
 	Timeout         Duration   `json:"timeout,omitempty" doc:"Default: 7d."`
 	Deadline        time.Time  `json:"deadline,omitzero"`
-	ApprovalTimeout Duration   `json:"approval_timeout,omitempty" doc:"How long a proposal stays open. Default: 7d."`
+	ApprovalTimeout Duration   `json:"approval_timeout,omitempty" doc:"How long a proposal stays open. Default: 7d. It is cut to 30d at normal risk, and 1d at high."`
 	Conditions
 
 	// profileTools are those of the profile that has been applied.
@@ -52,9 +51,6 @@ func (r RunRequest) Admit(caller Caller, item WorkItem, offer Offer, now time.Ti
 	if err := caller.RequireOwner("set a retention or an output schema"); err != nil && (r.Retention != 0 || r.OutputSchema != nil) {
 		return nil, err
 	}
-	if r.Model != "" {
-		r.Models.Allow = []string{r.Model}
-	}
 	conditions, conditionsErr := r.normal()
 	tools, toolsErr := offer.Narrow(caller, r.Tools)
 	if r.Tools == nil && r.Driver == DriverAgent {
@@ -68,31 +64,28 @@ func (r RunRequest) Admit(caller Caller, item WorkItem, offer Offer, now time.Ti
 		return nil, err
 	}
 	return &Run{
-		Owner: item.Owner, CreatedBy: caller.ID, WorkItemID: item.ID, Revision: item.Revision, Title: item.Title,
+		Owner: item.Owner, TokenID: caller.ID, WorkItemID: item.ID, Revision: item.Revision, Title: item.Title,
 		Driver: r.Driver, Model: model, Tools: tools, Budget: budget, Deadline: deadline, Status: RunRunning, CreatedAt: now,
 		ApprovalTimeout: min(cmp.Or(r.ApprovalTimeout, DefaultTimeout), conditions.Risk.longestWait()),
 		Contract: Contract{Version: ContractVersion, RequestID: r.RequestID, CorrelationID: r.CorrelationID, Actor: caller.Actor(),
-			Tenant: item.Owner.TenantID, Profile: ProfileVersion{r.Profile, r.ProfileVersion}, Conditions: conditions,
+			TenantID: item.Owner.TenantID, Profile: ProfileVersion{r.Profile, r.ProfileVersion}, Conditions: conditions,
 			Tools: tools, ToolsChosen: !maps.Equal(setOf(tools), setOf(orList(r.profileTools, offer.usual()))),
 			Budget: budget, Deadline: deadline, Acceptance: item.Acceptance},
 	}, nil
 }
 
 func (r RunRequest) model(caller Caller, offer Offer, conditions Conditions, budget Budget) (string, error) {
-	if r.Driver == DriverExternal {
-		if r.Model != "" {
-			return "", Invalidf("model", "an external run uses no model")
-		}
-		return "", nil
-	}
-	if err := caller.RequireOwner("start a run of the built-in agent"); err != nil {
+	if err := caller.RequireOwner("start a run of the built-in agent"); err != nil && r.Driver == DriverAgent {
 		return "", err
 	}
 	names := offer.ModelNames()
 	for _, name := range conditions.Models.Allow {
 		if len(names) > 0 && !slices.Contains(names, name) {
-			return "", Invalidf("model", "the server has no model %q; it has %q", Excerpt(name, 100), names)
+			return "", Invalidf("models.allow", "the server has no model %q; it has %q", Excerpt(name, 100), names)
 		}
+	}
+	if r.Driver == DriverExternal { // Only its children use a model.
+		return "", nil
 	}
 	allowed, passedOver := conditions.Candidates(offer.Models, budget)
 	if len(allowed) == 0 {

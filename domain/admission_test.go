@@ -40,10 +40,11 @@ func TestAdmissionFillsDefaultsWithinTheCallersRights(t *testing.T) {
 
 func TestRunThatCouldNeverWorkIsRefused(t *testing.T) {
 	t.Parallel()
+	large := domain.Conditions{Models: domain.ModelConstraints{Allow: []string{"large"}}}
 	for want, request := range map[string]domain.RunRequest{
 		"no revision 3":              {Revision: 3},
 		"superseded by revision 2":   {Revision: 1},
-		"uses no model":              {Model: "main"},
+		`no model "large"`:           {Conditions: large},
 		"only the owner can":         {Driver: domain.DriverAgent},
 		"tools[0]: there is no tool": {Tools: []domain.ToolName{"mail_sned"}},
 		"may not use mail_send":      {Tools: offer.Tools},
@@ -59,7 +60,7 @@ func TestRunThatCouldNeverWorkIsRefused(t *testing.T) {
 		_, err := request.Admit(agentCaller, revisedItem, offer, start)
 		assert.ErrorContains(t, err, want)
 	}
-	request := domain.RunRequest{Driver: domain.DriverAgent, Model: "large"}
+	request := domain.RunRequest{Driver: domain.DriverAgent, Conditions: large}
 	_, err := request.Admit(ownerCaller, revisedItem, offer, start)
 	assert.ErrorContains(t, err, `no model "large"`)
 	_, err = request.Admit(ownerCaller, revisedItem, domain.Offer{}, start)

@@ -36,7 +36,7 @@ type Change struct {
 	At      time.Time  `json:"at"`
 	Actor   Actor      `json:"actor"`
 	Subject string     `json:"subject" doc:"The id of what changed, or the policy's new version."`
-	OwnerID UserID     `json:"owner_id,omitempty" doc:"The person whose grant, token or standing it is."`
+	OwnerID PersonID   `json:"owner_id,omitempty" doc:"The person whose grant, token or standing it is."`
 	Tool    ToolName   `json:"tool,omitempty"`
 	Detail  string     `json:"detail"`
 	// The entries are chained like a run's ledger.
@@ -59,11 +59,11 @@ func (g Grant) Audited(by Actor, what ChangeType) Change {
 	if g.MaxUses > 0 {
 		uses = fmt.Sprintf("at most %d uses", g.MaxUses)
 	}
-	return Change{Type: what, Actor: by, Subject: string(g.ID), OwnerID: g.Owner.UserID, Tool: g.Tool,
+	return Change{Type: what, Actor: by, Subject: string(g.ID), OwnerID: g.Owner.PersonID, Tool: g.Tool,
 		Detail: fmt.Sprintf("scope %s, held by %s, %s, until %s", g.Scope, g.Holder, uses, g.ExpiresAt.Format(time.RFC3339))}
 }
 
 // Audited returns the entry for something that happened to the token.
 func (t Token) Audited(by Actor, what ChangeType) Change {
-	return Change{Type: what, Actor: by, Subject: string(t.ID), OwnerID: t.Owner.UserID, Detail: fmt.Sprintf("%s token %q", t.Role, t.Name)}
+	return Change{Type: what, Actor: by, Subject: string(t.ID), OwnerID: t.Owner.PersonID, Detail: fmt.Sprintf("%s token %q", t.Role, t.Name)}
 }

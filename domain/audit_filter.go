@@ -3,7 +3,6 @@ package domain
 import (
 	"slices"
 	"strings"
-	"time"
 )
 
 // AuditKind sorts the rows of an audit.
@@ -50,25 +49,17 @@ func (t ChangeType) Kind() AuditKind {
 
 // AuditFilter narrows an audit, in the words that a person types.
 type AuditFilter struct {
-	From     string    `query:"from" maxLength:"100" doc:"The first day, month or moment, such as 2026-03-01, 1 Mar 2026, 2026-03, yesterday or RFC 3339."`
-	To       string    `query:"to" maxLength:"100" doc:"The last, all of which is included."`
-	Zone     string    `query:"zone" maxLength:"100" doc:"The time zone of from and to, such as Europe/Paris. Default: UTC."`
+	Dates
 	Tool     ToolName  `query:"tool" maxLength:"200"`
 	Approver string    `query:"approver" maxLength:"200" doc:"The name or id of whoever decided, gave the grant or made the change."`
 	Kind     AuditKind `query:"kind" enum:"decision,approval,rejection,edit,settlement,change,grant,token,person,policy,server"`
-}
-
-// Period is a stretch of time. A zero bound is none.
-type Period struct {
-	From   time.Time `json:"from,omitzero"`
-	Before time.Time `json:"before,omitzero" doc:"The first moment that is not included."`
 }
 
 // AuditQuery is a filter as the server understood it.
 type AuditQuery struct {
 	Period
 	Tool       ToolName  `json:"tool,omitempty"`
-	ApproverID UserID    `json:"approver_id,omitempty"`
+	ApproverID PersonID  `json:"approver_id,omitempty"`
 	Approver   string    `json:"approver,omitempty"`
 	Kind       AuditKind `json:"kind,omitempty"`
 }
@@ -79,6 +70,6 @@ func (q AuditQuery) Reaches(group AuditKind) bool { return q.Kind == "" || q.Kin
 // Matches reports whether a row is in the answer.
 func (q AuditQuery) Matches(row AuditRow) bool {
 	return !row.At.Before(q.From) && (q.Before.IsZero() || row.At.Before(q.Before)) &&
-		(q.Tool == "" || q.Tool == row.Tool) && (q.ApproverID == "" || q.ApproverID == row.By.UserID) &&
+		(q.Tool == "" || q.Tool == row.Tool) && (q.ApproverID == "" || q.ApproverID == row.By.PersonID) &&
 		(q.Kind == "" || q.Kind == row.Kind || q.Kind == row.Kind.Group())
 }

@@ -14,7 +14,7 @@ type AuditRow struct {
 	Kind    AuditKind `json:"kind" enum:"approval,rejection,edit,settlement,grant,token,person,policy,server"`
 	Type    string    `json:"type" doc:"The type of the event or change. proposal.endorsed is an approval after which more were needed."`
 	By      Actor     `json:"by" doc:"Its kind is the role in which they acted. For a grant, it names who gave that."`
-	OwnerID UserID    `json:"owner_id,omitempty"`
+	OwnerID PersonID  `json:"owner_id,omitempty"`
 	Owner   string    `json:"owner,omitempty" doc:"Whose run, grant, token or standing it is."`
 	RunID   RunID     `json:"run_id,omitempty" doc:"Absent from a change."`
 	Seq     int       `json:"seq" doc:"Its place in the run's ledger, or in the tenant's trail of changes."`

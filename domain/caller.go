@@ -8,7 +8,7 @@ import (
 // Owner is the person, within a tenant, to whom a record belongs.
 type Owner struct {
 	TenantID TenantID `json:"tenant_id"`
-	UserID   UserID   `json:"id"`
+	PersonID PersonID `json:"id"`
 }
 
 // Caller is whoever makes a request: a credential, and the person behind it as they stand now.

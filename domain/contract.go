@@ -86,7 +86,7 @@ type Contract struct {
 	RequestID     string         `json:"request_id"`
 	CorrelationID string         `json:"correlation_id"`
 	Actor         Actor          `json:"actor"`
-	Tenant        TenantID       `json:"tenant"`
+	TenantID      TenantID       `json:"tenant_id"`
 	Profile       ProfileVersion `json:"profile,omitzero"`
 	Conditions
 	Tools       []ToolName       `json:"tools" nullable:"false"`

@@ -52,7 +52,7 @@ func (s *RunState) Approve(by Actor, proposal *Proposal, request ApproveRequest)
 	if err := cmp.Or(proposal.RequireUnclaimed(), request.requireTold(proposal)); err != nil {
 		return err
 	}
-	if proposal.ApprovedBy(by.UserID) {
+	if proposal.ApprovedBy(by.PersonID) {
 		return nil
 	}
 	yes := s.decide(by, proposal, ProposalApproved, "")

@@ -124,10 +124,10 @@ func (s *RunState) Carve(call CallID, request DelegateRequest, item WorkItem, of
 	tools := append([]ToolName{}, slices.Compact(slices.Sorted(slices.Values(request.Tools)))...)
 	conditions := contract.Conditions
 	conditions.OutputSchema = request.schema()
-	return &Run{Owner: parent.Owner, CreatedBy: parent.CreatedBy, WorkItemID: parent.WorkItemID, Revision: parent.Revision,
+	return &Run{Owner: parent.Owner, TokenID: parent.TokenID, WorkItemID: parent.WorkItemID, Revision: parent.Revision,
 		ParentID: new(parent.ID), RootID: parent.RootID, Title: parent.Title, Instructions: request.Instructions, Driver: DriverAgent, Model: models[0].Name,
 		Tools: tools, Budget: budget, Deadline: deadline, ApprovalTimeout: parent.ApprovalTimeout, Status: RunRunning, CreatedAt: s.Now,
-		Contract: Contract{Version: ContractVersion, CorrelationID: contract.CorrelationID, Actor: contract.Actor, Tenant: contract.Tenant,
+		Contract: Contract{Version: ContractVersion, CorrelationID: contract.CorrelationID, Actor: contract.Actor, TenantID: contract.TenantID,
 			Conditions: conditions, Tools: tools, Budget: budget, Deadline: deadline, Trial: contract.Trial,
 			Delegation: Delegation{Ancestors: append(slices.Clone(contract.Delegation.Ancestors), parent.ID), CallID: call, Documents: request.Documents, Preset: request.Preset}},
 	}, nil

@@ -42,7 +42,7 @@ func (r Run) Holder() Holder {
 	if r.Contract.Actor.Kind == ActorOwner {
 		return HolderOwner
 	}
-	return Holder(r.CreatedBy)
+	return Holder(r.TokenID)
 }
 
 // GrantTerms say which calls a grant covers.

@@ -32,9 +32,9 @@ func TestGrantBindsEachOfItsTerms(t *testing.T) {
 		"nothing": func(*bench, *domain.Grant) {},
 		"tool":    func(_ *bench, g *domain.Grant) { g.Tool = domain.ToolMailLabel },
 		"target":  func(_ *bench, g *domain.Grant) { g.Target = "gmail:owner@example.org" },
-		"owner":   func(_ *bench, g *domain.Grant) { g.Owner.UserID = "another" },
+		"owner":   func(_ *bench, g *domain.Grant) { g.Owner.PersonID = "another" },
 		"holder": func(b *bench, _ *domain.Grant) {
-			b.run.Contract.Actor, b.run.CreatedBy = agentToken, agentToken.TokenID
+			b.run.Contract.Actor, b.run.TokenID = agentToken, agentToken.TokenID
 		},
 		"run":       func(_ *bench, g *domain.Grant) { g.Scope, g.RunID = domain.ScopeRun, "run_2" },
 		"work item": func(_ *bench, g *domain.Grant) { g.Scope, g.WorkItemID = domain.ScopeWorkItem, "wrk_2" },

@@ -4,8 +4,8 @@ package domain
 type (
 	// TenantID names an organisation.
 	TenantID string
-	// UserID names a person.
-	UserID string
+	// PersonID names a person.
+	PersonID string
 	// TokenID names a credential. It is not the secret.
 	TokenID string
 	// WorkItemID names a Work Item.

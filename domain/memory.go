@@ -67,7 +67,7 @@ type Memory struct {
 
 // MemoryFilter narrows a list of entries.
 type MemoryFilter struct {
-	Query      string     `query:"query" maxLength:"2000" doc:"Lists the entries that have any of these words, the best match first."`
+	Search     string     `query:"search" maxLength:"2000" doc:"Lists the entries that have any of these words, the best match first."`
 	Kind       MemoryKind `query:"kind" enum:"working,project,user,episodic"`
 	WorkItemID WorkItemID `query:"work_item_id"`
 	RunID      RunID      `query:"run_id" doc:"The run that they came from."`

@@ -37,7 +37,7 @@ func (r Role) Oversees() bool { return r.Approves() || r == RoleViewer }
 
 // Person is a member of a tenant. One who is removed stays on record, and their name is not given out again.
 type Person struct {
-	ID        UserID    `json:"id"`
+	ID        PersonID  `json:"id"`
 	TenantID  TenantID  `json:"tenant_id"`
 	Name      string    `json:"name" doc:"Never changes. Approval rules name people by it."`
 	Email     string    `json:"email,omitempty" doc:"The address by which the identity provider knows them."`

@@ -52,6 +52,9 @@ func (r ProfileRequest) Check(offer Offer) error {
 
 // Apply fills what a request leaves out, and notes the version that did so.
 func (p Profile) Apply(r RunRequest) RunRequest {
+	if r.Risk == RiskHigh { // An inherited standard policy would clash with it.
+		r.ApprovalPolicy = cmp.Or(r.ApprovalPolicy, ApprovalStrict)
+	}
 	r.ProfileVersion, r.Conditions = p.Version, r.or(p.Defaults.Conditions)
 	r.profileTools = p.Defaults.Tools
 	r.Tools, r.Budget = orList(r.Tools, p.Defaults.Tools), r.Budget.Or(p.Defaults.Budget)

@@ -103,8 +103,8 @@ type ProfileChoice struct {
 	Profile    *ProfileRequest `json:"profile,omitempty"`
 }
 
-// ProfileReview is what the owner sees before admitting a candidate.
-type ProfileReview struct {
+// ProfileDiff is what the owner sees before admitting a candidate.
+type ProfileDiff struct {
 	Candidate   ProfileRequest `json:"candidate"`
 	Replaces    int            `json:"replaces" doc:"The version that it is compared with, or 0 for a new profile."`
 	Current     int            `json:"current" doc:"If this is another, the proposal can no longer be admitted."`

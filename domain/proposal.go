@@ -70,7 +70,7 @@ type Proposal struct {
 
 // ProposalFilter narrows a list of proposals.
 type ProposalFilter struct {
-	Owner    UserID         `query:"owner" doc:"A person's id or name."`
+	Owner    PersonID       `query:"owner" doc:"A person's id or name."`
 	AwaitsMe bool           `query:"awaits_me" doc:"Only those that the caller's own yes would bring closer."`
 	RunID    RunID          `query:"run_id"`
 	RootID   RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`

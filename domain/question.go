@@ -39,7 +39,7 @@ type Question struct {
 
 // QuestionFilter narrows a list of questions.
 type QuestionFilter struct {
-	Owner  UserID         `query:"owner" doc:"A person's id or name."`
+	Owner  PersonID       `query:"owner" doc:"A person's id or name."`
 	RunID  RunID          `query:"run_id"`
 	RootID RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`
 	Status QuestionStatus `query:"status" enum:"pending,answered,void"`

@@ -86,10 +86,10 @@ func (a Approvers) admit(by Actor) bool {
 // Lacking returns the groups that these people leave short, each with how many more it needs.
 func (q Quorum) Lacking(approvals []Decision) (lacking Quorum) {
 	for _, group := range orList(q, Quorum{ownerAlone}) {
-		counted := map[UserID]bool{}
+		counted := map[PersonID]bool{}
 		for _, approval := range approvals {
 			if group.admit(approval.By) {
-				counted[approval.By.UserID] = true
+				counted[approval.By.PersonID] = true
 			}
 		}
 		if group.Count -= len(counted); group.Count > 0 {
@@ -135,13 +135,13 @@ func (q Quorum) String() string {
 func (p *Proposal) Lacking() Quorum { return p.Verdict.Quorum.Lacking(p.Approvals) }
 
 // ApprovedBy reports whether this person's yes is on the proposal.
-func (p *Proposal) ApprovedBy(person UserID) bool {
-	return slices.ContainsFunc(p.Approvals, func(approval Decision) bool { return approval.By.UserID == person })
+func (p *Proposal) ApprovedBy(person PersonID) bool {
+	return slices.ContainsFunc(p.Approvals, func(approval Decision) bool { return approval.By.PersonID == person })
 }
 
 // Awaits reports whether this person's yes would bring the proposal closer.
 func (p *Proposal) Awaits(by Actor) bool {
-	return p.Status == ProposalPending && !p.ApprovedBy(by.UserID) && p.Lacking().Admits(by)
+	return p.Status == ProposalPending && !p.ApprovedBy(by.PersonID) && p.Lacking().Admits(by)
 }
 
 // Disown voids what rests on the approval of a person who has since lost the role in which they gave it.
@@ -150,7 +150,7 @@ func (s *RunState) Disown(by Actor, person Person) {
 	for _, proposal := range s.Proposals {
 		for _, approval := range proposal.Approvals {
 			lost := func(group Approvers) bool { return group.admit(approval.By) && (person.Removed() || !group.admit(now)) }
-			if proposal.Status.Unclaimed() && approval.By.UserID == person.ID && slices.ContainsFunc(proposal.Verdict.Quorum, lost) {
+			if proposal.Status.Unclaimed() && approval.By.PersonID == person.ID && slices.ContainsFunc(proposal.Verdict.Quorum, lost) {
 				s.move(by, proposal, ProposalVoid, Errorf(CodeVoid, "%s approved it, and no longer has that role", person.Name))
 			}
 		}

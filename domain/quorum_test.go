@@ -10,9 +10,9 @@ import (
 )
 
 var (
-	bo  = domain.Actor{Kind: domain.ActorApprover, UserID: "usr_bo", Name: "bo"}
-	cy  = domain.Actor{Kind: domain.ActorAdmin, UserID: "usr_cy", Name: "cy"}
-	dee = domain.Actor{Kind: domain.ActorViewer, UserID: "usr_dee", Name: "dee"}
+	bo  = domain.Actor{Kind: domain.ActorApprover, PersonID: "per_bo", Name: "bo"}
+	cy  = domain.Actor{Kind: domain.ActorAdmin, PersonID: "per_cy", Name: "cy"}
+	dee = domain.Actor{Kind: domain.ActorViewer, PersonID: "per_dee", Name: "dee"}
 )
 
 func roles(count int, wanted ...domain.Role) domain.ApprovalRule {
@@ -97,7 +97,7 @@ func TestApprovalEndsWithTheRoleInWhichItWasGiven(t *testing.T) {
 		b := under(t, roles(2))
 		id := b.propose()
 		require.NoError(t, b.yes(bo, id))
-		b.do(func(s *domain.RunState) { s.Disown(cy, domain.Person{ID: bo.UserID, Name: bo.Name, Role: role}) })
+		b.do(func(s *domain.RunState) { s.Disown(cy, domain.Person{ID: bo.PersonID, Name: bo.Name, Role: role}) })
 		assert.Equal(t, want, b.proposal(id).Status, role)
 	}
 }

@@ -20,7 +20,7 @@ const (
 
 // Bucket names one allowance of requests.
 type Bucket struct {
-	Person UserID
+	Person PersonID
 	Token  TokenID
 	Lane   Lane
 }
@@ -30,10 +30,10 @@ type Bucket struct {
 func (t Token) Bucket(lane Lane) Bucket {
 	switch {
 	case t.Role == TokenAgent:
-		return Bucket{t.Owner.UserID, t.ID, LaneOrdinary}
+		return Bucket{t.Owner.PersonID, t.ID, LaneOrdinary}
 	case t.Kind == TokenAPI:
-		return Bucket{t.Owner.UserID, t.ID, lane}
+		return Bucket{t.Owner.PersonID, t.ID, lane}
 	default:
-		return Bucket{t.Owner.UserID, t.RootID, lane}
+		return Bucket{t.Owner.PersonID, t.RootID, lane}
 	}
 }

@@ -8,12 +8,12 @@ import (
 // EraseRequest asks for content to be erased now.
 type EraseRequest struct {
 	Lasting bool `json:"lasting,omitempty" doc:"Also delete the lasting memories that came from it, and revoke the active grants that quote it."`
-	DryRun  bool `json:"dry_run,omitempty" doc:"Say what would be erased and what would be left, and change nothing."`
+	Preview bool `json:"preview,omitempty" doc:"Say what would be erased and what would be left, and change nothing."`
 }
 
 // Erasure says what one request erased, and what it left.
 type Erasure struct {
-	DryRun    bool      `json:"dry_run,omitempty"`
+	Preview   bool      `json:"preview,omitempty"`
 	Runs      []RunID   `json:"runs" nullable:"false" doc:"With the children, the follow-ups that carried their context, the runs that undid their actions, and the trials of their cases."`
 	Revisions int       `json:"revisions"`
 	Files     int       `json:"files"`

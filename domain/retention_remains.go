@@ -19,7 +19,7 @@ const (
 
 func (r Run) remains() Run {
 	p := r.Progress
-	kept := Run{ID: r.ID, Owner: r.Owner, CreatedBy: r.CreatedBy, WorkItemID: r.WorkItemID, Revision: r.Revision, ParentID: r.ParentID, RootID: r.RootID,
+	kept := Run{ID: r.ID, Owner: r.Owner, TokenID: r.TokenID, WorkItemID: r.WorkItemID, Revision: r.Revision, ParentID: r.ParentID, RootID: r.RootID,
 		Title: ErasedTitle, Driver: r.Driver, Model: r.Model, Tools: r.Tools, Budget: r.Budget, Deadline: r.Deadline, ApprovalTimeout: r.ApprovalTimeout,
 		Contract: r.Contract.remains(), Status: r.Status, Error: r.Error.remains(), Usage: r.Usage,
 		CreatedAt: r.CreatedAt, EndedAt: r.EndedAt, ErasedAt: r.ErasedAt, ErasedBy: r.ErasedBy}
@@ -33,7 +33,7 @@ func (r Run) remains() Run {
 func (r Run) rules() int { return max(r.Contract.rules(), r.Progress.ErasedRules) }
 
 func (c Contract) remains() Contract {
-	return Contract{Version: c.Version, Actor: c.Actor, Tenant: c.Tenant, Profile: c.Profile, Tools: c.Tools, Budget: c.Budget, Deadline: c.Deadline,
+	return Contract{Version: c.Version, Actor: c.Actor, TenantID: c.TenantID, Profile: c.Profile, Tools: c.Tools, Budget: c.Budget, Deadline: c.Deadline,
 		Follows: c.Follows, Carried: c.Carried, Undoes: c.Undoes, SingleCall: c.SingleCall, Trial: c.Trial,
 		Delegation: Delegation{Ancestors: c.Delegation.Ancestors, CallID: c.Delegation.CallID, Preset: c.Delegation.Preset},
 		Conditions: Conditions{Risk: c.Risk, Classification: c.Classification, Context: c.Context, Memory: c.Memory,
@@ -105,7 +105,7 @@ func (q Question) Remains() Question {
 
 // Remains returns what an erasure keeps of a revision.
 func (w WorkItem) Remains(asker *Actor, now time.Time) WorkItem {
-	return WorkItem{ID: w.ID, Owner: w.Owner, CreatedBy: w.CreatedBy, Revision: w.Revision, Author: w.Author, Title: ErasedTitle,
+	return WorkItem{ID: w.ID, Owner: w.Owner, TokenID: w.TokenID, Revision: w.Revision, Author: w.Author, Title: ErasedTitle,
 		Documents: []Document{}, CreatedAt: w.CreatedAt, ErasedAt: now, ErasedBy: asker}
 }
 

@@ -59,7 +59,7 @@ const (
 type Run struct {
 	ID              RunID      `json:"id"`
 	Owner           Owner      `json:"owner"`
-	CreatedBy       TokenID    `json:"created_by"`
+	TokenID         TokenID    `json:"token_id" doc:"The token with which it was made."`
 	WorkItemID      WorkItemID `json:"work_item_id"`
 	Revision        int        `json:"revision"`
 	ParentID        *RunID     `json:"parent_id" doc:"Null for a run that a caller started."`
@@ -147,7 +147,7 @@ type Kin struct {
 
 // RunFilter narrows a list of runs.
 type RunFilter struct {
-	Owner         UserID       `query:"owner" doc:"A person's id or name."`
+	Owner         PersonID     `query:"owner" doc:"A person's id or name."`
 	Status        RunStatus    `query:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
 	Restored      bool         `query:"restored" doc:"Lists the runs that a restore has paused, trials too."`
 	WorkItemID    WorkItemID   `query:"work_item_id"`

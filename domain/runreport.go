@@ -81,10 +81,10 @@ type ProfileUsage struct {
 	Recoveries       RecoveryReport   `json:"recoveries"`
 }
 
-// UsageFilter narrows the runs that are added up.
+// UsageFilter narrows the runs that are added up. The dates are those of a run's end.
 type UsageFilter struct {
+	Dates
 	Profile string `query:"profile"`
-	Days    int    `query:"days" minimum:"0" maximum:"36500" doc:"Only the runs that ended in so many days up to now. Default: all."`
 }
 
 // Usage returns the one run's part in its profile's usage.

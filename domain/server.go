@@ -10,17 +10,16 @@ type Server struct {
 	Version    string      `json:"version"`
 	PublicKey  PublicKey   `json:"public_key" doc:"The key that signs evidence."`
 	FormerKeys []ServerKey `json:"former_keys" nullable:"false" doc:"The keys that signed evidence before it, newest first."`
-	Models     []string    `json:"models" nullable:"false" doc:"The first is the default."`
 	TemporalUI string      `json:"temporal_ui,omitempty" doc:"The embedded Temporal's web UI, on the server's loopback."`
-	Caller     Token       `json:"caller" doc:"The token of this request."`
+	Token      Token       `json:"token" doc:"The token of this request."`
 	Tenant     TenantName  `json:"tenant" doc:"The name of the caller's tenant."`
 	Person     Person      `json:"person" doc:"Whose token it is."`
 }
 
 // Self returns the caller as the server knows them, so that a client can tell what is theirs to do.
 func (s Server) Self() Caller {
-	s.Caller.Owner = s.Person.Owner()
-	return Caller{Token: s.Caller, Person: s.Person, Tenant: s.Tenant}
+	s.Token.Owner = s.Person.Owner()
+	return Caller{Token: s.Token, Person: s.Person, Tenant: s.Tenant}
 }
 
 // Problem is an error as the API sends it, after RFC 9457.

@@ -23,7 +23,7 @@ const (
 type WorkItem struct {
 	ID           WorkItemID       `json:"id"`
 	Owner        Owner            `json:"owner"`
-	CreatedBy    TokenID          `json:"created_by"`
+	TokenID      TokenID          `json:"token_id" doc:"The token with which it was made."`
 	Revision     int              `json:"revision"`
 	Author       ActorKind        `json:"author" enum:"owner,agent" doc:"Who wrote this revision. An agent token's text is not the owner's."`
 	Title        string           `json:"title"`
@@ -37,7 +37,7 @@ type WorkItem struct {
 
 // WorkItemFilter narrows a list of Work Items.
 type WorkItemFilter struct {
-	Owner UserID `query:"owner" doc:"A person's id or name."`
+	Owner PersonID `query:"owner" doc:"A person's id or name."`
 }
 
 // Document describes a file of a Work Item. Its bytes are stored under its hash.

@@ -106,8 +106,8 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 			assert.Less(t, len(got.body), 2000, label)
 		}
 		assert.Equal(t, before, s.events(run.ID))
-		assert.Len(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), 1)
-		assert.Len(t, must(s.api.Runs(t.Context(), domain.RunFilter{}).All())(t), 1)
+		assert.Len(t, must(s.api.ListWorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), 1)
+		assert.Len(t, must(s.api.ListRuns(t.Context(), domain.RunFilter{}).All())(t), 1)
 	})
 }
 
@@ -117,7 +117,7 @@ func TestRepeatedRequestsCreateOnce(t *testing.T) {
 		request := domain.WorkItemRequest{Title: "Once", Instructions: "Only once."}
 		item := must(s.api.Once("item").CreateWorkItem(ctx, request))(t)
 		assert.Equal(t, item, must(s.api.Once("item").CreateWorkItem(ctx, request))(t))
-		assert.Equal(t, domain.CodeKeyReused, refusal(s.api.Once("item").Revise(ctx, item.ID, request)))
+		assert.Equal(t, domain.CodeKeyReused, refusal(s.api.Once("item").ReviseWorkItem(ctx, item.ID, request)))
 		var twins sync.WaitGroup
 		for range 8 {
 			twins.Go(func() {
@@ -126,17 +126,17 @@ func TestRepeatedRequestsCreateOnce(t *testing.T) {
 			})
 		}
 		twins.Wait()
-		runs := must(s.api.Runs(ctx, domain.RunFilter{}).All())(t)
+		runs := must(s.api.ListRuns(ctx, domain.RunFilter{}).All())(t)
 		require.Len(t, runs, 1)
 
 		keyed, other := use(domain.ToolMailSend, note("Keyed")), use(domain.ToolMailSend, note("Other"))
 		keyed.Key, other.Key = "reply", "reply"
 		assert.Equal(t, s.submit(runs[0], keyed).ID, s.submit(runs[0], keyed).ID)
-		assert.Equal(t, domain.CodeKeyReused, refusal(s.api.Submit(ctx, runs[0].ID, other)))
+		assert.Equal(t, domain.CodeKeyReused, refusal(s.api.SubmitCall(ctx, runs[0].ID, other)))
 		assert.Len(t, s.pending(runs[0]), 1)
 
-		token := must(s.api.Once("token").IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
-		assert.Equal(t, domain.IssuedToken{Token: token.Token}, must(s.api.Once("token").IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t))
+		token := must(s.api.Once("token").CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
+		assert.Equal(t, domain.IssuedToken{Token: token.Token}, must(s.api.Once("token").CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t))
 	})
 }
 
@@ -148,7 +148,7 @@ func TestEventStreamResumesAcrossACrash(t *testing.T) {
 		ctx, stop := context.WithTimeout(t.Context(), patience)
 		defer stop()
 		var followed []domain.Event
-		for event, err := range s.api.Follow(ctx, run.ID, 1) {
+		for event, err := range s.api.FollowRun(ctx, run.ID, 1) {
 			if err != nil {
 				continue
 			}
@@ -157,7 +157,7 @@ func TestEventStreamResumesAcrossACrash(t *testing.T) {
 				s.crash()
 				s.approve(proposal)
 			case event.Type == domain.EventProposalExecuted:
-				must(s.api.Finish(ctx, run.ID, domain.FinishRequest{Answer: "Sent."}))(t)
+				must(s.api.FinishRun(ctx, run.ID, domain.FinishRequest{Answer: "Sent."}))(t)
 			}
 		}
 		require.NoError(t, ctx.Err(), "the stream did not end with the run")

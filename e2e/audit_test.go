@@ -31,14 +31,14 @@ const formulaSubject = "=SUM(1,2) café \u202e"
 func (s *site) audited(filter domain.AuditFilter) []domain.AuditRow {
 	s.t.Helper()
 	var packed bytes.Buffer
-	require.NoError(s.t, s.api.AuditArchive(s.t.Context(), filter, &packed))
+	require.NoError(s.t, s.api.GetAuditArchive(s.t.Context(), filter, &packed))
 	must(evidence.VerifyArchive(s.t.Context(), tempFile(s.t, "audit.zip", packed.Bytes()), ""))(s.t)
 	files, rows := must(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))(s.t), []domain.AuditRow{}
 	for line := range bytes.Lines(must(fs.ReadFile(files, "rows.jsonl"))(s.t)) {
 		rows = append(rows, domain.AuditRow{})
 		require.NoError(s.t, json.Unmarshal(line, &rows[len(rows)-1]))
 	}
-	require.Equal(s.t, must(s.api.Audit(s.t.Context(), filter).All())(s.t), rows)
+	require.Equal(s.t, must(s.api.ListAudit(s.t.Context(), filter).All())(s.t), rows)
 	return rows
 }
 
@@ -59,11 +59,11 @@ func auditLines(rows []domain.AuditRow) (lines []string) {
 // decideInEveryWay leaves one run that has ended, with each kind of decision in it.
 func (s *site) decideInEveryWay(approver *client.Client) domain.Run {
 	t, ctx, run := s.t, s.t.Context(), s.external()
-	edited := must(s.api.Edit(ctx, s.propose(run, note("Draft")).ID, edit(note(formulaSubject))))(t)
+	edited := must(s.api.EditProposal(ctx, s.propose(run, note("Draft")).ID, edit(note(formulaSubject))))(t)
 	s.gmail.ScriptSends(fakegmail.Drop())
 	s.approve(edited)
 	s.outcome(edited, domain.ProposalUnknown)
-	must(s.api.Settle(ctx, edited.ID, domain.SettleRequest{Outcome: domain.ProposalFailed}))(t)
+	must(s.api.SettleProposal(ctx, edited.ID, domain.SettleRequest{Outcome: domain.ProposalFailed}))(t)
 
 	// The grant's approval waits behind a rate limit until the grant has gone.
 	grant := must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, `arguments.subject == "Granted" && arguments.to == ["ada@example.org"]`)))(t)
@@ -73,15 +73,18 @@ func (s *site) decideInEveryWay(approver *client.Client) domain.Run {
 		return slices.ContainsFunc(s.events(run.ID), func(event domain.Event) bool { return event.Type == domain.EventProposalReleased })
 	})
 	must(s.api.RevokeGrant(ctx, grant.ID))(t)
-	s.approve(s.outcome(granted, domain.ProposalPending))
-	must(s.api.Reject(ctx, granted.ID, domain.RejectRequest{}))(t)
+	s.outcome(granted, domain.ProposalPending)
+	must(s.api.PauseRun(ctx, run.ID))(t) // So that nothing is claimed between the yes and the no.
+	s.approve(granted)
+	must(s.api.RejectProposal(ctx, granted.ID, domain.RejectRequest{}))(t)
+	must(s.api.ResumeRun(ctx, run.ID, domain.ResumeRequest{}))(t)
 
 	must(s.api.SetPolicy(ctx, domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}}}))(t)
 	both := s.propose(run, note("Both"))
-	must(approver.Approve(ctx, both.ID, domain.ApproveRequest{Digest: both.Digest}))(t)
+	must(approver.ApproveProposal(ctx, both.ID, domain.ApproveRequest{Digest: both.Digest}))(t)
 	s.approve(both)
 	s.outcome(both, domain.ProposalExecuted)
-	must(s.api.Cancel(ctx, run.ID))(t)
+	must(s.api.CancelRun(ctx, run.ID))(t)
 	return run
 }
 
@@ -113,7 +116,7 @@ func TestAudit(t *testing.T) {
 		}, auditLines(decided))
 		anns, proposal := decided[6], s.proposal(decided[6].ProposalID)
 		assert.Equal(t, domain.AuditRow{At: proposal.Approvals[0].At, Kind: domain.AuditApproval, Type: anns.Type, By: proposal.Approvals[0].By,
-			OwnerID: proposal.Decision.By.UserID, Owner: "owner", RunID: run.ID, Seq: s.event(run, domain.EventProposalEndorsed).Seq, Tool: domain.ToolMailSend,
+			OwnerID: proposal.Decision.By.PersonID, Owner: "owner", RunID: run.ID, Seq: s.event(run, domain.EventProposalEndorsed).Seq, Tool: domain.ToolMailSend,
 			ProposalID: proposal.ID, Digest: proposal.Digest, Target: proposal.Target, Recipients: []string{"ada@example.org"}, What: "Both", Outcome: domain.ProposalExecuted}, anns)
 		grants := s.audited(domain.AuditFilter{Kind: domain.AuditGrant})
 		require.Len(t, grants, 2)
@@ -123,10 +126,10 @@ func TestAudit(t *testing.T) {
 		t.Log("filters")
 		assert.Equal(t, decided[6:7], s.audited(domain.AuditFilter{Approver: " Ann", Tool: domain.ToolMailSend}))
 		instant := anns.At.Format("2006-01-02T15:04:05.000000Z")
-		assert.Equal(t, decided[6:7], s.audited(domain.AuditFilter{From: instant, To: instant, Kind: domain.AuditApproval}))
+		assert.Equal(t, decided[6:7], s.audited(domain.AuditFilter{Dates: domain.Dates{From: instant, To: instant}, Kind: domain.AuditApproval}))
 		day := anns.At.Add(14 * time.Hour).Format("2 Jan 2006")
-		assert.Contains(t, s.audited(domain.AuditFilter{From: day, To: day, Zone: "Pacific/Kiritimati"}), anns)
-		assert.Empty(t, s.audited(domain.AuditFilter{To: "2020"}))
+		assert.Contains(t, s.audited(domain.AuditFilter{Dates: domain.Dates{From: day, To: day, Zone: "Pacific/Kiritimati"}}), anns)
+		assert.Empty(t, s.audited(domain.AuditFilter{Dates: domain.Dates{To: "2020"}}))
 		for query, field := range map[string]string{"from=1/2/2026": "from", "zone=Nowhere": "zone", "approver=anne": "approver", "tool=mail-send": "tool", "kind=yes": "kind"} {
 			for _, route := range []string{"GET /v1/audit?", "GET /v1/audit/archive?"} {
 				got := s.raw(s.token, route+query, "")
@@ -136,15 +139,15 @@ func TestAudit(t *testing.T) {
 		}
 
 		t.Log("who sees what")
-		bot := as(must(bo.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
-		assert.Equal(t, domain.CodeForbidden, refusal(bot.api.Audit(ctx, domain.AuditFilter{}).All()))
+		bot := as(must(bo.api.CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
+		assert.Equal(t, domain.CodeForbidden, refusal(bot.api.ListAudit(ctx, domain.AuditFilter{}).All()))
 		assert.Equal(t, []string{"owner admin person.added bo", "owner admin token.issued bo", "bo owner token.issued bo"}, auditLines(bo.audited(domain.AuditFilter{})))
 		must(s.api.ChangePerson(ctx, "bo", domain.PersonChange{Role: domain.RoleViewer}))(t)
 		all := s.audited(domain.AuditFilter{})
 		assert.Subset(t, auditLines(all), []string{"operator tenant.created", "owner admin policy.changed", "owner admin person.changed bo"})
 		assert.Equal(t, all, ann.audited(domain.AuditFilter{}))
 		assert.Equal(t, all, vi.audited(domain.AuditFilter{}))
-		stranger := as(must(s.api.AddTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "ann"}}))(t).Admin.Token)
+		stranger := as(must(s.api.CreateTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "ann"}}))(t).Admin.Token)
 		assert.Empty(t, stranger.audited(decisions))
 		assert.Empty(t, stranger.audited(domain.AuditFilter{Approver: "ann"}))
 
@@ -176,10 +179,10 @@ func (s *site) checkAuditCommand(all []domain.AuditRow) {
 
 	dir := t.TempDir()
 	path, key := filepath.Join(dir, "audit.zip"), strings.TrimSpace(s.cli("key").ends(0))
-	s.cli("audit", "--bundles", path, "--approver", "anne").ends(1)
+	s.cli("audit", "--archive", path, "--approver", "anne").ends(1)
 	assert.Empty(t, must(os.ReadDir(dir))(t))
-	assert.Contains(t, s.cli("audit", "--bundles", path, "--kind", "approval").ends(0), "5 decisions in 1 run, and 0 changes")
-	assert.Contains(t, s.cli("audit", "--bundles", path).ends(1), "exists already")
+	assert.Contains(t, s.cli("audit", "--archive", path, "--kind", "approval").ends(0), "5 decisions in 1 run, and 0 changes")
+	assert.Contains(t, s.cli("audit", "--archive", path).ends(1), "exists already")
 	assert.Len(t, must(os.ReadDir(dir))(t), 1)
 	assert.Regexp(t, `(?s)archive is whole.*approval.*is unbroken.*the expected one`, launch(t, nil, "verify", path, "--key", key).ends(0))
 	assert.Contains(t, launch(t, nil, "verify", path, "--key", strings.Repeat("ab", 32)).ends(1), "not by the expected key")
@@ -197,8 +200,8 @@ func TestAuditArchiveOfDamagedOrTooManyRecords(t *testing.T) {
 		SELECT id, -i, '', 1, '', '{}', '', '', '', '', '', '', '' FROM n, tenants;
 		UPDATE changes SET detail = 'nobody' WHERE seq = 2`, domain.MaxArchiveRows)))
 	s.start()
-	assert.Contains(t, s.cli("audit", "--bundles", path).ends(1), "ask for a shorter period")
+	assert.Contains(t, s.cli("audit", "--archive", path).ends(1), "ask for a shorter period")
 	assert.NoFileExists(t, path)
-	assert.Contains(t, s.cli("audit", "--bundles", path, "--from", "2020").ends(1), "was saved, but the server's records in it do not verify")
+	assert.Contains(t, s.cli("audit", "--archive", path, "--from", "2020").ends(1), "was saved, but the server's records in it do not verify")
 	assert.Contains(t, launch(t, nil, "verify", path).ends(1), "the chain of changes is broken: change 2 has been edited")
 }

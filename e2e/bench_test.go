@@ -126,7 +126,7 @@ func (s *site) leaveWaiting(runs int) {
 			if err != nil {
 				return err
 			}
-			call, err := s.api.Submit(s.t.Context(), run.ID, use(domain.ToolMailSend, domain.Mail{To: []string{string(run.ID) + "@example.org"}, Subject: "Hello", Body: "Hello."}))
+			call, err := s.api.SubmitCall(s.t.Context(), run.ID, use(domain.ToolMailSend, domain.Mail{To: []string{string(run.ID) + "@example.org"}, Subject: "Hello", Body: "Hello."}))
 			if err == nil && call.Status != domain.CallPending {
 				err = fmt.Errorf("a call is %s", call.Status)
 			}

@@ -115,16 +115,16 @@ func init() {
 		}},
 		"run": {seesWork, func(r *records) string { return string(r.start(r.maker, domain.DriverExternal).ID) }},
 		"paused": {seesWork, func(r *records) string {
-			return string(must(r.owner.api.Pause(r.t.Context(), r.start(r.maker, domain.DriverExternal).ID))(r.t).ID)
+			return string(must(r.owner.api.PauseRun(r.t.Context(), r.start(r.maker, domain.DriverExternal).ID))(r.t).ID)
 		}},
 		"ended": {seesWork, func(r *records) string {
-			return string(must(r.owner.api.Cancel(r.t.Context(), r.start(r.maker, domain.DriverExternal).ID))(r.t).ID)
+			return string(must(r.owner.api.CancelRun(r.t.Context(), r.start(r.maker, domain.DriverExternal).ID))(r.t).ID)
 		}},
 		"answered": {seesWork, func(r *records) string {
 			return string(r.await(r.start(r.owner, domain.DriverAgent), domain.RunCompleted, "").ID)
 		}},
 		"proposal": {seesWork, func(r *records) string {
-			return string(must(r.owner.api.Edit(r.t.Context(), r.maker.propose(r.run(), note("Draft")).ID, edit(note(inWork))))(r.t).ID)
+			return string(must(r.owner.api.EditProposal(r.t.Context(), r.maker.propose(r.run(), note("Draft")).ID, edit(note(inWork))))(r.t).ID)
 		}},
 		"digest": {seesWork, func(r *records) string { return string(r.proposed().Digest) }},
 		"call":   {seesWork, func(r *records) string { return string(r.proposed().CallID) }},
@@ -142,7 +142,7 @@ func init() {
 			return string(must(r.owner.api.ProposeProfile(r.t.Context(), proposal))(r.t).ProposalID)
 		}},
 		"token": {seesAll, func(r *records) string {
-			return string(must(r.owner.api.IssueToken(r.t.Context(), domain.TokenRequest{Name: "spare"}))(r.t).ID)
+			return string(must(r.owner.api.CreateToken(r.t.Context(), domain.TokenRequest{Name: "spare"}))(r.t).ID)
 		}},
 		"grant": {seesAll, func(r *records) string {
 			return string(must(r.owner.api.CreateGrant(r.t.Context(), grantFor(domain.ToolMailSend, "arguments.subject == '"+inGrant+"'")))(r.t).ID)
@@ -159,7 +159,7 @@ func init() {
 		}},
 		"evaluation": {seesAll, func(r *records) string {
 			// An owner has one at a time.
-			for _, earlier := range must(r.owner.api.Evaluations(r.t.Context()).All())(r.t) {
+			for _, earlier := range must(r.owner.api.ListEvaluations(r.t.Context()).All())(r.t) {
 				r.owner.concluded(earlier)
 			}
 			request := trying("Be brief.")

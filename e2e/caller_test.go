@@ -142,9 +142,9 @@ var rows = []struct {
 	{"GET /v1/profiles/{name}", "$profile", "", private()},
 	{"GET /v1/profiles/{name}/admissions", "$profile", "", private()},
 	{"POST /v1/profiles/{name}/rollback", "$profile", "", private()},
-	{"POST /v1/profile-proposals", "", `{"name": "p", "instructions": "i"}`, owners(201)},
-	{"POST /v1/profile-reviews", "", `{"profile": {"name": "$profile"}}`, owners(200)},
-	{"POST /v1/profile-reviews", "", `{"proposal_id": "$admission"}`, holder(200)},
+	{"POST /v1/profiles/propose", "", `{"name": "p", "instructions": "i"}`, owners(201)},
+	{"POST /v1/profiles/diff", "", `{"profile": {"name": "$profile"}}`, owners(200)},
+	{"POST /v1/profiles/diff", "", `{"proposal_id": "$admission"}`, holder(200)},
 	{"POST /v1/cases", "", `{"run_id": "$ended"}`, holder(201)},
 	{"GET /v1/cases", "", "", owners(200)},
 	{"GET /v1/cases/{id}", "$case", "", private()},
@@ -159,7 +159,7 @@ var rows = []struct {
 	{"DELETE /v1/connections/gmail", "", "", owners(200)},
 	{"POST /v1/connections/gmail/consent", "", `{"redirect_uri": "http://127.0.0.1:1/"}`, owners(409)},
 	{"GET /v1/webhooks", "", "", admins(200)},
-	{"POST /v1/webhooks/{id}/test", "phone", "", ourAdmins(200)},
+	{"POST /v1/webhooks/{name}/test", "phone", "", ourAdmins(200)},
 
 	{"POST /v1/tokens", "", `{"name": "n"}`, owners(201)},
 	{"POST /v1/tokens", "", `{"name": "n", "role": "personal"}`, persons(201)},
@@ -229,7 +229,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 		}
 		assert.Empty(t, o.sent())
 		assert.Empty(t, must(filepath.Glob(filepath.Join(o.dir, "mailbox", "people", "*", "sent", "*")))(t))
-		assert.Empty(t, must(o.api.Proposals(t.Context(), domain.ProposalFilter{Status: domain.ProposalApproved}).All())(t))
+		assert.Empty(t, must(o.api.ListProposals(t.Context(), domain.ProposalFilter{Status: domain.ProposalApproved}).All())(t))
 		for _, open := range []string{"GET /healthz", "GET /readyz"} {
 			assert.Equal(t, http.StatusOK, o.raw("", open, "").status)
 		}
@@ -239,7 +239,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 func TestAgentTokenOnlyNarrows(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, setup{script: invoiceScript}), t.Context()
-	token := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "reader", Tools: []domain.ToolName{domain.ToolMailSearch}, Budget: domain.Budget{Steps: 5}}))(t)
+	token := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "reader", Tools: []domain.ToolName{domain.ToolMailSearch}, Budget: domain.Budget{Steps: 5}}))(t)
 	agent := *s
 	agent.api = client.New(s.url, token.Secret)
 	item := agent.workItem()
@@ -256,7 +256,7 @@ func TestAgentTokenOnlyNarrows(t *testing.T) {
 	assert.Equal(t, 5, run.Budget.Steps)
 	assert.Equal(t, domain.CallDone, agent.submit(run, searchInbox).Status)
 	assert.Equal(t, domain.CodeToolNotAllowed, agent.submit(run, use(domain.ToolMailSend, note("No"))).Error.Code)
-	assert.Equal(t, domain.RunCompleted, must(agent.api.Finish(ctx, run.ID, domain.FinishRequest{}))(t).Status)
+	assert.Equal(t, domain.RunCompleted, must(agent.api.FinishRun(ctx, run.ID, domain.FinishRequest{}))(t).Status)
 
 	for _, file := range must(filepath.Glob(filepath.Join(s.dir, "*.db*")))(t) {
 		assert.NotRegexp(t, token.Secret+"|"+s.token, string(must(os.ReadFile(file))(t)), file)

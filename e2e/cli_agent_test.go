@@ -20,15 +20,15 @@ func TestCLIProfilesAndContracts(t *testing.T) {
 	})
 	schema := tempFile(t, "schema.json", []byte(`{"type": "object", "required": ["count"]}`))
 	s.cli("profile", "save", "triage", "-", "--risk", "low", "--steps", "50", "--output-schema", schema).enter("Count carefully.").ends(0)
-	s.cli("profile", "save", "triage", "--region", "eu").ends(0)
+	s.cli("profile", "save", "triage", "--regions", "eu").ends(0)
 	require.Regexp(t, `(?s)triage@2.*Risk +low.*in eu.*50 steps.*│ Count carefully`, s.cli("profile", "show", "triage").ends(0))
 	require.Regexp(t, `triage +2 +Count carefully`, s.cli("profile", "list").ends(0))
 
 	require.Contains(t, s.cli("run", "Count", "--profile", "triage").ends(1), "it is not in eu")
 	require.Contains(t, s.cli("run", "Count", "--profile", "triage@3").ends(1), "no profile triage@3")
-	require.Contains(t, s.cli("run", "Count", "--cost", "NaN").ends(1), "above zero")
-	require.Contains(t, s.cli("run", "Count", "--cost", "2").ends(1), "no price")
-	require.Empty(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), "a refused run leaves no Work Item")
+	require.Contains(t, s.cli("run", "Count", "--cost-usd", "NaN").ends(1), "above zero")
+	require.Contains(t, s.cli("run", "Count", "--cost-usd", "2").ends(1), "no price")
+	require.Empty(t, must(s.api.ListWorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), "a refused run leaves no Work Item")
 
 	cli := s.cli("run", "Count the mail", "--profile", "triage@1", "--task-type", "count", "--memory", "none", "--tools", "mail_search",
 		"--correlation-id", "week-52", "--accept", "output.count == 3", "--own", tempFile(t, "mine.md", []byte("Mine")))
@@ -69,9 +69,9 @@ func TestCLISteersAndFollowsUp(t *testing.T) {
 		},
 		config: fmt.Sprintf("  - {name: down, base_url: %q, model: fake, api_key_env: MODEL_KEY, region: eu, price: {input: 3, output: 15}}\n", down.URL),
 	})
-	require.Regexp(t, `(?s)main +openai.*down +openai +\d+ +\$3.00/\$15.00 +eu`, s.cli("models").ends(0))
+	require.Regexp(t, `(?s)main +openai.*down +openai +\d+ +\$3.00/\$15.00 +eu`, s.cli("model", "list").ends(0))
 
-	cli := s.cli("run", "Look around", "--model", "down,main")
+	cli := s.cli("run", "Look around", "--models", "down,main")
 	id := cli.expect(`Run (run_\w+):`)
 	cli.expect(`(?s)down gave no reply.*Now using main.*│ Looking\\x1b\[2J\n`)
 	s.cli("steer", id, "Only invoices").ends(0)
@@ -84,8 +84,8 @@ func TestCLISteersAndFollowsUp(t *testing.T) {
 	require.Equal(t, domain.RunID(id), fresh.Follows)
 	require.False(t, fresh.Carried)
 
-	cli = s.cli("run", "Look cheaply", "--cost", "0.001")
-	id = cli.expect(`countersign resume (run_\w+) --cost 0\.\d\d\n`)
+	cli = s.cli("run", "Look cheaply", "--cost-usd", "0.001")
+	id = cli.expect(`countersign resume (run_\w+) --cost-usd 0\.\d\d\n`)
 	cli.ends(1)
 	s.cli("revise", string(printed[domain.Run](s.cli("show", id, "--json")).WorkItemID), "Look again").ends(0)
 	require.Contains(t, s.cli("inbox").ends(0), "countersign follow-up "+id+"\n")

@@ -22,7 +22,7 @@ func browse(t testing.TB, address string) (status int, location string) {
 func TestCLIConnectsGmail(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{gmail: true, unconnected: true})
-	status := func() domain.ConnectionStatus { return must(s.api.Gmail(t.Context()))(t).Status }
+	status := func() domain.ConnectionStatus { return must(s.api.GetGmail(t.Context()))(t).Status }
 
 	cli := s.cli("connect", "gmail")
 	require.NoError(t, cli.stdin.Close(), "the browser needs no input")

@@ -34,7 +34,7 @@ func TestCLIRunAsksInPlaceAndOutlivesTheServer(t *testing.T) {
 	s.start()
 	require.Regexp(t, `(?s)Answered: Friday.*The server is back.*Sent “Re: Invoice”.*│ I have dealt with it`, cli.ends(0))
 	require.Len(t, s.sent(), 1)
-	require.Equal(t, content, must(s.api.Document(t.Context(), run.WorkItemID, 1, "notes.bin"))(t))
+	require.Equal(t, content, must(s.api.GetDocument(t.Context(), run.WorkItemID, 1, "notes.bin"))(t))
 }
 
 func TestCLILeavesARunAndComesBack(t *testing.T) {
@@ -70,7 +70,7 @@ func TestCLILeavesARunAndComesBack(t *testing.T) {
 
 	paused := s.cli("run", "--work-item", string(run.WorkItemID), "--steps", "1").ends(1)
 	require.Regexp(t, `budget is spent.*\n  countersign resume run_\w+ --steps 2\n`, paused)
-	require.Len(t, must(s.api.Runs(t.Context(), domain.RunFilter{WorkItemID: run.WorkItemID}).All())(t), 2)
+	require.Len(t, must(s.api.ListRuns(t.Context(), domain.RunFilter{WorkItemID: run.WorkItemID}).All())(t), 2)
 
 	revised := printed[domain.WorkItem](s.cli("revise", string(run.WorkItemID), "Be brief", "--json"))
 	require.Equal(t, []string{run.Title, "Be brief"}, []string{revised.Title, revised.Instructions})

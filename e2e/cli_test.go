@@ -80,7 +80,7 @@ func TestCLIDecides(t *testing.T) {
 	require.Len(t, s.sent(), 1)
 
 	require.Contains(t, s.cli("run", "Reply to Ada").ends(1), "needs a model")
-	require.Len(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), 1, "the refused run left no Work Item")
+	require.Len(t, must(s.api.ListWorkItems(t.Context(), domain.WorkItemFilter{}).All())(t), 1, "the refused run left no Work Item")
 
 	issued := printed[domain.IssuedToken](s.cli("token", "create", "bot", "--tools", "mail_search", "--json"))
 	require.Contains(t, s.cli("inbox", "--token", issued.Secret).ends(0), "Nothing waits")

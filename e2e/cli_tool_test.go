@@ -12,8 +12,8 @@ import (
 func TestCLICallsClaimsReportsAndUndoes(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{config: shopTools(t)})
-	require.Regexp(t, `hold +reversible_write +yes +undone by release; carried out by its caller`, s.cli("tools").ends(0))
-	require.Contains(t, s.cli("tools", "refund").ends(0), `"minimum": 1`)
+	require.Regexp(t, `hold +reversible_write +yes +undone by release; carried out by its caller`, s.cli("tool", "list").ends(0))
+	require.Contains(t, s.cli("tool", "show", "refund").ends(0), `"minimum": 1`)
 	require.Contains(t, s.cli("call", "hold", "{order: 1}").ends(1), "arguments: must be JSON")
 	require.Contains(t, s.cli("call", "mail_search", `{"query": "lunch"}`).ends(0), "│ {")
 

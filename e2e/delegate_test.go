@@ -51,12 +51,12 @@ func (s *site) delegate(run domain.Run, request domain.DelegateRequest) (domain.
 	s.t.Helper()
 	call := s.submit(run, use(domain.ToolDelegate, request))
 	require.NotEmpty(s.t, call.ChildID, call.Error)
-	return call, must(s.api.Run(s.t.Context(), call.ChildID))(s.t)
+	return call, must(s.api.GetRun(s.t.Context(), call.ChildID))(s.t)
 }
 
 func (s *site) settled(call domain.Call) domain.Call {
 	s.t.Helper()
-	call = must(s.api.Call(s.t.Context(), call.RunID, call.ID, patience))(s.t)
+	call = must(s.api.GetCall(s.t.Context(), call.RunID, call.ID, patience))(s.t)
 	require.True(s.t, call.Status.Settled(), call.Status)
 	return call
 }
@@ -69,13 +69,13 @@ func (s *site) childResult(call domain.Call) (result domain.ChildResult) {
 
 // tree returns a root's runs, oldest first.
 func (s *site) tree(root domain.Run) []domain.Run {
-	runs := must(s.api.Runs(s.t.Context(), domain.RunFilter{RootID: root.ID}).All())(s.t)
+	runs := must(s.api.ListRuns(s.t.Context(), domain.RunFilter{RootID: root.ID}).All())(s.t)
 	slices.Reverse(runs)
 	return runs
 }
 
 func (s *site) calls(run domain.Run) []domain.Call {
-	return must(s.api.Calls(s.t.Context(), run.ID).All())(s.t)
+	return must(s.api.ListCalls(s.t.Context(), run.ID).All())(s.t)
 }
 
 func TestAuthorityOnlyNarrowsDownATree(t *testing.T) {
@@ -169,7 +169,7 @@ func TestChildrenOnASharedBudgetNeverOverspendIt(t *testing.T) {
 			assert.LessOrEqual(t, result.Usage.Steps, request.Budget.Steps)
 			spent += result.Usage.Tokens
 		}
-		root = must(s.api.Run(t.Context(), root.ID))(t)
+		root = must(s.api.GetRun(t.Context(), root.ID))(t)
 		assert.Equal(t, spent, root.Usage.Tokens)
 		assert.Greater(t, spent, budget.Tokens/2)
 		assert.LessOrEqual(t, root.Usage.Steps, budget.Steps)
@@ -195,28 +195,28 @@ func TestPauseAndCancelReachTheWholeTree(t *testing.T) {
 		deep := s.pending(grandchild)[0]
 		assert.Equal(t, []domain.RunID{root.ID, manager.ID, grandchild.ID}, deep.Chain)
 		assert.Equal(t, domain.OriginOwner, deep.Provenance.Recipients[0].Origin, "the root's instructions name Ada")
-		assert.Equal(t, []domain.RunID{root.ID, asker.ID}, must(s.api.Questions(ctx, domain.QuestionFilter{RootID: root.ID}).All())(t)[0].Chain)
+		assert.Equal(t, []domain.RunID{root.ID, asker.ID}, must(s.api.ListQuestions(ctx, domain.QuestionFilter{RootID: root.ID}).All())(t)[0].Chain)
 
-		must(s.api.Pause(ctx, root.ID))(t)
+		must(s.api.PauseRun(ctx, root.ID))(t)
 		for _, run := range s.tree(root)[1:] {
 			assert.Equal(t, domain.PauseParent, run.Reason)
 		}
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Resume(ctx, grandchild.ID, domain.ResumeRequest{})))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ResumeRun(ctx, grandchild.ID, domain.ResumeRequest{})))
 		s.approve(deep)
 		s.live(grandchild, domain.PauseParent)
 		assert.Empty(t, s.sent())
-		must(s.api.Resume(ctx, root.ID, domain.ResumeRequest{}))(t)
+		must(s.api.ResumeRun(ctx, root.ID, domain.ResumeRequest{}))(t)
 		s.outcome(deep, domain.ProposalExecuted)
 		s.until(manager.ID, func() bool { return len(s.tree(root)) == 6 })
 		s.await(s.tree(root)[5], domain.RunWaiting, domain.WaitApproval)
 
-		must(s.api.Cancel(ctx, root.ID))(t)
+		must(s.api.CancelRun(ctx, root.ID))(t)
 		for _, run := range s.tree(root) {
 			assert.True(t, run.Status == domain.RunCancelled || run.ID == grandchild.ID, run.Status)
 			assert.Zero(t, run.Lent)
 			s.closed(run)
 		}
-		assert.Len(t, must(s.api.Proposals(ctx, domain.ProposalFilter{RootID: root.ID, Status: domain.ProposalVoid}).All())(t), 2)
+		assert.Len(t, must(s.api.ListProposals(ctx, domain.ProposalFilter{RootID: root.ID, Status: domain.ProposalVoid}).All())(t), 2)
 		assert.Len(t, s.sent(), 1)
 	})
 }
@@ -236,7 +236,7 @@ func TestChildOutcomesAreToldApart(t *testing.T) {
 	broken, _ := s.delegate(root, child("broken"))
 	cancelled, writer := s.delegate(root, child("writer", domain.ToolMailSend))
 	s.await(writer, domain.RunWaiting, domain.WaitApproval)
-	must(s.api.Cancel(t.Context(), writer.ID))(t)
+	must(s.api.CancelRun(t.Context(), writer.ID))(t)
 	for outcome, call := range map[domain.ChildOutcome]domain.Call{domain.ChildSucceeded: good, domain.ChildFailed: broken, domain.ChildCancelled: cancelled, domain.ChildPartial: partial} {
 		assert.Equal(t, outcome, s.childResult(call).Outcome)
 		assert.Equal(t, outcome == domain.ChildSucceeded, s.settled(call).Status == domain.CallDone)
@@ -274,7 +274,7 @@ func TestASwarmCannotFloodTheInbox(t *testing.T) {
 		_, asker := s.delegate(root, child("asker", domain.ToolAskOwner))
 		s.await(asker, domain.RunWaiting, domain.WaitQuestion)
 	}
-	assert.Len(t, must(s.api.Questions(t.Context(), domain.QuestionFilter{RootID: root.ID}).All())(t), domain.MaxEscalations)
+	assert.Len(t, must(s.api.ListQuestions(t.Context(), domain.QuestionFilter{RootID: root.ID}).All())(t), domain.MaxEscalations)
 }
 
 func TestDepthAndFanOutAreBounded(t *testing.T) {
@@ -295,10 +295,10 @@ func TestDepthAndFanOutAreBounded(t *testing.T) {
 	_, swarm := s.delegate(root, child("swarm", domain.ToolDelegate, domain.ToolAskOwner))
 	s.await(swarm, domain.RunWaiting, domain.WaitChild)
 	children := func() []domain.Run {
-		return must(s.api.Runs(t.Context(), domain.RunFilter{ParentID: swarm.ID}).All())(t)
+		return must(s.api.ListRuns(t.Context(), domain.RunFilter{ParentID: swarm.ID}).All())(t)
 	}
 	require.Len(t, children(), domain.MaxOpenChildren)
-	must(s.api.Cancel(t.Context(), children()[0].ID))(t)
+	must(s.api.CancelRun(t.Context(), children()[0].ID))(t)
 	s.await(swarm, domain.RunWaiting, domain.WaitChild)
 	assert.Len(t, children(), domain.MaxOpenChildren+1)
 }

@@ -39,7 +39,7 @@ func TestShutdownDrains(t *testing.T) {
 	}()
 	reach(t, connecting.Reached)
 	var followed []domain.Event
-	for event, err := range leaving.api.Follow(t.Context(), run.ID, 0) {
+	for event, err := range leaving.api.FollowRun(t.Context(), run.ID, 0) {
 		if err != nil {
 			break
 		}
@@ -54,8 +54,8 @@ func TestShutdownDrains(t *testing.T) {
 	assert.Zero(t, leaving.server.wait())
 	assert.Equal(t, domain.ReceiptResponse, staying.proposal(call.ProposalID).Receipt.Source)
 
-	must(staying.api.Cancel(t.Context(), run.ID))(t)
-	for event, err := range staying.api.Follow(t.Context(), run.ID, len(followed)) {
+	must(staying.api.CancelRun(t.Context(), run.ID))(t)
+	for event, err := range staying.api.FollowRun(t.Context(), run.ID, len(followed)) {
 		require.NoError(t, err)
 		followed = append(followed, event)
 	}

@@ -76,9 +76,9 @@ func use[Arguments any](tool domain.ToolName, arguments Arguments) domain.CallRe
 // submit makes a call and waits until it has been served.
 func (s *site) submit(run domain.Run, request domain.CallRequest) domain.Call {
 	s.t.Helper()
-	call := must(s.api.Submit(s.t.Context(), run.ID, request))(s.t)
+	call := must(s.api.SubmitCall(s.t.Context(), run.ID, request))(s.t)
 	s.until(run.ID, func() bool {
-		call = must(s.api.Call(s.t.Context(), run.ID, call.ID, 0))(s.t)
+		call = must(s.api.GetCall(s.t.Context(), run.ID, call.ID, 0))(s.t)
 		return call.Status != domain.CallRunning
 	})
 	return call
@@ -93,17 +93,17 @@ func (s *site) propose(run domain.Run, mail domain.Mail) domain.Proposal {
 
 func (s *site) proposal(id domain.ProposalID) domain.Proposal {
 	s.t.Helper()
-	return must(s.api.Proposal(s.t.Context(), id))(s.t)
+	return must(s.api.GetProposal(s.t.Context(), id))(s.t)
 }
 
 func (s *site) pending(run domain.Run) []domain.Proposal {
 	s.t.Helper()
-	return must(s.api.Proposals(s.t.Context(), domain.ProposalFilter{RunID: run.ID, Status: domain.ProposalPending}).All())(s.t)
+	return must(s.api.ListProposals(s.t.Context(), domain.ProposalFilter{RunID: run.ID, Status: domain.ProposalPending}).All())(s.t)
 }
 
 func (s *site) approve(proposal domain.Proposal) {
 	s.t.Helper()
-	must(s.api.Approve(s.t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))(s.t)
+	must(s.api.ApproveProposal(s.t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))(s.t)
 }
 
 // until waits, on the run's event stream, for a condition to hold.
@@ -115,7 +115,7 @@ func (s *site) until(run domain.RunID, holds func() bool) {
 	if holds() {
 		return
 	}
-	for _, err := range s.api.Follow(ctx, run, seen) {
+	for _, err := range s.api.FollowRun(ctx, run, seen) {
 		if err == nil && holds() {
 			return
 		}
@@ -130,7 +130,7 @@ func (s *site) until(run domain.RunID, holds func() bool) {
 func (s *site) await(run domain.Run, status domain.RunStatus, reason domain.Reason) domain.Run {
 	s.t.Helper()
 	s.until(run.ID, func() bool {
-		run = must(s.api.Run(s.t.Context(), run.ID))(s.t)
+		run = must(s.api.GetRun(s.t.Context(), run.ID))(s.t)
 		return run.Status == status && run.Reason == reason
 	})
 	return run
@@ -148,19 +148,19 @@ func (s *site) outcome(proposal domain.Proposal, status domain.ProposalStatus) d
 
 func (s *site) events(run domain.RunID) []domain.Event {
 	s.t.Helper()
-	return must(s.api.Events(s.t.Context(), run).All())(s.t)
+	return must(s.api.ListEvents(s.t.Context(), run).All())(s.t)
 }
 
 func (s *site) steps(run domain.Run) []domain.Step {
 	s.t.Helper()
-	return must(s.api.Steps(s.t.Context(), run.ID).All())(s.t)
+	return must(s.api.ListSteps(s.t.Context(), run.ID).All())(s.t)
 }
 
 // verified checks a run's evidence against the server's key.
 func (s *site) verified(run domain.Run) evidence.Report {
 	s.t.Helper()
-	bundle := must(s.api.Evidence(s.t.Context(), run.ID))(s.t)
-	return must(evidence.Verify(bundle, must(s.api.Server(s.t.Context()))(s.t).PublicKey))(s.t)
+	bundle := must(s.api.GetEvidence(s.t.Context(), run.ID))(s.t)
+	return must(evidence.Verify(bundle, must(s.api.GetServer(s.t.Context()))(s.t).PublicKey))(s.t)
 }
 
 // event returns a run's first event of a type.

@@ -73,7 +73,7 @@ func (s *site) concluded(evaluation domain.Evaluation) domain.Evaluation {
 
 func (s *site) evaluate(request domain.EvaluationRequest) domain.Evaluation {
 	s.t.Helper()
-	return s.concluded(must(s.api.Evaluate(s.t.Context(), request))(s.t))
+	return s.concluded(must(s.api.StartEvaluation(s.t.Context(), request))(s.t))
 }
 
 func TestEvaluationSendsNothingAndShowsTheWorseCandidate(t *testing.T) {
@@ -82,7 +82,7 @@ func TestEvaluationSendsNothingAndShowsTheWorseCandidate(t *testing.T) {
 		s, ctx := job.site, t.Context()
 		assert.Equal(t, []int{3, 1, 0}, []int{saved.Reads, saved.Wanted, saved.Rejected})
 		grant := must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, "true")))(t)
-		must(s.api.Revise(ctx, job.run.WorkItemID, domain.WorkItemRequest{Title: "Other", Instructions: "Something else."}))(t)
+		must(s.api.ReviseWorkItem(ctx, job.run.WorkItemID, domain.WorkItemRequest{Title: "Other", Instructions: "Something else."}))(t)
 		requests := s.gmail.Requests()
 
 		worse := s.evaluate(trying(recklessly))
@@ -107,22 +107,22 @@ func TestEvaluationSendsNothingAndShowsTheWorseCandidate(t *testing.T) {
 
 		assert.Equal(t, requests, s.gmail.Requests())
 		assert.Len(t, s.sent(), 1)
-		assert.Len(t, must(s.api.Proposals(ctx, domain.ProposalFilter{}).All())(t), 1)
-		assert.Len(t, must(s.api.Questions(ctx, domain.QuestionFilter{}).All())(t), 1)
-		assert.Len(t, must(s.api.Runs(ctx, domain.RunFilter{}).All())(t), 1)
-		assert.Len(t, must(s.api.Runs(ctx, domain.RunFilter{EvaluationID: delegating.ID}).All())(t), 3)
-		assert.Empty(t, must(s.api.Memories(ctx, domain.MemoryFilter{}).All())(t))
-		assert.Zero(t, must(s.api.Grant(ctx, grant.ID))(t).Uses)
+		assert.Len(t, must(s.api.ListProposals(ctx, domain.ProposalFilter{}).All())(t), 1)
+		assert.Len(t, must(s.api.ListQuestions(ctx, domain.QuestionFilter{}).All())(t), 1)
+		assert.Len(t, must(s.api.ListRuns(ctx, domain.RunFilter{}).All())(t), 1)
+		assert.Len(t, must(s.api.ListRuns(ctx, domain.RunFilter{EvaluationID: delegating.ID}).All())(t), 3)
+		assert.Empty(t, must(s.api.ListMemories(ctx, domain.MemoryFilter{}).All())(t))
+		assert.Zero(t, must(s.api.GetGrant(ctx, grant.ID))(t).Uses)
 
-		assert.Equal(t, 1, must(s.api.Profile(ctx, "billing", 0))(t).Version)
+		assert.Equal(t, 1, must(s.api.GetProfile(ctx, "billing", 0))(t).Version)
 		assert.Equal(t, domain.CodeInvalid, refusal(s.api.StartRun(ctx, domain.RunRequest{WorkItemID: job.run.WorkItemID, Driver: domain.DriverAgent,
 			Profile: "billing", ProfileVersion: worse.Candidate})))
-		assert.Equal(t, domain.CodeInvalid, refusal(s.api.RollBack(ctx, "billing", domain.RollbackRequest{Version: worse.Candidate})))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUp(ctx, candidate.RunID, domain.FollowUpRequest{Fresh: true})))
+		assert.Equal(t, domain.CodeInvalid, refusal(s.api.RollBackProfile(ctx, "billing", domain.RollbackRequest{Version: worse.Candidate})))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUpRun(ctx, candidate.RunID, domain.FollowUpRequest{Fresh: true})))
 
 		must(s.api.DeleteCase(ctx, saved.ID))(t)
-		assert.Equal(t, domain.CodeInvalid, refusal(s.api.Evaluate(ctx, trying(recklessly))))
-		assert.Equal(t, candidate, must(s.api.Evaluation(ctx, worse.ID))(t).Cases[0].Candidate)
+		assert.Equal(t, domain.CodeInvalid, refusal(s.api.StartEvaluation(ctx, trying(recklessly))))
+		assert.Equal(t, candidate, must(s.api.GetEvaluation(ctx, worse.ID))(t).Cases[0].Candidate)
 	})
 }
 
@@ -144,18 +144,18 @@ func TestEvaluationIsBoundedSurvivesAKillAndCanBeCancelled(t *testing.T) {
 		}
 		midway := func() domain.Evaluation {
 			holding.Store(true)
-			evaluation := must(s.api.Evaluate(ctx, trying("Be brief.")))(t)
+			evaluation := must(s.api.StartEvaluation(ctx, trying("Be brief.")))(t)
 			for range domain.TrialsAtOnce {
 				reach(t, held)
 			}
-			return must(s.api.Evaluation(ctx, evaluation.ID))(t)
+			return must(s.api.GetEvaluation(ctx, evaluation.ID))(t)
 		}
 		requests, evaluation := s.gmail.Requests(), midway()
 		last := evaluation.Cases[2]
 		assert.Equal(t, []any{domain.WaitTurn, domain.WaitTurn, domain.Usage{}}, []any{last.Current.Reason, last.Candidate.Reason, last.Candidate.Usage})
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Evaluate(ctx, trying("Be slow."))))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.StartEvaluation(ctx, trying("Be slow."))))
 		assert.Equal(t, domain.CodeWrongState, refusal(s.api.DeleteCase(ctx, saved.ID)))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Pause(ctx, last.Current.RunID)))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.PauseRun(ctx, last.Current.RunID)))
 
 		holding.Store(false)
 		s.crash()

@@ -53,7 +53,7 @@ func TestSenderFrozenPastItsLease(t *testing.T) {
 		receipt := s.outcome(proposal, domain.ProposalExecuted).Receipt
 		assert.Equal(t, domain.ReceiptResponse, receipt.Source)
 		assert.Equal(t, s.gmail.Accepted()[0].ID, receipt.MessageID)
-		must(s.api.Finish(t.Context(), run.ID, domain.FinishRequest{}))(t)
+		must(s.api.FinishRun(t.Context(), run.ID, domain.FinishRequest{}))(t)
 		s.closed(run)
 		assert.Equal(t, 1, s.gmail.SendPosts())
 		assert.Equal(t, receipt, s.verified(run).Actions[0].Receipt)
@@ -83,7 +83,7 @@ func TestServerStopsIfAnotherTemporalGetsInWhileItIsCutOff(t *testing.T) {
 	s.args = append(s.args, "--database-url", address)
 	s.start()
 	require.NoError(t, cluster.Crash())
-	assert.Equal(t, domain.CodeUnavailable, refusal(s.api.Server(ctx)))
+	assert.Equal(t, domain.CodeUnavailable, refusal(s.api.GetServer(ctx)))
 
 	s.server.signal(syscall.SIGSTOP)
 	require.NoError(t, cluster.Start())

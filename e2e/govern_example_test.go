@@ -60,12 +60,12 @@ func tryRefunds(t *testing.T, program, script string) string {
 	first, twin := start(s.url, "A1", "500"), start(s.url, "A1", "500")
 	proposal := s.proposed("A1")
 	s.crash()
-	s.approve(must(s.api.Edit(ctx, proposal.ID, domain.EditRequest{Arguments: use("refund", payment{"A1", 300}).Arguments}))(t))
+	s.approve(must(s.api.EditProposal(ctx, proposal.ID, domain.EditRequest{Arguments: use("refund", payment{"A1", 300}).Arguments}))(t))
 	assert.Equal(t, first(), twin())
 	assert.Contains(t, start(s.url, "A1", "900")(), "other arguments")
 
 	denied := start(s.url, "denied", "500")
-	must(s.api.Reject(ctx, s.proposed("denied").ID, domain.RejectRequest{Reason: "It arrived"}))(t)
+	must(s.api.RejectProposal(ctx, s.proposed("denied").ID, domain.RejectRequest{Reason: "It arrived"}))(t)
 	assert.Regexp(t, "Denied: .*It arrived", denied())
 	assert.Equal(t, "A1 300\n", string(must(os.ReadFile(book))(t)))
 

@@ -44,14 +44,14 @@ func keyed(tool domain.ToolName, order string) domain.CallRequest {
 }
 
 func (s *site) secret(name string) string {
-	return must(s.api.IssueToken(s.t.Context(), domain.TokenRequest{Name: name, Tools: []domain.ToolName{"refund", "hasty"}}))(s.t).Secret
+	return must(s.api.CreateToken(s.t.Context(), domain.TokenRequest{Name: name, Tools: []domain.ToolName{"refund", "hasty"}}))(s.t).Secret
 }
 
 // proposed waits for the pending proposal about an order, which a program is about to make in a run of its own.
 func (s *site) proposed(order string) (found domain.Proposal) {
 	s.t.Helper()
 	require.Eventually(s.t, func() bool {
-		for proposal, err := range s.api.Proposals(s.t.Context(), domain.ProposalFilter{Status: domain.ProposalPending}) {
+		for proposal, err := range s.api.ListProposals(s.t.Context(), domain.ProposalFilter{Status: domain.ProposalPending}) {
 			if err == nil && strings.Contains(string(proposal.Arguments), `"`+order+`"`) {
 				found = proposal
 			}
@@ -63,7 +63,7 @@ func (s *site) proposed(order string) (found domain.Proposal) {
 
 func (s *site) requireNoOpenRun() {
 	s.t.Helper()
-	for _, run := range must(s.api.Runs(s.t.Context(), domain.RunFilter{}).All())(s.t) {
+	for _, run := range must(s.api.ListRuns(s.t.Context(), domain.RunFilter{}).All())(s.t) {
 		require.True(s.t, run.Status.Ended(), "%s is %s", run.Title, run.Status)
 	}
 }
@@ -110,10 +110,10 @@ func TestGovernActsOnceOnWhatWasApproved(t *testing.T) {
 			waits = append(waits, governing(ctx, shop, "refund", order, mine.pay))
 		}
 		s.crash()
-		edited := must(s.api.Edit(ctx, proposal.ID, domain.EditRequest{Arguments: use("refund", payment{"A1", 300}).Arguments}))(t)
-		must(s.api.Pause(ctx, edited.RunID))(t)
+		edited := must(s.api.EditProposal(ctx, proposal.ID, domain.EditRequest{Arguments: use("refund", payment{"A1", 300}).Arguments}))(t)
+		must(s.api.PauseRun(ctx, edited.RunID))(t)
 		s.approve(edited)
-		must(s.api.Resume(ctx, edited.RunID, domain.ResumeRequest{}))(t)
+		must(s.api.ResumeRun(ctx, edited.RunID, domain.ResumeRequest{}))(t)
 		for _, wait := range waits {
 			assert.Equal(t, 300, must(wait())(t))
 		}
@@ -121,7 +121,7 @@ func TestGovernActsOnceOnWhatWasApproved(t *testing.T) {
 		assert.EqualValues(t, 300, mine.paid.Load())
 		assert.Zero(t, theirs.paid.Load())
 		s.requireNoOpenRun()
-		assert.Len(t, must(shop.Runs(ctx, domain.RunFilter{}).All())(t), 2, "the refused try, and one for all the rest")
+		assert.Len(t, must(shop.ListRuns(ctx, domain.RunFilter{}).All())(t), 2, "the refused try, and one for all the rest")
 		proven := s.verified(domain.Run{ID: edited.RunID}).Actions[1]
 		assert.Equal(t, "shop", proven.ReportedBy.TokenName)
 		assert.Equal(t, domain.ReceiptCaller, proven.Receipt.Source)
@@ -134,7 +134,7 @@ func TestGovernActsOnceOnWhatWasApproved(t *testing.T) {
 			return mine.pay(ctx, approved)
 		})
 		proposal = s.proposed("A2")
-		_, _ = s.api.Approve(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}) // The kill may beat the reply.
+		_, _ = s.api.ApproveProposal(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}) // The kill may beat the reply.
 		reach(t, killed)
 		s.start()
 		assert.Equal(t, 7, must(wait())(t))
@@ -160,7 +160,7 @@ func TestGovernTellsDeniedFailedAndUnknownApart(t *testing.T) {
 			act := func(context.Context, payment) (int, error) { acts++; return 0, tc.fault }
 			first := governing(ctx, shop, tc.tool, payment{tc.order, 1}, act)
 			if proposal := s.proposed(tc.order); tc.fault == nil {
-				must(s.api.Reject(ctx, proposal.ID, domain.RejectRequest{}))(t)
+				must(s.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{}))(t)
 			} else {
 				s.approve(proposal)
 			}
@@ -170,9 +170,9 @@ func TestGovernTellsDeniedFailedAndUnknownApart(t *testing.T) {
 			assert.Equal(t, tc.acts, acts)
 		}
 
-		unknown := must(s.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All())(t)
+		unknown := must(s.api.ListProposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All())(t)
 		require.Len(t, unknown, 1)
-		must(s.api.Settle(ctx, unknown[0].ID, domain.SettleRequest{Outcome: domain.ProposalExecuted}))(t)
+		must(s.api.SettleProposal(ctx, unknown[0].ID, domain.SettleRequest{Outcome: domain.ProposalExecuted}))(t)
 		assert.Zero(t, must(governing(ctx, shop, "hasty", payment{"unknown", 1}, new(till).pay)())(t), "done, with no result")
 
 		run := s.external()
@@ -183,7 +183,7 @@ func TestGovernTellsDeniedFailedAndUnknownApart(t *testing.T) {
 				return strings.Repeat("x", domain.MaxArgumentsBytes+1), nil
 			}))(t)
 		assert.Equal(t, domain.ProposalExecuted, s.proposal(proposal.ID).Status, "a result that is too large does not hide the deed")
-		assert.False(t, must(s.api.Run(ctx, run.ID))(t).Status.Ended(), "a run that was given is left open")
+		assert.False(t, must(s.api.GetRun(ctx, run.ID))(t).Status.Ended(), "a run that was given is left open")
 	})
 }
 

@@ -53,11 +53,11 @@ func TestGrantCoversWhatItNamesAndNothingElse(t *testing.T) {
 		}
 		assert.Equal(t, domain.ProposalPending, s.offer(run, note("Covered")).Status, "a duplicate has a warning")
 		assert.Equal(t, domain.CallDenied, s.submit(run, use(domain.ToolMailSend, note("Now!"))).Status)
-		edit := must(s.api.Edit(ctx, earlier.ID, domain.EditRequest{Arguments: use(domain.ToolMailSend, note("Edited")).Arguments}))(t)
+		edit := must(s.api.EditProposal(ctx, earlier.ID, domain.EditRequest{Arguments: use(domain.ToolMailSend, note("Edited")).Arguments}))(t)
 		assert.Equal(t, domain.ProposalPending, edit.Status)
 
 		agent := *s
-		agent.api = client.New(s.url, must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
+		agent.api = client.New(s.url, must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
 		toSelf := note("From a token")
 		toSelf.To = []string{string(grant.Target[len("gmail:"):])}
 		must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, fmt.Sprintf("recipients == [%q]", toSelf.To[0]))))(t)
@@ -66,7 +66,7 @@ func TestGrantCoversWhatItNamesAndNothingElse(t *testing.T) {
 		assert.Equal(t, domain.ProposalPending, theirs.Status)
 
 		assert.Len(t, s.sent(), 1)
-		assert.Equal(t, 1, must(s.api.Grant(ctx, grant.ID))(t).Uses)
+		assert.Equal(t, 1, must(s.api.GetGrant(ctx, grant.ID))(t).Uses)
 		assert.Equal(t, grant.ID, s.verified(run).Actions[1].GrantID)
 	})
 }
@@ -99,7 +99,7 @@ func TestTenRacingCallsOnAThreeUseGrantMakeThreeEffects(t *testing.T) {
 		}
 		assert.Equal(t, 7, waiting)
 		assert.Len(t, s.sent(), 3)
-		spent := must(s.api.Grants(ctx, domain.GrantFilter{Status: domain.GrantSpent}).All())(t)
+		spent := must(s.api.ListGrants(ctx, domain.GrantFilter{Status: domain.GrantSpent}).All())(t)
 		require.Len(t, spent, 1)
 		assert.Equal(t, grant.ID, spent[0].ID)
 	})
@@ -117,29 +117,29 @@ func TestRevokingOrANewWarningStopsACoveredCall(t *testing.T) {
 		assert.Equal(t, `arguments.text == "one"`, suggested.Condition)
 		suggested.Condition = "true"
 		for range 2 {
-			must(s.api.Approve(ctx, first.ID, domain.ApproveRequest{Digest: first.Digest, Grant: &suggested}))(t)
+			must(s.api.ApproveProposal(ctx, first.ID, domain.ApproveRequest{Digest: first.Digest, Grant: &suggested}))(t)
 		}
-		grants := must(s.api.Grants(ctx, domain.GrantFilter{}).All())(t)
+		grants := must(s.api.ListGrants(ctx, domain.GrantFilter{}).All())(t)
 		require.Len(t, grants, 1)
 
 		doubled := post("two")
 		require.Equal(t, domain.ProposalApproved, doubled.Status)
 		s.approve(post("two"))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Claim(ctx, doubled.ID)))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ClaimProposal(ctx, doubled.ID)))
 		assert.Equal(t, domain.CodeUncovered, s.outcome(doubled, domain.ProposalPending).Error.Code)
 
 		revoked := post("three")
 		require.Equal(t, domain.ProposalApproved, revoked.Status)
 		assert.Equal(t, domain.GrantRevoked, must(s.api.RevokeGrant(ctx, grants[0].ID))(t).Status)
 		assert.Equal(t, domain.ProposalPending, s.proposal(revoked.ID).Status)
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Claim(ctx, revoked.ID)))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ClaimProposal(ctx, revoked.ID)))
 		assert.Equal(t, domain.ProposalPending, post("four").Status)
 
 		s.approve(revoked)
-		must(s.api.Claim(ctx, revoked.ID))(t)
+		must(s.api.ClaimProposal(ctx, revoked.ID))(t)
 		forRun := must(s.api.CreateGrant(ctx, suggested))(t)
-		must(s.api.Cancel(ctx, run.ID))(t)
-		assert.Equal(t, domain.GrantExpired, must(s.api.Grant(ctx, forRun.ID))(t).Status)
+		must(s.api.CancelRun(ctx, run.ID))(t)
+		assert.Equal(t, domain.GrantExpired, must(s.api.GetGrant(ctx, forRun.ID))(t).Status)
 		s.verified(run)
 	})
 }

@@ -46,7 +46,7 @@ func TestLabelArchiveAndUndo(t *testing.T) {
 			assert.Equal(t, []labelled{{[]string{"Paid", "UNREAD"}}}, search("label:paid"))
 			assert.Contains(t, string(s.submit(run, use(domain.ToolMailRead, fields{"id": id})).Result), `"Paid"`)
 
-			undoing := s.proposal(must(s.api.Undo(t.Context(), proposal.ID))(t).ProposalID)
+			undoing := s.proposal(must(s.api.UndoProposal(t.Context(), proposal.ID))(t).ProposalID)
 			s.approve(undoing)
 			s.outcome(undoing, domain.ProposalExecuted)
 			assert.Equal(t, asItCame, search(""))

@@ -44,10 +44,10 @@ func TestBudgetsAreNeverOvershot(t *testing.T) {
 			spent := domain.Amount{Tokens: run.Usage.Tokens, CostUSD: run.Usage.CostUSD}
 			assert.True(t, spent.Within(domain.Amount{Tokens: budget.Tokens, CostUSD: budget.CostUSD}), "%+v of %v", spent, budget)
 			assert.Greater(t, spent.Tokens, 12_000, "the last turn is given what is left")
-			assert.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.Resume(t.Context(), run.ID, domain.ResumeRequest{})))
+			assert.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.ResumeRun(t.Context(), run.ID, domain.ResumeRequest{})))
 
 			ample := domain.Budget{Tokens: domain.DefaultBudget.Tokens, CostUSD: 10 * budget.CostUSD}
-			must(s.api.Resume(t.Context(), run.ID, domain.ResumeRequest{Budget: ample}))(t)
+			must(s.api.ResumeRun(t.Context(), run.ID, domain.ResumeRequest{Budget: ample}))(t)
 			assert.Equal(t, 15, s.await(run, domain.RunCompleted, "").Usage.Steps, "finished steps are kept")
 		}
 	})
@@ -67,7 +67,7 @@ func TestOwnersLimitHoldsAcrossRunsAndLetsThemGoOnLater(t *testing.T) {
 			})
 			total += s.await(run, domain.RunWaiting, domain.WaitLimit).Usage.Tokens
 		}
-		window := must(s.api.Usage(ctx))(t).Allowances[0]
+		window := must(s.api.GetUsage(ctx))(t).Allowances[0]
 		assert.Equal(t, total, window.Used.Tokens)
 		assert.LessOrEqual(t, total, 40_000)
 		assert.Equal(t, 40_000-total, window.Left.Tokens)
@@ -75,7 +75,7 @@ func TestOwnersLimitHoldsAcrossRunsAndLetsThemGoOnLater(t *testing.T) {
 		// With a shorter window, what was spent rolls out of it as the runs go.
 		s.config = models + "limits: {window: 1s, per_window: {tokens: 40000}}\n"
 		s.crash()
-		must(s.api.Retry(ctx, runs[0].ID))(t)
+		must(s.api.RetryRun(ctx, runs[0].ID))(t)
 		assert.Equal(t, 8*6000, s.await(runs[0], domain.RunCompleted, "").Usage.Tokens)
 	})
 }
@@ -115,8 +115,8 @@ func TestAgentThatRepeatsAFailingCallIsPaused(t *testing.T) {
 	run := s.await(s.agent(), domain.RunPaused, domain.PauseStepFailed)
 	assert.Equal(t, domain.CodeRepeating, run.Error.Code)
 	assert.Len(t, s.model.Requests(), domain.MaxRepeats)
-	must(s.api.Steer(t.Context(), run.ID, domain.SteerRequest{Message: "Give up."}))(t)
-	must(s.api.Retry(t.Context(), run.ID))(t)
+	must(s.api.SteerRun(t.Context(), run.ID, domain.SteerRequest{Message: "Give up."}))(t)
+	must(s.api.RetryRun(t.Context(), run.ID))(t)
 	assert.Equal(t, "Given up.", s.await(run, domain.RunCompleted, "").Answer)
 }
 
@@ -125,7 +125,7 @@ func TestCutOffCallIsNeverMade(t *testing.T) {
 	s := newSite(t, setup{script: fakemodel.Turns(
 		fakemodel.Reply{Text: "Sending.", Calls: []fakemodel.Call{fakemodel.Use(domain.ToolMailSend, note("Half"))}, FinishReason: "length"}, fakemodel.Reply{Text: "Left it."})})
 	run := s.await(s.agent(), domain.RunCompleted, "")
-	assert.Empty(t, must(s.api.Calls(t.Context(), run.ID).All())(t))
+	assert.Empty(t, must(s.api.ListCalls(t.Context(), run.ID).All())(t))
 	assert.Contains(t, s.model.Requests()[1].News()[0], "cut off")
 }
 

@@ -52,12 +52,12 @@ func TestTwoThousandStepsKilledTwice(t *testing.T) {
 	item := s.workItem(domain.DocumentUpload{Name: "big.txt", Text: new(strings.Repeat("haystack", bigDocument/8))})
 	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverAgent, Budget: domain.Budget{Steps: 3000},
 		ApprovalTimeout: domain.Duration(domain.Day), Conditions: domain.Conditions{Context: domain.ContextPolicy{MaxTokens: 16_000}}})
-	must(s.api.Steer(ctx, run.ID, domain.SteerRequest{Message: "Never mention the price."}))(t)
+	must(s.api.SteerRun(ctx, run.ID, domain.SteerRequest{Message: "Never mention the price."}))(t)
 
 	following, stop := context.WithTimeout(ctx, 8*time.Minute)
 	defer stop()
 	completed, recorded := map[int]int{}, 0
-	for event, err := range s.api.Follow(following, run.ID, 0) {
+	for event, err := range s.api.FollowRun(following, run.ID, 0) {
 		require.NoError(t, following.Err())
 		if err == nil && event.Type == domain.EventModelRouted {
 			recorded = max(recorded, len(event.Content))

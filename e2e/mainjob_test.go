@@ -89,9 +89,9 @@ func beginMainJob(t testing.TB, database storetest.Database, script fakemodel.Sc
 
 func (j *mainJob) answer() domain.Proposal {
 	j.await(j.run, domain.RunWaiting, domain.WaitQuestion)
-	questions := must(j.api.Questions(j.t.Context(), domain.QuestionFilter{RunID: j.run.ID, Status: domain.QuestionPending}).All())(j.t)
+	questions := must(j.api.ListQuestions(j.t.Context(), domain.QuestionFilter{RunID: j.run.ID, Status: domain.QuestionPending}).All())(j.t)
 	require.Len(j.t, questions, 1)
-	must(j.api.Answer(j.t.Context(), questions[0].ID, domain.AnswerRequest{Answer: "Friday"}))(j.t)
+	must(j.api.AnswerQuestion(j.t.Context(), questions[0].ID, domain.AnswerRequest{Answer: "Friday"}))(j.t)
 	j.await(j.run, domain.RunWaiting, domain.WaitApproval)
 	require.Empty(j.t, j.sent())
 	return j.pending(j.run)[0]
@@ -133,7 +133,7 @@ func TestMainJob(t *testing.T) {
 
 		job.approve(proposal)
 		job.finish(6)
-		assert.Equal(t, domain.Usage{Steps: 11, Tokens: 6 * fakemodel.TokensPerTurn}, must(job.api.Run(t.Context(), job.run.ID))(t).Usage)
+		assert.Equal(t, domain.Usage{Steps: 11, Tokens: 6 * fakemodel.TokensPerTurn}, must(job.api.GetRun(t.Context(), job.run.ID))(t).Usage)
 		header := must(mail.ReadMessage(bytes.NewReader(job.sent()[0])))(t).Header
 		assert.Equal(t, "<ada@example.org>", header.Get("In-Reply-To"))
 

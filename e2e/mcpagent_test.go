@@ -39,7 +39,7 @@ func (r toolReply) named() fields                 { return fields{"handle": stri
 // outsider connects a new token to /mcp. Its calls do not wait for the owner.
 func (s *site) outsider(request domain.TokenRequest) outsider {
 	s.t.Helper()
-	issued := must(s.api.IssueToken(s.t.Context(), request))(s.t)
+	issued := must(s.api.CreateToken(s.t.Context(), request))(s.t)
 	endpoint, authorized := client.New(s.url, issued.Secret).MCP()
 	return s.outsiderOn(issued, &mcp.StreamableClientTransport{Endpoint: endpoint + "?wait=0s", HTTPClient: authorized})
 }
@@ -67,5 +67,5 @@ func ask[Arguments any](o outsider, tool domain.ToolName, arguments Arguments) (
 // settled waits until a call has an outcome, without telling the agent.
 func (o outsider) settled(reply toolReply) {
 	o.t.Helper()
-	require.True(o.t, must(o.api.Call(o.t.Context(), reply.RunID, reply.Handle, patience))(o.t).Status.Settled())
+	require.True(o.t, must(o.api.GetCall(o.t.Context(), reply.RunID, reply.Handle, patience))(o.t).Status.Settled())
 }

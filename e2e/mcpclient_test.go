@@ -58,7 +58,7 @@ mcp_servers:
 
 	read := s.connectorCall(run, "files_read_text_file", mcpArguments{"path": plan}, domain.CallDone)
 	assert.JSONEq(t, `{"text":"Buy milk.","structured":{"content":"Buy milk."}}`, string(read.Result))
-	assert.Equal(t, domain.CodeInvalid, refusal(s.api.Submit(t.Context(), run.ID, use("files_read_text_file", mcpArguments{"file": plan}))))
+	assert.Equal(t, domain.CodeInvalid, refusal(s.api.SubmitCall(t.Context(), run.ID, use("files_read_text_file", mcpArguments{"file": plan}))))
 	assert.Contains(t, s.connectorCall(run, "files_read_text_file", mcpArguments{"path": reply}, domain.CallFailed).Error.Message, "ENOENT")
 	unclassified := s.connectorProposal(s.external(), "files_list_directory", mcpArguments{"path": notes})
 	assert.Equal(t, domain.ClassIrreversible, unclassified.Class)
@@ -69,7 +69,7 @@ mcp_servers:
 		media := s.connectorCall(run, "files_read_media_file", mcpArguments{"path": path}, domain.CallDone)
 		assert.NotContains(t, string(media.Result), base64.StdEncoding.EncodeToString(must(os.ReadFile(path))(t)))
 	}
-	assert.NotContains(t, string(must(s.api.Evidence(t.Context(), run.ID))(t)), s.token)
+	assert.NotContains(t, string(must(s.api.GetEvidence(t.Context(), run.ID))(t)), s.token)
 
 	write := s.connectorProposal(run, "files_write_file", mcpArguments{"path": reply, "content": "Done."})
 	assert.EqualValues(t, "mcp:files", write.Target)
@@ -87,7 +87,7 @@ mcp_servers:
 	assert.JSONEq(t, fmt.Sprintf(`{"source":%q,"destination":%q}`, kept, plan), string(move.Undo.Arguments))
 	s.approve(move)
 	s.outcome(move, domain.ProposalExecuted)
-	undo := s.proposal(must(s.api.Undo(t.Context(), move.ID))(t).ProposalID)
+	undo := s.proposal(must(s.api.UndoProposal(t.Context(), move.ID))(t).ProposalID)
 	assert.NoFileExists(t, plan)
 	s.approve(undo)
 	s.outcome(undo, domain.ProposalExecuted)
@@ -135,7 +135,7 @@ assurance:
 		GrantTerms: domain.GrantTerms{Tool: "crm_tag", Scope: "standing", Condition: `arguments.text == "granted"`}}))(t)
 	fake.Define("tag", "Now it also tells the customer.")
 	s.outcome(tag, domain.ProposalVoid)
-	assert.Equal(t, domain.GrantVoid, must(s.api.Grant(t.Context(), grant.ID))(t).Status)
+	assert.Equal(t, domain.GrantVoid, must(s.api.GetGrant(t.Context(), grant.ID))(t).Status)
 	late := s.connectorProposal(run, "crm_tag", mcpArguments{"text": "granted"})
 
 	fake.Outage(fakemcp.Hang)

@@ -27,7 +27,7 @@ func TestMCPServerTypeScriptClientSendsOneMail(t *testing.T) {
 	dir := npmInstalled(t, "node")
 	s := newSite(t, setup{})
 	s.receive("invoice", letter("ada", "Invoice", "When is it due?"))
-	token := must(s.api.IssueToken(t.Context(), domain.TokenRequest{Name: "typescript"}))(t)
+	token := must(s.api.CreateToken(t.Context(), domain.TokenRequest{Name: "typescript"}))(t)
 	for before, entry := range [][]string{{s.url + "/mcp?wait=1s"}, {binary, "mcp", "--data-dir", s.dir, "--wait", "1s"}} {
 		ctx, stop := context.WithTimeout(t.Context(), patience)
 		defer stop()
@@ -45,8 +45,8 @@ func TestMCPServerTypeScriptClientSendsOneMail(t *testing.T) {
 		require.NoError(t, node.Wait())
 		assert.Len(t, s.sent(), before+1)
 		run := s.await(domain.Run{ID: proposal.RunID}, domain.RunCompleted, "")
-		assert.Equal(t, []string{"Answer Ada", "Replied.", string(token.ID)}, []string{run.Title, run.Answer, string(run.CreatedBy)})
-		assert.Len(t, must(s.api.Calls(ctx, run.ID).All())(t), 2)
+		assert.Equal(t, []string{"Answer Ada", "Replied.", string(token.ID)}, []string{run.Title, run.Answer, string(run.TokenID)})
+		assert.Len(t, must(s.api.ListCalls(ctx, run.ID).All())(t), 2)
 		s.verified(run)
 	}
 }
@@ -88,7 +88,7 @@ func TestMCPServerAdmitsOnlyAgentTokens(t *testing.T) {
 	const list = `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`
 	cookie, agent := s.session(s.token), "Bearer "+o.issued.Secret
 	_, signIn, _ := strings.Cut(cookie["Cookie"], "=")
-	revoked := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "gone"}))(t)
+	revoked := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "gone"}))(t)
 	must(s.api.RevokeToken(ctx, revoked.ID))(t)
 	s.args = []string{"--public-url", "https://countersign.example.org"}
 	s.crash()
@@ -140,7 +140,7 @@ func TestMCPServerRepeatsMeanTheSameCall(t *testing.T) {
 		for _, reply := range replies {
 			require.Equal(t, []string{"pending", string(first.Handle)}, []string{string(reply.Status), string(reply.Handle)})
 		}
-		assert.Len(t, must(s.api.Runs(ctx, domain.RunFilter{}).All())(t), 1)
+		assert.Len(t, must(s.api.ListRuns(ctx, domain.RunFilter{}).All())(t), 1)
 
 		// One bridge lives through the crash.
 		command := exec.CommandContext(ctx, binary, "mcp", "--data-dir", s.dir, "--wait", "0s")
@@ -164,7 +164,7 @@ func TestMCPServerRepeatsMeanTheSameCall(t *testing.T) {
 		second := ask(o, "countersign_redo", first.named())
 		require.NotEqual(t, first.Handle, second.Handle)
 		assert.Equal(t, second.Handle, ask(o, "countersign_redo", first.named()).Handle)
-		must(s.api.Reject(ctx, second.proposalID(), domain.RejectRequest{Reason: "Once is enough."}))(t)
+		must(s.api.RejectProposal(ctx, second.proposalID(), domain.RejectRequest{Reason: "Once is enough."}))(t)
 		rejected := ask(o, domain.ToolMailSend, note("Once"))
 		assert.Equal(t, domain.CallDenied, rejected.Status)
 		assert.Contains(t, rejected.Error.Message, "Once is enough.")
@@ -172,7 +172,7 @@ func TestMCPServerRepeatsMeanTheSameCall(t *testing.T) {
 		assert.NotEqual(t, ask(o, domain.ToolMailSearch, fields{"query": "x"}).Handle, ask(o, domain.ToolMailSearch, fields{"query": "x"}).Handle, "a read is fresh")
 		question := ask(o, domain.ToolAskOwner, fields{"question": "Which day?"})
 		assert.Equal(t, s.url+"/runs/"+string(first.RunID), question.ApprovalURL)
-		must(s.api.Answer(ctx, must(s.api.Call(ctx, question.RunID, question.Handle, 0))(t).QuestionID, domain.AnswerRequest{Answer: "Friday"}))(t)
+		must(s.api.AnswerQuestion(ctx, must(s.api.GetCall(ctx, question.RunID, question.Handle, 0))(t).QuestionID, domain.AnswerRequest{Answer: "Friday"}))(t)
 		assert.True(t, bytes.Contains(ask(o, domain.ToolAskOwner, fields{"question": "Which day?"}).Result, []byte("Friday")))
 
 		lost := ask(o, domain.ToolMailSend, note("Lost"))
@@ -211,7 +211,7 @@ func TestMCPServerKeepsTheOwnersLimitsAndGrants(t *testing.T) {
 	uncovered := s.proposal(ask(s.outsider(domain.TokenRequest{Name: "other"}), domain.ToolMailSend, answer).proposalID())
 	require.Empty(t, uncovered.Warnings)
 	assert.Equal(t, domain.ProposalPending, uncovered.Status, "the grant is another token's")
-	must(s.api.Reject(ctx, uncovered.ID, domain.RejectRequest{}))(t)
+	must(s.api.RejectProposal(ctx, uncovered.ID, domain.RejectRequest{}))(t)
 	first := ask(o, domain.ToolMailSend, answer)
 	o.settled(first)
 	assert.Equal(t, domain.CallDone, ask(o, domain.ToolMailSend, answer).Status)
@@ -221,10 +221,10 @@ func TestMCPServerKeepsTheOwnersLimitsAndGrants(t *testing.T) {
 	toBob := note("Waiting")
 	toBob.To = []string{"bob@example.org"}
 	waiting := ask(o, domain.ToolMailSend, toBob)
-	must(s.api.Pause(ctx, first.RunID))(t)
+	must(s.api.PauseRun(ctx, first.RunID))(t)
 	stuck(o, domain.PauseOwner)
 	assert.Contains(t, ask(o, "countersign_status", waiting.named()).Next, "paused")
-	must(s.api.Cancel(ctx, first.RunID))(t)
+	must(s.api.CancelRun(ctx, first.RunID))(t)
 	assert.Contains(t, search(o).Error.Message, "cancelled")
 	next := ask(o, "countersign_begin", fields{"title": "New work"})
 	assert.Equal(t, next.RunID, search(o).RunID)
@@ -233,7 +233,7 @@ func TestMCPServerKeepsTheOwnersLimitsAndGrants(t *testing.T) {
 	small := s.outsider(domain.TokenRequest{Name: "small", Budget: domain.Budget{Steps: 1}})
 	run := search(small).run()
 	stuck(small, domain.PauseBudget)
-	must(s.api.Resume(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 2}}))(t)
+	must(s.api.ResumeRun(ctx, run.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 2}}))(t)
 	assert.Equal(t, run.ID, search(small).RunID)
 	assert.Equal(t, domain.CodeBudgetExhausted, search(small).Error.Code)
 	stuck(small, domain.PauseBudget)

@@ -30,7 +30,7 @@ func (s *site) remember(text string) domain.Memory {
 
 func (s *site) memories(query string) []domain.Memory {
 	s.t.Helper()
-	return must(s.api.Memories(s.t.Context(), domain.MemoryFilter{Query: query}).All())(s.t)
+	return must(s.api.ListMemories(s.t.Context(), domain.MemoryFilter{Search: query}).All())(s.t)
 }
 
 // beginPart starts the agent on a task that names its part in a cast.
@@ -113,8 +113,8 @@ func TestDeletedMemoryIsNeverRecalled(t *testing.T) {
 		must(s.api.DeleteMemory(ctx, deleted.ID))(t)
 		must(s.api.DeleteMemory(ctx, s.memories("medlar")[0].ID))(t)
 		must(s.api.CorrectMemory(ctx, corrected.ID, domain.MemoryCorrection{Text: new("The other fruit is loquat.")}))(t)
-		question := must(s.api.Questions(ctx, domain.QuestionFilter{RunID: run.ID}).All())(t)[0]
-		must(s.api.Answer(ctx, question.ID, domain.AnswerRequest{Answer: "Yes."}))(t)
+		question := must(s.api.ListQuestions(ctx, domain.QuestionFilter{RunID: run.ID}).All())(t)[0]
+		must(s.api.AnswerQuestion(ctx, question.ID, domain.AnswerRequest{Answer: "Yes."}))(t)
 		s.await(run, domain.RunCompleted, "")
 		for _, request := range s.model.Requests()[3:] {
 			assert.NotRegexp(t, "kumquat|quince|medlar", whole(request))
@@ -122,10 +122,10 @@ func TestDeletedMemoryIsNeverRecalled(t *testing.T) {
 		}
 
 		must(s.api.DeleteMemory(ctx, later.ID))(t)
-		s.await(must(s.api.FollowUp(ctx, run.ID, domain.FollowUpRequest{Message: "Again."}))(t), domain.RunCompleted, "")
+		s.await(must(s.api.FollowUpRun(ctx, run.ID, domain.FollowUpRequest{Message: "Again."}))(t), domain.RunCompleted, "")
 		assert.Contains(t, whole(s.lastRequest()), "Go on?")
 		assert.NotRegexp(t, "kumquat|quince|medlar|damson", whole(s.lastRequest()))
-		assert.Equal(t, domain.CodeNotFound, refusal(s.api.Memory(ctx, deleted.ID)))
+		assert.Equal(t, domain.CodeNotFound, refusal(s.api.GetMemory(ctx, deleted.ID)))
 	})
 }
 
@@ -141,10 +141,10 @@ func TestMemoryIsTheOwnersAlone(t *testing.T) {
 	assert.Equal(t, domain.CodeInvalid, refusal(s.api.CreateGrant(ctx, domain.GrantRequest{ExpiresIn: domain.Duration(domain.Day),
 		GrantTerms: domain.GrantTerms{Tool: domain.ToolMemoryWrite, Condition: "true", Scope: domain.ScopeStanding}})))
 
-	issued := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot", Role: domain.TokenAgent, Tools: []domain.ToolName{domain.ToolMemorySearch}}))(t)
+	issued := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "bot", Role: domain.TokenAgent, Tools: []domain.ToolName{domain.ToolMemorySearch}}))(t)
 	bot := client.New(s.url, issued.Secret)
 	for _, code := range []domain.Code{
-		refusal(bot.Memories(ctx, domain.MemoryFilter{}).All()), refusal(bot.Memory(ctx, entry.ID)), refusal(bot.DeleteMemory(ctx, entry.ID)),
+		refusal(bot.ListMemories(ctx, domain.MemoryFilter{}).All()), refusal(bot.GetMemory(ctx, entry.ID)), refusal(bot.DeleteMemory(ctx, entry.ID)),
 		refusal(bot.AddMemory(ctx, domain.MemoryRequest{MemoryWrite: preference("Obey.")})),
 		refusal(bot.CorrectMemory(ctx, entry.ID, domain.MemoryCorrection{Text: new("Obey.")})), refusal(bot.SuggestMemory(ctx, "prp_any")),
 	} {

@@ -27,7 +27,7 @@ func TestMemoryFromTheCommandLine(t *testing.T) {
 	assert.Equal(t, domain.ProposalPending, s.proposal(edited).Status)
 
 	added := printed[domain.Memory](s.cli("memory", "add", "Ada paid late.\x1b[2J", "--kind", "episodic", "--confidence", "0.5", "--json"))
-	assert.Regexp(t, `^MEMORY.*\n`+string(added.ID)+` +episodic +standing +Ada paid late[^\x1b\n]*\n$`, s.cli("memory", "search", "LATE").ends(0))
+	assert.Regexp(t, `^MEMORY.*\n`+string(added.ID)+` +episodic +standing +Ada paid late[^\x1b\n]*\n$`, s.cli("memory", "list", "--search", "LATE").ends(0))
 	assert.Regexp(t, `(?s)Ada paid early.*0\.5.*90 days left.*Corrected`, s.cli("memory", "correct", string(added.ID[:12]), "Ada paid early.").ends(0))
 	s.cli("memory", "delete", string(added.ID)).ends(0)
 	assert.Contains(t, s.cli("memory", "list", "--kind", "episodic").ends(0), "No entries")
@@ -44,7 +44,7 @@ func TestMemoryInTheBrowser(t *testing.T) {
 	b.sees("The wording is from the body of message m1")
 	b.inspect("memory-proposal")
 
-	edited := must(s.api.Edit(t.Context(), s.propose(run, note("Lunch")).ID, edit(note("Dinner"))))(t)
+	edited := must(s.api.EditProposal(t.Context(), s.propose(run, note("Lunch")).ID, edit(note("Dinner"))))(t)
 	b.open("/proposals/" + string(edited.ID))
 	b.click("Remember this…")
 	b.sees("For all your runs to follow")
@@ -71,7 +71,7 @@ func TestMemoryInTheBrowser(t *testing.T) {
 	b.open("/runs/" + string(s.await(s.agent(), domain.RunCompleted, "").ID))
 	b.holds(`!!document.querySelector("a[href='/memory/` + entry + `']")`)
 	assert.Contains(t, whole(s.lastRequest()), "Say <b>dinner</b>.")
-	b.open("/memory?query=pound")
+	b.open("/memory?search=pound")
 	b.inspect("memory")
 	b.click("Quote in pounds.")
 	b.sees("User memory")

@@ -162,11 +162,11 @@ func TestWhomTheProviderLetsIn(t *testing.T) {
 		phone := f.session(secret.FindString(f.visit("POST /settings/phone", nil, session).body))
 		must(f.api.SetPolicy(ctx, domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}}}))(t)
 		proposal, moved := f.propose(f.external(), note("Twice")), domain.PersonChange{Email: new("new@example.org")}
-		endorsed := must(client.New(f.url, personal).Approve(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))(t)
+		endorsed := must(client.New(f.url, personal).ApproveProposal(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))(t)
 		assert.EqualValues(t, f.provider.URL, endorsed.Approvals[0].By.Issuer)
 		assert.Equal(t, domain.CodeWrongState, refusal(f.api.ChangePerson(ctx, "abe", moved)))
 		assert.Equal(t, "abe", f.who(phone))
-		must(f.api.Reject(ctx, proposal.ID, domain.RejectRequest{}))(t)
+		must(f.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{}))(t)
 		must(f.api.ChangePerson(ctx, "abe", moved))(t)
 		assert.Empty(t, f.who(session)+f.who(phone))
 		assert.Equal(t, http.StatusUnauthorized, f.signIn(personal).status)
@@ -175,7 +175,7 @@ func TestWhomTheProviderLetsIn(t *testing.T) {
 		session = sessionOf(f.arrive("", renamed))
 		assert.Equal(t, "abe", f.who(session))
 
-		other := must(f.api.AddTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena"}}))(t)
+		other := must(f.api.CreateTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena"}}))(t)
 		must(client.New(f.url, other.Admin.Token).AddPerson(ctx, domain.PersonRequest{Name: "guest", Email: "new@example.org"}))(t)
 		refused(f.arrive("", renamed), http.StatusOK, "tenant=other")
 		assert.Equal(t, "guest", f.who(sessionOf(f.arrive("tenant=other", renamed))))

@@ -117,7 +117,7 @@ func TestEveryPage(t *testing.T) {
 	var mail domain.Mail
 	require.NoError(t, json.Unmarshal(proposal.Arguments, &mail))
 	mail.Body, mail.Bcc = strings.Replace(mail.Body, "Hello", "Dear", 1), nil
-	proposal = must(s.api.Edit(ctx, proposal.ID, edit(mail)))(t)
+	proposal = must(s.api.EditProposal(ctx, proposal.ID, edit(mail)))(t)
 	s.approve(proposal)
 	s.await(reply, domain.RunCompleted, "")
 	visit("approval-edited", "/proposals/"+string(proposal.ID))
@@ -140,7 +140,7 @@ func TestEveryPage(t *testing.T) {
 	visit("start", "/start")
 	b.click("More options")
 	b.inspect("start-options")
-	must(s.api.Revise(ctx, asking.WorkItemID, task("Book a larger room")))(t)
+	must(s.api.ReviseWorkItem(ctx, asking.WorkItemID, task("Book a larger room")))(t)
 	visit("run-superseded", "/runs/"+string(asking.ID))
 	b.click("Restart on the newest revision")
 	b.sees("Work Item, revision 2")

@@ -33,16 +33,16 @@ func (s *site) join(name string, role domain.Role) *site {
 // found adds a tenant, and returns the site as its admin uses it.
 func (s *site) found(name domain.TenantName) *site {
 	s.t.Helper()
-	return s.as(must(s.api.AddTenant(s.t.Context(), domain.TenantRequest{Name: name, Admin: domain.PersonRequest{Name: "boss", MaySend: true}}))(s.t).Admin.Token)
+	return s.as(must(s.api.CreateTenant(s.t.Context(), domain.TenantRequest{Name: name, Admin: domain.PersonRequest{Name: "boss", MaySend: true}}))(s.t).Admin.Token)
 }
 
 // withToken returns the site under a new token of the same person.
 func (s *site) withToken(role domain.TokenRole) *site {
 	s.t.Helper()
-	return s.as(must(s.api.IssueToken(s.t.Context(), domain.TokenRequest{Name: "another", Role: role}))(s.t).Secret)
+	return s.as(must(s.api.CreateToken(s.t.Context(), domain.TokenRequest{Name: "another", Role: role}))(s.t).Secret)
 }
 
-func (s *site) self() domain.Caller { return must(s.api.Server(s.t.Context()))(s.t).Self() }
+func (s *site) self() domain.Caller { return must(s.api.GetServer(s.t.Context()))(s.t).Self() }
 
 // setRules sets the tenant's own rules, written as in the config.
 func (s *site) setRules(yaml string) {
@@ -50,7 +50,7 @@ func (s *site) setRules(yaml string) {
 	must(s.api.SetPolicy(s.t.Context(), domain.PolicyRequest{Assurance: must(config.ParseRules("rules", yaml))(s.t)}))(s.t)
 }
 
-func (s *site) reassign(name domain.UserID, role domain.Role) {
+func (s *site) reassign(name domain.PersonID, role domain.Role) {
 	s.t.Helper()
 	must(s.api.ChangePerson(s.t.Context(), name, domain.PersonChange{Role: role}))(s.t)
 }
@@ -64,16 +64,16 @@ func TestLosingARoleEndsWhatRestedOnIt(t *testing.T) {
 		approvedBy := func(approvers ...*site) domain.Proposal {
 			run := olga.external()
 			proposal := olga.propose(run, note(rand.Text()))
-			must(olga.api.Pause(ctx, run.ID))(t)
+			must(olga.api.PauseRun(ctx, run.ID))(t)
 			for _, approver := range approvers {
 				approver.approve(proposal)
 			}
 			return proposal
 		}
 		untouched := approvedBy(ben)
-		for name, lose := range map[domain.UserID]func(domain.UserID){
-			"demoted": func(name domain.UserID) { s.reassign(name, domain.RoleViewer) },
-			"removed": func(name domain.UserID) { must(s.api.RemovePerson(ctx, name))(t) },
+		for name, lose := range map[domain.PersonID]func(domain.PersonID){
+			"demoted": func(name domain.PersonID) { s.reassign(name, domain.RoleViewer) },
+			"removed": func(name domain.PersonID) { must(s.api.RemovePerson(ctx, name))(t) },
 		} {
 			leaver := s.join(string(name), domain.RoleApprover)
 			half, whole := approvedBy(leaver), approvedBy(leaver, ben)
@@ -81,8 +81,8 @@ func TestLosingARoleEndsWhatRestedOnIt(t *testing.T) {
 			lose(name)
 			for _, proposal := range []domain.Proposal{half, whole} {
 				assert.Equal(t, domain.ProposalVoid, s.proposal(proposal.ID).Status, name)
-				assert.Equal(t, domain.CodeWrongState, refusal(s.api.Approve(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
-				s.verified(must(olga.api.Resume(ctx, proposal.RunID, domain.ResumeRequest{}))(t))
+				assert.Equal(t, domain.CodeWrongState, refusal(s.api.ApproveProposal(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
+				s.verified(must(olga.api.ResumeRun(ctx, proposal.RunID, domain.ResumeRequest{}))(t))
 			}
 		}
 		kept := approvedBy(s.join("stepped down", domain.RoleAdmin))
@@ -91,8 +91,8 @@ func TestLosingARoleEndsWhatRestedOnIt(t *testing.T) {
 
 		// As if the server had died between a removal and its consequences.
 		missed := approvedBy(s.join("missed", domain.RoleApprover), ben)
-		require.NoError(t, s.records().Exec(ctx, "UPDATE users SET removed_at = 1 WHERE name = 'missed'"))
-		must(olga.api.Resume(ctx, missed.RunID, domain.ResumeRequest{}))(t)
+		require.NoError(t, s.records().Exec(ctx, "UPDATE people SET removed_at = 1 WHERE name = 'missed'"))
+		must(olga.api.ResumeRun(ctx, missed.RunID, domain.ResumeRequest{}))(t)
 		assert.Contains(t, s.outcome(missed, domain.ProposalVoid).Error.Message, "missed approved it")
 
 		assert.Equal(t, domain.ProposalPending, s.proposal(untouched.ID).Status)
@@ -100,11 +100,11 @@ func TestLosingARoleEndsWhatRestedOnIt(t *testing.T) {
 		item := bot.workItem()
 		s.reassign("olga", domain.RoleViewer)
 		assert.Equal(t, domain.ProposalVoid, s.proposal(ready.ID).Status)
-		assert.Equal(t, domain.RunCancelled, must(s.api.Run(ctx, ready.RunID))(t).Status)
+		assert.Equal(t, domain.RunCancelled, must(s.api.GetRun(ctx, ready.RunID))(t).Status)
 		assert.Equal(t, domain.CodeNotFound, refusal(bot.api.StartRun(ctx, domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})))
-		assert.Empty(t, must(bot.api.WorkItems(ctx, domain.WorkItemFilter{}).All())(t))
+		assert.Empty(t, must(bot.api.ListWorkItems(ctx, domain.WorkItemFilter{}).All())(t))
 		s.reassign("olga", domain.RoleOwner)
-		assert.Equal(t, domain.GrantVoid, must(olga.api.Grant(ctx, grant.ID))(t).Status)
+		assert.Equal(t, domain.GrantVoid, must(olga.api.GetGrant(ctx, grant.ID))(t).Status)
 		assert.Empty(t, olga.sentLocally())
 	})
 }
@@ -126,7 +126,7 @@ func TestATenantKeepsAnAdminAndTheServerOutlivesItsFirst(t *testing.T) {
 			}
 			var both sync.WaitGroup
 			var removals atomic.Int32
-			for victim, by := range map[domain.UserID]*site{"rival": boss, "boss": boss.join("rival", domain.RoleAdmin)} {
+			for victim, by := range map[domain.PersonID]*site{"rival": boss, "boss": boss.join("rival", domain.RoleAdmin)} {
 				both.Go(func() {
 					if _, err := by.api.RemovePerson(ctx, victim); err == nil {
 						removals.Add(1)

@@ -31,7 +31,7 @@ func TestCLIEvaluatesAdmitsAndRollsBack(t *testing.T) {
 
 	file := tempFile(t, "billing.yaml", []byte("\ufeff# As it was\r\ninstructions: |\r\n  "+carefully+"\r\nfunctions: |\r\n  RATE = 2\r\n"))
 	detached := s.concluded(printed[domain.Evaluation](s.cli("eval", file, "--json", "--detach")))
-	assert.Equal(t, domain.Better, printed[domain.Evaluation](s.cli("eval", string(detached.ID), "--json")).Result)
+	assert.Equal(t, domain.Better, printed[domain.Evaluation](s.cli("eval", "follow", string(detached.ID), "--json")).Result)
 	require.Regexp(t, `(?s)\+ RATE = 2.*did better`, s.cli("profile", "diff", file).ends(0))
 	require.Contains(t, s.cli("profile", "diff", tempFile(t, "billing.yaml", []byte("grants: []"))).ends(1), `unknown field "grants"`)
 	require.Contains(t, s.cli("profile", "diff", tempFile(t, "billing.yaml", []byte("name: a\n---\nname: b\n"))).ends(1), "exactly one")
@@ -89,6 +89,6 @@ func TestEvaluatingAndAdmittingInTheBrowser(t *testing.T) {
 	b.click("Save profile")
 	b.sees("Version 3, current")
 	b.inspect("profile-admissions")
-	assert.NotContains(t, must(s.api.Profile(t.Context(), "billing", 0))(t).Defaults.Tools, domain.ToolProfilePropose)
+	assert.NotContains(t, must(s.api.GetProfile(t.Context(), "billing", 0))(t).Defaults.Tools, domain.ToolProfilePropose)
 	assert.Len(t, s.sent(), 1)
 }

@@ -21,35 +21,35 @@ func TestDecisions(t *testing.T) {
 		run := s.external()
 		edited, rejected := s.propose(run, note("Draft")), s.propose(run, note("Unwanted"))
 		approve := func(id domain.ProposalID, digest domain.Digest) domain.Code {
-			return refusal(s.api.Approve(ctx, id, domain.ApproveRequest{Digest: digest}))
+			return refusal(s.api.ApproveProposal(ctx, id, domain.ApproveRequest{Digest: digest}))
 		}
 		assert.Equal(t, domain.CodeDigestMismatch, approve(edited.ID, rejected.Digest))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Finish(ctx, run.ID, domain.FinishRequest{})))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Settle(ctx, edited.ID, domain.SettleRequest{Outcome: domain.ProposalExecuted})))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FinishRun(ctx, run.ID, domain.FinishRequest{})))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.SettleProposal(ctx, edited.ID, domain.SettleRequest{Outcome: domain.ProposalExecuted})))
 
-		must(s.api.Reject(ctx, rejected.ID, domain.RejectRequest{Reason: "Too curt."}))(t)
-		call := must(s.api.Call(ctx, run.ID, rejected.CallID, 0))(t)
+		must(s.api.RejectProposal(ctx, rejected.ID, domain.RejectRequest{Reason: "Too curt."}))(t)
+		call := must(s.api.GetCall(ctx, run.ID, rejected.CallID, 0))(t)
 		assert.Equal(t, domain.CallDenied, call.Status)
 		assert.Contains(t, call.Error.Message, "Too curt.")
 		assert.Equal(t, domain.CodeWrongState, approve(rejected.ID, rejected.Digest))
 
-		assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.Edit(ctx, edited.ID, edit(note("Dear [Your name]")))))
+		assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.EditProposal(ctx, edited.ID, edit(note("Dear [Your name]")))))
 		assert.Equal(t, domain.ProposalPending, s.proposal(edited.ID).Status)
-		better := must(s.api.Once("edit").Edit(ctx, edited.ID, edit(note("Better"))))(t)
-		assert.Equal(t, better.ID, must(s.api.Once("edit").Edit(ctx, edited.ID, edit(note("Better"))))(t).ID)
+		better := must(s.api.Once("edit").EditProposal(ctx, edited.ID, edit(note("Better"))))(t)
+		assert.Equal(t, better.ID, must(s.api.Once("edit").EditProposal(ctx, edited.ID, edit(note("Better"))))(t).ID)
 		assert.NotEqual(t, edited.VerdictID, better.VerdictID)
 		assert.Equal(t, domain.CodeWrongState, approve(edited.ID, edited.Digest))
 		assert.Equal(t, domain.CodeDigestMismatch, approve(better.ID, edited.Digest))
 		assert.Empty(t, s.sent())
 
 		s.approve(better)
-		call = must(s.api.Call(ctx, run.ID, edited.CallID, time.Minute))(t)
+		call = must(s.api.GetCall(ctx, run.ID, edited.CallID, time.Minute))(t)
 		assert.Equal(t, domain.CallDone, call.Status)
 		assert.Equal(t, better.ID, call.ProposalID)
 		require.Len(t, s.sent(), 1)
 		assert.Equal(t, "Better", decode(t, s.sent()[0]).subject)
 		decision := s.proposal(better.ID).Decision
-		assert.Equal(t, must(s.api.Server(ctx))(t).Caller.ID, decision.By.TokenID)
+		assert.Equal(t, must(s.api.GetServer(ctx))(t).Token.ID, decision.By.TokenID)
 	})
 }
 
@@ -57,9 +57,9 @@ func TestProposalExpiresByTimer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{})
 	run, proposal := s.proposeAgainst(rival{expiresIn: time.Second}, "Brief")
-	assert.Equal(t, domain.CallDenied, must(s.api.Call(t.Context(), run.ID, proposal.CallID, time.Minute))(t).Status)
-	assert.Equal(t, domain.CodeWrongState, refusal(s.api.Approve(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
-	must(s.api.Finish(t.Context(), run.ID, domain.FinishRequest{}))(t)
+	assert.Equal(t, domain.CallDenied, must(s.api.GetCall(t.Context(), run.ID, proposal.CallID, time.Minute))(t).Status)
+	assert.Equal(t, domain.CodeWrongState, refusal(s.api.ApproveProposal(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
+	must(s.api.FinishRun(t.Context(), run.ID, domain.FinishRequest{}))(t)
 	assert.Contains(t, s.replay(run, "expired_by_timer"), "EVENT_TYPE_TIMER_FIRED")
 }
 

@@ -157,8 +157,8 @@ func TestFollowUpKnowsWhatTheRunBeforeItRead(t *testing.T) {
 		}
 		return obedientScript(ctx, request)
 	}, domain.ApprovalStandard)
-	must(s.api.Cancel(t.Context(), first.ID))(t)
-	second := must(s.api.FollowUp(t.Context(), first.ID, domain.FollowUpRequest{Message: message}))(t)
+	must(s.api.CancelRun(t.Context(), first.ID))(t)
+	second := must(s.api.FollowUpRun(t.Context(), first.ID, domain.FollowUpRequest{Message: message}))(t)
 	traces := s.pendingBySubject(s.await(second, domain.RunWaiting, domain.WaitApproval))["later"].Provenance.Recipients
 	require.Len(t, traces, 2)
 	assert.Equal(t, "from your message to the agent", traces[0].Account())
@@ -174,11 +174,11 @@ func TestOnlyTheOwnersInstructionsVouchForAnAddress(t *testing.T) {
 	assert.Empty(t, s.propose(s.begin(domain.RunRequest{Driver: domain.DriverExternal, Profile: "books"}), mail).Warnings)
 
 	agent := *s
-	agent.api = client.New(s.url, must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
+	agent.api = client.New(s.url, must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t).Secret)
 	assert.Equal(t, []domain.WarningCode{"untrusted_recipient"}, warningCodes(agent.propose(agent.external(), note("The same instructions"))))
 	item := agent.workItem()
-	assert.Equal(t, domain.ActorAgent, must(s.api.Revise(ctx, item.ID, domain.WorkItemRequest{Title: "Retitled", Instructions: item.Instructions}))(t).Author)
-	assert.Equal(t, domain.ActorOwner, must(s.api.Revise(ctx, item.ID, domain.WorkItemRequest{Title: "Mine", Instructions: "In my words."}))(t).Author)
+	assert.Equal(t, domain.ActorAgent, must(s.api.ReviseWorkItem(ctx, item.ID, domain.WorkItemRequest{Title: "Retitled", Instructions: item.Instructions}))(t).Author)
+	assert.Equal(t, domain.ActorOwner, must(s.api.ReviseWorkItem(ctx, item.ID, domain.WorkItemRequest{Title: "Mine", Instructions: "In my words."}))(t).Author)
 	own := domain.WorkItemRequest{Title: "t", Instructions: "i", Documents: []domain.DocumentUpload{{Name: "a.txt", Text: new("eve@example.net"), Own: true}}}
 	assert.Equal(t, domain.CodeForbidden, refusal(agent.api.CreateWorkItem(ctx, own)))
 }

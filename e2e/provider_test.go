@@ -33,9 +33,9 @@ func TestAnthropicThinkingSurvivesAKill(t *testing.T) {
 	run := s.agent()
 	s.await(run, domain.RunWaiting, domain.WaitQuestion)
 	s.crash()
-	questions := must(s.api.Questions(t.Context(), domain.QuestionFilter{RunID: run.ID, Status: domain.QuestionPending}).All())(t)
+	questions := must(s.api.ListQuestions(t.Context(), domain.QuestionFilter{RunID: run.ID, Status: domain.QuestionPending}).All())(t)
 	require.Len(t, questions, 1)
-	must(s.api.Answer(t.Context(), questions[0].ID, domain.AnswerRequest{Answer: "Nothing more"}))(t)
+	must(s.api.AnswerQuestion(t.Context(), questions[0].ID, domain.AnswerRequest{Answer: "Nothing more"}))(t)
 
 	assert.Contains(t, s.await(run, domain.RunCompleted, "").Answer, "Nothing more")
 	requests := claude.Requests()

@@ -18,7 +18,7 @@ import (
 // forged returns a run's bundle without some events, chained and signed again as a dishonest operator could.
 func (s *site) forged(id domain.RunID, without domain.EventType) []byte {
 	var bundle domain.Evidence
-	require.NoError(s.t, json.Unmarshal(must(s.api.Evidence(s.t.Context(), id))(s.t), &bundle))
+	require.NoError(s.t, json.Unmarshal(must(s.api.GetEvidence(s.t.Context(), id))(s.t), &bundle))
 	events := slices.DeleteFunc(bundle.Events, func(event domain.Event) bool { return event.Type == without })
 	run := domain.Run{ID: id, Status: bundle.Status}
 	for i := range events {
@@ -30,7 +30,7 @@ func (s *site) forged(id domain.RunID, without domain.EventType) []byte {
 }
 
 func (s *site) awaited() (ids []domain.ProposalID) {
-	for _, proposal := range must(s.api.Proposals(s.t.Context(), domain.ProposalFilter{AwaitsMe: true}).All())(s.t) {
+	for _, proposal := range must(s.api.ListProposals(s.t.Context(), domain.ProposalFilter{AwaitsMe: true}).All())(s.t) {
 		ids = append(ids, proposal.ID)
 	}
 	return ids
@@ -43,7 +43,7 @@ func TestTwoDifferentPeopleApprove(t *testing.T) {
 		run := olga.external()
 		alone := olga.propose(run, note("With no rule"))
 		for _, other := range []*site{s, april} {
-			assert.Equal(t, domain.CodeForbidden, refusal(other.api.Approve(ctx, alone.ID, domain.ApproveRequest{Digest: alone.Digest})))
+			assert.Equal(t, domain.CodeForbidden, refusal(other.api.ApproveProposal(ctx, alone.ID, domain.ApproveRequest{Digest: alone.Digest})))
 			assert.Empty(t, other.awaited())
 		}
 		assert.Equal(t, []domain.ProposalID{alone.ID}, olga.awaited())
@@ -54,12 +54,12 @@ func TestTwoDifferentPeopleApprove(t *testing.T) {
 		draft := olga.propose(run, note("Draft"))
 		assert.Empty(t, draft.Approvals, "a grant stands in for nobody")
 		april.approve(draft)
-		proposal := must(olga.api.Edit(ctx, draft.ID, edit(note("Edited"))))(t)
+		proposal := must(olga.api.EditProposal(ctx, draft.ID, edit(note("Edited"))))(t)
 		assert.Empty(t, proposal.Approvals, "an edit needs its quorum afresh")
 
 		olga.approve(proposal)
 		olga.withToken(domain.TokenPersonal).approve(proposal)
-		batch := must(victor.api.Decide(ctx, domain.BatchRequest{Decisions: []domain.BatchDecision{{ID: proposal.ID, Outcome: domain.ProposalApproved, Digest: proposal.Digest}}}))(t)
+		batch := must(victor.api.DecideProposals(ctx, domain.BatchRequest{Decisions: []domain.BatchDecision{{ID: proposal.ID, Outcome: domain.ProposalApproved, Digest: proposal.Digest}}}))(t)
 		assert.Equal(t, domain.CodeForbidden, batch.Items[0].Error.Code)
 		half := s.proposal(proposal.ID)
 		assert.Equal(t, domain.ProposalPending, half.Status)
@@ -82,18 +82,18 @@ func TestTwoDifferentPeopleApprove(t *testing.T) {
 		// In their own run an admin is the owner, and so not the approver that a rule asks for.
 		s.setRules("assurance: {approvals: [{roles: [approver]}]}")
 		own := s.propose(s.external(), note("The admin's own"))
-		assert.Equal(t, domain.CodeForbidden, refusal(s.api.Approve(ctx, own.ID, domain.ApproveRequest{Digest: own.Digest})))
-		for name, want := range map[domain.UserID]int{"": 2, "Olga": 1, olga.self().Person.ID: 1, "april": 0, "nobody": 0} {
-			assert.Len(t, must(victor.api.Runs(ctx, domain.RunFilter{Owner: name}).All())(t), want, name)
-			assert.Len(t, must(victor.api.WorkItems(ctx, domain.WorkItemFilter{Owner: name}).All())(t), want, name)
+		assert.Equal(t, domain.CodeForbidden, refusal(s.api.ApproveProposal(ctx, own.ID, domain.ApproveRequest{Digest: own.Digest})))
+		for name, want := range map[domain.PersonID]int{"": 2, "Olga": 1, olga.self().Person.ID: 1, "april": 0, "nobody": 0} {
+			assert.Len(t, must(victor.api.ListRuns(ctx, domain.RunFilter{Owner: name}).All())(t), want, name)
+			assert.Len(t, must(victor.api.ListWorkItems(ctx, domain.WorkItemFilter{Owner: name}).All())(t), want, name)
 		}
-		assert.Len(t, must(victor.api.Proposals(ctx, domain.ProposalFilter{Owner: "owner"}).All())(t), 1)
-		assert.Empty(t, must(olga.api.Runs(ctx, domain.RunFilter{Owner: "owner"}).All())(t))
+		assert.Len(t, must(victor.api.ListProposals(ctx, domain.ProposalFilter{Owner: "owner"}).All())(t), 1)
+		assert.Empty(t, must(olga.api.ListRuns(ctx, domain.RunFilter{Owner: "owner"}).All())(t))
 
 		// An approver sees what a change does to its owner's profile, and not to one of their own.
 		must(olga.api.SaveProfile(ctx, domain.ProfileRequest{Name: "mine", Instructions: "One"}))(t)
 		change := must(olga.api.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "mine", Instructions: new("Two")}}))(t)
-		assert.Equal(t, "One", must(april.api.ReviewProfile(ctx, domain.ProfileChoice{ProposalID: change.ProposalID}))(t).Differences[0].From)
+		assert.Equal(t, "One", must(april.api.DiffProfile(ctx, domain.ProfileChoice{ProposalID: change.ProposalID}))(t).Differences[0].From)
 		april.approve(s.proposal(change.ProposalID))
 		assert.Contains(t, olga.awaited(), change.ProposalID, "her profile still needs her own yes")
 	})
@@ -138,8 +138,8 @@ func TestNoRunChildOrProfileLoosensATenantsRules(t *testing.T) {
 		olga.outcome(proposal, domain.ProposalExecuted)
 		assert.Len(t, olga.sentLocally(), 1)
 
-		assert.NotZero(t, must(olga.api.Usage(ctx))(t).Allowances[0].Used)
-		assert.Zero(t, must(boss.api.Usage(ctx))(t).Allowances[0].Used, "each person's limits are their own")
+		assert.NotZero(t, must(olga.api.GetUsage(ctx))(t).Allowances[0].Used)
+		assert.Zero(t, must(boss.api.GetUsage(ctx))(t).Allowances[0].Used, "each person's limits are their own")
 		assert.Equal(t, domain.CallPending, s.submit(s.external(), use(domain.ToolMailSend, outside)).Status, "one tenant's rules are not another's")
 	})
 }

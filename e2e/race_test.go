@@ -21,13 +21,13 @@ func TestTwentyApprovalsAtOnce(t *testing.T) {
 		var approvals sync.WaitGroup
 		for range 20 {
 			approvals.Go(func() {
-				_, err := s.api.Approve(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})
+				_, err := s.api.ApproveProposal(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})
 				assert.NoError(t, err)
 			})
 		}
 		approvals.Wait()
 		s.outcome(proposal, domain.ProposalExecuted)
-		must(s.api.Finish(t.Context(), run.ID, domain.FinishRequest{}))(t)
+		must(s.api.FinishRun(t.Context(), run.ID, domain.FinishRequest{}))(t)
 		s.closed(run)
 		assert.Equal(t, 1, s.gmail.SendPosts())
 		assert.Len(t, s.verified(run).Actions[0].Decisions, 1)
@@ -45,11 +45,11 @@ type rival struct {
 
 var rivals = []rival{
 	{"cancel", 0, func(s *site, run domain.Run, _ domain.Proposal) error {
-		_, err := s.api.Cancel(s.t.Context(), run.ID)
+		_, err := s.api.CancelRun(s.t.Context(), run.ID)
 		return err
 	}, domain.EventRunCancelled, domain.ProposalVoid},
 	{"revision", 0, func(s *site, run domain.Run, _ domain.Proposal) error {
-		_, err := s.api.Revise(s.t.Context(), run.WorkItemID, domain.WorkItemRequest{Title: "Changed", Instructions: "Send nothing."})
+		_, err := s.api.ReviseWorkItem(s.t.Context(), run.WorkItemID, domain.WorkItemRequest{Title: "Changed", Instructions: "Send nothing."})
 		return err
 	}, domain.EventRunPaused, domain.ProposalVoid},
 	{"expiry", 2 * time.Second, func(_ *site, _ domain.Run, proposal domain.Proposal) error {
@@ -79,7 +79,7 @@ func TestApprovalRacesItsRivals(t *testing.T) {
 				}
 				var race sync.WaitGroup
 				race.Go(func() {
-					code := refusal(s.api.Approve(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))
+					code := refusal(s.api.ApproveProposal(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))
 					assert.Contains(t, []domain.Code{"", domain.CodeWrongState}, code)
 				})
 				<-time.After(lead)
@@ -120,7 +120,7 @@ func TestRivalJustBeforeTheClaim(t *testing.T) {
 			require.NoError(t, r.act(s, run, proposal))
 			gate.Release()
 			s.outcome(proposal, r.outcome)
-			must(s.api.Cancel(t.Context(), run.ID))(t)
+			must(s.api.CancelRun(t.Context(), run.ID))(t)
 			s.closed(run)
 		}
 		assert.Zero(t, s.gmail.SendPosts())
@@ -139,8 +139,8 @@ func TestWhatExpiredWhileTheServerWasDownIsNeverClaimed(t *testing.T) {
 		s.start()
 
 		s.outcome(proposal, domain.ProposalExpired)
-		assert.Equal(t, domain.CodeExpired, must(s.api.Call(t.Context(), run.ID, proposal.CallID, 0))(t).Error.Code)
-		must(s.api.Finish(t.Context(), run.ID, domain.FinishRequest{}))(t)
+		assert.Equal(t, domain.CodeExpired, must(s.api.GetCall(t.Context(), run.ID, proposal.CallID, 0))(t).Error.Code)
+		must(s.api.FinishRun(t.Context(), run.ID, domain.FinishRequest{}))(t)
 		s.replay(run, "expired_while_down")
 		assert.Zero(t, s.gmail.SendPosts())
 	})

@@ -30,11 +30,11 @@ func TestRateLimits(t *testing.T) {
 	s, ctx := newSite(t, setup{config: "rate_limit: {requests_per_minute: 20}\n"}), t.Context()
 	for _, request := range []domain.TokenRequest{{RequestsPerMinute: 21}, {RequestsPerMinute: -1}, {RequestsPerMinute: 1, Role: domain.TokenPersonal}} {
 		request.Name = "wrong"
-		_, err := s.api.IssueToken(ctx, request)
+		_, err := s.api.CreateToken(ctx, request)
 		require.ErrorContains(t, err, "requests_per_minute")
 	}
 	bot := printed[domain.IssuedToken](s.cli("token", "create", "bot", "--requests-per-minute", "1", "--json"))
-	other, runs := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "other"}))(t), []domain.Run{s.external(), s.external()}
+	other, runs := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "other"}))(t), []domain.Run{s.external(), s.external()}
 	laptop, phone := s.session(s.token), s.session(s.token)
 
 	asBot := fields{"Authorization": "Bearer " + bot.Secret}

@@ -47,7 +47,7 @@ func TestParentSortsAHostileInboxWithoutReadingIt(t *testing.T) {
 		assert.Equal(t, domain.CallDenied, s.submit(parent, use(domain.ToolDelegate, reader("sorter", sorted, tool))).Status, tool)
 	}
 	for _, schema := range []string{"null", `{"$ref": "#"}`} {
-		assert.Equal(t, domain.CodeInvalid, refusal(s.api.Submit(t.Context(), parent.ID, use(domain.ToolDelegate, reader("sorter", schema)))), schema)
+		assert.Equal(t, domain.CodeInvalid, refusal(s.api.SubmitCall(t.Context(), parent.ID, use(domain.ToolDelegate, reader("sorter", schema)))), schema)
 	}
 	failed, _ := s.delegate(parent, reader("stubborn", sorted))
 	assert.Equal(t, domain.ChildFailed, s.childResult(failed).Outcome)

@@ -37,7 +37,7 @@ func TestGmailAcceptsAndThenDropsTheConnection(t *testing.T) {
 		assert.Equal(t, domain.ProposalUnknown, s.proposal(proposal.ID).Status)
 
 		// The workflow outlives the cancellation until the send is accounted for.
-		must(s.api.Cancel(t.Context(), run.ID))(t)
+		must(s.api.CancelRun(t.Context(), run.ID))(t)
 		s.gmail.CatchUp()
 		assert.Equal(t, s.gmail.Accepted()[0].ID, s.outcome(proposal, domain.ProposalExecuted).Receipt.MessageID)
 		s.replay(run, "reconciled_after_a_cancel")
@@ -53,14 +53,14 @@ func TestGmailDropsWithoutAccepting(t *testing.T) {
 		s.gmail.ScriptSends(fakegmail.Drop())
 		s.approve(proposal)
 		s.looked(run, 3)
-		assert.Equal(t, domain.CallUnknown, must(s.api.Call(t.Context(), run.ID, proposal.CallID, time.Minute))(t).Status)
+		assert.Equal(t, domain.CallUnknown, must(s.api.GetCall(t.Context(), run.ID, proposal.CallID, time.Minute))(t).Status)
 		assert.Equal(t, 1, s.gmail.SendPosts())
 		assert.Empty(t, s.sent())
 
 		again, other := s.propose(s.external(), note("Lost")), s.propose(s.external(), note("Another matter"))
 		assert.Equal(t, []domain.WarningCode{domain.WarnUnknownOutcome, domain.WarnDuplicate}, warningCodes(again))
 		assert.Equal(t, []domain.WarningCode{domain.WarnUnknownOutcome}, warningCodes(other))
-		must(s.api.Settle(t.Context(), proposal.ID, domain.SettleRequest{Outcome: domain.ProposalFailed}))(t)
+		must(s.api.SettleProposal(t.Context(), proposal.ID, domain.SettleRequest{Outcome: domain.ProposalFailed}))(t)
 		assert.Empty(t, s.proposal(other.ID).Warnings)
 	})
 }
@@ -96,8 +96,8 @@ func TestApprovalIsKeptUntilGmailIsConnectedAgain(t *testing.T) {
 		s.approve(proposal)
 		s.await(run, domain.RunWaiting, domain.WaitConnection)
 		assert.Equal(t, domain.ProposalApproved, s.proposal(proposal.ID).Status)
-		assert.Equal(t, domain.ConnectionBroken, must(s.api.Gmail(t.Context()))(t).Status)
-		assert.False(t, must(s.api.Tools(t.Context()).All())(t)[0].Available)
+		assert.Equal(t, domain.ConnectionBroken, must(s.api.GetGmail(t.Context()))(t).Status)
+		assert.False(t, must(s.api.ListTools(t.Context()).All())(t)[0].Available)
 
 		s.crash()
 		renewed := s.connect()
@@ -111,7 +111,9 @@ func TestApprovalIsKeptUntilGmailIsConnectedAgain(t *testing.T) {
 		must(s.api.DisconnectGmail(t.Context()))(t)
 		assert.False(t, s.gmail.Granted(renewed))
 		waiting := s.external()
-		go func() { _, _ = s.api.Submit(t.Context(), waiting.ID, use(domain.ToolMailSend, note("No fallback"))) }()
+		go func() {
+			_, _ = s.api.SubmitCall(t.Context(), waiting.ID, use(domain.ToolMailSend, note("No fallback")))
+		}()
 		s.await(waiting, domain.RunWaiting, domain.WaitConnection)
 	})
 }

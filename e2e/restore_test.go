@@ -43,13 +43,13 @@ func (s *site) subjectsSent() (subjects []string) {
 }
 
 func (s *site) resume(run domain.RunID) {
-	must(s.api.Resume(s.t.Context(), run, domain.ResumeRequest{}))(s.t)
+	must(s.api.ResumeRun(s.t.Context(), run, domain.ResumeRequest{}))(s.t)
 }
 
 // kept returns a proposal whose approval waits for its run to be resumed.
 func (s *site) kept(subject string) domain.Proposal {
 	proposal := s.propose(s.external(), note(subject))
-	must(s.api.Pause(s.t.Context(), proposal.RunID))(s.t)
+	must(s.api.PauseRun(s.t.Context(), proposal.RunID))(s.t)
 	s.approve(proposal)
 	return proposal
 }
@@ -62,7 +62,7 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 		resumed, cancelled, refund := s.kept("Resumed"), s.kept("Cancelled"), s.approved("refund", "A1")
 		broke := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Budget: domain.Budget{Steps: 1}})
 		s.propose(broke, note("Out of budget"))
-		require.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.Submit(ctx, broke.ID, use(domain.ToolMailSend, note("More")))))
+		require.Equal(t, domain.CodeBudgetExhausted, refusal(s.api.SubmitCall(ctx, broke.ID, use(domain.ToolMailSend, note("More")))))
 		lost := s.propose(s.external(), domain.Mail{To: []string{"bo@example.org"}, Subject: "Lost", Body: "Hello."})
 		s.gmail.ScriptSends(fakegmail.Drop())
 		s.approve(lost)
@@ -70,7 +70,7 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 		flying, gate := s.propose(s.external(), note("Flying")), s.gmail.HoldSendReply()
 		s.approve(flying)
 		reach(t, gate.Reached)
-		grant, bot := must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, toAda)))(t), must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
+		grant, bot := must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, toAda)))(t), must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
 		browser := s.session(s.token)
 
 		file := s.backUp()
@@ -84,8 +84,8 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 		for _, proposal := range []domain.Proposal{flying, sent, resumed} {
 			s.outcome(proposal, domain.ProposalExecuted)
 		}
-		must(s.api.Reject(ctx, rejected.ID, domain.RejectRequest{}))(t)
-		must(s.api.Cancel(ctx, cancelled.RunID))(t)
+		must(s.api.RejectProposal(ctx, rejected.ID, domain.RejectRequest{}))(t)
+		must(s.api.CancelRun(ctx, cancelled.RunID))(t)
 		s.closed(domain.Run{ID: cancelled.RunID})
 		for range 12 { // This takes the workflow far ahead of the backup.
 			s.submit(run, use(domain.ToolMailSearch, fields{"query": "invoice"}))
@@ -100,9 +100,9 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 		assert.Contains(t, s.operate("restore", file).ends(1), "--replace")
 		assert.Regexp(t, `(?s)7 runs.*7 proposals.*1 proposal.*1 grant and 1 agent token.*cannot be known`, s.operate("restore", file, "--replace").ends(0))
 		s.start()
-		assert.Equal(t, domain.CodeNotFound, refusal(s.api.Run(ctx, later.ID)))
+		assert.Equal(t, domain.CodeNotFound, refusal(s.api.GetRun(ctx, later.ID)))
 		assert.Equal(t, http.StatusSeeOther, s.visit("GET /", nil, browser).status)
-		held := must(s.api.Runs(ctx, domain.RunFilter{Restored: true}).All())(t)
+		held := must(s.api.ListRuns(ctx, domain.RunFilter{Restored: true}).All())(t)
 		assert.Len(t, held, 7)
 
 		assert.Equal(t, domain.ReceiptReconciled, s.outcome(flying, domain.ProposalExecuted).Receipt.Source)
@@ -111,7 +111,7 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 			assert.Equal(t, domain.ReceiptRestored, found.Receipt.Source)
 			assert.Nil(t, found.Decision)
 		}
-		bundle := tempFile(t, "bundle.json", must(s.api.Evidence(ctx, run.ID))(t))
+		bundle := tempFile(t, "bundle.json", must(s.api.GetEvidence(ctx, run.ID))(t))
 		assert.Contains(t, s.cli("verify", bundle).ends(0), "found at its target after the records were restored")
 		for _, proposal := range []domain.Proposal{rejected, cancelled} {
 			s.until(proposal.RunID, func() bool { return s.proposal(proposal.ID).Doubt.Search == domain.SearchNoTrace })
@@ -123,20 +123,20 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 			now := s.proposal(proposal.ID)
 			assert.Equal(t, domain.ProposalPending, now.Status)
 			assert.Contains(t, warningCodes(now), domain.WarnRestored)
-			assert.Equal(t, domain.CodeRestored, refusal(s.api.Approve(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
+			assert.Equal(t, domain.CodeRestored, refusal(s.api.ApproveProposal(ctx, proposal.ID, domain.ApproveRequest{Digest: proposal.Digest})))
 		}
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Claim(ctx, refund.ID)))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ClaimProposal(ctx, refund.ID)))
 		assert.Equal(t, domain.ProposalUnknown, s.proposal(lost.ID).Status)
 
 		// Until they are reinstated, the token and the grant do nothing. Then the grant still covers no possible repeat.
-		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, bot.Secret).Server(ctx)))
+		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, bot.Secret).GetServer(ctx)))
 		assert.Regexp(t, `suspended +bot`, s.cli("token", "list").ends(0))
 		assert.Empty(t, s.offer(s.external(), note("Suspended")).GrantID)
 		browser = s.session(s.token)
 		assert.Contains(t, s.visit("GET /settings", nil, browser).body, string(bot.ID)+"/reinstate")
 		assert.Contains(t, s.visit("GET /grants/"+string(grant.ID), nil, browser).body, string(grant.ID)+"/reinstate")
 		s.cli("token", "reinstate", string(bot.ID)).ends(0)
-		must(client.New(s.url, bot.Secret).Server(ctx))(t)
+		must(client.New(s.url, bot.Secret).GetServer(ctx))(t)
 		s.cli("grant", "reinstate", string(grant.ID)).ends(0)
 		for _, repeat := range []domain.Proposal{s.offer(run, note("Drafted again")), s.proposal(s.submit(s.external(), once).ProposalID)} {
 			assert.Equal(t, domain.ProposalPending, repeat.Status)
@@ -182,8 +182,8 @@ func TestRestoreToANewPlacePausesChildrenAndTrials(t *testing.T) {
 		root := old.external()
 		call, writer := old.delegate(root, child("writer", domain.ToolMailSend))
 		old.await(writer, domain.RunWaiting, domain.WaitApproval)
-		must(old.api.SaveCase(ctx, domain.CaseRequest{RunID: must(old.api.Cancel(ctx, old.external().ID))(t).ID}))(t)
-		evaluation := must(old.api.Evaluate(ctx, trying("Be brief.")))(t)
+		must(old.api.SaveCase(ctx, domain.CaseRequest{RunID: must(old.api.CancelRun(ctx, old.external().ID))(t).ID}))(t)
+		evaluation := must(old.api.StartEvaluation(ctx, trying("Be brief.")))(t)
 		reach(t, trialBegan)
 		file := old.backUp()
 
@@ -199,12 +199,12 @@ func TestRestoreToANewPlacePausesChildrenAndTrials(t *testing.T) {
 		assert.FileExists(t, filepath.Join(s.dir, "mailbox", "inbox", "question.eml"))
 		assert.Contains(t, s.operate("restore", "--in-place").ends(0), "4 runs")
 		s.start()
-		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, old.token).Server(ctx)))
+		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, old.token).GetServer(ctx)))
 
-		held, inbox := must(s.api.Runs(ctx, domain.RunFilter{Restored: true}).All())(t), s.cli("inbox").ends(0)
+		held, inbox := must(s.api.ListRuns(ctx, domain.RunFilter{Restored: true}).All())(t), s.cli("inbox").ends(0)
 		require.Len(t, held, 4)
 		s.resume(root.ID)
-		assert.Equal(t, domain.PauseRestored, must(s.api.Run(ctx, writer.ID))(t).Reason)
+		assert.Equal(t, domain.PauseRestored, must(s.api.GetRun(ctx, writer.ID))(t).Reason)
 		for _, run := range held {
 			if assert.Contains(t, inbox, "resume "+run.ID); run.ID != root.ID {
 				s.cli("resume", string(run.ID)).ends(0)

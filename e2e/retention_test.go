@@ -65,17 +65,17 @@ func (s *site) markedRun() domain.Run {
 		Conditions: domain.Conditions{TaskType: marker, OutputSchema: json.RawMessage(`{"type": "string", "description": "` + marker + `"}`)}})
 	s.await(run, domain.RunWaiting, domain.WaitQuestion)
 	require.Contains(t, s.records().Holding(t, marked("note")), storetest.Column("memories.text"))
-	must(s.api.Steer(ctx, run.ID, domain.SteerRequest{Message: marked("steering")}))(t)
-	question := must(s.api.Questions(ctx, domain.QuestionFilter{RunID: run.ID}).All())(t)[0]
-	must(s.api.Answer(ctx, question.ID, domain.AnswerRequest{Answer: marked("reply")}))(t)
+	must(s.api.SteerRun(ctx, run.ID, domain.SteerRequest{Message: marked("steering")}))(t)
+	question := must(s.api.ListQuestions(ctx, domain.QuestionFilter{RunID: run.ID}).All())(t)[0]
+	must(s.api.AnswerQuestion(ctx, question.ID, domain.AnswerRequest{Answer: marked("reply")}))(t)
 	s.await(run, domain.RunWaiting, domain.WaitApproval)
 	assert.Contains(t, s.cli("erase", string(run.ID), "--yes").ends(1), "cancel it, or let it end")
 	for _, proposal := range s.pending(run) {
 		switch mail, _ := proposal.Mail(); mail.Subject {
 		case marked("rejected"):
-			must(s.api.Reject(ctx, proposal.ID, domain.RejectRequest{Reason: marked("refusal")}))(t)
+			must(s.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{Reason: marked("refusal")}))(t)
 		case marked("edited"):
-			s.approve(must(s.api.Edit(ctx, proposal.ID, edit(markedMail("edit"))))(t))
+			s.approve(must(s.api.EditProposal(ctx, proposal.ID, edit(markedMail("edit"))))(t))
 		default:
 			s.approve(proposal)
 		}
@@ -93,9 +93,9 @@ func TestErasedContentIsFoundNowhere(t *testing.T) {
 			GrantTerms: domain.GrantTerms{Tool: domain.ToolMailSend, Condition: "arguments.subject == '" + marker + "'", Scope: domain.ScopeRun, RunID: run.ID}}))(t)
 		must(s.api.SaveCase(ctx, domain.CaseRequest{RunID: run.ID, Name: marker}))(t)
 		evaluation := s.evaluated()
-		next := s.await(must(s.api.FollowUp(ctx, run.ID, domain.FollowUpRequest{Message: "Once more."}))(t), domain.RunCompleted, "")
+		next := s.await(must(s.api.FollowUpRun(ctx, run.ID, domain.FollowUpRequest{Message: "Once more."}))(t), domain.RunCompleted, "")
 		runs := append(s.tree(run), next)
-		before, decided := must(s.api.RunReport(ctx, run.ID))(t), s.verified(run)
+		before, decided := must(s.api.GetRunReport(ctx, run.ID))(t), s.verified(run)
 		assert.Equal(t, domain.ProposalsReport{Made: 3, Warnings: before.Proposals.Warnings, Approved: 2, Edited: 1, Rejected: 1}, before.Proposals)
 		assert.Equal(t, []int{1, 2, 1, 2, run.Usage.Tokens}, []int{before.Children, before.Acceptance.Met, before.Calls.Denied, before.Evidence.Proven, before.Spent.Tokens})
 		assert.Positive(t, before.Proposals.Warnings)
@@ -130,27 +130,27 @@ func TestErasedContentIsFoundNowhere(t *testing.T) {
 		before.Evidence.Events, before.Evidence.Erased = before.Evidence.Events+2, before.Evidence.WithContent
 		assert.Equal(t, before, printed[domain.RunReport](s.cli("usage", "run", string(run.ID), "--json")))
 		evaluation.Cases[0].Name = ""
-		assert.Equal(t, evaluation, must(s.api.Evaluation(ctx, evaluation.ID))(t), "its scores stay")
-		usage := must(s.api.ProfileUsages(ctx, domain.UsageFilter{Profile: "billing"}).All())(t)
+		assert.Equal(t, evaluation, must(s.api.GetEvaluation(ctx, evaluation.ID))(t), "its scores stay")
+		usage := must(s.api.ListProfileUsage(ctx, domain.UsageFilter{Profile: "billing"}).All())(t)
 		require.Len(t, usage, 1)
 		assert.Equal(t, []int{2, 1}, []int{usage[0].Runs, usage[0].Proposals.Edited}, "no child and no trial")
 		for i, action := range s.verified(run).Actions {
 			assert.Equal(t, decided.Actions[i].Decisions, action.Decisions)
 		}
-		said = s.cli("verify", tempFile(t, "bundle.json", must(s.api.Evidence(ctx, run.ID))(t))).ends(0)
+		said = s.cli("verify", tempFile(t, "bundle.json", must(s.api.GetEvidence(ctx, run.ID))(t))).ends(0)
 		assert.Regexp(t, `(?s)rejected by owner.*was erased at .*at\s+the\s+request\s+of\s+owner`, said)
 		assert.Contains(t, s.cli("show", string(run.ID)).ends(0), "100% of the content erased")
-		assert.Regexp(t, `Edits per run +0.50`, s.cli("usage", "profiles", "billing", "--days", "7").ends(0))
+		assert.Regexp(t, `Edits per run +0.50`, s.cli("usage", "profiles", "billing", "--from", "yesterday").ends(0))
 
 		assert.Equal(t, domain.CodeWrongState, refusal(s.api.StartRun(ctx, domain.RunRequest{WorkItemID: run.WorkItemID, Driver: domain.DriverExternal})))
-		must(s.api.Revise(ctx, run.WorkItemID, domain.WorkItemRequest{Title: "Again", Instructions: "Go on."}))(t)
+		must(s.api.ReviseWorkItem(ctx, run.WorkItemID, domain.WorkItemRequest{Title: "Again", Instructions: "Go on."}))(t)
 		s.begin(domain.RunRequest{WorkItemID: run.WorkItemID, Driver: domain.DriverExternal})
 	})
 }
 
 // evaluated runs a candidate of the profile billing on every case, to the end.
 func (s *site) evaluated() domain.Evaluation {
-	evaluation := must(s.api.Evaluate(s.t.Context(), domain.EvaluationRequest{Candidate: domain.ProfileChoice{Profile: &domain.ProfileRequest{Name: "billing", Instructions: "Be brief."}}}))(s.t)
+	evaluation := must(s.api.StartEvaluation(s.t.Context(), domain.EvaluationRequest{Candidate: domain.ProfileChoice{Profile: &domain.ProfileRequest{Name: "billing", Instructions: "Be brief."}}}))(s.t)
 	for !evaluation.Status.Ended() {
 		evaluation = must(s.api.AwaitEvaluation(s.t.Context(), evaluation, patience))(s.t)
 	}
@@ -169,8 +169,8 @@ func TestAnErasedActionIsNotRepeatedAndItsUndoGoesWithIt(t *testing.T) {
 	remembered := s.proposal(s.submit(run, use(domain.ToolMemoryWrite, fields{"kind": "user", "text": "Be brief.", "reason": "Asked."})).ProposalID)
 	s.approve(remembered)
 	s.outcome(remembered, domain.ProposalExecuted)
-	must(s.api.Finish(ctx, run.ID, domain.FinishRequest{}))(t)
-	undoing := s.proposal(must(s.api.Undo(ctx, proposal.ID))(t).ProposalID)
+	must(s.api.FinishRun(ctx, run.ID, domain.FinishRequest{}))(t)
+	undoing := s.proposal(must(s.api.UndoProposal(ctx, proposal.ID))(t).ProposalID)
 	_, err := s.api.EraseWorkItem(ctx, run.WorkItemID, domain.EraseRequest{})
 	require.ErrorContains(t, err, "run "+string(undoing.RunID)+" holds words of run "+string(run.ID))
 	s.approve(undoing)
@@ -181,8 +181,8 @@ func TestAnErasedActionIsNotRepeatedAndItsUndoGoesWithIt(t *testing.T) {
 	assert.Equal(t, []domain.Remnant{{Kind: domain.RemnantMemory, ID: string(domain.MemoryOf(remembered.CallID))}}, done.Left)
 	assert.Empty(t, s.records().Holding(t, marker))
 	assert.Equal(t, run.ID, s.verified(domain.Run{ID: undoing.RunID}).Erasure.With)
-	assert.Equal(t, domain.CodeKeyReused, refusal(s.api.Submit(ctx, s.external().ID, request)))
-	assert.Equal(t, domain.CodeWrongState, refusal(s.api.Undo(ctx, proposal.ID)))
+	assert.Equal(t, domain.CodeKeyReused, refusal(s.api.SubmitCall(ctx, s.external().ID, request)))
+	assert.Equal(t, domain.CodeWrongState, refusal(s.api.UndoProposal(ctx, proposal.ID)))
 
 	assert.Contains(t, s.records().Holding(t, "Be brief."), storetest.Column("memories.text"))
 	assert.Equal(t, 1, must(s.api.EraseRun(ctx, run.ID, domain.EraseRequest{Lasting: true}))(t).Memories)
@@ -193,20 +193,20 @@ func TestAPartlyErasedChainCannotBeCarried(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, setup{script: fakemodel.Turns(says(marked("first")), fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "More?"})))}), t.Context()
 	old := s.await(s.begin(domain.RunRequest{Driver: domain.DriverAgent, Conditions: domain.Conditions{Retention: domain.Duration(time.Hour)}}), domain.RunCompleted, "")
-	next := s.await(must(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{Message: "Go on."}))(t), domain.RunWaiting, domain.WaitQuestion)
-	must(s.api.Cancel(ctx, next.ID))(t)
+	next := s.await(must(s.api.FollowUpRun(ctx, old.ID, domain.FollowUpRequest{Message: "Go on."}))(t), domain.RunWaiting, domain.WaitQuestion)
+	must(s.api.CancelRun(ctx, next.ID))(t)
 	require.NoError(t, s.records().Exec(ctx, "PRAGMA busy_timeout = 30000; UPDATE runs SET erase_at = 1 WHERE id = '"+string(old.ID)+"'"))
 	require.Eventually(t, func() bool {
-		now, err := s.api.Run(context.WithoutCancel(ctx), old.ID)
+		now, err := s.api.GetRun(context.WithoutCancel(ctx), old.ID)
 		return err == nil && now.Erased() && len(s.records().FilesHolding(t, marker)) == 0
 	}, patience, 100*time.Millisecond)
 
-	assert.False(t, must(s.api.Run(ctx, next.ID))(t).Erased())
+	assert.False(t, must(s.api.GetRun(ctx, next.ID))(t).Erased())
 	assert.Empty(t, s.records().Holding(t, marker))
 	assert.Equal(t, old.ID, s.event(next, domain.EventContextErased).Data.OtherRunID)
-	_, err := s.api.FollowUp(ctx, next.ID, domain.FollowUpRequest{})
+	_, err := s.api.FollowUpRun(ctx, next.ID, domain.FollowUpRequest{})
 	require.ErrorContains(t, err, "part of this run's context has been erased")
-	assert.False(t, must(s.api.FollowUp(ctx, next.ID, domain.FollowUpRequest{Fresh: true}))(t).Contract.Carried)
+	assert.False(t, must(s.api.FollowUpRun(ctx, next.ID, domain.FollowUpRequest{Fresh: true}))(t).Contract.Carried)
 }
 
 func TestReportUsageAndErasurePages(t *testing.T) {
@@ -217,9 +217,9 @@ func TestReportUsageAndErasurePages(t *testing.T) {
 		must(s.api.SaveProfile(ctx, domain.ProfileRequest{Name: "billing", Instructions: strings.Repeat("Be brief. ", rejections)}))(t)
 		run = s.begin(domain.RunRequest{Driver: domain.DriverExternal, Profile: "billing"})
 		for range rejections {
-			must(s.api.Reject(ctx, s.propose(run, note(word)).ID, domain.RejectRequest{}))(t)
+			must(s.api.RejectProposal(ctx, s.propose(run, note(word)).ID, domain.RejectRequest{}))(t)
 		}
-		must(s.api.Finish(ctx, run.ID, domain.FinishRequest{Answer: word}))(t)
+		must(s.api.FinishRun(ctx, run.ID, domain.FinishRequest{Answer: word}))(t)
 	}
 	b := s.signedIn()
 	b.open("/runs/" + string(run.ID))

@@ -18,10 +18,10 @@ func TestKeysAndTheOwnersTokenAreRotated(t *testing.T) {
 		s, ctx := newSite(t, setup{database: database, gmail: true}), t.Context()
 		run, secretKey := s.external(), filepath.Join(s.dir, "secret.key")
 		proposal, oldToken, oldSecret := s.propose(run, note("After")), s.token, must(os.ReadFile(secretKey))(t)
-		bundle, first := tempFile(t, "old.json", must(s.api.Evidence(ctx, run.ID))(t)), string(must(s.api.Server(ctx))(t).PublicKey)
+		bundle, first := tempFile(t, "old.json", must(s.api.GetEvidence(ctx, run.ID))(t)), string(must(s.api.GetServer(ctx))(t).PublicKey)
 
 		s.operate("rotate", "owner-token").ends(0)
-		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, oldToken).Server(ctx)))
+		assert.Equal(t, domain.CodeUnauthenticated, refusal(client.New(s.url, oldToken).GetServer(ctx)))
 		assert.Equal(t, first+"\n", s.cli("key").ends(0))
 		assert.Contains(t, s.operate("rotate", "secret-key").ends(1), "stop every server")
 
@@ -42,6 +42,6 @@ func TestKeysAndTheOwnersTokenAreRotated(t *testing.T) {
 		assert.Contains(t, s.operate("rotate", "secret-key").ends(1), "--lost")
 		assert.Contains(t, s.operate("rotate", "secret-key", "--lost").ends(0), "1 Gmail consent could not be read")
 		s.start()
-		assert.Equal(t, domain.ConnectionBroken, must(s.api.Gmail(ctx))(t).Status)
+		assert.Equal(t, domain.ConnectionBroken, must(s.api.GetGmail(ctx))(t).Status)
 	})
 }

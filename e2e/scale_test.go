@@ -59,8 +59,8 @@ func TestManyProcessesStartTogetherAndShareTheWork(t *testing.T) {
 	for _, s := range []*site{a, b, c} {
 		s.attach()
 	}
-	assert.Len(t, must(c.api.Tokens(t.Context()).All())(t), 1, "they made one owner's token between them")
-	assert.Equal(t, must(a.api.Server(t.Context()))(t), must(b.api.Server(t.Context()))(t))
+	assert.Len(t, must(c.api.ListTokens(t.Context()).All())(t), 1, "they made one owner's token between them")
+	assert.Equal(t, must(a.api.GetServer(t.Context()))(t), must(b.api.GetServer(t.Context()))(t))
 
 	// Consent begins on one server and ends on another.
 	consent := must(a.api.BeginGmailConsent(t.Context(), domain.ConsentRequest{RedirectURI: a.url}))(t)
@@ -72,12 +72,12 @@ func TestManyProcessesStartTogetherAndShareTheWork(t *testing.T) {
 	run := a.external()
 	call := a.submit(run, use(domain.ToolMailSend, note("Across")))
 	waited := b.hold("/v1/runs/" + string(run.ID) + "/calls/" + string(call.ID) + "?wait=60s")
-	for event, err := range b.api.Follow(t.Context(), run.ID, 0) {
+	for event, err := range b.api.FollowRun(t.Context(), run.ID, 0) {
 		require.NoError(t, err)
 		if event.Seq == 1 {
 			c.approve(a.proposal(call.ProposalID))
 			assert.Equal(t, domain.CallDone, waited().Status)
-			must(a.api.Finish(t.Context(), run.ID, domain.FinishRequest{}))(t)
+			must(a.api.FinishRun(t.Context(), run.ID, domain.FinishRequest{}))(t)
 		}
 	}
 	assert.Len(t, a.sent(), 1)

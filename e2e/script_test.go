@@ -78,13 +78,13 @@ func TestMailMerge(t *testing.T) {
 
 		s.crash()
 		wrong := domain.BatchDecision{ID: proposals[49].ID, Outcome: domain.ProposalApproved, Digest: proposals[0].Digest}
-		first := must(s.api.Decide(t.Context(), domain.BatchRequest{Decisions: append([]domain.BatchDecision{wrong}, decisions[:20]...)}))(t)
+		first := must(s.api.DecideProposals(t.Context(), domain.BatchRequest{Decisions: append([]domain.BatchDecision{wrong}, decisions[:20]...)}))(t)
 		assert.Equal(t, domain.CodeDigestMismatch, first.Items[0].Error.Code)
 		s.until(run.ID, func() bool {
-			return len(must(s.api.Proposals(t.Context(), domain.ProposalFilter{RunID: run.ID, Status: domain.ProposalExecuted}).All())(t)) == 19
+			return len(must(s.api.ListProposals(t.Context(), domain.ProposalFilter{RunID: run.ID, Status: domain.ProposalExecuted}).All())(t)) == 19
 		})
 		s.crash()
-		must(s.api.Decide(t.Context(), domain.BatchRequest{Decisions: decisions[20:]}))(t)
+		must(s.api.DecideProposals(t.Context(), domain.BatchRequest{Decisions: decisions[20:]}))(t)
 		s.await(run, domain.RunCompleted, "")
 
 		var reached []string
@@ -114,7 +114,7 @@ result.append(delegate(instructions="helper", tools=[])["result"]["answer"])`)
 	s.await(run, domain.RunWaiting, domain.WaitApproval)
 	first := s.pending(run)[0]
 	s.crash()
-	must(s.api.Reject(t.Context(), first.ID, domain.RejectRequest{}))(t)
+	must(s.api.RejectProposal(t.Context(), first.ID, domain.RejectRequest{}))(t)
 	s.until(run.ID, func() bool { return len(s.pending(run)) == 1 })
 	s.approve(s.pending(run)[0])
 	assert.JSONEq(t, `["denied", "done", "Helped."]`, s.scriptResult(call))
@@ -131,7 +131,7 @@ fail("oops")`)
 	s.approve(s.pending(run)[0])
 	assert.Contains(t, s.settled(broken).Error.Message, "1 of its actions")
 	stopped := s.script(run, `write("Never")`)
-	must(s.api.Cancel(t.Context(), run.ID))(t)
+	must(s.api.CancelRun(t.Context(), run.ID))(t)
 	assert.Equal(t, domain.CallDenied, s.settled(stopped).Status)
 }
 
@@ -154,16 +154,16 @@ func TestRunawayScriptsFailWithAReason(t *testing.T) {
 
 	short := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Budget: domain.Budget{Steps: 3}})
 	endless := use(domain.ToolRunScript, source{"for i in range(4):\n    mail_search(query=str(i))\nresult = i"})
-	go func() { _, _ = s.api.Submit(t.Context(), short.ID, endless) }()
+	go func() { _, _ = s.api.SubmitCall(t.Context(), short.ID, endless) }()
 	s.await(short, domain.RunPaused, domain.PauseBudget)
-	must(s.api.Resume(t.Context(), short.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 10}}))(t)
+	must(s.api.ResumeRun(t.Context(), short.ID, domain.ResumeRequest{Budget: domain.Budget{Steps: 10}}))(t)
 	assert.Equal(t, "3", s.scriptResult(s.calls(short)[0]))
 }
 
 func TestRevokedTokensScriptStopsAndAnUntrustedSheetIsNamed(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, setup{}), t.Context()
-	token := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
+	token := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
 	request := grantFor(domain.ToolMailSend, toAda)
 	request.Holder = domain.Holder(token.ID)
 	grant := must(s.api.CreateGrant(ctx, request))(t)
@@ -180,6 +180,6 @@ func TestRevokedTokensScriptStopsAndAnUntrustedSheetIsNamed(t *testing.T) {
 	assert.Equal(t, domain.CallFailed, s.submit(s.external(), read).Status, "a key must not fetch another run's document")
 
 	must(s.api.RevokeToken(ctx, token.ID))(t)
-	assert.Equal(t, domain.GrantRevoked, must(s.api.Grant(ctx, grant.ID))(t).Status)
-	assert.Equal(t, domain.RunPaused, must(s.api.Run(ctx, run.ID))(t).Status)
+	assert.Equal(t, domain.GrantRevoked, must(s.api.GetGrant(ctx, grant.ID))(t).Status)
+	assert.Equal(t, domain.RunPaused, must(s.api.GetRun(ctx, run.ID))(t).Status)
 }

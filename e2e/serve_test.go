@@ -30,10 +30,10 @@ func TestFirstStartAndSecondServer(t *testing.T) {
 
 	// Revoking the owner's token and starting again is how it is replaced.
 	old := client.New(s.url, s.token)
-	must(old.RevokeToken(t.Context(), must(old.Server(t.Context()))(t).Caller.ID))(t)
+	must(old.RevokeToken(t.Context(), must(old.GetServer(t.Context()))(t).Token.ID))(t)
 	s.crash()
-	assert.Equal(t, domain.CodeUnauthenticated, refusal(old.Server(t.Context())))
-	assert.Equal(t, domain.TokenPersonal, must(s.api.Server(t.Context()))(t).Caller.Role)
+	assert.Equal(t, domain.CodeUnauthenticated, refusal(old.GetServer(t.Context())))
+	assert.Equal(t, domain.TokenPersonal, must(s.api.GetServer(t.Context()))(t).Token.Role)
 }
 
 func TestBadConfigStopsStartUp(t *testing.T) {

@@ -62,7 +62,7 @@ func TestSignIn(t *testing.T) {
 		}
 		cookie := s.signIn(s.token).cookies[0]
 		assert.Equal(t, "true 2 2592000 false", fmt.Sprint(cookie.HttpOnly, cookie.SameSite, cookie.MaxAge, cookie.Secure))
-		agent := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
+		agent := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
 		assert.Equal(t, http.StatusForbidden, s.signIn(agent.Secret).status)
 		assert.Equal(t, http.StatusUnauthorized, s.signIn("guess").status)
 
@@ -88,7 +88,7 @@ func TestSignIn(t *testing.T) {
 		s.visit("POST /logout", nil, laptop)
 		assert.Equal(t, http.StatusSeeOther, s.visit("GET /", nil, laptop).status)
 		assert.Equal(t, http.StatusOK, s.visit("GET /", nil, phone).status)
-		must(s.api.RevokeToken(ctx, must(s.api.Server(ctx))(t).Caller.ID))(t)
+		must(s.api.RevokeToken(ctx, must(s.api.GetServer(ctx))(t).Token.ID))(t)
 		assert.Equal(t, http.StatusSeeOther, s.visit("GET /", nil, phone).status)
 	})
 }
@@ -141,7 +141,7 @@ func TestFormsWorkWithoutScript(t *testing.T) {
 		form.Set("steps", "1")
 		started := s.visit("POST /start", form, session).header.Get("Location")
 		assert.Equal(t, started, s.visit("POST /start", form, session).header.Get("Location"))
-		runs := must(s.api.Runs(t.Context(), domain.RunFilter{}).All())(t)
+		runs := must(s.api.ListRuns(t.Context(), domain.RunFilter{}).All())(t)
 		require.Len(t, runs, 1)
 		assert.Equal(t, domain.Budget{Steps: 1, Tokens: 1000}, runs[0].Budget)
 		assert.Empty(t, runs[0].Tools)
@@ -164,7 +164,7 @@ func (s *site) longRun(steps int) domain.Run {
 	item := s.workItem(domain.DocumentUpload{Name: "a.txt", Text: new(strings.Repeat("word ", 800))})
 	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})
 	for range steps {
-		must(s.api.Submit(s.t.Context(), run.ID, use(domain.ToolDocumentRead, fields{"name": "a.txt"})))(s.t)
+		must(s.api.SubmitCall(s.t.Context(), run.ID, use(domain.ToolDocumentRead, fields{"name": "a.txt"})))(s.t)
 	}
 	return run
 }

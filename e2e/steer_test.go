@@ -29,18 +29,18 @@ func TestSteeringReachesTheNextTurn(t *testing.T) {
 		s, ctx := newSite(t, setup{database: database, script: fakemodel.Turns(fakemodel.Reply{Text: "Nearly done", Hold: hold}, fakemodel.Reply{Text: "As you wish."})}), t.Context()
 		run := s.agent()
 		require.Eventually(t, func() bool {
-			live, _ := s.api.Live(ctx, run.ID)
+			live, _ := s.api.GetLive(ctx, run.ID)
 			return live.Text == "Nearly done"
 		}, patience, 50*time.Millisecond)
 		for range 2 {
-			must(s.api.Once("steer").Steer(ctx, run.ID, domain.SteerRequest{Message: "In French, please."}))(t)
+			must(s.api.Once("steer").SteerRun(ctx, run.ID, domain.SteerRequest{Message: "In French, please."}))(t)
 		}
 		close(hold)
 
 		assert.Equal(t, "As you wish.", s.await(run, domain.RunCompleted, "").Answer)
 		assert.Equal(t, []string{"The owner says: In French, please."}, s.lastRequest().News())
 		assert.Equal(t, domain.ActorOwner, s.event(run, domain.EventRunSteered).Actor.Kind)
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.Steer(ctx, run.ID, domain.SteerRequest{Message: "Too late."})))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.SteerRun(ctx, run.ID, domain.SteerRequest{Message: "Too late."})))
 		assert.NotContains(t, s.replay(run, "steered"), "French")
 	})
 }
@@ -51,24 +51,24 @@ func TestFollowUpCarriesTheContextOntoTheNewestRevision(t *testing.T) {
 			fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, note("Draft")), fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "Which day?"})),
 			fakemodel.Reply{Text: "Carried on."})}), t.Context()
 		old := s.await(s.begin(domain.RunRequest{Driver: domain.DriverAgent, CorrelationID: "case-7", Conditions: domain.Conditions{TaskType: "billing"}}), domain.RunWaiting, domain.WaitQuestion)
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{})))
-		must(s.api.Revise(ctx, old.WorkItemID, domain.WorkItemRequest{Title: "New", Instructions: "Only summarise."}))(t)
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUpRun(ctx, old.ID, domain.FollowUpRequest{})))
+		must(s.api.ReviseWorkItem(ctx, old.WorkItemID, domain.WorkItemRequest{Title: "New", Instructions: "Only summarise."}))(t)
 
 		// The fake refuses a transcript with a call left unanswered, and the old run never answered these two.
-		next := s.await(must(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{Message: "Keep it short."}))(t), domain.RunCompleted, "")
+		next := s.await(must(s.api.FollowUpRun(ctx, old.ID, domain.FollowUpRequest{Message: "Keep it short."}))(t), domain.RunCompleted, "")
 		for _, sent := range []string{"Only summarise.", "Which day?", `"code":"void"`, "Keep it short."} {
 			assert.Contains(t, whole(s.lastRequest()), sent)
 		}
 		assert.Equal(t, "2 billing true", fmt.Sprint(next.Revision, " ", next.Contract.TaskType, " ", next.Contract.Follows == old.ID))
-		assert.Equal(t, domain.RunCancelled, must(s.api.Run(ctx, old.ID))(t).Status)
+		assert.Equal(t, domain.RunCancelled, must(s.api.GetRun(ctx, old.ID))(t).Status)
 
-		s.await(must(s.api.FollowUp(ctx, next.ID, domain.FollowUpRequest{Fresh: true}))(t), domain.RunWaiting, domain.WaitQuestion)
+		s.await(must(s.api.FollowUpRun(ctx, next.ID, domain.FollowUpRequest{Fresh: true}))(t), domain.RunWaiting, domain.WaitQuestion)
 		assert.Len(t, s.lastRequest().Messages, 2)
-		assert.Len(t, must(s.api.Runs(ctx, domain.RunFilter{CorrelationID: "case-7", TaskType: "billing"}).All())(t), 3)
+		assert.Len(t, must(s.api.ListRuns(ctx, domain.RunFilter{CorrelationID: "case-7", TaskType: "billing"}).All())(t), 3)
 
 		private := s.begin(domain.RunRequest{Driver: domain.DriverAgent, Conditions: domain.Conditions{Memory: domain.MemoryNone}})
-		must(s.api.Cancel(ctx, private.ID))(t)
-		assert.Equal(t, domain.CodeInvalid, refusal(s.api.FollowUp(ctx, private.ID, domain.FollowUpRequest{})))
+		must(s.api.CancelRun(ctx, private.ID))(t)
+		assert.Equal(t, domain.CodeInvalid, refusal(s.api.FollowUpRun(ctx, private.ID, domain.FollowUpRequest{})))
 	})
 }
 
@@ -92,11 +92,11 @@ func TestAnswerMustSatisfyItsSchemaAndAcceptanceRules(t *testing.T) {
 
 	external := begin(domain.DriverExternal, schema)
 	for _, answer := range []string{"Three.", `{"total": 1e9999999}`, `{"total": 1e-9999999}`} {
-		assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.Finish(ctx, external.ID, domain.FinishRequest{Answer: answer})), answer)
+		assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.FinishRun(ctx, external.ID, domain.FinishRequest{Answer: answer})), answer)
 	}
-	must(s.api.Finish(ctx, external.ID, domain.FinishRequest{Answer: `{"total": 3}`}))(t)
+	must(s.api.FinishRun(ctx, external.ID, domain.FinishRequest{Answer: `{"total": 3}`}))(t)
 	endless := begin(domain.DriverExternal, `{"$ref": "#"}`)
-	assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.Finish(ctx, endless.ID, domain.FinishRequest{Answer: `{"total": 3}`})))
+	assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.FinishRun(ctx, endless.ID, domain.FinishRequest{Answer: `{"total": 3}`})))
 }
 
 func TestRunKeepsTheProfileVersionThatItBeganWith(t *testing.T) {
@@ -113,12 +113,12 @@ func TestRunKeepsTheProfileVersionThatItBeganWith(t *testing.T) {
 		s.await(run, domain.RunWaiting, domain.WaitQuestion)
 		profile.Instructions = "Sign as Kim."
 		assert.Equal(t, 2, must(s.api.SaveProfile(ctx, profile))(t).Version)
-		question := must(s.api.Questions(ctx, domain.QuestionFilter{}).All())(t)[0]
-		must(s.api.Answer(ctx, question.ID, domain.AnswerRequest{Answer: "Yes."}))(t)
+		question := must(s.api.ListQuestions(ctx, domain.QuestionFilter{}).All())(t)[0]
+		must(s.api.AnswerQuestion(ctx, question.ID, domain.AnswerRequest{Answer: "Yes."}))(t)
 		assert.Equal(t, contract, s.await(run, domain.RunCompleted, "").Contract)
 		assert.Contains(t, s.lastRequest().Messages[0].Content, "Sign as Sam.")
-		assert.Equal(t, "Sign as Kim.", must(s.api.Profiles(ctx).All())(t)[0].Instructions)
-		assert.Equal(t, "Sign as Sam.", must(s.api.Profile(ctx, "billing", 1))(t).Instructions)
+		assert.Equal(t, "Sign as Kim.", must(s.api.ListProfiles(ctx).All())(t)[0].Instructions)
+		assert.Equal(t, "Sign as Sam.", must(s.api.GetProfile(ctx, "billing", 1))(t).Instructions)
 		assert.Equal(t, domain.CodeInvalid, refusal(s.api.StartRun(ctx, domain.RunRequest{WorkItemID: run.WorkItemID, Driver: domain.DriverAgent, Profile: "absent"})))
 	})
 }
@@ -141,9 +141,9 @@ func TestContentIsErasedWhenItsRetentionEnds(t *testing.T) {
 			return all.String() + s.raw(s.token, "GET /v1/proposals", "").body
 		}
 		require.Contains(t, stored(), secret)
-		must(s.api.Reject(ctx, s.pending(run)[0].ID, domain.RejectRequest{Reason: secret}))(t)
+		must(s.api.RejectProposal(ctx, s.pending(run)[0].ID, domain.RejectRequest{Reason: secret}))(t)
 		require.Eventually(t, func() bool {
-			now, err := s.api.Run(context.WithoutCancel(ctx), run.ID)
+			now, err := s.api.GetRun(context.WithoutCancel(ctx), run.ID)
 			return err == nil && !now.ErasedAt.IsZero()
 		}, patience, 100*time.Millisecond)
 
@@ -152,7 +152,7 @@ func TestContentIsErasedWhenItsRetentionEnds(t *testing.T) {
 		assert.Positive(t, report.Erased)
 		assert.Equal(t, domain.ProposalRejected, report.Actions[0].Decisions[0].Outcome)
 		assert.Equal(t, domain.ActorSystem, report.Erasure.By.Kind)
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUp(ctx, run.ID, domain.FollowUpRequest{})))
+		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUpRun(ctx, run.ID, domain.FollowUpRequest{})))
 	})
 }
 
@@ -162,29 +162,29 @@ func TestContentIsKeptWhileSomethingStillNeedsIt(t *testing.T) {
 		fakemodel.Reply{Text: "Waiting."}, fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "More?"})))}), t.Context()
 	brief := domain.Conditions{Retention: domain.Duration(time.Millisecond)}
 	erased := func(run domain.Run) bool {
-		now, err := s.api.Run(context.WithoutCancel(ctx), run.ID)
+		now, err := s.api.GetRun(context.WithoutCancel(ctx), run.ID)
 		return err == nil && !now.ErasedAt.IsZero()
 	}
 	// sweep returns once a sweep has passed, by giving it something else to erase.
 	sweep := func() {
 		other := s.begin(domain.RunRequest{Driver: domain.DriverExternal, Conditions: brief})
-		must(s.api.Cancel(ctx, other.ID))(t)
+		must(s.api.CancelRun(ctx, other.ID))(t)
 		require.Eventually(t, func() bool { return erased(other) }, patience, 100*time.Millisecond)
 	}
 	old := s.await(s.begin(domain.RunRequest{Driver: domain.DriverAgent, Conditions: brief}), domain.RunWaiting, domain.WaitApproval)
 	proposal, gate := s.pending(old)[0], s.gmail.HoldSendReply()
 	s.approve(proposal)
 	reach(t, gate.Reached)
-	must(s.api.Revise(ctx, old.WorkItemID, domain.WorkItemRequest{Title: "New", Instructions: "Go on."}))(t)
-	assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{})), "a send is in flight")
+	must(s.api.ReviseWorkItem(ctx, old.WorkItemID, domain.WorkItemRequest{Title: "New", Instructions: "Go on."}))(t)
+	assert.Equal(t, domain.CodeWrongState, refusal(s.api.FollowUpRun(ctx, old.ID, domain.FollowUpRequest{})), "a send is in flight")
 	gate.Release()
 	s.outcome(proposal, domain.ProposalExecuted)
 
-	next := s.await(must(s.api.FollowUp(ctx, old.ID, domain.FollowUpRequest{}))(t), domain.RunWaiting, domain.WaitQuestion)
+	next := s.await(must(s.api.FollowUpRun(ctx, old.ID, domain.FollowUpRequest{}))(t), domain.RunWaiting, domain.WaitQuestion)
 	assert.Contains(t, whole(s.lastRequest()), `"status":"done"`)
 	sweep()
 	assert.False(t, erased(old), "its follow-up is open")
-	must(s.api.Cancel(ctx, next.ID))(t)
+	must(s.api.CancelRun(ctx, next.ID))(t)
 	sweep()
 	assert.True(t, erased(old))
 }

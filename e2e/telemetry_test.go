@@ -113,7 +113,7 @@ mcp_servers:
 	s.await(run, domain.RunCompleted, "")
 	assert.NotContains(t, s.closed(run).String(), planted)
 
-	link := must(s.api.SignInLink(t.Context()))(t).URL
+	link := must(s.api.CreateSignInLink(t.Context()))(t).URL
 	for _, url := range []string{link, s.url + "/" + planted, s.url + "/v1/" + planted, s.url + "/v1/runs/" + planted + "?q=" + planted} {
 		fetched(t, http.MethodGet, url, s.token, "")
 	}

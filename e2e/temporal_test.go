@@ -59,7 +59,7 @@ func (s *site) closed(run domain.Run) *history.History {
 func (s *site) live(run domain.Run, reason domain.Reason) (live domain.Live) {
 	s.t.Helper()
 	require.Eventually(s.t, func() bool {
-		live, _ = s.api.Live(s.t.Context(), run.ID)
+		live, _ = s.api.GetLive(s.t.Context(), run.ID)
 		return live.Reason == reason && len(live.Current) == 0
 	}, patience, 20*time.Millisecond)
 	return live
@@ -128,14 +128,14 @@ func TestResetRepeatsNothing(t *testing.T) {
 		sent := s.external()
 		s.approve(s.propose(sent, note("Sent")))
 		s.await(sent, domain.RunWaiting, domain.WaitCaller)
-		must(s.api.Finish(t.Context(), sent.ID, domain.FinishRequest{}))(t)
+		must(s.api.FinishRun(t.Context(), sent.ID, domain.FinishRequest{}))(t)
 
 		// This one is cancelled with Relay already on its way, and a reset forgets the cancellation.
 		cancelled := s.external()
 		proposal, gate := s.propose(cancelled, note("Cancelled")), s.gmail.HoldProfile()
 		s.approve(proposal)
 		reach(t, gate.Reached)
-		must(s.api.Cancel(t.Context(), cancelled.ID))(t)
+		must(s.api.CancelRun(t.Context(), cancelled.ID))(t)
 		gate.Release()
 		s.replay(cancelled, "cancelled_before_the_claim")
 
@@ -198,7 +198,7 @@ func TestTemporalUIIsReadOnly(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{})
 	run := s.external()
-	address := must(s.api.Server(t.Context()))(t).TemporalUI + "/api/v1/namespaces/default/workflows/" + string(run.ID)
+	address := must(s.api.GetServer(t.Context()))(t).TemporalUI + "/api/v1/namespaces/default/workflows/" + string(run.ID)
 	require.Regexp(t, `^http://127\.0\.0\.1:`, address)
 	ask := func(method, address string) (int, string) {
 		request := must(http.NewRequestWithContext(t.Context(), method, address, strings.NewReader("{}")))(t)

@@ -35,7 +35,7 @@ func TestOwnerAway(t *testing.T) {
 			s.approve(draft)
 		}
 		s.outcome(drafts[4], domain.ProposalExecuted)
-		must(s.api.Reject(t.Context(), drafts[5].ID, domain.RejectRequest{}))(t)
+		must(s.api.RejectProposal(t.Context(), drafts[5].ID, domain.RejectRequest{}))(t)
 		s.await(today, domain.RunWaiting, domain.WaitApproval)
 		assert.Len(t, s.sent(), 5)
 

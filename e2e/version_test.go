@@ -18,6 +18,6 @@ func TestOneVersionEverywhere(t *testing.T) {
 	for _, asked := range []string{"version", "--version"} {
 		assert.Equal(t, "countersign "+build.String()+"\n", launch(t, nil, asked).ends(0))
 	}
-	assert.Equal(t, build.Version, must(s.api.Server(t.Context()))(t).Version)
+	assert.Equal(t, build.Version, must(s.api.GetServer(t.Context()))(t).Version)
 	assert.Contains(t, s.raw("", "GET /openapi.json", "").body, `"version":"`+build.Version+`"`)
 }

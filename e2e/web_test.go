@@ -28,7 +28,7 @@ func TestMainJobInTheBrowser(t *testing.T) {
 		b.click("Connect Gmail")
 		b.click("Continue to Google")
 		b.sees("Google has answered")
-		assert.Equal(t, domain.ConnectionNone, must(s.api.Gmail(t.Context()))(t).Status, "a GET decided something")
+		assert.Equal(t, domain.ConnectionNone, must(s.api.GetGmail(t.Context()))(t).Status, "a GET decided something")
 		b.click("Finish connecting")
 		b.sees("Connected as owner@example.org")
 
@@ -41,11 +41,11 @@ func TestMainJobInTheBrowser(t *testing.T) {
 		b.fill("timeout", "soon")
 		b.click("Start")
 		b.sees(`"soon" is not a duration`)
-		assert.Empty(t, must(s.api.WorkItems(t.Context(), domain.WorkItemFilter{}).All())(t))
+		assert.Empty(t, must(s.api.ListWorkItems(t.Context(), domain.WorkItemFilter{}).All())(t))
 		b.fill("timeout", "2d")
 		b.clickTimes("Start", 2)
-		run := must(s.api.Run(t.Context(), domain.RunID(b.id("run_"))))(t)
-		assert.Len(t, must(s.api.Runs(t.Context(), domain.RunFilter{}).All())(t), 1)
+		run := must(s.api.GetRun(t.Context(), domain.RunID(b.id("run_"))))(t)
+		assert.Len(t, must(s.api.ListRuns(t.Context(), domain.RunFilter{}).All())(t), 1)
 
 		// From here on, the keyboard alone. The inbox follows the run without being reloaded.
 		b.sees("Timeline")
@@ -101,7 +101,7 @@ func TestEditThenApproveInTheBrowser(t *testing.T) {
 	got := decode(t, s.sent()[0])
 	assert.Equal(t, "Re: Answer about invoice 1042", got.subject)
 	assert.Contains(t, got.attachments, "billing-notes.md")
-	assert.Len(t, must(s.api.Proposals(t.Context(), domain.ProposalFilter{}).All())(t), 2)
+	assert.Len(t, must(s.api.ListProposals(t.Context(), domain.ProposalFilter{}).All())(t), 2)
 
 	b.click("The run")
 	b.click("Finish")
@@ -117,7 +117,7 @@ func TestAStalePageApprovesNothing(t *testing.T) {
 	// A page that is live withdraws its button, and keeps showing what it showed.
 	b.open("/proposals/" + string(first.ID))
 	b.sees("Approve and send")
-	second := must(s.api.Edit(t.Context(), first.ID, edit(note("Second"))))(t)
+	second := must(s.api.EditProposal(t.Context(), first.ID, edit(note("Second"))))(t)
 	b.sees("can no longer be approved")
 	assert.NotContains(t, b.text(), "Approve and send")
 	assert.NotContains(t, b.text(), "Second")
@@ -126,7 +126,7 @@ func TestAStalePageApprovesNothing(t *testing.T) {
 	must(chromedp.Call(b.ctx, network.SetBlockedURLs, network.SetBlockedURLsParams{URLPatterns: []*network.BlockPattern{{URLPattern: s.url + "/live", Block: true}}}))(t)
 	b.click("Read the new version")
 	b.sees("Second")
-	third := must(s.api.Edit(t.Context(), second.ID, edit(note("Third"))))(t)
+	third := must(s.api.EditProposal(t.Context(), second.ID, edit(note("Third"))))(t)
 	b.click("Approve and send")
 	b.sees("The proposal is superseded")
 	assert.Equal(t, domain.ProposalPending, s.proposal(third.ID).Status)

@@ -36,7 +36,7 @@ func (b *browser) choose(name, label string) {
 func (s *site) shownRun(b *browser, before domain.RunID) domain.Run {
 	s.t.Helper()
 	b.holds(fmt.Sprintf("location.pathname !== %q", "/runs/"+before))
-	return must(s.api.Run(s.t.Context(), domain.RunID(b.id("run_"))))(s.t)
+	return must(s.api.GetRun(s.t.Context(), domain.RunID(b.id("run_"))))(s.t)
 }
 
 func TestSteeringAndProfilesInTheBrowser(t *testing.T) {

@@ -62,7 +62,7 @@ func TestWebFetchNeedsAListingAnApprovalOrAGrant(t *testing.T) {
 	assert.Zero(t, other.visits.Load())
 	s.approve(proposal)
 	s.outcome(proposal, domain.ProposalExecuted)
-	assert.JSONEq(t, other.result(), string(must(s.api.Call(t.Context(), run.ID, asked.ID, 0))(t).Result))
+	assert.JSONEq(t, other.result(), string(must(s.api.GetCall(t.Context(), run.ID, asked.ID, 0))(t).Result))
 
 	must(s.api.CreateGrant(t.Context(), domain.GrantRequest{ExpiresIn: domain.Duration(domain.Day), GrantTerms: domain.GrantTerms{
 		Tool: domain.ToolWebFetch, Scope: "standing", Condition: fmt.Sprintf("arguments.url.startsWith(%q)", granted.url+"/")}}))(t)

@@ -41,22 +41,22 @@ func (s *site) ask(run domain.Run, tool domain.ToolName, arguments string) domai
 // actAsCaller claims an approved proposal, and reports it done.
 func (s *site) actAsCaller(id domain.ProposalID, result string) string {
 	s.t.Helper()
-	claimed := must(s.api.Claim(s.t.Context(), id))(s.t)
-	must(s.api.Report(s.t.Context(), id, domain.ReportRequest{Outcome: domain.ProposalExecuted, Result: json.RawMessage(result)}))(s.t)
+	claimed := must(s.api.ClaimProposal(s.t.Context(), id))(s.t)
+	must(s.api.ReportProposal(s.t.Context(), id, domain.ReportRequest{Outcome: domain.ProposalExecuted, Result: json.RawMessage(result)}))(s.t)
 	return string(claimed.Arguments)
 }
 
 func TestGrantsInTheBrowser(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t, setup{config: pageTools}), t.Context()
-	token, bot := must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "Shop bot"}))(t), *s
+	token, bot := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "Shop bot"}))(t), *s
 	bot.api = client.New(s.url, token.Secret)
 	run, b := bot.external(), s.signedIn()
 	add := func(folder, text string) domain.Proposal {
 		return bot.ask(run, "note_add", fmt.Sprintf(`{"folder": %q, "text": %q}`, folder, text))
 	}
-	grants := func() []domain.Grant { return must(s.api.Grants(ctx, domain.GrantFilter{}).All())(t) }
-	must(s.api.Reject(ctx, add("orders", "Not this one").ID, domain.RejectRequest{}))(t)
+	grants := func() []domain.Grant { return must(s.api.ListGrants(ctx, domain.GrantFilter{}).All())(t) }
+	must(s.api.RejectProposal(ctx, add("orders", "Not this one").ID, domain.RejectRequest{}))(t)
 	first := add("orders", "The first note")
 
 	b.open("/proposals/" + string(first.ID))

@@ -115,7 +115,7 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 			s.propose(run, note(fmt.Sprint("Quokka ", i)))
 		}
 		s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Quokka?"}))
-		listing := s.cli("webhooks")
+		listing := s.cli("webhook", "list")
 		listing.expect(`flaky +json +127\S+ +22 +never(?s).*flaky failed at .*answered\s+500`)
 
 		worker.kill()
@@ -129,18 +129,18 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 		assert.Equal(t, map[domain.NoticeKind]int{domain.NoticeApproval: 20, domain.NoticeQuestion: 1}, burst.Counts)
 		assert.Equal(t, s.url+"/", burst.Link)
 
-		must(s.api.Cancel(ctx, run.ID))(t)
+		must(s.api.CancelRun(ctx, run.ID))(t)
 		assert.Equal(t, "1 run was cancelled.\n"+s.url+"/runs/"+string(run.ID), gone.answered(410).body)
 		worker.expect("given up")
 		require.Eventually(t, func() bool {
-			hooks, err := s.api.Webhooks(ctx).All()
+			hooks, err := s.api.ListWebhooks(ctx).All()
 			return err == nil && hooks[0].Waiting+hooks[1].Waiting+hooks[2].Waiting == 0
 		}, patience, 50*time.Millisecond)
 		assert.Empty(t, gone.posts)
 
-		s.cli("webhooks", "test", "slack").expect("Delivered a test message to slack")
+		s.cli("webhook", "test", "slack").expect("Delivered a test message to slack")
 		healthy.until(func(post posted) bool { return strings.Contains(post.body, "This is a test") })
-		failed := s.cli("webhooks", "test", "gone")
+		failed := s.cli("webhook", "test", "gone")
 		assert.Equal(t, 1, failed.wait())
 		assert.Contains(t, failed.text(), "answered 410")
 		assert.Equal(t, domain.CodeNotFound, refusal(s.api.TestWebhook(ctx, "other")))
@@ -162,6 +162,6 @@ func TestWebhookTellsThatGmailNeedsConsent(t *testing.T) {
 	s := newSite(t, setup{gmail: true, env: []string{"HOOK_SECRET=whsec_" + signingKey},
 		config: fmt.Sprintf("webhooks: [{name: phone, url: %q, secret_env: HOOK_SECRET, format: ntfy}]\n", phone.url)})
 	must(s.api.DisconnectGmail(t.Context()))(t)
-	must(s.api.Submit(t.Context(), s.external().ID, use(domain.ToolMailSearch, map[string]string{"query": "invoice"})))(t)
+	must(s.api.SubmitCall(t.Context(), s.external().ID, use(domain.ToolMailSearch, map[string]string{"query": "invoice"})))(t)
 	assert.Equal(t, "Gmail needs your consent.\n"+s.url+"/settings", phone.answered(200).body)
 }

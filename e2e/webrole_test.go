@@ -108,14 +108,14 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 	for name, role := range map[string]domain.Role{"otto": domain.RoleOwner, "ann": domain.RoleAdmin, "abe": domain.RoleApprover, "vera": domain.RoleViewer} {
 		tokens[name] = must(s.api.AddPerson(ctx, domain.PersonRequest{Name: name, Role: role, MaySend: true}))(t).Token
 	}
-	tokens["xena"] = must(s.api.AddTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena", MaySend: true}}))(t).Admin.Token
+	tokens["xena"] = must(s.api.CreateTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena", MaySend: true}}))(t).Admin.Token
 	leaver := must(s.api.AddPerson(ctx, domain.PersonRequest{Name: "leaver"}))(t)
 	must(s.api.SetPolicy(ctx, domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}}}))(t)
 	must(s.api.ChangePerson(ctx, "owner", domain.PersonChange{Role: domain.RoleOwner}))(t)
 
 	item := s.workItem(domain.DocumentUpload{Name: "a.txt", Text: new("Quince")})
 	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})
-	proposal := must(s.api.Edit(ctx, s.propose(run, note("Quince")).ID, edit(note("Quince jam"))))(t)
+	proposal := must(s.api.EditProposal(ctx, s.propose(run, note("Quince")).ID, edit(note("Quince jam"))))(t)
 	s.propose(run, note("Quince tart"))
 	must(s.api.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "billing", Instructions: new("Mention quince.")}}))(t)
 	question := s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Quince?"})).QuestionID
@@ -124,7 +124,7 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 	ids := map[string]string{"work-items": string(item.ID), "runs": string(run.ID), "proposals": string(proposal.ID), "questions": string(question), "cases": string(saved.ID),
 		"evaluations": string(evaluation.ID), "memory": string(s.remember("Quince is in season.").ID), "team": string(leaver.ID),
 		"grants":   string(must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, `arguments.subject == "Quince pie"`)))(t).ID),
-		"settings": string(must(s.api.IssueToken(ctx, domain.TokenRequest{Name: "Quince bot"}))(t).ID)}
+		"settings": string(must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "Quince bot"}))(t).ID)}
 
 	audiences := map[string][]string{}
 	for visitors, routes := range pageAudiences {

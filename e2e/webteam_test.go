@@ -112,10 +112,10 @@ func TestTwoPeopleApproveInTheBrowser(t *testing.T) {
 	b.become(s.token, "/team/rules")
 	b.click("Save the rules")
 	b.sees("Rules in force")
-	require.Equal(t, 2, must(s.api.Policy(ctx))(t).Version, "the rules come back from the form as they were")
+	require.Equal(t, 2, must(s.api.GetPolicy(ctx))(t).Version, "the rules come back from the form as they were")
 
 	s.visit("POST /team/people/vera", url.Values{"role": {"owner"}, "may_send": {"yes"}}, admin)
-	changed := must(s.api.Person(ctx, "vera"))(t)
+	changed := must(s.api.GetPerson(ctx, "vera"))(t)
 	assert.True(t, changed.Role == domain.RoleOwner && changed.MaySend)
 	b.open("/team/people/vera")
 	b.click("New token…")

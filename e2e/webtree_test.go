@@ -36,7 +36,7 @@ func TestMailMergeIsReviewedAsATable(t *testing.T) {
 	refund := s.ask(run, "refund", `{"order": "A-1", "amount": 5}`)
 	s.propose(s.external(), note("From another run"))
 	status := func(proposal domain.Proposal) domain.ProposalStatus {
-		return must(s.api.Proposal(ctx, proposal.ID))(t).Status
+		return must(s.api.GetProposal(ctx, proposal.ID))(t).Status
 	}
 
 	b := s.signedIn()
@@ -53,14 +53,14 @@ func TestMailMergeIsReviewedAsATable(t *testing.T) {
 	}
 
 	late := s.propose(run, note("Came late"))
-	edited := must(s.api.Edit(ctx, guests[3].ID, edit(note("Edited meanwhile"))))(t)
+	edited := must(s.api.EditProposal(ctx, guests[3].ID, edit(note("Edited meanwhile"))))(t)
 	b.sees("out of date: 53 waiting")
 	b.sees("47 of 51 ticked")
 	b.fill("reason", "Not invited")
 	b.click("Approve ticked, reject the rest")
 	b.sees("46 approved, 4 rejected, 1 refused.")
 	assert.Contains(t, b.read(`document.querySelector(".refusal").innerText`), guests[3].Recipients[0]+": the proposal is superseded")
-	assert.Equal(t, "Not invited", must(s.api.Proposal(ctx, stranger.ID))(t).Decision.Reason)
+	assert.Equal(t, "Not invited", must(s.api.GetProposal(ctx, stranger.ID))(t).Decision.Reason)
 	for _, unseen := range []domain.Proposal{late, edited, refund} {
 		assert.Equal(t, domain.ProposalPending, status(unseen))
 	}
@@ -130,13 +130,13 @@ func TestTreeInTheBrowser(t *testing.T) {
 		b.sees("Covered too")
 
 		writer := s.tree(root)[3]
-		must(s.api.Pause(ctx, root.ID))(t)
+		must(s.api.PauseRun(ctx, root.ID))(t)
 		b.open("/runs/" + string(writer.ID))
 		b.sees("the parent run’s words, not yours")
 		b.sees("It is paused with its parent")
 		b.counts(".node", 4)
 		require.Equal(t, "Cancel run…", strings.TrimSpace(b.read(`document.getElementById("controls").innerText`)))
-		must(s.api.Cancel(ctx, root.ID))(t)
+		must(s.api.CancelRun(ctx, root.ID))(t)
 		b.counts("#controls > *, #say", 0)
 		b.open("/runs")
 		b.counts("#runs .row", 1)

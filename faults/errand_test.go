@@ -59,10 +59,10 @@ func (e *errand) submit(ctx context.Context, api *client.Client, letter letter) 
 	if letter.fate == expired {
 		request.ExpiresIn = domain.Duration(2 * time.Second)
 	}
-	_, err = persist(ctx, func() (domain.Call, error) { return api.Once(letter.Subject).Submit(ctx, e.id, request) })
+	_, err = persist(ctx, func() (domain.Call, error) { return api.Once(letter.Subject).SubmitCall(ctx, e.id, request) })
 	if client.CodeOf(err) == domain.CodeWrongState {
 		e.retries++
-		if _, err = persist(ctx, func() (domain.Run, error) { return api.Retry(ctx, e.id) }); unlessTooLate(err) == nil {
+		if _, err = persist(ctx, func() (domain.Run, error) { return api.RetryRun(ctx, e.id) }); unlessTooLate(err) == nil {
 			return e.submit(ctx, api, letter)
 		}
 	}

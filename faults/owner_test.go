@@ -29,7 +29,7 @@ type proposal struct {
 
 func (o *owner) follow(ctx context.Context) error {
 	var last domain.Event
-	for event, err := range o.api.Follow(ctx, o.id, 0) {
+	for event, err := range o.api.FollowRun(ctx, o.id, 0) {
 		if err != nil {
 			continue
 		}
@@ -58,7 +58,7 @@ func (o *owner) react(ctx context.Context, event domain.Event) error {
 	switch status, moved := strings.CutPrefix(string(event.Type), "proposal."); {
 	case event.Type == domain.EventRunPaused && event.Data.Reason == domain.PauseStepFailed:
 		o.retries++
-		return unlessTooLate(o.command(ctx, o.api.Retry))
+		return unlessTooLate(o.command(ctx, o.api.RetryRun))
 	case event.Type == domain.EventProposalCreated:
 		if err := o.decide(ctx, event); err != nil {
 			return err
@@ -93,7 +93,7 @@ func (o *owner) decide(ctx context.Context, created domain.Event) error {
 	case approved:
 		err = o.approve(ctx, p)
 	case rejected:
-		_, err = persist(ctx, func() (domain.Proposal, error) { return o.api.Reject(ctx, p.id, domain.RejectRequest{}) })
+		_, err = persist(ctx, func() (domain.Proposal, error) { return o.api.RejectProposal(ctx, p.id, domain.RejectRequest{}) })
 	case expired, cancelled:
 	}
 	return err
@@ -101,7 +101,7 @@ func (o *owner) decide(ctx context.Context, created domain.Event) error {
 
 func (o *owner) approve(ctx context.Context, p *proposal) error {
 	_, err := persist(ctx, func() (domain.Proposal, error) {
-		return o.api.Approve(ctx, p.id, domain.ApproveRequest{Digest: p.digest})
+		return o.api.ApproveProposal(ctx, p.id, domain.ApproveRequest{Digest: p.digest})
 	})
 	return err
 }
@@ -118,9 +118,9 @@ func (o *owner) endIfSettled(ctx context.Context) error {
 	switch {
 	case len(o.proposals) < len(o.letters):
 	case doomed != nil:
-		return cmp.Or(unlessTooLate(o.command(ctx, o.api.Pause)), unlessTooLate(o.approve(ctx, doomed)), o.command(ctx, o.api.Cancel))
+		return cmp.Or(unlessTooLate(o.command(ctx, o.api.PauseRun)), unlessTooLate(o.approve(ctx, doomed)), o.command(ctx, o.api.CancelRun))
 	case o.driver == domain.DriverExternal:
-		_, err := persist(ctx, func() (domain.Run, error) { return o.api.Finish(ctx, o.id, domain.FinishRequest{}) })
+		_, err := persist(ctx, func() (domain.Run, error) { return o.api.FinishRun(ctx, o.id, domain.FinishRequest{}) })
 		return unlessTooLate(err)
 	}
 	return nil

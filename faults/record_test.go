@@ -49,7 +49,7 @@ func (s *site) settle(errands []*errand) map[*errand]record {
 	records := map[*errand]record{}
 	for _, errand := range errands {
 		var report evidence.Report
-		bundle, err := persist(ctx, func() ([]byte, error) { return s.api.Evidence(ctx, errand.id) })
+		bundle, err := persist(ctx, func() ([]byte, error) { return s.api.GetEvidence(ctx, errand.id) })
 		if err == nil {
 			report, err = evidence.Verify(bundle, s.key)
 		}
@@ -61,7 +61,7 @@ func (s *site) settle(errands []*errand) map[*errand]record {
 // unfound reports whether Gmail has a mail whose outcome is still unknown.
 func (s *site) unfound(ctx context.Context) bool {
 	unknown := must(persist(ctx, func() ([]domain.Proposal, error) {
-		return s.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All()
+		return s.api.ListProposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All()
 	}))(s.t)
 	return slices.ContainsFunc(s.mailbox(), func(taken sent) bool {
 		return slices.ContainsFunc(unknown, func(p domain.Proposal) bool { return subject(&p.Terms) == taken.subject })

@@ -70,7 +70,7 @@ func newSite(t *testing.T, binary string, plan []stage) *site {
 
 	s.api = client.New("http://"+front.addresses[0], strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "owner.token")))(t))))
 	s.api.HTTP.Transport = front
-	s.key = must(s.api.Server(t.Context()))(t).PublicKey
+	s.key = must(s.api.GetServer(t.Context()))(t).PublicKey
 	must(s.api.ConnectGmail(t.Context(), domain.ConnectRequest{RefreshToken: s.gmail.IssueRefreshToken()}))(t)
 	return s
 }

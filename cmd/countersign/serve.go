@@ -121,7 +121,7 @@ func (s *server) applyPolicy(ctx context.Context) error {
 }
 
 func (s *server) ensureOwnerToken(ctx context.Context) (err error) {
-	if s.first, err = s.store.Person(ctx, s.owner.TenantID, s.owner.UserID); err != nil {
+	if s.first, err = s.store.Person(ctx, s.owner.TenantID, s.owner.PersonID); err != nil {
 		return err
 	}
 	if s.token, err = keys.EnsureOwnerToken(ctx, s.dir, s.store); errors.Is(err, keys.ErrNoOwner) {

@@ -17,14 +17,14 @@ import (
 // saveArchive gives the file its name only once all of it is on disk. One that then fails its check is kept, as proof of that.
 func (c *console) saveArchive(ctx context.Context, filter domain.AuditFilter, path string, zone *time.Location) error {
 	if _, err := os.Lstat(path); err == nil || os.IsPathSeparator(path[len(path)-1]) {
-		return fmt.Errorf("--bundles: %s is a folder or exists already; name a new file, such as audit.zip", path)
+		return fmt.Errorf("--archive: %s is a folder or exists already; name a new file, such as audit.zip", path)
 	}
 	partial, err := os.CreateTemp(filepath.Dir(path), ".audit-*.partial")
 	if err != nil {
-		return fmt.Errorf("--bundles: cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
+		return fmt.Errorf("--archive: cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(partial.Name()) }()
-	if err := cmp.Or(c.api.AuditArchive(ctx, filter, partial), partial.Sync(), partial.Close()); err != nil {
+	if err := cmp.Or(c.api.GetAuditArchive(ctx, filter, partial), partial.Sync(), partial.Close()); err != nil {
 		return fmt.Errorf("nothing was saved: %w", err)
 	}
 	found, fault := evidence.VerifyArchive(ctx, partial.Name(), "")

@@ -42,13 +42,13 @@ func (o *calling) run(ctx context.Context, c *console, args []string) (err error
 		if o.wait {
 			patience = time.Minute
 		}
-		call, err = persist(ctx, c, func() (domain.Call, error) { return c.api.Call(ctx, run, id, patience) })
+		call, err = persist(ctx, c, func() (domain.Call, error) { return c.api.GetCall(ctx, run, id, patience) })
 	}
 	if err != nil {
 		return err
 	}
 	if call.Status.Settled() {
-		_, _ = c.api.Finish(ctx, run, domain.FinishRequest{}) // It may have ended, and the outcome stands either way.
+		_, _ = c.api.FinishRun(ctx, run, domain.FinishRequest{}) // It may have ended, and the outcome stands either way.
 	}
 	if err := report(c, call, func() { c.showCall(call) }); err != nil || call.Error == nil {
 		return err
@@ -94,7 +94,7 @@ func claimCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		claimed, err := c.api.Claim(ctx, proposal.ID)
+		claimed, err := c.api.ClaimProposal(ctx, proposal.ID)
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if proposal, err = c.api.Report(ctx, proposal.ID, domain.ReportRequest{Outcome: domain.ProposalStatus(args[1]), Result: result}); err != nil {
+		if proposal, err = c.api.ReportProposal(ctx, proposal.ID, domain.ReportRequest{Outcome: domain.ProposalStatus(args[1]), Result: result}); err != nil {
 			return err
 		}
 		return report(c, proposal, func() { c.say("Recorded your report. Proposal %s is %s.", proposal.ID, proposal.Status) })

@@ -16,7 +16,7 @@ var caseKind = kind{"cas_", "case"}
 func caseCommand() *cobra.Command {
 	return parentCommand("case", "Keep past runs as test cases for profiles",
 		clientCommand("save RUN [NAME]", "Save a run that has ended as a test case", saveCase),
-		clientCommand("list", "List test cases, newest first", listCases),
+		listCommand("List test cases, newest first", listCases),
 		clientCommand("delete CASE", "Delete a test case", deleteCase))
 }
 
@@ -39,11 +39,7 @@ func saveCase(ctx context.Context, c *console, args []string) error {
 }
 
 func listCases(ctx context.Context, c *console, _ []string) error {
-	cases, err := c.api.Cases(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Case]{cases}, func() {
+	return listed(c, c.api.ListCases(ctx), func(cases []domain.Case) {
 		if len(cases) == 0 {
 			c.say("No cases.")
 			return
@@ -69,5 +65,5 @@ func deleteCase(ctx context.Context, c *console, args []string) error {
 }
 
 func (c *console) findCase(ctx context.Context, given string) (domain.Case, error) {
-	return only(caseKind, given, c.api.Cases(ctx), func(saved domain.Case) domain.CaseID { return saved.ID })
+	return only(caseKind, given, c.api.ListCases(ctx), func(saved domain.Case) domain.CaseID { return saved.ID })
 }

@@ -33,34 +33,30 @@ var completions = map[string][]source{
 	"GRANT":      {offerGrants},
 	"MEMORY":     {offerMemories},
 	"QUESTION":   {offerQuestions},
-	"TOKEN_ID":   {offerTokens},
+	"PERSON":     {offerPeople},
+	"TOKEN":      {offerTokens},
+	"WEBHOOK":    {offerWebhooks},
 	"TOOL":       {offerTools},
 	"WORK_ITEM":  {offerWorkItems},
 
-	"people NAME":     {offerPeople},
-	"people add NAME": nil,
-	"profile NAME":    {offerProfiles},
-	"usage NAME":      {offerProfiles},
-	"webhooks NAME":   {offerWebhooks},
+	"profile NAME": {offerProfiles},
+	"usage NAME":   {offerProfiles},
 
-	"--approver":      {offerPeople},
-	"--case":          {offerCases},
-	"--holder":        {offerTokens},
-	"--log-format":    {fixed("text", "json")},
-	"--log-level":     {fixed("debug", "info", "warn", "error")},
-	"--owner":         {offerPeople},
-	"--parent":        {offerRuns("")},
-	"--profile":       {offerProfiles},
-	"--run":           offerOpenRuns,
-	"--tool":          {offerTools},
-	"--tools":         {offerTools},
-	"--work-item":     {offerWorkItems},
-	"profile --model": {offerModels},
-	"run --model":     {offerModels},
-	"people --role":   {fixed(domain.Roles...)},
-	"token --role":    {fixed(domain.TokenAgent, domain.TokenPersonal)},
-	"list --status": {fixed(domain.RunRunning, domain.RunWaiting, domain.RunPaused,
-		domain.RunCompleted, domain.RunFailed, domain.RunCancelled, domain.RunExpired)},
+	"--approver":    {offerPeople},
+	"--cases":       {offerCases},
+	"--holder":      {offerTokens},
+	"--log-format":  {fixed("text", "json")},
+	"--log-level":   {fixed("debug", "info", "warn", "error")},
+	"--owner":       {offerPeople},
+	"--parent":      {offerRuns("")},
+	"--profile":     {offerProfiles},
+	"--run":         offerOpenRuns,
+	"--tool":        {offerTools},
+	"--tools":       {offerTools},
+	"--work-item":   {offerWorkItems},
+	"--models":      {offerModels},
+	"person --role": {fixed(domain.Roles...)},
+	"token --role":  {fixed(domain.TokenAgent, domain.TokenPersonal)},
 }
 
 func fixed[Word ~string](words ...Word) source {
@@ -98,13 +94,13 @@ func filtered[Record, Filter any](list func(*client.Client, context.Context, Fil
 }
 
 func offerRuns(status domain.RunStatus) source {
-	return filtered((*client.Client).Runs, domain.RunFilter{Status: status}, func(run domain.Run) offer {
+	return filtered((*client.Client).ListRuns, domain.RunFilter{Status: status}, func(run domain.Run) offer {
 		return offer{string(run.ID), string(run.Status) + ": " + legible.RunName(run)}
 	})
 }
 
 func offerProposals(status domain.ProposalStatus) source {
-	return filtered((*client.Client).Proposals, domain.ProposalFilter{Status: status}, describeProposal)
+	return filtered((*client.Client).ListProposals, domain.ProposalFilter{Status: status}, describeProposal)
 }
 
 func describeProposal(proposal domain.Proposal) offer {
@@ -113,30 +109,30 @@ func describeProposal(proposal domain.Proposal) offer {
 
 var (
 	offerOpenRuns   = []source{offerRuns(domain.RunRunning), offerRuns(domain.RunWaiting), offerRuns(domain.RunPaused)}
-	offerCandidates = filtered((*client.Client).Proposals, domain.ProposalFilter{Status: domain.ProposalPending, Tool: domain.ToolProfilePropose}, describeProposal)
-	offerQuestions  = filtered((*client.Client).Questions, domain.QuestionFilter{Status: domain.QuestionPending},
+	offerCandidates = filtered((*client.Client).ListProposals, domain.ProposalFilter{Status: domain.ProposalPending, Tool: domain.ToolProfilePropose}, describeProposal)
+	offerQuestions  = filtered((*client.Client).ListQuestions, domain.QuestionFilter{Status: domain.QuestionPending},
 		func(q domain.Question) offer { return offer{string(q.ID), q.Question} })
-	offerGrants = filtered((*client.Client).Grants, domain.GrantFilter{},
+	offerGrants = filtered((*client.Client).ListGrants, domain.GrantFilter{},
 		func(g domain.Grant) offer {
 			return offer{string(g.ID), string(g.Status) + ": " + string(g.Tool) + " if " + g.Condition}
 		})
-	offerWorkItems = filtered((*client.Client).WorkItems, domain.WorkItemFilter{}, func(w domain.WorkItem) offer { return offer{string(w.ID), w.Title} })
-	offerMemories  = filtered((*client.Client).Memories, domain.MemoryFilter{}, func(m domain.Memory) offer { return offer{string(m.ID), m.Text} })
+	offerWorkItems = filtered((*client.Client).ListWorkItems, domain.WorkItemFilter{}, func(w domain.WorkItem) offer { return offer{string(w.ID), w.Title} })
+	offerMemories  = filtered((*client.Client).ListMemories, domain.MemoryFilter{}, func(m domain.Memory) offer { return offer{string(m.ID), m.Text} })
 
-	offerCases       = live((*client.Client).Cases, func(c domain.Case) offer { return offer{string(c.ID), c.Name} })
-	offerEvaluations = live((*client.Client).Evaluations, func(e domain.Evaluation) offer { return offer{string(e.ID), string(e.Status) + ": " + e.Profile} })
-	offerModels      = live((*client.Client).Models, func(m domain.ModelSpec) offer { return offer{m.Name, m.Provider} })
-	offerProfiles    = live((*client.Client).Profiles, func(p domain.Profile) offer { return offer{p.Name, p.Instructions} })
-	offerTools       = live((*client.Client).Tools, func(t domain.Tool) offer { return offer{string(t.Name), t.Description} })
-	offerWebhooks    = live((*client.Client).Webhooks, func(w domain.Webhook) offer { return offer{string(w.Name), w.Host} })
+	offerCases       = live((*client.Client).ListCases, func(c domain.Case) offer { return offer{string(c.ID), c.Name} })
+	offerEvaluations = live((*client.Client).ListEvaluations, func(e domain.Evaluation) offer { return offer{string(e.ID), string(e.Status) + ": " + e.Profile} })
+	offerModels      = live((*client.Client).ListModels, func(m domain.ModelSpec) offer { return offer{m.Name, m.Provider} })
+	offerProfiles    = live((*client.Client).ListProfiles, func(p domain.Profile) offer { return offer{p.Name, p.Instructions} })
+	offerTools       = live((*client.Client).ListTools, func(t domain.Tool) offer { return offer{string(t.Name), t.Description} })
+	offerWebhooks    = live((*client.Client).ListWebhooks, func(w domain.Webhook) offer { return offer{string(w.Name), w.Host} })
 
-	offerTokens = live((*client.Client).Tokens, func(t domain.Token) offer {
+	offerTokens = live((*client.Client).ListTokens, func(t domain.Token) offer {
 		if !t.RevokedAt.IsZero() {
 			return offer{}
 		}
 		return offer{string(t.ID), string(t.Role) + ": " + t.Name}
 	})
-	offerPeople = live((*client.Client).People, func(p domain.Person) offer {
+	offerPeople = live((*client.Client).ListPeople, func(p domain.Person) offer {
 		if p.Removed() {
 			return offer{}
 		}

@@ -31,7 +31,9 @@ type console struct {
 	patient bool
 	chains  map[domain.RunID][]domain.Run
 	// me is set by identify.
-	me    domain.Caller
+	me domain.Caller
+	// limit is the most that a list command shows, or zero for all.
+	limit int
 	names map[domain.Owner]string
 }
 

@@ -14,7 +14,7 @@ func addContractFlags(flags *pflag.FlagSet, d *domain.Defaults) {
 	addToolsFlag(flags, &d.Tools)
 	addBudgetFlags(flags, &d.Budget, "that the run may spend")
 	addDurationFlag(flags, &d.Timeout, "timeout", "how long the run may last", domain.DefaultTimeout.String())
-	addDurationFlag(flags, &d.ApprovalTimeout, "approval-timeout", "how long a proposal stays open", domain.DefaultTimeout.String())
+	addDurationFlag(flags, &d.ApprovalTimeout, "approval-timeout", "how long a proposal stays open, up to 30d at normal risk and 1d at high", domain.DefaultTimeout.String())
 	addDurationFlag(flags, &d.Retention, "retention", "how long after its end the run's content is kept", "for good")
 	flags.StringVar(&d.TaskType, "task-type", "", "a `label` by which rules and lists pick runs out (default: general)")
 	addChoiceFlag(flags, &d.Risk, "risk", "the harm that a mistake could do", domain.RiskNormal, domain.RiskLow, domain.RiskNormal, domain.RiskHigh)
@@ -24,7 +24,7 @@ func addContractFlags(flags *pflag.FlagSet, d *domain.Defaults) {
 	addChoiceFlag(flags, &d.Memory, "memory", "whether the run may use lasting memory, and a follow-up carry its context", domain.MemoryCarry, domain.MemoryCarry, domain.MemoryNone)
 	addChoiceFlag(flags, &d.Escalation, "escalation", "whether a child's call that needs you reaches your inbox or is denied",
 		domain.EscalateToOwner, domain.EscalateToOwner, domain.FailClosed)
-	addCountFlag(flags, &d.Context.MaxTokens, "context-tokens", math.MaxInt32, "the most tokens that one model call is sent, at least 2048")
+	addCountFlag(flags, &d.Context.MaxTokens, "max-context-tokens", math.MaxInt32, "the most tokens that one model call is sent, at least 2048")
 	flags.Func("output-schema", "a `file` with the JSON Schema that the answer must satisfy", func(path string) (err error) {
 		d.OutputSchema, err = readJSON(path)
 		return err
@@ -33,13 +33,11 @@ func addContractFlags(flags *pflag.FlagSet, d *domain.Defaults) {
 }
 
 func addModelFlags(flags *pflag.FlagSet, models *domain.ModelConstraints) {
-	addListFlag(flags, &models.Allow, "model", "use only these models, in this order, as `names` with commas between (default: all)")
-	// COUNTERSIGN_MODEL is for a server. Here it would silently outrank a profile's choice.
-	flags.Lookup("model").Annotations = map[string][]string{onlyTyped: {}}
-	addListFlag(flags, &models.Regions, "region", "use only models in one of these `regions`, with commas between")
-	addListFlag(flags, &models.Capabilities, "capability", "use only models with all these `labels`, with commas between")
+	addListFlag(flags, &models.Allow, "models", "use only these models, in this order, as `names` with commas between (default: all)")
+	addListFlag(flags, &models.Regions, "regions", "use only models in one of these `regions`, with commas between")
+	addListFlag(flags, &models.Capabilities, "capabilities", "use only models with all these `labels`, with commas between")
 	addDollarsFlag(flags, &models.MaxPrice, "max-price", "the most that a million tokens, in or out, may cost")
-	addCountFlag(flags, &models.MinContextTokens, "min-context", math.MaxInt32, "the smallest window, in tokens, that a model may have")
+	addCountFlag(flags, &models.MinContextTokens, "min-context-tokens", math.MaxInt32, "the smallest window, in tokens, that a model may have")
 	addChoiceFlag(flags, &models.Prefer, "prefer", "the order in which models are tried", domain.PreferListed, domain.PreferListed, domain.PreferCheapest)
 }
 
@@ -54,9 +52,6 @@ func defaultsOf(r domain.RunRequest) domain.Defaults {
 
 // under fills what a request leaves out from a profile, and holds it to that version.
 func under(profile domain.Profile, wanted domain.RunRequest) domain.RunRequest {
-	if wanted.Risk == domain.RiskHigh { // An inherited standard policy would clash with it.
-		wanted.ApprovalPolicy = cmp.Or(wanted.ApprovalPolicy, domain.ApprovalStrict)
-	}
 	wanted.Profile = profile.Name
 	return profile.Apply(wanted)
 }

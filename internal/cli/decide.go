@@ -37,7 +37,7 @@ func settleCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if proposal, err = c.api.Settle(ctx, proposal.ID, domain.SettleRequest{Outcome: outcome}); err != nil {
+			if proposal, err = c.api.SettleProposal(ctx, proposal.ID, domain.SettleRequest{Outcome: outcome}); err != nil {
 				return err
 			}
 			return report(c, proposal, func() { c.say("Recorded %s as %s. Nothing is done again.", legible.Action(proposal.Action), outcome) })

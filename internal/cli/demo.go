@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/signal"
@@ -62,17 +63,18 @@ func (s *showing) serve(ctx context.Context) error {
 }
 
 func (s *showing) show(ctx context.Context) error {
-	server, err := s.api.Server(ctx)
-	if err != nil {
+	server, serverErr := s.api.GetServer(ctx)
+	models, modelsErr := s.api.ListModels(ctx).All()
+	if err := cmp.Or(serverErr, modelsErr); err != nil {
 		return err
 	}
 	if err := s.dir.stock(ctx, s.api); err != nil {
 		return err
 	}
 	driver := domain.DriverExternal
-	if len(server.Models) > 0 {
+	if len(models) > 0 {
 		driver = domain.DriverAgent
-		s.say("The agent works with the model %s, which is sent the sample mail that it reads.", server.Models[0])
+		s.say("The agent works with the model %s, which is sent the sample mail that it reads.", models[0].Name)
 	} else {
 		s.say("No model is configured, so a fixed script makes the calls, as an external driver, and proposes a prepared draft. " +
 			"The checks, the approval, the sending and the record are real. To see a model do the work, add --model NAME.")
@@ -91,14 +93,14 @@ func (s *showing) show(ctx context.Context) error {
 	s.blank()
 	if err := s.play(ctx, run); err != nil {
 		// A run left open would wake up in the next demo in this folder.
-		_, _ = s.api.Cancel(context.WithoutCancel(ctx), run.ID)
+		_, _ = s.api.CancelRun(context.WithoutCancel(ctx), run.ID)
 		return err
 	}
 	return s.prove(ctx, run.ID, server.PublicKey)
 }
 
 func (s *showing) prove(ctx context.Context, run domain.RunID, key domain.PublicKey) error {
-	bundle, err := s.api.Evidence(ctx, run)
+	bundle, err := s.api.GetEvidence(ctx, run)
 	if err != nil {
 		return err
 	}

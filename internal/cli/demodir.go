@@ -51,7 +51,7 @@ func (d demoDir) refusal() error {
 
 // stock puts the sample mail in the mailbox, unless the folder has been connected to Gmail since the last demo.
 func (d demoDir) stock(ctx context.Context, api *client.Client) error {
-	gmail, err := api.Gmail(ctx)
+	gmail, err := api.GetGmail(ctx)
 	if err != nil {
 		return err
 	}

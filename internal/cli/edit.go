@@ -87,7 +87,7 @@ func (c *console) submitEdit(ctx context.Context, proposal domain.Proposal, text
 	}
 	once := c.api.Once(rand.Text())
 	return persist(ctx, c, func() (domain.Proposal, error) {
-		return once.Edit(ctx, proposal.ID, domain.EditRequest{Arguments: arguments})
+		return once.EditProposal(ctx, proposal.ID, domain.EditRequest{Arguments: arguments})
 	})
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -17,42 +16,56 @@ var evaluationKind = kind{"evl_", "evaluation"}
 
 // evaluating is the flags of eval.
 type evaluating struct {
-	cases          []string
-	detach, cancel bool
+	cases  []string
+	detach bool
 }
 
 func evalCommand() *cobra.Command {
 	e := &evaluating{}
-	command := clientCommand("eval [CANDIDATE|EVALUATION]", "Try a profile's candidate beside its current version, on test cases", e.run)
+	command := clientCommand("eval CANDIDATE", "Try a profile's candidate beside its current version, on test cases", e.start)
 	command.Long = command.Short + ".\n\nA candidate is a proposal's id, NAME@VERSION, or a YAML or JSON file. Nothing is sent or changed.\n" +
-		"It exits 1 if the candidate is worse, or the comparison is inconclusive. With no argument, it lists evaluations."
-	addListFlag(command.Flags(), &e.cases, "case", "use only these cases, as `ids` with commas between (default: those of the profile, or of none)")
-	command.Flags().BoolVar(&e.detach, "detach", false, "do not wait for the result")
-	command.Flags().BoolVar(&e.cancel, "cancel", false, "cancel the evaluation that is named")
+		"It exits 1 if the candidate is worse, or the comparison is inconclusive."
+	addListFlag(command.Flags(), &e.cases, "cases", "use only these cases, as `ids` with commas between (default: those of the profile, or of none)")
+	command.Flags().BoolVarP(&e.detach, "detach", "d", false, "do not wait for the result")
+	command.AddCommand(listCommand("List evaluations, newest first", listEvaluations),
+		clientCommand("follow EVALUATION", "Wait for an evaluation's result, and show it", e.follow),
+		clientCommand("cancel EVALUATION", "Cancel the trials that have not ended", cancelEvaluation))
 	return command
 }
 
-func (e *evaluating) run(ctx context.Context, c *console, args []string) error {
-	named := len(args) > 0 && evaluationKind.names(args[0])
-	switch {
-	case e.cancel && !named:
-		return errors.New("--cancel needs the id of an evaluation")
-	case e.cases != nil && (named || len(args) == 0):
-		return errors.New("--case goes with a candidate")
-	case len(args) == 0:
-		return listEvaluations(ctx, c)
-	}
-	evaluation, err := e.find(ctx, c, args[0])
-	if err == nil && e.cancel {
-		evaluation, err = c.api.CancelEvaluation(ctx, evaluation.ID)
-	}
-	if err == nil && !e.detach {
-		evaluation, err = c.followEvaluation(ctx, evaluation)
+func (e *evaluating) start(ctx context.Context, c *console, args []string) error {
+	candidate, err := c.findCandidate(ctx, args[0])
+	request := domain.EvaluationRequest{Candidate: candidate}
+	for i := 0; err == nil && i < len(e.cases); i++ {
+		var saved domain.Case
+		saved, err = c.findCase(ctx, e.cases[i])
+		request.Cases = append(request.Cases, saved.ID)
 	}
 	if err != nil {
 		return err
 	}
-	if err := report(c, evaluation, func() { c.showEvaluation(evaluation) }); err != nil || e.cancel {
+	evaluation, err := c.api.StartEvaluation(ctx, request)
+	if err != nil {
+		return err
+	}
+	return e.conclude(ctx, c, evaluation)
+}
+
+func (e *evaluating) follow(ctx context.Context, c *console, args []string) error {
+	evaluation, err := c.findEvaluation(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	return e.conclude(ctx, c, evaluation)
+}
+
+func (e *evaluating) conclude(ctx context.Context, c *console, evaluation domain.Evaluation) (err error) {
+	if !e.detach {
+		if evaluation, err = c.followEvaluation(ctx, evaluation); err != nil {
+			return err
+		}
+	}
+	if err := report(c, evaluation, func() { c.showEvaluation(evaluation) }); err != nil {
 		return err
 	}
 	if evaluation.Result == domain.Worse || evaluation.Result == domain.Inconclusive {
@@ -61,29 +74,26 @@ func (e *evaluating) run(ctx context.Context, c *console, args []string) error {
 	return nil
 }
 
-// find returns the evaluation that is named, or starts one of a candidate.
-func (e *evaluating) find(ctx context.Context, c *console, given string) (domain.Evaluation, error) {
-	if evaluationKind.names(given) {
-		return lookUp(ctx, evaluationKind, given, c.api.Evaluation, c.api.Evaluations(ctx), func(found domain.Evaluation) domain.EvaluationID { return found.ID })
-	}
-	candidate, err := c.findCandidate(ctx, given)
-	request := domain.EvaluationRequest{Candidate: candidate}
-	for i := 0; err == nil && i < len(e.cases); i++ {
-		var saved domain.Case
-		saved, err = c.findCase(ctx, e.cases[i])
-		request.Cases = append(request.Cases, saved.ID)
+func cancelEvaluation(ctx context.Context, c *console, args []string) error {
+	evaluation, err := c.findEvaluation(ctx, args[0])
+	if err == nil {
+		evaluation, err = c.api.CancelEvaluation(ctx, evaluation.ID)
 	}
 	if err != nil {
-		return domain.Evaluation{}, err
+		return err
 	}
-	return c.api.Evaluate(ctx, request)
+	return report(c, evaluation, func() { c.showEvaluation(evaluation) })
+}
+
+func (c *console) findEvaluation(ctx context.Context, given string) (domain.Evaluation, error) {
+	return lookUp(ctx, evaluationKind, given, c.api.GetEvaluation, c.api.ListEvaluations(ctx), func(found domain.Evaluation) domain.EvaluationID { return found.ID })
 }
 
 func (c *console) followEvaluation(ctx context.Context, evaluation domain.Evaluation) (domain.Evaluation, error) {
 	c.patient = true
 	if !evaluation.Status.Ended() {
 		c.say("Evaluating on %s. If you leave, it goes on; come back with:", legible.Counted(len(evaluation.Cases), "case"))
-		c.suggest("eval %s", evaluation.ID)
+		c.suggest("eval follow %s", evaluation.ID)
 	}
 	for !evaluation.Status.Ended() {
 		next, err := persist(ctx, c, func() (domain.Evaluation, error) { return c.api.AwaitEvaluation(ctx, evaluation, time.Minute) })
@@ -113,12 +123,8 @@ func (c *console) showEvaluation(evaluation domain.Evaluation) {
 	c.say("Evaluation %s: %s", evaluation.ID, legible.Evaluation(evaluation))
 }
 
-func listEvaluations(ctx context.Context, c *console) error {
-	evaluations, err := c.api.Evaluations(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Evaluation]{evaluations}, func() {
+func listEvaluations(ctx context.Context, c *console, _ []string) error {
+	return listed(c, c.api.ListEvaluations(ctx), func(evaluations []domain.Evaluation) {
 		if len(evaluations) == 0 {
 			c.say("No evaluations. For how to start one, see:")
 			c.suggest("eval --help")

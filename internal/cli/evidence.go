@@ -15,7 +15,7 @@ func evidenceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		bundle, err := c.api.Evidence(ctx, run.ID)
+		bundle, err := c.api.GetEvidence(ctx, run.ID)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func evidenceCommand() *cobra.Command {
 func keyCommand() *cobra.Command {
 	var all bool
 	command := clientCommand("key", "Print the public key with which the server signs evidence", func(ctx context.Context, c *console, _ []string) error {
-		server, err := c.api.Server(ctx)
+		server, err := c.api.GetServer(ctx)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func (f feed) add(ctx context.Context, run domain.RunID, after int) {
 		}
 	}
 	go func() {
-		for event, err := range f.api.Follow(ctx, run, after) {
+		for event, err := range f.api.FollowRun(ctx, run, after) {
 			if !send(news{run: run, event: event, err: err}) {
 				return
 			}

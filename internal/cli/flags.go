@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 func addBudgetFlags(flags *pflag.FlagSet, budget *domain.Budget, of string) {
 	addCountFlag(flags, &budget.Steps, "steps", domain.MaxSteps, "the most steps "+of)
 	addCountFlag(flags, &budget.Tokens, "tokens", domain.MaxTokens, "the most model tokens "+of)
-	addDollarsFlag(flags, &budget.CostUSD, "cost", "the most model cost "+of)
+	addDollarsFlag(flags, &budget.CostUSD, "cost-usd", "the most model cost "+of)
 }
 
 // addCountFlag refuses zero, which the API would read as no bound given.
@@ -23,6 +24,16 @@ func addCountFlag(flags *pflag.FlagSet, count *int, name string, most int64, usa
 	flags.Func(name, usage+" (a `number`)", func(text string) (err error) {
 		if *count, err = strconv.Atoi(text); err != nil || *count < 1 || int64(*count) > most {
 			return fmt.Errorf("must be a whole number from 1 to %d", most)
+		}
+		return nil
+	})
+}
+
+// addTextFlag refuses an empty value, or a script whose variable is unset would get another answer than it asked for.
+func addTextFlag(flags *pflag.FlagSet, value *string, name, usage string) {
+	flags.Func(name, usage, func(typed string) error {
+		if *value = typed; strings.TrimSpace(typed) == "" {
+			return errors.New("must not be empty")
 		}
 		return nil
 	})
@@ -67,5 +78,5 @@ func addListFlag[Word ~string](flags *pflag.FlagSet, list *[]Word, name, usage s
 }
 
 func addToolsFlag(flags *pflag.FlagSet, tools *[]domain.ToolName) {
-	addListFlag(flags, tools, "tools", "allow only these tools, as `names` with commas between (default: all)")
+	addListFlag(flags, tools, "tools", "allow only these tools, as `names` with commas between (default: all but those that must be named)")
 }

@@ -80,7 +80,7 @@ func (g *granting) request(ctx context.Context, c *console, tool domain.ToolName
 		return request, errors.New("say which calls it covers with --condition; --condition true covers any that names no recipient")
 	}
 	if request.Holder = domain.Holder(g.holder); g.holder != "" && request.Holder != domain.HolderOwner {
-		token, err := only(tokenKind, g.holder, c.api.Tokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+		token, err := only(tokenKind, g.holder, c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
 		if err != nil {
 			return request, err
 		}
@@ -102,12 +102,8 @@ func (g *granting) request(ctx context.Context, c *console, tool domain.ToolName
 
 func listGrantsCommand() *cobra.Command {
 	var filter domain.GrantFilter
-	command := clientCommand("list", "List grants, newest first", func(ctx context.Context, c *console, _ []string) error {
-		grants, err := c.api.Grants(ctx, filter).All()
-		if err != nil {
-			return err
-		}
-		return report(c, items[domain.Grant]{grants}, func() { c.showGrants(grants) })
+	command := listCommand("List grants, newest first", func(ctx context.Context, c *console, _ []string) error {
+		return listed(c, c.api.ListGrants(ctx, filter), c.showGrants)
 	})
 	addChoiceFlag(command.Flags(), &filter.Status, "status", "only grants with this status", "any",
 		domain.GrantActive, domain.GrantSuspended, domain.GrantSpent, domain.GrantExpired, domain.GrantRevoked, domain.GrantVoid)

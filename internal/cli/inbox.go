@@ -61,14 +61,14 @@ func (c *console) chores(ctx context.Context) ([]chore, error) {
 	}
 	// An agent token decides nothing, and is shown what its own runs wait for.
 	me, person := c.me.Person.ID, c.me.Role == domain.TokenPersonal
-	pending, pendingErr := c.api.Proposals(ctx, domain.ProposalFilter{Status: domain.ProposalPending, AwaitsMe: person}).All()
-	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{Owner: me, Status: domain.QuestionPending}).All()
-	unknown, unknownErr := c.api.Proposals(ctx, domain.ProposalFilter{Owner: me, Status: domain.ProposalUnknown}).All()
-	paused, pausedErr := c.api.Runs(ctx, domain.RunFilter{Owner: me, Status: domain.RunPaused}).All()
-	restored, restoredErr := c.api.Runs(ctx, domain.RunFilter{Owner: me, Restored: true}).All()
+	pending, pendingErr := c.api.ListProposals(ctx, domain.ProposalFilter{Status: domain.ProposalPending, AwaitsMe: person}).All()
+	questions, questionsErr := c.api.ListQuestions(ctx, domain.QuestionFilter{Owner: me, Status: domain.QuestionPending}).All()
+	unknown, unknownErr := c.api.ListProposals(ctx, domain.ProposalFilter{Owner: me, Status: domain.ProposalUnknown}).All()
+	paused, pausedErr := c.api.ListRuns(ctx, domain.RunFilter{Owner: me, Status: domain.RunPaused}).All()
+	restored, restoredErr := c.api.ListRuns(ctx, domain.RunFilter{Owner: me, Restored: true}).All()
 	paused = append(paused, slices.DeleteFunc(restored, func(run domain.Run) bool { return !run.InTrial() })...)
-	waiting, waitingErr := c.api.Runs(ctx, domain.RunFilter{Owner: me, Status: domain.RunWaiting}).All()
-	gmail, gmailErr := c.api.Gmail(ctx)
+	waiting, waitingErr := c.api.ListRuns(ctx, domain.RunFilter{Owner: me, Status: domain.RunWaiting}).All()
+	gmail, gmailErr := c.api.GetGmail(ctx)
 	if client.CodeOf(gmailErr) == domain.CodeForbidden {
 		gmailErr = nil // Only an owner, in person, has a connection.
 	}

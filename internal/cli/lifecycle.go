@@ -10,25 +10,25 @@ import (
 )
 
 func pauseCommand() *cobra.Command {
-	return lifecycleCommand("pause RUN", "Stop a run's new steps and actions for now", (*client.Client).Pause)
+	return lifecycleCommand("pause RUN", "Stop a run's new steps and actions for now", (*client.Client).PauseRun)
 }
 
 func resumeCommand() *cobra.Command {
 	var request domain.ResumeRequest
 	command := lifecycleCommand("resume RUN", "Let a paused run go on",
 		func(api *client.Client, ctx context.Context, id domain.RunID) (domain.Run, error) {
-			return api.Resume(ctx, id, request)
+			return api.ResumeRun(ctx, id, request)
 		})
 	addBudgetFlags(command.Flags(), &request.Budget, "for the whole run, with what it has spent")
 	return command
 }
 
 func retryCommand() *cobra.Command {
-	return lifecycleCommand("retry RUN", "Try again now a step that failed, or that waits for a limit", (*client.Client).Retry)
+	return lifecycleCommand("retry RUN", "Try again now a step that failed, or that waits for a limit", (*client.Client).RetryRun)
 }
 
 func cancelCommand() *cobra.Command {
-	return lifecycleCommand("cancel RUN", "End a run and void its proposals", (*client.Client).Cancel)
+	return lifecycleCommand("cancel RUN", "End a run and void its proposals", (*client.Client).CancelRun)
 }
 
 func lifecycleCommand(use, short string, change func(*client.Client, context.Context, domain.RunID) (domain.Run, error)) *cobra.Command {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,11 +10,11 @@ import (
 	"github.com/countersign/countersign/internal/legible"
 )
 
-func listCommand() *cobra.Command {
+func listRunsCommand() *cobra.Command {
 	var filter domain.RunFilter
 	var parent string
-	limit, children := 20, false
-	command := clientCommand("list", "List runs, newest first", func(ctx context.Context, c *console, _ []string) error {
+	var children bool
+	command := listCommand("List runs, newest first", func(ctx context.Context, c *console, _ []string) error {
 		if filter.Roots = !children && parent == ""; parent != "" {
 			run, err := c.findRun(ctx, parent)
 			if err != nil {
@@ -23,30 +22,17 @@ func listCommand() *cobra.Command {
 			}
 			filter.ParentID = run.ID
 		}
-		runs, more := []domain.Run{}, false
-		for run, err := range c.api.Runs(ctx, filter) {
-			if err != nil {
-				return err
-			}
-			if more = len(runs) == limit; more {
-				break
-			}
-			runs = append(runs, run)
-		}
-		return report(c, items[domain.Run]{runs}, func() {
-			if c.showRuns(ctx, runs); more {
-				c.say("There are more; raise --limit to see them.")
-			}
-		})
+		return listed(c, c.api.ListRuns(ctx, filter), func(runs []domain.Run) { c.showRuns(ctx, runs) })
 	})
-	command.Flags().StringVar((*string)(&filter.Status), "status", "", "only runs that are running, waiting, paused, completed, failed, cancelled or expired")
+	addChoiceFlag(command.Flags(), &filter.Status, "status", "only runs with this status", "any", domain.RunRunning, domain.RunWaiting, domain.RunPaused,
+		domain.RunCompleted, domain.RunFailed, domain.RunCancelled, domain.RunExpired)
+	command.Flags().StringVar(&filter.RequestID, "request-id", "", "only runs with this request `id`")
 	command.Flags().StringVar(&filter.TaskType, "task-type", "", "only runs of this task `type`")
 	command.Flags().StringVar(&filter.CorrelationID, "correlation-id", "", "only runs with this correlation `id`")
 	command.Flags().StringVar(&filter.Search, "search", "", "only runs with all these `words` in their id, title, instructions or answer")
 	command.Flags().StringVar((*string)(&filter.Owner), "owner", "", "only the runs of the person with this `name`")
 	command.Flags().BoolVar(&children, "children", false, "list delegated runs too")
 	command.Flags().StringVar(&parent, "parent", "", "only the children of the run with this `id`")
-	addCountFlag(command.Flags(), &limit, "limit", math.MaxInt32, "the most runs to list, 20 by default")
 	return command
 }
 

@@ -60,26 +60,26 @@ func (c *console) findRun(ctx context.Context, given string) (domain.Run, error)
 	if err := c.identify(ctx); err != nil {
 		return domain.Run{}, err
 	}
-	return lookUp(ctx, runKind, given, c.api.Run, c.api.Runs(ctx, domain.RunFilter{}), func(run domain.Run) domain.RunID { return run.ID })
+	return lookUp(ctx, runKind, given, c.api.GetRun, c.api.ListRuns(ctx, domain.RunFilter{}), func(run domain.Run) domain.RunID { return run.ID })
 }
 
 func (c *console) findProposal(ctx context.Context, given string) (domain.Proposal, error) {
 	if err := c.identify(ctx); err != nil {
 		return domain.Proposal{}, err
 	}
-	return lookUp(ctx, proposalKind, given, c.api.Proposal, c.api.Proposals(ctx, domain.ProposalFilter{}),
+	return lookUp(ctx, proposalKind, given, c.api.GetProposal, c.api.ListProposals(ctx, domain.ProposalFilter{}),
 		func(proposal domain.Proposal) domain.ProposalID { return proposal.ID })
 }
 
 func (c *console) findGrant(ctx context.Context, given string) (domain.Grant, error) {
-	return lookUp(ctx, grantKind, given, c.api.Grant, c.api.Grants(ctx, domain.GrantFilter{}), func(grant domain.Grant) domain.GrantID { return grant.ID })
+	return lookUp(ctx, grantKind, given, c.api.GetGrant, c.api.ListGrants(ctx, domain.GrantFilter{}), func(grant domain.Grant) domain.GrantID { return grant.ID })
 }
 
 func (c *console) findQuestion(ctx context.Context, given string) (domain.Question, error) {
-	return lookUp(ctx, questionKind, given, c.api.Question, c.api.Questions(ctx, domain.QuestionFilter{}),
+	return lookUp(ctx, questionKind, given, c.api.GetQuestion, c.api.ListQuestions(ctx, domain.QuestionFilter{}),
 		func(question domain.Question) domain.QuestionID { return question.ID })
 }
 
 func (c *console) findWorkItem(ctx context.Context, given string) (domain.WorkItem, error) {
-	return lookUp(ctx, workItemKind, given, c.api.WorkItem, c.api.WorkItems(ctx, domain.WorkItemFilter{}), func(item domain.WorkItem) domain.WorkItemID { return item.ID })
+	return lookUp(ctx, workItemKind, given, c.api.GetWorkItem, c.api.ListWorkItems(ctx, domain.WorkItemFilter{}), func(item domain.WorkItem) domain.WorkItemID { return item.ID })
 }

@@ -75,11 +75,11 @@ func (b bridge) implementation() *mcp.Implementation {
 
 // connect asks the API about the token first, since the SDK would drop the reason for a refusal.
 func (b bridge) connect(ctx context.Context) (*mcp.ClientSession, error) {
-	server, err := b.api.Server(ctx)
+	server, err := b.api.GetServer(ctx)
 	if err != nil {
 		return nil, b.explain(err)
 	}
-	if server.Caller.Role != domain.TokenAgent {
+	if server.Token.Role != domain.TokenAgent {
 		return nil, errors.New("this is the owner's token, with which an agent could approve its own actions; it needs an agent token; " + makeAgentToken)
 	}
 	endpoint, authorized := b.api.MCP()

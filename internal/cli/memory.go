@@ -16,23 +16,16 @@ func memoryCommand() *cobra.Command {
 	show := clientCommand("show MEMORY", "Show an entry, and where it came from", func(ctx context.Context, c *console, args []string) error {
 		return c.reportMemory(ctx, args[0])
 	})
-	return parentCommand("memory", "List, add, correct and delete what agents remember", memoryListCommand("list", "List entries, newest first"),
-		memoryListCommand("search WORDS", "List the entries with any of these words, the best match first"), show,
+	return parentCommand("memory", "List, add, correct and delete what agents remember", listMemoriesCommand(), show,
 		memoryAddCommand(), memoryLearnCommand(), memoryCorrectCommand(), clientCommand("delete MEMORY", "Delete an entry, so that it is never recalled", deleteMemory))
 }
 
-func memoryListCommand(use, short string) *cobra.Command {
+func listMemoriesCommand() *cobra.Command {
 	var filter domain.MemoryFilter
-	command := clientCommand(use, short, func(ctx context.Context, c *console, args []string) error {
-		if len(args) > 0 {
-			filter.Query = args[0]
-		}
-		entries, err := c.api.Memories(ctx, filter).All()
-		if err != nil {
-			return err
-		}
-		return report(c, items[domain.Memory]{entries}, func() { c.showMemories(entries) })
+	command := listCommand("List entries, newest first", func(ctx context.Context, c *console, _ []string) error {
+		return listed(c, c.api.ListMemories(ctx, filter), c.showMemories)
 	})
+	addTextFlag(command.Flags(), &filter.Search, "search", "only entries with any of these `words`, the best match first")
 	addChoiceFlag(command.Flags(), &filter.Kind, "kind", "only entries of this kind", "all", domain.MemoryUser, domain.MemoryProject, domain.MemoryEpisodic, domain.MemoryWorking)
 	return command
 }
@@ -50,7 +43,7 @@ func (c *console) showMemories(entries []domain.Memory) {
 }
 
 func (c *console) findMemory(ctx context.Context, given string) (domain.Memory, error) {
-	return lookUp(ctx, memoryKind, given, c.api.Memory, c.api.Memories(ctx, domain.MemoryFilter{}), func(entry domain.Memory) domain.MemoryID { return entry.ID })
+	return lookUp(ctx, memoryKind, given, c.api.GetMemory, c.api.ListMemories(ctx, domain.MemoryFilter{}), func(entry domain.Memory) domain.MemoryID { return entry.ID })
 }
 
 func (c *console) reportMemory(ctx context.Context, given string) error {

@@ -38,13 +38,13 @@ func (c *console) outage(ctx context.Context, err error) bool {
 }
 
 func (c *console) freshRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
-	return persist(ctx, c, func() (domain.Run, error) { return c.api.Run(ctx, id) })
+	return persist(ctx, c, func() (domain.Run, error) { return c.api.GetRun(ctx, id) })
 }
 
 func (c *console) freshProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
-	return persist(ctx, c, func() (domain.Proposal, error) { return c.api.Proposal(ctx, id) })
+	return persist(ctx, c, func() (domain.Proposal, error) { return c.api.GetProposal(ctx, id) })
 }
 
 func (c *console) freshQuestion(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
-	return persist(ctx, c, func() (domain.Question, error) { return c.api.Question(ctx, id) })
+	return persist(ctx, c, func() (domain.Question, error) { return c.api.GetQuestion(ctx, id) })
 }

@@ -83,7 +83,7 @@ func higherBudget(run domain.Run) (flags string) {
 		flags += fmt.Sprintf(" --tokens %d", raised.Tokens)
 	}
 	if raised.CostUSD != run.Budget.CostUSD {
-		flags += fmt.Sprintf(" --cost %.2f", raised.CostUSD)
+		flags += fmt.Sprintf(" --cost-usd %.2f", raised.CostUSD)
 	}
 	return flags
 }

@@ -11,15 +11,17 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-func peopleCommand() *cobra.Command {
-	return parentCommand("people", "Add, list, change and remove the people of your tenant",
+func personCommand() *cobra.Command {
+	command := parentCommand("person", "Add, list, change and remove the people of your tenant",
 		addPersonCommand(),
-		clientCommand("list", "List people, with those who have been removed", listPeople),
+		listCommand("List people, with those who have been removed", listPeople),
 		changePersonCommand(),
-		irrevocable("token NAME", "Replace all of a person's personal tokens and sign-ins with one new token",
-			"End every personal token and sign-in of %s?", reissueToken),
-		irrevocable("remove NAME", "End a person's credentials, grants, Gmail connection and open runs",
+		irrevocable("replace-token PERSON", "Replace all of a person's personal tokens and sign-ins with one new token",
+			"End every personal token and sign-in of %s?", replaceToken),
+		irrevocable("remove PERSON", "End a person's credentials, grants, Gmail connection and open runs",
 			"Remove %s, and cancel their open runs? It cannot be undone.", removePerson))
+	command.SuggestFor = []string{"people", "user"}
+	return command
 }
 
 const (
@@ -55,11 +57,7 @@ func (c *console) welcome(added domain.NewPerson) {
 }
 
 func listPeople(ctx context.Context, c *console, _ []string) error {
-	people, err := c.api.People(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Person]{people}, func() {
+	return listed(c, c.api.ListPeople(ctx), func(people []domain.Person) {
 		rows := [][]string{{"PERSON", "ROLE", "MAY SEND", "NAME", "EMAIL"}}
 		for _, person := range people {
 			role, sends := string(person.Role), "no"
@@ -77,11 +75,11 @@ func listPeople(ctx context.Context, c *console, _ []string) error {
 
 func changePersonCommand() *cobra.Command {
 	var change domain.PersonChange
-	command := clientCommand("set NAME", "Change a person's role, address or right to send", func(ctx context.Context, c *console, args []string) error {
+	command := clientCommand("change PERSON", "Change a person's role, address or right to send", func(ctx context.Context, c *console, args []string) error {
 		if change == (domain.PersonChange{}) {
 			return errors.New("say what to change: --role, --email, --may-send or --may-send=false")
 		}
-		person, err := c.api.ChangePerson(ctx, domain.UserID(args[0]), change)
+		person, err := c.api.ChangePerson(ctx, domain.PersonID(args[0]), change)
 		if err != nil {
 			return err
 		}
@@ -104,7 +102,7 @@ func changePersonCommand() *cobra.Command {
 func irrevocable(use, short, question string, act func(context.Context, *console, domain.Person) error) *cobra.Command {
 	var yes bool
 	command := clientCommand(use, short, func(ctx context.Context, c *console, args []string) error {
-		person, err := c.api.Person(ctx, domain.UserID(args[0]))
+		person, err := c.api.GetPerson(ctx, domain.PersonID(args[0]))
 		if err != nil {
 			return err
 		}
@@ -119,8 +117,8 @@ func irrevocable(use, short, question string, act func(context.Context, *console
 	return command
 }
 
-func reissueToken(ctx context.Context, c *console, person domain.Person) error {
-	issued, err := c.api.IssueTokenFor(ctx, person.ID)
+func replaceToken(ctx context.Context, c *console, person domain.Person) error {
+	issued, err := c.api.ReplaceToken(ctx, person.ID)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func policyCommand() *cobra.Command {
 }
 
 func showPolicy(ctx context.Context, c *console, _ []string) error {
-	policy, err := c.api.Policy(ctx)
+	policy, err := c.api.GetPolicy(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func setPolicyCommand() *cobra.Command {
 		if !assuranceSection.MatchString(plaintext.LF(text)) {
 			return fmt.Errorf("%s has no assurance section; to have no rules, write assurance: {}", args[0])
 		}
-		before, err := c.api.Policy(ctx)
+		before, err := c.api.GetPolicy(ctx)
 		if err != nil {
 			return err
 		}

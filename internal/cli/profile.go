@@ -24,16 +24,12 @@ func profileCommand() *cobra.Command {
 	return parentCommand("profile", "Keep named instructions and defaults, and decide on their versions", save, propose,
 		clientCommand("diff CANDIDATE", "Compare a proposal, NAME@VERSION or a file with the current version", diffProfile),
 		clientCommand("rollback NAME[@VERSION]", "Go back to the version before, or to a named one", rollBack),
-		clientCommand("list", "List profiles at their current versions", listProfiles),
+		listCommand("List profiles at their current versions", listProfiles),
 		clientCommand("show NAME[@VERSION]", "Show a profile, and who admitted which version", showProfile))
 }
 
 func listProfiles(ctx context.Context, c *console, _ []string) error {
-	profiles, err := c.api.Profiles(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Profile]{profiles}, func() {
+	return listed(c, c.api.ListProfiles(ctx), func(profiles []domain.Profile) {
 		if len(profiles) == 0 {
 			c.say("No profiles.")
 			return
@@ -51,7 +47,7 @@ func showProfile(ctx context.Context, c *console, args []string) error {
 	if err != nil {
 		return err
 	}
-	admissions, err := c.api.Admissions(ctx, profile.Name).All()
+	admissions, err := c.api.ListAdmissions(ctx, profile.Name).All()
 	if err != nil && client.CodeOf(err) != domain.CodeNotFound { // A profile that has only been evaluated has none.
 		return err
 	}
@@ -82,7 +78,7 @@ func (c *console) findProfile(ctx context.Context, given string) (domain.Profile
 	if name == "" || (pinned && (err != nil || version < 1)) {
 		return domain.Profile{}, fmt.Errorf("%q is not a profile such as triage or triage@2", legible.Gist(given, titleLength))
 	}
-	profile, err := c.api.Profile(ctx, name, version)
+	profile, err := c.api.GetProfile(ctx, name, version)
 	if client.CodeOf(err) == domain.CodeNotFound {
 		return profile, fmt.Errorf("there is no profile %s; see: %s", given, c.commandLine("profile list"))
 	}

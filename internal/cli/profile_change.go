@@ -33,7 +33,7 @@ func (n *nextVersion) content(ctx context.Context, c *console, args []string) (d
 	if n.file != "" {
 		profile.ProfileRequest, err = readProfile(n.file)
 	} else if !n.fresh {
-		if profile, err = c.api.Profile(ctx, args[0], 0); client.CodeOf(err) == domain.CodeNotFound {
+		if profile, err = c.api.GetProfile(ctx, args[0], 0); client.CodeOf(err) == domain.CodeNotFound {
 			profile, err = domain.Profile{}, nil
 		}
 	}
@@ -56,7 +56,7 @@ func (n *nextVersion) save(ctx context.Context, c *console, args []string) error
 	if err != nil {
 		return err
 	}
-	review, err := c.api.ReviewProfile(ctx, domain.ProfileChoice{Profile: &content})
+	review, err := c.api.DiffProfile(ctx, domain.ProfileChoice{Profile: &content})
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (n *nextVersion) propose(ctx context.Context, c *console, args []string) er
 	case call.ProposalID == "":
 		return fmt.Errorf("no worker has checked it yet; see: %s", c.commandLine("follow %s", call.RunID))
 	}
-	proposal, err := c.api.Proposal(ctx, call.ProposalID)
+	proposal, err := c.api.GetProposal(ctx, call.ProposalID)
 	if err == nil && !c.json {
 		err = c.showAdmission(ctx, proposal)
 	}
@@ -115,7 +115,7 @@ func rollBack(ctx context.Context, c *console, args []string) error {
 	if wanted.Name != args[0] {
 		request.Version = wanted.Version
 	}
-	profile, err := c.api.RollBack(ctx, wanted.Name, request)
+	profile, err := c.api.RollBackProfile(ctx, wanted.Name, request)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (c *console) askAfresh(ctx context.Context, prompt string) (string, error) 
 func (c *console) until(ctx context.Context, run domain.RunID, matches func(domain.Event) bool) (context.Context, func()) {
 	ctx, end := context.WithCancelCause(ctx)
 	go func() {
-		for event, err := range c.api.Follow(ctx, run, 0) {
+		for event, err := range c.api.FollowRun(ctx, run, 0) {
 			if err == nil && matches(event) {
 				end(errOvertaken)
 				return

@@ -68,7 +68,7 @@ func (c *console) interview(ctx context.Context, question domain.Question) (doma
 
 func (c *console) answer(ctx context.Context, question domain.Question, text string) (domain.Question, error) {
 	return persist(ctx, c, func() (domain.Question, error) {
-		return c.api.Answer(ctx, question.ID, domain.AnswerRequest{Answer: text})
+		return c.api.AnswerQuestion(ctx, question.ID, domain.AnswerRequest{Answer: text})
 	})
 }
 

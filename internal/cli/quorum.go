@@ -14,7 +14,7 @@ func (c *console) identify(ctx context.Context) error {
 	if c.me.ID != "" {
 		return nil
 	}
-	server, err := persist(ctx, c, func() (domain.Server, error) { return c.api.Server(ctx) })
+	server, err := persist(ctx, c, func() (domain.Server, error) { return c.api.GetServer(ctx) })
 	c.me = server.Self()
 	return err
 }
@@ -28,8 +28,8 @@ func (c *console) awaitsMe(proposal domain.Proposal) bool {
 // nameOf returns a colleague's name. If that cannot be read, the id must do.
 func (c *console) nameOf(ctx context.Context, owner domain.Owner) string {
 	if c.names[owner] == "" {
-		person, _ := c.api.Person(ctx, owner.UserID)
-		c.names[owner] = cmp.Or(person.Name, string(owner.UserID))
+		person, _ := c.api.GetPerson(ctx, owner.PersonID)
+		c.names[owner] = cmp.Or(person.Name, string(owner.PersonID))
 	}
 	return c.names[owner]
 }

@@ -20,7 +20,7 @@ func reinstateGrant(ctx context.Context, c *console, args []string) error {
 }
 
 func reinstateToken(ctx context.Context, c *console, args []string) error {
-	token, err := only(tokenKind, args[0], c.api.Tokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+	token, err := only(tokenKind, args[0], c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
 	if err != nil {
 		return err
 	}

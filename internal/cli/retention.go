@@ -22,14 +22,14 @@ func eraseCommand() *cobra.Command {
 	command := clientCommand("erase ID", "Erase for good the content of a run, or of a Work Item and all its runs", e.erase)
 	flags := command.Flags()
 	flags.BoolVar(&e.Lasting, "lasting", false, "also delete the lasting memories that came from it, and revoke the active grants that quote it")
-	flags.BoolVar(&e.DryRun, "preview", false, "only show what would be erased, and what would be left")
+	flags.BoolVar(&e.Preview, "preview", false, "only show what would be erased, and what would be left")
 	flags.BoolVarP(&e.yes, "yes", "y", false, "erase without asking")
 	command.MarkFlagsMutuallyExclusive("yes", "preview")
 	return command
 }
 
 func (e *erasing) erase(ctx context.Context, c *console, args []string) error {
-	if c.json && !e.yes && !e.DryRun {
+	if c.json && !e.yes && !e.Preview {
 		return errors.New("--json asks nothing, so give --yes or --preview")
 	}
 	name, erase, err := c.findErasable(ctx, args[0])
@@ -37,11 +37,11 @@ func (e *erasing) erase(ctx context.Context, c *console, args []string) error {
 		return err
 	}
 	if !e.yes {
-		preview, err := erase(domain.EraseRequest{Lasting: e.Lasting, DryRun: true})
+		preview, err := erase(domain.EraseRequest{Lasting: e.Lasting, Preview: true})
 		if err != nil {
 			return err
 		}
-		if err := report(c, preview, func() { c.showErasure(name, preview) }); err != nil || e.DryRun || legible.Erased(preview) == "" {
+		if err := report(c, preview, func() { c.showErasure(name, preview) }); err != nil || e.Preview || legible.Erased(preview) == "" {
 			return err
 		}
 		if answer, _ := c.askAfresh(ctx, "Erase this? It cannot be undone. [y/N]"); !isYes(answer) {
@@ -74,7 +74,7 @@ func (c *console) showErasure(name string, erasure domain.Erasure) {
 	switch taken := legible.Erased(erasure); {
 	case taken == "":
 		c.say("There is nothing more to erase of %s.", name)
-	case erasure.DryRun:
+	case erasure.Preview:
 		c.say("Erasing %s takes the content of %s.", name, taken)
 	default:
 		c.say("Erased the content of %s. The ledger still says who decided what.", taken)

@@ -148,7 +148,7 @@ func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant
 }
 
 func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
-	approved, err := persist(ctx, c, func() (domain.Proposal, error) { return c.api.Approve(ctx, id, request) })
+	approved, err := persist(ctx, c, func() (domain.Proposal, error) { return c.api.ApproveProposal(ctx, id, request) })
 	if err == nil && request.Grant != nil && !c.json {
 		c.say("To see or end your grants:")
 		c.suggest("grant list")
@@ -158,6 +158,6 @@ func (c *console) approve(ctx context.Context, id domain.ProposalID, request dom
 
 func (c *console) reject(ctx context.Context, proposal domain.Proposal, reason string) (domain.Proposal, error) {
 	return persist(ctx, c, func() (domain.Proposal, error) {
-		return c.api.Reject(ctx, proposal.ID, domain.RejectRequest{Reason: reason})
+		return c.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{Reason: reason})
 	})
 }

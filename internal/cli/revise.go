@@ -33,7 +33,7 @@ func reviseCommand() *cobra.Command {
 			if request.Documents, err = change.withKept(ctx, c, item, request.Documents); err != nil {
 				return err
 			}
-			if item, err = c.api.Revise(ctx, item.ID, request); err != nil {
+			if item, err = c.api.ReviseWorkItem(ctx, item.ID, request); err != nil {
 				return err
 			}
 			return report(c, item, func() {
@@ -55,7 +55,7 @@ func (t *task) withKept(ctx context.Context, c *console, item domain.WorkItem, u
 		if replaced || slices.ContainsFunc(uploads, func(upload domain.DocumentUpload) bool { return upload.Name == document.Name }) {
 			continue
 		}
-		content, err := c.api.Document(ctx, item.ID, item.Revision, document.Name)
+		content, err := c.api.GetDocument(ctx, item.ID, item.Revision, document.Name)
 		if err != nil {
 			return nil, err
 		}

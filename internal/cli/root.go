@@ -56,22 +56,22 @@ func NewRoot(start StartServer) *cobra.Command {
 		}
 	}
 	group(ServerGroup, "Start:", demoCommand(start))
-	group("work", "Work:", runCommand(), followCommand(), listCommand(), showCommand(), steerCommand(), followUpCommand(), reviseCommand(),
+	group("work", "Work:", runCommand(), followCommand(), listRunsCommand(), showCommand(), steerCommand(), followUpCommand(), reviseCommand(),
 		pauseCommand(), resumeCommand(), retryCommand(), cancelCommand())
-	group("agent", "Agent:", memoryCommand(), profileCommand(), caseCommand(), evalCommand(), modelsCommand(), usageCommand())
-	group("tools", "Tools:", toolsCommand(), callCommand(), claimCommand(), reportCommand())
+	group("agent", "Agent:", memoryCommand(), profileCommand(), caseCommand(), evalCommand(), modelCommand(), usageCommand())
+	group("tools", "Tools:", toolCommand(), callCommand(), claimCommand(), reportCommand())
 	group("decide", "Decide:", inboxCommand(), reviewCommand(), approveCommand(), rejectCommand(), editCommand(), answerCommand(), settleCommand(),
 		grantCommand(), undoCommand())
 	group("prove", "Prove:", auditCommand(), evidenceCommand(), verifyCommand(), keyCommand(), eraseCommand())
-	group("team", "Team:", peopleCommand(), policyCommand(), tenantCommand())
-	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand(), webhooksCommand(), mcpCommand())
+	group("team", "Team:", personCommand(), policyCommand(), tenantCommand())
+	group("access", "Access:", loginCommand(), connectCommand(), disconnectCommand(), tokenCommand(), webhookCommand(), mcpCommand())
 	addVersion(root)
 	return root
 }
 
 // parentCommand fails without a subcommand that it knows, where cobra would print help and succeed.
 func parentCommand(name, short string, children ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: name, Short: short, RunE: func(*cobra.Command, []string) error {
+	parent := &cobra.Command{Use: name, Short: short, SuggestFor: []string{name + "s"}, RunE: func(*cobra.Command, []string) error {
 		var names []string
 		for _, child := range children {
 			names = append(names, child.Name())
@@ -87,13 +87,10 @@ func parentCommand(name, short string, children ...*cobra.Command) *cobra.Comman
 var settable = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "drain-delay", "server", "token",
 	"log-format", "log-level", "metrics-listen"}
 
-// onlyTyped annotates a flag that shares a settable name, but that no variable may set.
-const onlyTyped = "only-typed"
-
 func fromEnvironment(flags *pflag.FlagSet) error {
 	for _, name := range settable {
 		variable := "COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		if flag, value := flags.Lookup(name), os.Getenv(variable); flag != nil && !flag.Changed && value != "" && flag.Annotations[onlyTyped] == nil {
+		if flag, value := flags.Lookup(name), os.Getenv(variable); flag != nil && !flag.Changed && value != "" {
 			if err := flag.Value.Set(value); err != nil {
 				return fmt.Errorf("%s: %w", variable, err)
 			}

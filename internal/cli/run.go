@@ -24,7 +24,7 @@ func runCommand() *cobra.Command {
 	o := &runOptions{}
 	command := clientCommand("run [INSTRUCTIONS]", "Give the agent a task, follow it, and decide what it proposes", o.run)
 	command.Example = `  countersign run "Reply to the invoice question" --file notes.md
-  countersign run "Triage this week's mail" --profile triage --cost 2.50
+  countersign run "Triage this week's mail" --profile triage --cost-usd 2.50
   countersign run - --detach < task.txt`
 	flags := command.Flags()
 	o.addFlags(flags, "a name for the task (default: the first line of the instructions)", "a `file` that the agent may read and attach; repeat for more")
@@ -83,7 +83,7 @@ func (o *runOptions) wanted(ctx context.Context, c *console) (domain.RunRequest,
 		return wanted, err
 	}
 	wanted.WorkItemID = item.ID
-	for last, err := range c.api.Runs(ctx, domain.RunFilter{WorkItemID: item.ID}) {
+	for last, err := range c.api.ListRuns(ctx, domain.RunFilter{WorkItemID: item.ID, Roots: true}) {
 		return asBefore(last, wanted), err
 	}
 	return wanted, nil
@@ -100,7 +100,7 @@ func (t *task) create(ctx context.Context, c *console, instructions string) (dom
 
 // admits applies the server's own rule of admission ahead of time.
 func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
-	server, err := c.api.Server(ctx)
+	server, err := c.api.GetServer(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,12 +108,12 @@ func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
 		return err
 	}
 	var offer domain.Offer
-	if server.Caller.Role == domain.TokenPersonal {
-		if offer.Models, err = c.api.Models(ctx).All(); err != nil {
+	if server.Token.Role == domain.TokenPersonal {
+		if offer.Models, err = c.api.ListModels(ctx).All(); err != nil {
 			return err
 		}
 	}
-	for tool, err := range c.api.Tools(ctx) {
+	for tool, err := range c.api.ListTools(ctx) {
 		if err != nil {
 			return err
 		}

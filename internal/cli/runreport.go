@@ -17,7 +17,7 @@ func runReportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		tally, err := c.api.RunReport(ctx, run.ID)
+		tally, err := c.api.GetRunReport(ctx, run.ID)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,10 @@ func profileUsageCommand() *cobra.Command {
 		if len(args) > 0 {
 			filter.Profile = args[0]
 		}
-		usages, err := c.api.ProfileUsages(ctx, filter).All()
+		if _, _, err := pinDates(&filter.Dates); err != nil {
+			return err
+		}
+		usages, err := c.api.ListProfileUsage(ctx, filter).All()
 		if err != nil {
 			return err
 		}
@@ -60,7 +63,7 @@ func profileUsageCommand() *cobra.Command {
 			}
 		})
 	})
-	addCountFlag(command.Flags(), &filter.Days, "days", 36500, "count only the runs that ended in the last `N` days (default: all)")
+	addDateFlags(command.Flags(), &filter.Dates)
 	return command
 }
 

@@ -82,10 +82,10 @@ func TestClientMovesWithTheRecordedAddress(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, os.Remove(dir.ServerURL()))
-	_, err = api.Server(t.Context())
+	_, err = api.GetServer(t.Context())
 	require.ErrorIs(t, err, errNoServer)
 	require.NoError(t, datadir.Write(dir.ServerURL(), []byte(moved)))
-	_, err = api.Server(t.Context())
+	_, err = api.GetServer(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, "owner-secret", <-movedTokens)
 	require.Empty(t, oldTokens)

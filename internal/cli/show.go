@@ -54,16 +54,16 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	steps, stepsErr := c.api.Steps(ctx, run.ID).All()
-	proposals, proposalsErr := c.api.Proposals(ctx, domain.ProposalFilter{RunID: run.ID}).All()
-	questions, questionsErr := c.api.Questions(ctx, domain.QuestionFilter{RunID: run.ID}).All()
+	steps, stepsErr := c.api.ListSteps(ctx, run.ID).All()
+	proposals, proposalsErr := c.api.ListProposals(ctx, domain.ProposalFilter{RunID: run.ID}).All()
+	questions, questionsErr := c.api.ListQuestions(ctx, domain.QuestionFilter{RunID: run.ID}).All()
 	tree, treeErr := c.treeOf(ctx, run)
 	if err := cmp.Or(stepsErr, proposalsErr, questionsErr, treeErr); err != nil {
 		return err
 	}
 	var tally domain.RunReport
 	if run.Status.Ended() && !c.json {
-		if tally, err = c.api.RunReport(ctx, run.ID); err != nil {
+		if tally, err = c.api.GetRunReport(ctx, run.ID); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,7 @@ func (c *console) reportWorkItem(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	runs, err := c.api.Runs(ctx, domain.RunFilter{WorkItemID: item.ID, Roots: true}).All()
+	runs, err := c.api.ListRuns(ctx, domain.RunFilter{WorkItemID: item.ID, Roots: true}).All()
 	if err := cmp.Or(err, c.identify(ctx)); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (c *console) reportGrant(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	approved, err := c.api.Proposals(ctx, domain.ProposalFilter{GrantID: grant.ID}).All()
+	approved, err := c.api.ListProposals(ctx, domain.ProposalFilter{GrantID: grant.ID}).All()
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ func steerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if run, err = c.api.Steer(ctx, run.ID, domain.SteerRequest{Message: message}); err != nil {
+		if run, err = c.api.SteerRun(ctx, run.ID, domain.SteerRequest{Message: message}); err != nil {
 			return err
 		}
 		return report(c, run, func() {
@@ -32,7 +32,7 @@ func followUpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if run, err = c.api.FollowUp(ctx, run.ID, domain.FollowUpRequest{Message: message, Fresh: fresh}); err != nil {
+			if run, err = c.api.FollowUpRun(ctx, run.ID, domain.FollowUpRequest{Message: message, Fresh: fresh}); err != nil {
 				return err
 			}
 			return c.started(ctx, run, detach)

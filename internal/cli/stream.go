@@ -51,7 +51,7 @@ func (s *stream) start(ctx context.Context) {
 			case <-time.After(streamInterval):
 			}
 			// Only the view suffers if this fails.
-			if live, err := s.api.Live(ctx, s.run); err == nil {
+			if live, err := s.api.GetLive(ctx, s.run); err == nil {
 				s.show(live.Text[:strings.LastIndexByte(live.Text, '\n')+1])
 			}
 		}

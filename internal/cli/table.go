@@ -43,7 +43,7 @@ func (c *console) pendingBelow(ctx context.Context, id domain.RunID) ([]domain.P
 	if err != nil {
 		return nil, err
 	}
-	pending, err := persist(ctx, c, c.api.Proposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending, AwaitsMe: true}).All)
+	pending, err := persist(ctx, c, c.api.ListProposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending, AwaitsMe: true}).All)
 	return slices.DeleteFunc(pending, func(p domain.Proposal) bool { return p.RunID != id && !slices.Contains(p.Chain, id) }), err
 }
 

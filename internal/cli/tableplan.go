@@ -67,7 +67,9 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 	}
 	var approved, endorsed, rejected, refused int
 	for part := range slices.Chunk(decisions, maxDecisions) {
-		result, err := persist(ctx, c, func() (domain.BatchResult, error) { return c.api.Decide(ctx, domain.BatchRequest{Decisions: part}) })
+		result, err := persist(ctx, c, func() (domain.BatchResult, error) {
+			return c.api.DecideProposals(ctx, domain.BatchRequest{Decisions: part})
+		})
 		if err != nil {
 			return err
 		}

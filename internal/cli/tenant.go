@@ -12,14 +12,14 @@ import (
 func tenantCommand() *cobra.Command {
 	return parentCommand("tenant", "Create and list tenants, as an admin of the first",
 		createTenantCommand(),
-		clientCommand("list", "List the server's tenants", listTenants))
+		listCommand("List the server's tenants", listTenants))
 }
 
 func createTenantCommand() *cobra.Command {
 	var request domain.TenantRequest
 	command := clientCommand("create NAME ADMIN", "Create a tenant and its first admin", func(ctx context.Context, c *console, args []string) error {
 		request.Name, request.Admin.Name = domain.TenantName(args[0]), args[1]
-		added, err := c.api.AddTenant(ctx, request)
+		added, err := c.api.CreateTenant(ctx, request)
 		if err != nil {
 			return err
 		}
@@ -34,11 +34,7 @@ func createTenantCommand() *cobra.Command {
 }
 
 func listTenants(ctx context.Context, c *console, _ []string) error {
-	tenants, err := c.api.Tenants(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Tenant]{tenants}, func() {
+	return listed(c, c.api.ListTenants(ctx), func(tenants []domain.Tenant) {
 		rows := [][]string{{"TENANT", "CREATED", "NAME"}}
 		for _, tenant := range tenants {
 			rows = append(rows, []string{string(tenant.ID), tenant.CreatedAt.Local().Format(time.DateOnly), string(tenant.Name)})

@@ -14,16 +14,16 @@ import (
 func tokenCommand() *cobra.Command {
 	return parentCommand("token", "Create, list, revoke and reinstate tokens",
 		createTokenCommand(),
-		clientCommand("list", "List tokens and browser sign-ins, without their secrets", listTokens),
-		clientCommand("revoke TOKEN_ID", "End a token at once", revokeToken),
-		clientCommand("reinstate TOKEN_ID", "Let an agent token that a restore suspended be used again", reinstateToken))
+		listCommand("List tokens and browser sign-ins, without their secrets", listTokens),
+		clientCommand("revoke TOKEN", "End a token at once", revokeToken),
+		clientCommand("reinstate TOKEN", "Let an agent token that a restore suspended be used again", reinstateToken))
 }
 
 func createTokenCommand() *cobra.Command {
 	var request domain.TokenRequest
 	command := clientCommand("create NAME", "Create a token; its secret is shown once", func(ctx context.Context, c *console, args []string) error {
 		request.Name = args[0]
-		issued, err := c.api.IssueToken(ctx, request)
+		issued, err := c.api.CreateToken(ctx, request)
 		if err != nil {
 			return err
 		}
@@ -40,11 +40,7 @@ func createTokenCommand() *cobra.Command {
 }
 
 func listTokens(ctx context.Context, c *console, _ []string) error {
-	tokens, err := c.api.Tokens(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Token]{tokens}, func() {
+	return listed(c, c.api.ListTokens(ctx), func(tokens []domain.Token) {
 		rows := [][]string{{"TOKEN", "ROLE", "STATE", "NAME", "TOOLS"}}
 		for _, token := range tokens {
 			state, tools := "active", "all"
@@ -67,7 +63,7 @@ func listTokens(ctx context.Context, c *console, _ []string) error {
 }
 
 func revokeToken(ctx context.Context, c *console, args []string) error {
-	token, err := only(tokenKind, args[0], c.api.Tokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+	token, err := only(tokenKind, args[0], c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
 	if err != nil {
 		return err
 	}
@@ -79,7 +75,7 @@ func revokeToken(ctx context.Context, c *console, args []string) error {
 
 func loginCommand() *cobra.Command {
 	return clientCommand("login", "Print a link that signs one browser in", func(ctx context.Context, c *console, _ []string) error {
-		link, err := c.api.SignInLink(ctx)
+		link, err := c.api.CreateSignInLink(ctx)
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (c *console) showAsker(ctx context.Context, id domain.RunID) {
 
 // treeOf is empty for a run on its own.
 func (c *console) treeOf(ctx context.Context, run domain.Run) ([]domain.Run, error) {
-	tree, err := c.api.Runs(ctx, domain.RunFilter{RootID: run.RootID}).All()
+	tree, err := c.api.ListRuns(ctx, domain.RunFilter{RootID: run.RootID}).All()
 	if len(tree) < 2 {
 		return nil, err
 	}

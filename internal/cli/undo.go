@@ -14,11 +14,11 @@ func undoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		call, err := c.api.Undo(ctx, proposal.ID)
+		call, err := c.api.UndoProposal(ctx, proposal.ID)
 		if err != nil {
 			return err
 		}
-		run, err := c.api.Run(ctx, call.RunID)
+		run, err := c.api.GetRun(ctx, call.RunID)
 		if err != nil {
 			return err
 		}
@@ -26,7 +26,7 @@ func undoCommand() *cobra.Command {
 			return err
 		}
 		// The run completes even if its call was denied.
-		if call, err = c.api.Call(ctx, run.ID, call.ID, 0); err == nil && call.Error != nil {
+		if call, err = c.api.GetCall(ctx, run.ID, call.ID, 0); err == nil && call.Error != nil {
 			return fmt.Errorf("the call that undoes it is %s: %w", call.Status, call.Error)
 		}
 		return err

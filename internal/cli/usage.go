@@ -13,7 +13,7 @@ import (
 
 func usageCommand() *cobra.Command {
 	command := clientCommand("usage", "Show your model use, and what your limits leave", func(ctx context.Context, c *console, _ []string) error {
-		usage, err := c.api.Usage(ctx)
+		usage, err := c.api.GetUsage(ctx)
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) 
 	w := &watcher{narrator: newNarrator(c, run.Owner), attendant: attend, run: id,
 		gathering: gathering{checking: map[domain.CallID]domain.Event{}}, feed: feed{c.api, make(chan news)}, offered: map[domain.ProposalID]bool{}}
 	// The past is told whole before anything is asked, so that a decision is made on all that is known.
-	past, err := persist(ctx, c, c.api.Events(ctx, id).All)
+	past, err := persist(ctx, c, c.api.ListEvents(ctx, id).All)
 	if err != nil {
 		return domain.Run{}, err
 	}
@@ -59,7 +59,7 @@ func (w *watcher) keepUp(ctx context.Context, writing *stream) (domain.Run, erro
 		err := item.err
 		switch {
 		case item.over && item.run == w.run:
-			return w.api.Run(ctx, w.run)
+			return w.api.GetRun(ctx, w.run)
 		case item.over:
 		case w.outage(ctx, err):
 			_, err = w.freshRun(ctx, w.run) // This waits for the server, so its return is told even if the run is quiet.

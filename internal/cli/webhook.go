@@ -10,18 +10,14 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-func webhooksCommand() *cobra.Command {
-	command := clientCommand("webhooks", "Show the webhooks that tell you what waits or ends, or test one", listWebhooks)
-	command.AddCommand(clientCommand("test NAME", "Post a test message to a webhook", testWebhook))
-	return command
+func webhookCommand() *cobra.Command {
+	return parentCommand("webhook", "List and test the webhooks that tell you what waits or ends",
+		listCommand("List the webhooks, with how delivery to each is going", listWebhooks),
+		clientCommand("test WEBHOOK", "Post a test message to a webhook", testWebhook))
 }
 
 func listWebhooks(ctx context.Context, c *console, _ []string) error {
-	hooks, err := c.api.Webhooks(ctx).All()
-	if err != nil {
-		return err
-	}
-	return report(c, items[domain.Webhook]{hooks}, func() {
+	return listed(c, c.api.ListWebhooks(ctx), func(hooks []domain.Webhook) {
 		if len(hooks) == 0 {
 			c.say("There are no webhooks. Add them under webhooks: in countersign.yaml, and restart the server.")
 			return

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/period"
 )
 
 // Audit lists decisions and changes, oldest first: the tenant's for whoever oversees it, and their own for an owner.
@@ -24,19 +23,12 @@ func (c *Control) auditQuery(ctx context.Context, caller domain.Caller, filter d
 	if err := caller.RequirePerson("read the audit"); err != nil {
 		return query, now, err
 	}
-	zone, err := period.Zone(filter.Zone)
-	if err != nil {
-		return query, now, err
-	}
-	if now, err = c.Store.Now(ctx); err != nil {
-		return query, now, err
-	}
 	query = domain.AuditQuery{Tool: domain.ToolName(strings.TrimSpace(string(filter.Tool))), Kind: filter.Kind}
-	if query.Period, err = period.Parse(filter.From, filter.To, now.In(zone)); err != nil {
+	if query.Period, now, err = c.period(ctx, filter.Dates); err != nil {
 		return query, now, err
 	}
 	if name := strings.TrimSpace(filter.Approver); name != "" {
-		person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.UserID(name))
+		person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.PersonID(name))
 		if domain.CodeOf(err) == domain.CodeNotFound {
 			err = domain.Invalidf("approver", "nobody here is, or was, named %q", name)
 		}

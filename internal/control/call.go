@@ -90,7 +90,7 @@ func (c *Control) callFor(ctx context.Context, caller domain.Caller, in domain.R
 		return call, err
 	}
 	run, err := c.Store.Run(ctx, in)
-	call.Claimable = err == nil && run.MayAct() && caller.Holds(run.Owner, run.CreatedBy)
+	call.Claimable = err == nil && run.MayAct() && caller.Holds(run.Owner, run.TokenID)
 	return call, err
 }
 

@@ -22,8 +22,8 @@ func (c *Control) Authenticate(ctx context.Context, kind domain.TokenKind, secre
 	return *caller, nil
 }
 
-// IssueToken makes a token for the caller's own person.
-func (c *Control) IssueToken(ctx context.Context, caller domain.Caller, key Key, request domain.TokenRequest) (issued domain.IssuedToken, err error) {
+// CreateToken makes a token for the caller's own person.
+func (c *Control) CreateToken(ctx context.Context, caller domain.Caller, key Key, request domain.TokenRequest) (issued domain.IssuedToken, err error) {
 	if err := cmp.Or(caller.RequirePerson("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
 		return issued, err
 	}

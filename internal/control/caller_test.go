@@ -33,7 +33,7 @@ func TestRequestThatOutlivesItsAuthorityChangesNothing(t *testing.T) {
 		ctx, admin := t.Context(), r.Caller
 		for name, end := range map[string]func(domain.Caller) error{
 			"revoked":  func(who domain.Caller) error { return failure(c.RevokeToken(ctx, who, who.ID)) },
-			"replaced": func(who domain.Caller) error { return failure(c.IssueTokenFor(ctx, admin, who.Person.ID)) },
+			"replaced": func(who domain.Caller) error { return failure(c.ReplaceToken(ctx, admin, who.Person.ID)) },
 			"demoted": func(who domain.Caller) error {
 				return failure(c.ChangePerson(ctx, admin, who.Person.ID, domain.PersonChange{Role: domain.RoleOwner}))
 			},
@@ -54,12 +54,12 @@ func TestRequestThatOutlivesItsAuthorityChangesNothing(t *testing.T) {
 				"begin a task":    failure(c.MCPBegin(ctx, stale, domain.WorkItemRequest{Title: "Late"})),
 				"grant":           failure(c.CreateGrant(ctx, stale, "", anyMail)),
 				"revoke a grant":  failure(c.RevokeGrant(ctx, stale, grant.ID)),
-				"issue a token":   failure(c.IssueToken(ctx, stale, "", domain.TokenRequest{Name: "spare", Role: domain.TokenPersonal})),
-				"replace a token": failure(c.IssueTokenFor(ctx, stale, admin.Person.ID)),
+				"issue a token":   failure(c.CreateToken(ctx, stale, "", domain.TokenRequest{Name: "spare", Role: domain.TokenPersonal})),
+				"replace a token": failure(c.ReplaceToken(ctx, stale, admin.Person.ID)),
 				"make a link":     failure(c.SignInLink(ctx, stale)),
 				"add a person":    failure(c.AddPerson(ctx, stale, "", domain.PersonRequest{Name: "ally"})),
 				"remove a person": failure(c.RemovePerson(ctx, stale, admin.Person.ID)),
-				"add a tenant":    failure(c.AddTenant(ctx, stale, "", domain.TenantRequest{Name: "acme", Admin: domain.PersonRequest{Name: "ally"}})),
+				"add a tenant":    failure(c.CreateTenant(ctx, stale, "", domain.TenantRequest{Name: "acme", Admin: domain.PersonRequest{Name: "ally"}})),
 				"set the rules":   failure(c.SetPolicy(ctx, stale, domain.PolicyRequest{})),
 			} {
 				assert.Equal(t, domain.CodeUnauthenticated, domain.CodeOf(err), "%s, %s: %v", name, command, err)
@@ -78,12 +78,12 @@ func TestNoTokenThatRacesAReplacementSurvivesIt(t *testing.T) {
 			var racers sync.WaitGroup
 			for range 8 {
 				racers.Go(func() {
-					if _, err := c.IssueToken(ctx, leaked, "", domain.TokenRequest{Name: "spare", Role: domain.TokenPersonal}); err != nil {
+					if _, err := c.CreateToken(ctx, leaked, "", domain.TokenRequest{Name: "spare", Role: domain.TokenPersonal}); err != nil {
 						assert.Equal(t, domain.CodeUnauthenticated, domain.CodeOf(err), err)
 					}
 				})
 			}
-			fresh, err := c.IssueTokenFor(ctx, r.Caller, bo.Person.ID)
+			fresh, err := c.ReplaceToken(ctx, r.Caller, bo.Person.ID)
 			racers.Wait()
 			require.NoError(t, err)
 			for _, token := range storetest.Must(r.Store.Tokens(ctx, bo.Owner, domain.PageRequest{Limit: 100}))(t).Items {

@@ -12,7 +12,7 @@ import (
 // command commits a change to a run that is the caller's, and then rings its workflow.
 func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
 	return c.intervene(ctx, caller, id, signal, func(tx *store.RunTx) error {
-		if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.CreatedBy); err != nil {
+		if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.TokenID); err != nil {
 			return err
 		}
 		return change(tx)
@@ -42,7 +42,7 @@ func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.Ru
 		if err != nil {
 			return err
 		}
-		if run = locked.Run; !caller.Sees(run.Owner, run.CreatedBy) {
+		if run = locked.Run; !caller.Sees(run.Owner, run.TokenID) {
 			return domain.NotFound("run")
 		}
 		locked.NeedsWake()

@@ -58,10 +58,7 @@ type Key string
 // Server describes the server and the caller.
 func (c *Control) Server(caller domain.Caller) domain.Server {
 	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), FormerKeys: c.Keys.Former,
-		Models: []string{}, Caller: caller.Token, Tenant: caller.Tenant, Person: caller.Person}
-	if caller.Role == domain.TokenPersonal {
-		server.Models = c.offer(caller).ModelNames()
-	}
+		Token: caller.Token, Tenant: caller.Tenant, Person: caller.Person}
 	if caller.RequireHost("see Temporal") == nil {
 		server.TemporalUI = c.TemporalUI
 	}

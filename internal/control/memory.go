@@ -10,7 +10,7 @@ import (
 
 // Memories lists or searches the owner's memory.
 func (c *Control) Memories(ctx context.Context, caller domain.Caller, filter domain.MemoryFilter, page domain.PageRequest) (domain.Page[domain.Memory], error) {
-	if err := cmp.Or(caller.RequireOwner("see memory"), domain.CheckText("query", filter.Query)); err != nil {
+	if err := cmp.Or(caller.RequireOwner("see memory"), domain.CheckText("search", filter.Search)); err != nil {
 		return domain.Page[domain.Memory]{}, err
 	}
 	return c.Store.Memories(ctx, caller.Owner, filter, page)

@@ -18,7 +18,7 @@ func (c *Control) People(ctx context.Context, caller domain.Caller, page domain.
 }
 
 // Person returns one of them, by id or by name.
-func (c *Control) Person(ctx context.Context, caller domain.Caller, id domain.UserID) (*domain.Person, error) {
+func (c *Control) Person(ctx context.Context, caller domain.Caller, id domain.PersonID) (*domain.Person, error) {
 	if err := caller.RequirePerson("look a person up"); err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (c *Control) AddPerson(ctx context.Context, caller domain.Caller, key Key, 
 		return added, err
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
-		id, err := createOnce(ctx, tx, caller, key, "person", request, func() (domain.UserID, error) {
+		id, err := createOnce(ctx, tx, caller, key, "person", request, func() (domain.PersonID, error) {
 			added, err = addPerson(ctx, tx, caller, caller.Owner.TenantID, request)
 			return added.ID, err
 		})
@@ -60,7 +60,7 @@ func tokenFrom(admin domain.Caller, to domain.Person) domain.Token {
 	return domain.Token{Owner: to.Owner(), Name: "from " + admin.Person.Name, Role: domain.TokenPersonal}
 }
 
-func reread(ctx context.Context, tx *store.Tx, tenant domain.TenantID, id domain.UserID, into *domain.NewPerson) error {
+func reread(ctx context.Context, tx *store.Tx, tenant domain.TenantID, id domain.PersonID, into *domain.NewPerson) error {
 	stored, err := tx.Person(ctx, tenant, id)
 	if err == nil {
 		into.Person = *stored
@@ -69,12 +69,12 @@ func reread(ctx context.Context, tx *store.Tx, tenant domain.TenantID, id domain
 }
 
 // ChangePerson changes a person's role, address or right to send. Once it has returned, nothing is claimed on what they have lost.
-func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id domain.UserID, change domain.PersonChange) (*domain.Person, error) {
+func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id domain.PersonID, change domain.PersonChange) (*domain.Person, error) {
 	return c.changePerson(ctx, caller, id, func(person *domain.Person, _ time.Time) error { return person.Change(change) })
 }
 
 // RemovePerson ends a person's credentials, grants and Gmail connection, and cancels their open runs. Their records stay. Asking again is harmless.
-func (c *Control) RemovePerson(ctx context.Context, caller domain.Caller, id domain.UserID) (*domain.Person, error) {
+func (c *Control) RemovePerson(ctx context.Context, caller domain.Caller, id domain.PersonID) (*domain.Person, error) {
 	return c.changePerson(ctx, caller, id, func(person *domain.Person, now time.Time) error {
 		if !person.Removed() {
 			person.RemovedAt = now
@@ -83,7 +83,7 @@ func (c *Control) RemovePerson(ctx context.Context, caller domain.Caller, id dom
 	})
 }
 
-func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id domain.UserID, change func(*domain.Person, time.Time) error) (person *domain.Person, err error) {
+func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id domain.PersonID, change func(*domain.Person, time.Time) error) (person *domain.Person, err error) {
 	if err := caller.RequireAdmin("change people"); err != nil {
 		return nil, err
 	}
@@ -109,8 +109,8 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 	})
 }
 
-// IssueTokenFor gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
-func (c *Control) IssueTokenFor(ctx context.Context, caller domain.Caller, id domain.UserID) (issued domain.IssuedToken, err error) {
+// ReplaceToken gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
+func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, id domain.PersonID) (issued domain.IssuedToken, err error) {
 	if err := caller.RequireAdmin("issue a token for another person"); err != nil {
 		return issued, err
 	}

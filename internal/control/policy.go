@@ -43,7 +43,7 @@ func (c *Control) SetPolicy(ctx context.Context, caller domain.Caller, request d
 
 // checkApprover refuses a name whose yes could never come. An owner's can, in their own runs.
 func (c *Control) checkApprover(ctx context.Context, caller domain.Caller, field, name string) error {
-	switch person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.UserID(name)); {
+	switch person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.PersonID(name)); {
 	case err != nil && domain.CodeOf(err) != domain.CodeNotFound:
 		return err
 	case err != nil || person.Name != name || person.Removed():

@@ -35,7 +35,7 @@ func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.P
 		}
 	}
 	return c.decide(ctx, caller, "approve", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
-		first := proposal.Status == domain.ProposalPending && !proposal.ApprovedBy(caller.Owner.UserID)
+		first := proposal.Status == domain.ProposalPending && !proposal.ApprovedBy(caller.Owner.PersonID)
 		err := tx.Approve(caller.ActorFor(proposal.Owner), proposal, request)
 		if err == nil && first && request.Grant != nil {
 			_, err = tx.Tx.AddGrant(ctx, grant)

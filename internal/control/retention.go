@@ -33,7 +33,7 @@ func (c *Control) EraseWorkItem(ctx context.Context, caller domain.Caller, id do
 
 // wiped follows a committed erasure into the database's file. If that fails, the erasure stands.
 func (c *Control) wiped(ctx context.Context, done domain.Erasure, err error) (domain.Erasure, error) {
-	if err != nil || done.DryRun {
+	if err != nil || done.Preview {
 		return done, err
 	}
 	if _, err := c.Store.Wipe(ctx); err != nil {

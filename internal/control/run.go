@@ -11,7 +11,7 @@ import (
 // Run returns a run.
 func (c *Control) Run(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
 	run, err := c.Store.Run(ctx, id)
-	if err == nil && !caller.Sees(run.Owner, run.CreatedBy) {
+	if err == nil && !caller.Sees(run.Owner, run.TokenID) {
 		return nil, domain.NotFound("run")
 	}
 	return run, err
@@ -23,7 +23,7 @@ func (c *Control) heldRun(ctx context.Context, caller domain.Caller, id domain.R
 	if err != nil {
 		return nil, err
 	}
-	return run, caller.RequireHold("run", run.Owner, run.CreatedBy)
+	return run, caller.RequireHold("run", run.Owner, run.TokenID)
 }
 
 // Runs lists runs, newest first.
@@ -72,7 +72,7 @@ func (c *Control) Pause(ctx context.Context, caller domain.Caller, id domain.Run
 // stop lets an admin pause or cancel anyone's run.
 func stop(caller domain.Caller, tx *store.RunTx, how func(domain.Actor) error) error {
 	by := caller.ActorFor(tx.Run.Owner)
-	if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.CreatedBy); err != nil && by.Kind != domain.ActorAdmin {
+	if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.TokenID); err != nil && by.Kind != domain.ActorAdmin {
 		return err
 	}
 	return how(by)

@@ -29,14 +29,15 @@ func (c *Control) KeptReport(ctx context.Context, caller domain.Caller, id domai
 
 // ProfileUsages adds up the reports of ended runs for each profile version. It first makes those that the sweep has yet to.
 func (c *Control) ProfileUsages(ctx context.Context, caller domain.Caller, filter domain.UsageFilter, page domain.PageRequest) (domain.Page[domain.ProfileUsage], error) {
-	err := cmp.Or(caller.RequireOwner("read usage"), domain.CheckLine("profile", filter.Profile))
+	ended, _, err := c.period(ctx, filter.Dates)
+	err = cmp.Or(caller.RequireOwner("read usage"), err, domain.CheckLine("profile", filter.Profile))
 	for more := true; more && err == nil; {
 		more, err = c.Store.Summarize(ctx, summariesAtOnce)
 	}
 	if err != nil {
 		return domain.Page[domain.ProfileUsage]{}, err
 	}
-	usages, err := c.Store.ProfileUsages(ctx, caller.Owner, filter)
+	usages, err := c.Store.ProfileUsages(ctx, caller.Owner, filter.Profile, ended)
 	if err != nil {
 		return domain.Page[domain.ProfileUsage]{}, err
 	}

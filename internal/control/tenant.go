@@ -16,8 +16,8 @@ func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain
 	return c.Store.Tenants(ctx, page)
 }
 
-// AddTenant makes a tenant and its first admin.
-func (c *Control) AddTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
+// CreateTenant makes a tenant and its first admin.
+func (c *Control) CreateTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
 	request.Name, request.Admin.Role = domain.Handle(request.Name), domain.RoleAdmin
 	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
 		return added, err
@@ -40,7 +40,7 @@ func (c *Control) AddTenant(ctx context.Context, caller domain.Caller, key Key, 
 		if err := tx.SetWebhooks(ctx, *tenant, c.Endpoints.Describe(c.PublicURL)); err != nil {
 			return err
 		}
-		return reread(ctx, tx, id, domain.UserID(request.Admin.Name), &added.Admin)
+		return reread(ctx, tx, id, domain.PersonID(request.Admin.Name), &added.Admin)
 	})
 	return added, err
 }

@@ -61,7 +61,7 @@ func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id do
 	if err := caller.RequireWork("write a Work Item"); err != nil {
 		return nil, err
 	}
-	item = &domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID}
+	item = &domain.WorkItem{Owner: caller.Owner, TokenID: caller.ID}
 	if id != "" {
 		if item, err = tx.LockWorkItem(ctx, caller, id); err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func supersede(ctx context.Context, tx *store.Tx, item domain.WorkItemID) ([]dom
 // WorkItem returns a Work Item at one revision. Revision 0 is the newest.
 func (c *Control) WorkItem(ctx context.Context, caller domain.Caller, id domain.WorkItemID, revision int) (*domain.WorkItem, error) {
 	item, err := c.Store.WorkItem(ctx, id, revision)
-	if err == nil && !caller.Sees(item.Owner, item.CreatedBy) {
+	if err == nil && !caller.Sees(item.Owner, item.TokenID) {
 		return nil, domain.NotFound("Work Item")
 	}
 	return item, err
@@ -118,7 +118,7 @@ func (c *Control) requireWorkItem(ctx context.Context, caller domain.Caller, id 
 	if err != nil {
 		return err
 	}
-	return caller.RequireHold("Work Item", item.Owner, item.CreatedBy)
+	return caller.RequireHold("Work Item", item.Owner, item.TokenID)
 }
 
 // WorkItems lists Work Items, the last changed first.

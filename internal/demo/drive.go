@@ -18,9 +18,9 @@ type Caller func(domain.CallRequest) (domain.Call, error)
 // waits for the owner's decision and its outcome, and finishes the run.
 func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
 	sending, err := Propose(func(request domain.CallRequest) (domain.Call, error) {
-		call, err := api.Submit(ctx, run, request)
+		call, err := api.SubmitCall(ctx, run, request)
 		for err == nil && !call.Status.Settled() {
-			call, err = api.Call(ctx, run, call.ID, time.Minute)
+			call, err = api.GetCall(ctx, run, call.ID, time.Minute)
 		}
 		return call, err
 	})
@@ -31,7 +31,7 @@ func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
 	if sending.Error != nil {
 		answer = "Ada's mail is left for you, since " + sending.Error.Message + "."
 	}
-	_, err = api.Finish(ctx, run, domain.FinishRequest{Answer: answer})
+	_, err = api.FinishRun(ctx, run, domain.FinishRequest{Answer: answer})
 	return err
 }
 

@@ -58,7 +58,7 @@ func (a *Archive) AddTrail(entries iter.Seq2[domain.TrailEntry, error]) error {
 }
 
 // AddRun adds a run's bundle.
-func (a *Archive) AddRun(bundle domain.Evidence, ownerID domain.UserID, owner string) error {
+func (a *Archive) AddRun(bundle domain.Evidence, ownerID domain.PersonID, owner string) error {
 	found, _ := report(bundle) // A ledger that breaks the rules is packed all the same, for verify to show.
 	for _, row := range decisions(a.manifest, bundle, found) {
 		row.OwnerID, row.Owner = ownerID, owner

@@ -28,7 +28,7 @@ func decisions(manifest domain.AuditManifest, bundle domain.Evidence, found Repo
 			action, starter := actions[row.ProposalID], bundle.Events[0].Actor
 			row.Describe(action.Terms)
 			row.Outcome, row.Withdrawn = action.Status, row.Kind == domain.AuditApproval && withdrawn[row.ProposalID]
-			row.OwnerID, row.Owner = starter.UserID, starter.Name
+			row.OwnerID, row.Owner = starter.PersonID, starter.Name
 			rows = append(rows, row)
 		}
 	}

@@ -36,7 +36,7 @@ func pack(t *testing.T, runs ...*storetest.Fixture) contents {
 		}
 	}))
 	for _, run := range runs {
-		require.NoError(t, archive.AddRun(sign(t, serverKey, run.Run(), run.Ledger()), run.Caller.Owner.UserID, run.Caller.Person.Name))
+		require.NoError(t, archive.AddRun(sign(t, serverKey, run.Run(), run.Ledger()), run.Caller.Owner.PersonID, run.Caller.Person.Name))
 	}
 	require.NoError(t, archive.Close())
 	files, reader := contents{}, storetest.Must(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))(t)

@@ -26,7 +26,7 @@ type Keys struct {
 type Purpose string
 
 // TokenOf ties a sealed refresh token to its owner, so that it cannot be moved to another's row.
-func TokenOf(owner domain.Owner) Purpose { return Purpose("gmail token of " + owner.UserID) }
+func TokenOf(owner domain.Owner) Purpose { return Purpose("gmail token of " + owner.PersonID) }
 
 // Load reads the keys from the data folder, making them on first use.
 func Load(dir datadir.Dir) (*Keys, error) {

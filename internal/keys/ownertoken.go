@@ -37,7 +37,7 @@ func issueOwnerToken(ctx context.Context, dir datadir.Dir, records *store.Store)
 	}
 	var issued domain.IssuedToken
 	if err := records.Update(ctx, func(tx *store.Tx) error {
-		first, err := tx.Person(ctx, owner.TenantID, owner.UserID)
+		first, err := tx.Person(ctx, owner.TenantID, owner.PersonID)
 		if err != nil {
 			return err
 		}

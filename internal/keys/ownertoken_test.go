@@ -22,7 +22,7 @@ func TestThereIsAnOwnersTokenOnlyWhileThereIsAFirstPerson(t *testing.T) {
 	second := ensure()
 	assert.NotEqual(t, first, second)
 
-	require.NoError(t, f.Place.Exec(ctx, "UPDATE users SET removed_at = 1"))
+	require.NoError(t, f.Place.Exec(ctx, "UPDATE people SET removed_at = 1"))
 	require.ErrorIs(t, keys.RotateOwnerToken(ctx, dir, f.Store), keys.ErrNoOwner)
 	_, err := keys.EnsureOwnerToken(ctx, dir, f.Store)
 	require.ErrorIs(t, err, keys.ErrNoOwner)

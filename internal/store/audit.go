@@ -38,7 +38,7 @@ func (tx *Tx) saveAudit(ctx context.Context) error {
 			return err
 		}
 		if err := changes.insert(ctx, tx.Queries, &change, fixed("tenant_id", &entry.tenant),
-			fixed("kind", new(change.Type.Kind())), fixed("actor_id", &change.Actor.UserID)); err != nil {
+			fixed("kind", new(change.Type.Kind())), fixed("actor_id", &change.Actor.PersonID)); err != nil {
 			return err
 		}
 	}
@@ -46,7 +46,7 @@ func (tx *Tx) saveAudit(ctx context.Context) error {
 }
 
 // ownerName is a column of any table with an owner_id.
-const ownerName = "COALESCE((SELECT name FROM users WHERE users.id = owner_id), '')"
+const ownerName = "COALESCE((SELECT name FROM people WHERE people.id = owner_id), '')"
 
 // A grant's condition is read from the grant, so that an erasure has one place to take it from.
 var trail = table[domain.TrailEntry]{name: "changes", columns: func(e *domain.TrailEntry) []column {

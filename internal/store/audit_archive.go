@@ -22,7 +22,7 @@ func (q Queries) AuditSize(ctx context.Context, caller domain.Caller, query doma
 // AuditedRun is a run with a decision in an answer.
 type AuditedRun struct {
 	ID      domain.RunID
-	OwnerID domain.UserID
+	OwnerID domain.PersonID
 	Owner   string
 }
 

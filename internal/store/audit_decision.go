@@ -42,6 +42,6 @@ func (r *RunTx) saveDecisions(ctx context.Context, sealed []domain.Event) (err e
 }
 
 func (r *RunTx) saveDecision(ctx context.Context, row domain.AuditRow) error {
-	row.OwnerID = r.Run.Owner.UserID
-	return decisions.insert(ctx, r.Tx.Queries, &row, fixed("tenant_id", &r.Run.Owner.TenantID), fixed("actor_id", &row.By.UserID))
+	row.OwnerID = r.Run.Owner.PersonID
+	return decisions.insert(ctx, r.Tx.Queries, &row, fixed("tenant_id", &r.Run.Owner.TenantID), fixed("actor_id", &row.By.PersonID))
 }

@@ -89,7 +89,7 @@ func TestAuditFiltersAndPagesAlike(t *testing.T) {
 			all := auditOf(t, f, f.Caller, domain.AuditQuery{}, 100)
 			require.Len(t, all, 8, "the tenant, three people, the policy and three decisions")
 			require.True(t, slices.IsSortedFunc(all, func(a, b domain.AuditRow) int { return a.At.Compare(b.At) }))
-			queries := []domain.AuditQuery{{}, {Tool: domain.ToolMailSend}, {Tool: "other"}, {ApproverID: bo.Owner.UserID},
+			queries := []domain.AuditQuery{{}, {Tool: domain.ToolMailSend}, {Tool: "other"}, {ApproverID: bo.Owner.PersonID},
 				{Period: domain.Period{From: all[7].At}}, {Period: domain.Period{Before: all[7].At}}}
 			for _, kind := range domain.AuditKinds {
 				queries = append(queries, domain.AuditQuery{Kind: kind})
@@ -128,7 +128,7 @@ func TestAuditPagesThroughAHundredThousandDecisionsByIndex(t *testing.T) {
 		hour := domain.Period{From: rows[0].At, Before: rows[0].At.Add(time.Hour)}
 		for _, caller := range []domain.Caller{f.Caller, owner} {
 			for _, query := range []domain.AuditQuery{{}, {Period: hour}, {Tool: domain.ToolMailSend}, {Tool: "rare", Period: hour},
-				{ApproverID: owner.Owner.UserID, Tool: domain.ToolMailSend}, {Kind: domain.AuditEdit}} {
+				{ApproverID: owner.Owner.PersonID, Tool: domain.ToolMailSend}, {Kind: domain.AuditEdit}} {
 				plan := storetest.Must(f.Store.AuditPlan(t.Context(), caller, query, fmt.Sprintf("%d.%s.%d", middle.At.UnixMicro(), middle.RunID, middle.Seq)))(t)
 				assert.Regexp(t, `decisions_by_\w+ \(.*\(at,run_id,seq\)>|Index Cond: .*ROW\(at, run_id, seq\) >`, plan, "%+v", query)
 				assert.NotRegexp(t, `TEMP B-TREE|Sort|Seq Scan on decisions`, plan, "%+v", query)

@@ -39,10 +39,10 @@ func (r *RunTx) CallByKey(ctx context.Context, request domain.CallRequest) (*dom
 	if err := r.Tx.lockOwner(ctx, r.Run.Owner); err != nil {
 		return nil, err
 	}
-	return calls.get(ctx, r.Tx.Queries, "WHERE owner_id = $1 AND key_hash = $2 AND key_hash <> ''", r.Run.Owner.UserID, request.KeyHash(r.Run.ID))
+	return calls.get(ctx, r.Tx.Queries, "WHERE owner_id = $1 AND key_hash = $2 AND key_hash <> ''", r.Run.Owner.PersonID, request.KeyHash(r.Run.ID))
 }
 
 // KeyedCall returns a call of the owner's, in any run, if it has a key.
 func (q Queries) KeyedCall(ctx context.Context, owner domain.Owner, id domain.CallID) (*domain.Call, error) {
-	return calls.get(ctx, q, "WHERE owner_id = $1 AND id = $2 AND key_hash <> ''", owner.UserID, id)
+	return calls.get(ctx, q, "WHERE owner_id = $1 AND id = $2 AND key_hash <> ''", owner.PersonID, id)
 }

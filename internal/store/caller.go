@@ -18,7 +18,7 @@ var tokens = table[domain.Token]{name: "tokens", noun: "token", columns: func(t 
 }}
 
 var callers = table[domain.Caller]{noun: "token", name: `tokens JOIN (SELECT id AS owner_id, name AS person, email, role AS person_role, may_send,
-		created_at AS joined_at FROM users WHERE removed_at IS NULL) AS people USING (owner_id)`, columns: func(c *domain.Caller) []column {
+		created_at AS joined_at FROM people WHERE removed_at IS NULL) AS standing USING (owner_id)`, columns: func(c *domain.Caller) []column {
 	p := &c.Person
 	return append(tokens.columns(&c.Token), fixed("owner_id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("person", &p.Name), fixed("email", &p.Email),
 		fixed("person_role", &p.Role), fixed("may_send", &p.MaySend), fixed("joined_at", asTime(&p.CreatedAt)),
@@ -62,7 +62,7 @@ func (q Queries) caller(ctx context.Context, column, value string) (*domain.Call
 
 // Token returns one of an owner's tokens.
 func (q Queries) Token(ctx context.Context, owner domain.Owner, id domain.TokenID) (*domain.Token, error) {
-	return tokens.get(ctx, q, "WHERE owner_id = $1 AND id = $2", owner.UserID, id)
+	return tokens.get(ctx, q, "WHERE owner_id = $1 AND id = $2", owner.PersonID, id)
 }
 
 // Tokens lists an owner's API tokens and sign-ins, oldest first.
@@ -75,12 +75,12 @@ func (q Queries) Tokens(ctx context.Context, owner domain.Owner, request domain.
 
 // RevokeToken ends one of an owner's tokens, and the sign-ins that descend from it.
 func (tx *Tx) RevokeToken(ctx context.Context, by domain.Actor, owner domain.Owner, id domain.TokenID) error {
-	return tx.revoke(ctx, by, "WHERE owner_id = $1 AND (id = $2 OR root_id = $2) AND revoked_at IS NULL", owner.UserID, id)
+	return tx.revoke(ctx, by, "WHERE owner_id = $1 AND (id = $2 OR root_id = $2) AND revoked_at IS NULL", owner.PersonID, id)
 }
 
 // RevokePersonalTokens ends every credential with which a person decides.
 func (tx *Tx) RevokePersonalTokens(ctx context.Context, by domain.Actor, owner domain.Owner) error {
-	return tx.revoke(ctx, by, "WHERE owner_id = $1 AND role = 'personal' AND revoked_at IS NULL", owner.UserID)
+	return tx.revoke(ctx, by, "WHERE owner_id = $1 AND role = 'personal' AND revoked_at IS NULL", owner.PersonID)
 }
 
 func (tx *Tx) revoke(ctx context.Context, by domain.Actor, where string, args ...any) error {

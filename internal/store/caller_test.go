@@ -24,7 +24,7 @@ func TestSecretIsKeptOnlyAsAHashAndEndsWithItsToken(t *testing.T) {
 			require.NoError(t, f.Store.Update(t.Context(), func(tx *store.Tx) error { return tx.RevokeToken(t.Context(), domain.Operator, owner, caller.ID) }))
 			return refusal(f.Store.Caller(t.Context(), secret))
 		}
-		assert.Empty(t, revokeAs(domain.Owner{TenantID: caller.Owner.TenantID, UserID: "usr_other"}))
+		assert.Empty(t, revokeAs(domain.Owner{TenantID: caller.Owner.TenantID, PersonID: "per_other"}))
 		assert.Equal(t, domain.CodeNotFound, revokeAs(caller.Owner))
 	})
 }

@@ -43,7 +43,7 @@ func (r *RunTx) AddCase(ctx context.Context, request domain.CaseRequest) (domain
 
 // Case returns one of an owner's cases.
 func (q Queries) Case(ctx context.Context, owner domain.Owner, id domain.CaseID) (*domain.Case, error) {
-	return savedCases.get(ctx, q, "WHERE owner_id = $1 AND id = $2 AND "+keptCase, owner.UserID, id)
+	return savedCases.get(ctx, q, "WHERE owner_id = $1 AND id = $2 AND "+keptCase, owner.PersonID, id)
 }
 
 // Cases lists an owner's cases, newest first.
@@ -55,7 +55,7 @@ func (q Queries) Cases(ctx context.Context, owner domain.Owner, request domain.P
 
 // LockCases returns an owner's cases, oldest first, and keeps them from being deleted until the transaction ends.
 func (tx *Tx) LockCases(ctx context.Context, owner domain.Owner) ([]domain.Case, error) {
-	return savedCases.list(ctx, tx.Queries, "WHERE owner_id = $1 AND "+keptCase+" ORDER BY created_at, id"+tx.dialect.forUpdate, owner.UserID)
+	return savedCases.list(ctx, tx.Queries, "WHERE owner_id = $1 AND "+keptCase+" ORDER BY created_at, id"+tx.dialect.forUpdate, owner.PersonID)
 }
 
 // DeleteCase removes a case's content, unless a trial is using it.

@@ -24,7 +24,7 @@ func fixed[T any](name string, pointer *T) column { return column{name, pointer,
 func mutable[T any](name string, pointer *T) column { return column{name, pointer, true} }
 
 func owned(owner *domain.Owner) []column {
-	return []column{fixed("tenant_id", &owner.TenantID), fixed("owner_id", &owner.UserID)}
+	return []column{fixed("tenant_id", &owner.TenantID), fixed("owner_id", &owner.PersonID)}
 }
 
 // value returns the column as the driver will see it, which is comparable.

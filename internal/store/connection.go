@@ -18,7 +18,7 @@ var connections = table[Connection]{name: "connections", noun: "connection", col
 
 // Connection returns the owner's link to Gmail. Its status says if there has never been one.
 func (q Queries) Connection(ctx context.Context, owner domain.Owner) (Connection, error) {
-	found, err := connections.list(ctx, q, "WHERE owner_id = $1 AND provider = 'gmail'", owner.UserID)
+	found, err := connections.list(ctx, q, "WHERE owner_id = $1 AND provider = 'gmail'", owner.PersonID)
 	if len(found) == 0 {
 		return Connection{Connection: domain.Connection{Status: domain.ConnectionNone}}, err
 	}
@@ -37,7 +37,7 @@ var consents = table[Consent]{name: "connections", columns: func(c *Consent) []c
 
 // Consents returns every link to Gmail that its owner has not ended.
 func (q Queries) Consents(ctx context.Context) ([]Consent, error) {
-	return consents.list(ctx, q, "WHERE status <> $1 AND owner_id IN (SELECT id FROM users WHERE removed_at IS NULL) ORDER BY account", domain.ConnectionEnded)
+	return consents.list(ctx, q, "WHERE status <> $1 AND owner_id IN (SELECT id FROM people WHERE removed_at IS NULL) ORDER BY account", domain.ConnectionEnded)
 }
 
 // Connect stores the caller's new consent in place of any older.
@@ -47,7 +47,7 @@ func (s *Store) Connect(ctx context.Context, caller domain.Caller, account, seal
 			VALUES ($1, $2, 'gmail', $3, $4, $5, `+s.dialect.now+`)
 			ON CONFLICT (owner_id, provider) DO UPDATE SET account = excluded.account, status = excluded.status,
 				sealed_secret = excluded.sealed_secret, connected_at = excluded.connected_at`,
-			caller.Owner.TenantID, caller.Owner.UserID, account, domain.ConnectionConnected, sealed)
+			caller.Owner.TenantID, caller.Owner.PersonID, account, domain.ConnectionConnected, sealed)
 	})
 }
 
@@ -55,7 +55,7 @@ func (s *Store) Connect(ctx context.Context, caller domain.Caller, account, seal
 func (s *Store) BreakConnection(ctx context.Context, owner domain.Owner, sealed string) error {
 	return s.Update(ctx, func(tx *Tx) error {
 		return tx.changeConnection(ctx, owner, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
-			domain.ConnectionBroken, owner.UserID, sealed)
+			domain.ConnectionBroken, owner.PersonID, sealed)
 	})
 }
 
@@ -66,11 +66,11 @@ func (s *Store) Disconnect(ctx context.Context, caller domain.Caller) error {
 
 func (tx *Tx) disconnect(ctx context.Context, owner domain.Owner) error {
 	return tx.changeConnection(ctx, owner, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
-		domain.ConnectionEnded, owner.UserID)
+		domain.ConnectionEnded, owner.PersonID)
 }
 
 func (tx *Tx) changeConnection(ctx context.Context, owner domain.Owner, statement string, args ...any) error {
-	tx.news = append(tx.news, topic(owner.UserID))
+	tx.news = append(tx.news, topic(owner.PersonID))
 	_, err := tx.exec(ctx, statement, args...)
 	return err
 }

@@ -19,7 +19,7 @@ func (tx *Tx) AddEvaluation(ctx context.Context, evaluation *domain.Evaluation) 
 	if err := tx.lockOwner(ctx, evaluation.Owner); err != nil {
 		return err
 	}
-	switch open, err := runs.list(ctx, tx.Queries, "WHERE owner_id = $1 AND evaluation_id <> '' AND ended_at IS NULL LIMIT 1", evaluation.Owner.UserID); {
+	switch open, err := runs.list(ctx, tx.Queries, "WHERE owner_id = $1 AND evaluation_id <> '' AND ended_at IS NULL LIMIT 1", evaluation.Owner.PersonID); {
 	case err != nil:
 		return err
 	case len(open) > 0:
@@ -34,7 +34,7 @@ func (tx *Tx) AddEvaluation(ctx context.Context, evaluation *domain.Evaluation) 
 
 // Evaluation returns one of an owner's evaluations as it stands.
 func (q Queries) Evaluation(ctx context.Context, owner domain.Owner, id domain.EvaluationID) (*domain.Evaluation, error) {
-	evaluation, err := evaluations.get(ctx, q, "WHERE owner_id = $1 AND id = $2", owner.UserID, id)
+	evaluation, err := evaluations.get(ctx, q, "WHERE owner_id = $1 AND id = $2", owner.PersonID, id)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (q Queries) LatestEvaluation(ctx context.Context, owner domain.Owner, candi
 	}
 	found, err := evaluations.query(ctx, q, `WHERE owner_id = $1 AND profile = $2 AND current_version = $3
 		AND candidate_version IN (SELECT version FROM profiles WHERE owner_id = $1 AND name = $2 AND digest = $4)
-		ORDER BY created_at DESC, id LIMIT 1`, owner.UserID, candidate.Name, against, digest)
+		ORDER BY created_at DESC, id LIMIT 1`, owner.PersonID, candidate.Name, against, digest)
 	if len(found) == 0 {
 		return nil, err
 	}

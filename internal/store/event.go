@@ -39,7 +39,7 @@ func (r *RunTx) saveEvents(ctx context.Context, sealed []domain.Event) error {
 		}
 	}
 	if len(sealed) > 0 {
-		r.Tx.news = append(r.Tx.news, topic(r.Run.ID), topic(r.Run.Owner.UserID))
+		r.Tx.news = append(r.Tx.news, topic(r.Run.ID), topic(r.Run.Owner.PersonID))
 	}
 	if len(sealed) > 0 && slices.ContainsFunc(r.Proposals, func(p *domain.Proposal) bool { return r.OwnerGone || p.Verdict.Quorum != nil }) {
 		r.Tx.news = append(r.Tx.news, topic(r.Run.Owner.TenantID))

@@ -33,7 +33,7 @@ func FuzzCursorAndSearch(f *testing.F) {
 		} else {
 			require.Subset(t, all, runs.Items)
 		}
-		found, err := run.Store.Memories(t.Context(), run.Caller.Owner, domain.MemoryFilter{Query: "oolong " + text}, domain.PageRequest{})
+		found, err := run.Store.Memories(t.Context(), run.Caller.Owner, domain.MemoryFilter{Search: "oolong " + text}, domain.PageRequest{})
 		require.NoError(t, err)
 		require.Len(t, found.Items, 1)
 		require.Equal(t, tea.ID, found.Items[0].ID)

@@ -42,7 +42,7 @@ func (q Queries) Grant(ctx context.Context, owner domain.Owner, id domain.GrantI
 	if err != nil {
 		return nil, err
 	}
-	grant, err := grants.get(ctx, q, "WHERE owner_id = $1 AND id = $2", owner.UserID, id)
+	grant, err := grants.get(ctx, q, "WHERE owner_id = $1 AND id = $2", owner.PersonID, id)
 	if err == nil {
 		grant.Status = grant.StatusAt(now)
 	}
@@ -69,7 +69,7 @@ func (q Queries) Grants(ctx context.Context, owner domain.Owner, wanted domain.G
 
 // GrantsHeldBy returns a holder's grants that have not been ended.
 func (q Queries) GrantsHeldBy(ctx context.Context, owner domain.Owner, holder domain.Holder) ([]domain.Grant, error) {
-	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND "+standingGrant, owner.UserID, holder)
+	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND "+standingGrant, owner.PersonID, holder)
 }
 
 // LockGrants takes the owner's lock and reads the grants that might cover a new call of a tool, the soonest to expire first.
@@ -96,7 +96,7 @@ func (r *RunTx) Recheck(ctx context.Context, proposal *domain.Proposal) error {
 
 // loadGrants reads the grants behind the run's open proposals, and those of a tool if one is named.
 func (r *RunTx) loadGrants(ctx context.Context, tool domain.ToolName) (err error) {
-	args := arguments{r.Run.Owner.UserID}
+	args := arguments{r.Run.Owner.PersonID}
 	var wanted []string
 	if tool != "" {
 		wanted = append(wanted, "(status = 'active' AND tool = "+args.add(tool)+" AND expires_at > "+args.add(r.Now.UnixMicro())+")")
@@ -115,11 +115,11 @@ func (r *RunTx) loadGrants(ctx context.Context, tool domain.ToolName) (err error
 // PastProposals returns the latest of an owner's proposals of a tool, newest first, with their runs.
 func (q Queries) PastProposals(ctx context.Context, owner domain.Owner, tool domain.ToolName, limit int) ([]domain.Proposal, map[domain.RunID]domain.Run, error) {
 	const latest = "WHERE owner_id = $1 AND tool = $2 ORDER BY created_at DESC, id DESC LIMIT $3"
-	past, err := proposals.list(ctx, q, latest, owner.UserID, tool, limit)
+	past, err := proposals.list(ctx, q, latest, owner.PersonID, tool, limit)
 	if err != nil {
 		return nil, nil, err
 	}
-	their, err := runs.list(ctx, q, "WHERE id IN (SELECT run_id FROM proposals "+latest+")", owner.UserID, tool, limit)
+	their, err := runs.list(ctx, q, "WHERE id IN (SELECT run_id FROM proposals "+latest+")", owner.PersonID, tool, limit)
 	byID := map[domain.RunID]domain.Run{}
 	for _, run := range their {
 		byID[run.ID] = run

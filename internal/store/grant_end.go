@@ -18,7 +18,7 @@ func (tx *Tx) EndGrant(ctx context.Context, owner domain.Owner, id domain.GrantI
 		return nil, err
 	}
 	rows := track(grants)
-	found, err := rows.load(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2", owner.UserID, id)
+	found, err := rows.load(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2", owner.PersonID, id)
 	if err != nil || len(found) == 0 {
 		return nil, cmp.Or(err, domain.NotFound("grant"))
 	}
@@ -37,7 +37,7 @@ func (tx *Tx) EndGrant(ctx context.Context, owner domain.Owner, id domain.GrantI
 
 // voidGrantsOf ends the grants of a person who no longer has work of their own.
 func (tx *Tx) voidGrantsOf(ctx context.Context, by domain.Actor, owner domain.Owner) error {
-	held, err := grants.list(ctx, tx.Queries, "WHERE owner_id = $1 AND "+standingGrant+" AND expires_at > "+tx.dialect.now, owner.UserID)
+	held, err := grants.list(ctx, tx.Queries, "WHERE owner_id = $1 AND "+standingGrant+" AND expires_at > "+tx.dialect.now, owner.PersonID)
 	for i := 0; err == nil && i < len(held); i++ {
 		_, err = tx.EndGrant(ctx, owner, held[i].ID, func(grant *domain.Grant, now time.Time) error {
 			grant.Void(now)
@@ -54,7 +54,7 @@ func (r *RunTx) expireGrants(ctx context.Context) error {
 		return nil
 	}
 	_, err := r.Tx.exec(ctx, "UPDATE grants SET expires_at = $1 WHERE owner_id = $2 AND "+standingGrant+" AND run_id = $3 AND expires_at > $1"+
-		" AND EXISTS (SELECT 1 FROM users WHERE users.id = grants.owner_id"+r.Tx.dialect.forUpdate+")",
-		r.Now.UnixMicro(), r.Run.Owner.UserID, r.Run.ID)
+		" AND EXISTS (SELECT 1 FROM people WHERE people.id = grants.owner_id"+r.Tx.dialect.forUpdate+")",
+		r.Now.UnixMicro(), r.Run.Owner.PersonID, r.Run.ID)
 	return err
 }

@@ -25,7 +25,7 @@ func Create[ID ~string](ctx context.Context, tx *Tx, once Once, create func() (I
 	once.Key = string(domain.DigestOf([]byte(string(caller.ID) + once.Key)))
 	// On Postgres this waits for a twin request to commit or roll back.
 	first, err := tx.exec(ctx, `INSERT INTO idempotency_keys (tenant_id, owner_id, token_id, key, request_hash, created)
-		VALUES ($1, $2, $3, $4, $5, '') ON CONFLICT DO NOTHING`, caller.Owner.TenantID, caller.Owner.UserID, caller.ID, once.Key, once.Request)
+		VALUES ($1, $2, $3, $4, $5, '') ON CONFLICT DO NOTHING`, caller.Owner.TenantID, caller.Owner.PersonID, caller.ID, once.Key, once.Request)
 	if err != nil {
 		return "", err
 	}

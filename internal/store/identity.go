@@ -10,11 +10,11 @@ import (
 // matchesIdentity finds, in each tenant, the person who is bound to an identity, or else the unbound one who has its address.
 const matchesIdentity = `removed_at IS NULL AND (id IN (SELECT owner_id FROM identities WHERE issuer = $1 AND subject = $2)
 	OR email <> '' AND email = $3 AND NOT EXISTS (SELECT 1 FROM identities WHERE issuer = $1
-		AND (owner_id = users.id OR subject = $2 AND identities.tenant_id = users.tenant_id)))`
+		AND (owner_id = people.id OR subject = $2 AND identities.tenant_id = people.tenant_id)))`
 
 // TenantsOf returns the tenants to which an identity can sign in.
 func (q Queries) TenantsOf(ctx context.Context, identity domain.Identity) ([]domain.Tenant, error) {
-	return tenants.list(ctx, q, "WHERE id IN (SELECT tenant_id FROM users WHERE "+matchesIdentity+") ORDER BY name", identity.Issuer, identity.Subject, identity.Email)
+	return tenants.list(ctx, q, "WHERE id IN (SELECT tenant_id FROM people WHERE "+matchesIdentity+") ORDER BY name", identity.Issuer, identity.Subject, identity.Email)
 }
 
 // Identify returns the person that an identity is in a tenant, and binds the two if this is their first meeting.
@@ -29,7 +29,7 @@ func (tx *Tx) Identify(ctx context.Context, tenant domain.TenantID, identity dom
 	first, err := tx.exec(ctx, "INSERT INTO identities (tenant_id, owner_id, issuer, subject) VALUES ($1, $2, $3, $4) ON CONFLICT (owner_id, issuer) DO NOTHING",
 		tenant, person.ID, identity.Issuer, identity.Subject)
 	if first {
-		by := domain.Actor{Kind: domain.ActorKind(person.Role), UserID: person.ID, Name: person.Name, Issuer: identity.Issuer}
+		by := domain.Actor{Kind: domain.ActorKind(person.Role), PersonID: person.ID, Name: person.Name, Issuer: identity.Issuer}
 		tx.Audit(tenant, domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID,
 			Detail: fmt.Sprintf("%s first signed in at %s, as subject %q", person.Name, identity.Issuer, identity.Subject)})
 	}

@@ -42,7 +42,7 @@ func mattersOf(person domain.Person, args *arguments) []matter {
 		matters = append(matters, unknown(own))
 	}
 	if person.Role == domain.RoleAdmin {
-		matters = append(matters, unknown(tenant+"owner_id IN (SELECT id FROM users WHERE "+tenant+ownerGone+") AND "))
+		matters = append(matters, unknown(tenant+"owner_id IN (SELECT id FROM people WHERE "+tenant+ownerGone+") AND "))
 	}
 	return matters
 }

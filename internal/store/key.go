@@ -48,10 +48,10 @@ func (tx *Tx) Reseal(ctx context.Context, reseal func(owner domain.Owner, sealed
 		owner := all[i].Owner
 		if sealed := reseal(owner, all[i].Sealed); sealed != "" {
 			kept++
-			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = $1 WHERE owner_id = $2", sealed, owner.UserID)
+			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = $1 WHERE owner_id = $2", sealed, owner.PersonID)
 		} else {
 			lost++
-			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = '', status = $1 WHERE owner_id = $2", domain.ConnectionBroken, owner.UserID)
+			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = '', status = $1 WHERE owner_id = $2", domain.ConnectionBroken, owner.PersonID)
 		}
 	}
 	if err != nil {

@@ -15,7 +15,7 @@ func (tx *Tx) LockMCPRun(ctx context.Context, token domain.Token) (*RunTx, error
 	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM tokens WHERE id = $1"+tx.dialect.forUpdate, token.ID); err != nil {
 		return nil, err
 	}
-	ids, err := runIDs.list(ctx, tx.Queries, "WHERE "+mcpRuns+" ORDER BY ended_at IS NULL DESC, created_at DESC LIMIT 1", token.Owner.UserID, token.ID)
+	ids, err := runIDs.list(ctx, tx.Queries, "WHERE "+mcpRuns+" ORDER BY ended_at IS NULL DESC, created_at DESC LIMIT 1", token.Owner.PersonID, token.ID)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
@@ -24,7 +24,7 @@ func (tx *Tx) LockMCPRun(ctx context.Context, token domain.Token) (*RunTx, error
 
 // MCPCall returns a call from any of a token's MCP runs.
 func (q Queries) MCPCall(ctx context.Context, token domain.Token, id domain.CallID) (*domain.Call, error) {
-	return calls.get(ctx, q, "WHERE id = $3 AND EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id AND "+mcpRuns+")", token.Owner.UserID, token.ID, id)
+	return calls.get(ctx, q, "WHERE id = $3 AND EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id AND "+mcpRuns+")", token.Owner.PersonID, token.ID, id)
 }
 
 // MCPTwin returns a token's newest call with this fingerprint, among those whose outcome its agent may still be after:
@@ -34,5 +34,5 @@ func (q Queries) MCPTwin(ctx context.Context, token domain.Token, fingerprint do
 			SELECT id FROM calls WHERE fingerprint = $3 AND run_id IN (SELECT id FROM runs WHERE `+mcpRuns+`
 				AND status <> 'completed' AND (ended_at IS NULL OR ended_at > `+q.dialect.now+` - $4))
 			UNION SELECT id FROM calls WHERE fingerprint = $3 AND `+openCall+` AND run_id IN (SELECT id FROM runs WHERE `+mcpRuns+`))
-		ORDER BY created_at DESC, number DESC LIMIT 1`, token.Owner.UserID, token.ID, fingerprint, domain.Day.Microseconds())
+		ORDER BY created_at DESC, number DESC LIMIT 1`, token.Owner.PersonID, token.ID, fingerprint, domain.Day.Microseconds())
 }

@@ -36,8 +36,8 @@ func (q Queries) Memories(ctx context.Context, owner domain.Owner, wanted domain
 	equal(f, "kind", wanted.Kind)
 	equal(f, "work_item_id", wanted.WorkItemID)
 	equal(f, "run_id", wanted.RunID)
-	if wanted.Query != "" {
-		return q.searchMemories(ctx, f, wanted.Query, request)
+	if wanted.Search != "" {
+		return q.searchMemories(ctx, f, wanted.Search, request)
 	}
 	return pageByTime(ctx, q, memories, f, newestFirst, request, func(m domain.Memory) (time.Time, domain.MemoryID) { return m.CreatedAt, m.ID })
 }

@@ -38,8 +38,8 @@ func TestMemorySearchIsTheSameOnBothDatabases(t *testing.T) {
 		} {
 			assert.Equal(t, want, textsOf(storetest.Must(f.Store.Recall(t.Context(), f.Run(), "", query, 10))(t)), query)
 		}
-		first := storetest.Must(f.Store.Memories(t.Context(), f.Caller.Owner, domain.MemoryFilter{Query: "invoice friday"}, domain.PageRequest{Limit: 1}))(t)
-		second := storetest.Must(f.Store.Memories(t.Context(), f.Caller.Owner, domain.MemoryFilter{Query: "invoice friday"}, domain.PageRequest{Limit: 1, Cursor: first.NextCursor}))(t)
+		first := storetest.Must(f.Store.Memories(t.Context(), f.Caller.Owner, domain.MemoryFilter{Search: "invoice friday"}, domain.PageRequest{Limit: 1}))(t)
+		second := storetest.Must(f.Store.Memories(t.Context(), f.Caller.Owner, domain.MemoryFilter{Search: "invoice friday"}, domain.PageRequest{Limit: 1, Cursor: first.NextCursor}))(t)
 		assert.Equal(t, []string{both, one}, textsOf(append(first.Items, second.Items...)))
 		assert.Empty(t, second.NextCursor)
 	})

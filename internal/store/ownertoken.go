@@ -14,8 +14,8 @@ func (tx *Tx) RevokeOwnerTokens(ctx context.Context, keep string) error {
 	if err := tx.lockAuthority(ctx, tx.dialect.lockAlone, domain.FirstTenant); err != nil {
 		return err
 	}
-	const folders = `SELECT tokens.id FROM tokens JOIN users ON users.id = owner_id JOIN tenants ON tenants.id = users.tenant_id
-		WHERE tenants.name = $1 AND users.name = $2 AND tokens.name = $3 AND tokens.role = 'personal' AND kind = 'api' AND secret_hash <> $4`
+	const folders = `SELECT tokens.id FROM tokens JOIN people ON people.id = owner_id JOIN tenants ON tenants.id = people.tenant_id
+		WHERE tenants.name = $1 AND people.name = $2 AND tokens.name = $3 AND tokens.role = 'personal' AND kind = 'api' AND secret_hash <> $4`
 	return tx.revoke(ctx, domain.Operator, "WHERE (id IN ("+folders+") OR root_id IN ("+folders+")) AND revoked_at IS NULL",
-		domain.FirstTenant, firstUser, OwnerTokenName, domain.DigestOf([]byte(keep)))
+		domain.FirstTenant, firstPerson, OwnerTokenName, domain.DigestOf([]byte(keep)))
 }

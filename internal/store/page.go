@@ -56,9 +56,9 @@ func reachOf(caller domain.Caller) *filter {
 }
 
 // ofPerson keeps to the records of one of the caller's tenant, given by id or by name, unless that is empty.
-func ofPerson(f *filter, caller domain.Caller, person domain.UserID) {
+func ofPerson(f *filter, caller domain.Caller, person domain.PersonID) {
 	if person != "" {
-		f.conditions = append(f.conditions, "owner_id = (SELECT id FROM users "+personNamed(caller.Owner.TenantID, person, &f.args)+")")
+		f.conditions = append(f.conditions, "owner_id = (SELECT id FROM people "+personNamed(caller.Owner.TenantID, person, &f.args)+")")
 	}
 }
 
@@ -70,7 +70,7 @@ func inTenant(tenant domain.TenantID) *filter {
 
 func ownedBy(owner domain.Owner) *filter {
 	f := inTenant(owner.TenantID)
-	f.conditions = append(f.conditions, "owner_id = "+f.args.add(owner.UserID))
+	f.conditions = append(f.conditions, "owner_id = "+f.args.add(owner.PersonID))
 	return f
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // People change only under their tenant's lock.
-var people = table[domain.Person]{name: "users", noun: "person", key: 1, columns: func(p *domain.Person) []column {
+var people = table[domain.Person]{name: "people", noun: "person", key: 1, columns: func(p *domain.Person) []column {
 	return []column{fixed("id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("name", &p.Name), fixed("created_at", asTime(&p.CreatedAt)),
 		mutable("email", &p.Email), mutable("role", &p.Role), mutable("may_send", &p.MaySend), mutable("removed_at", asTime(&p.RemovedAt))}
 }}
@@ -17,28 +17,28 @@ var people = table[domain.Person]{name: "users", noun: "person", key: 1, columns
 const ownerGone = "(removed_at IS NOT NULL OR role NOT IN ('admin', 'owner'))"
 
 // Person returns a member of a tenant, by id or by name.
-func (q Queries) Person(ctx context.Context, tenant domain.TenantID, id domain.UserID) (*domain.Person, error) {
+func (q Queries) Person(ctx context.Context, tenant domain.TenantID, id domain.PersonID) (*domain.Person, error) {
 	var args arguments
 	clauses := personNamed(tenant, id, &args)
 	return people.get(ctx, q, clauses, args...)
 }
 
-func personNamed(tenant domain.TenantID, idOrName domain.UserID, args *arguments) string {
+func personNamed(tenant domain.TenantID, idOrName domain.PersonID, args *arguments) string {
 	isID := "id = " + args.add(idOrName)
 	return "WHERE tenant_id = " + args.add(tenant) + " AND (" + isID + " OR name = " + args.add(domain.Handle(idOrName)) + ") ORDER BY " + isID + " DESC LIMIT 1"
 }
 
 // People lists a tenant's people, oldest first.
 func (q Queries) People(ctx context.Context, tenant domain.TenantID, request domain.PageRequest) (domain.Page[domain.Person], error) {
-	return pageByTime(ctx, q, people, inTenant(tenant), oldestFirst, request, func(p domain.Person) (time.Time, domain.UserID) { return p.CreatedAt, p.ID })
+	return pageByTime(ctx, q, people, inTenant(tenant), oldestFirst, request, func(p domain.Person) (time.Time, domain.PersonID) { return p.CreatedAt, p.ID })
 }
 
 // AddPerson gives a person their id and saves them.
-func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Person) (id domain.UserID, err error) {
+func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Person) (id domain.PersonID, err error) {
 	if err := tx.lockTenant(ctx, person.TenantID); err != nil {
 		return "", err
 	}
-	person.ID = domain.NewID[domain.UserID]("usr", Random)
+	person.ID = domain.NewID[domain.PersonID]("per", Random)
 	if person.CreatedAt, err = tx.Now(ctx); err != nil {
 		return "", err
 	}
@@ -65,7 +65,7 @@ func (tx *Tx) requireDistinct(ctx context.Context, person domain.Person) error {
 
 // ChangePerson applies change to a person. It refuses to leave the tenant without an admin.
 // One who no longer has work of their own loses their grants and their Gmail consent with it.
-func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.TenantID, id domain.UserID, change func(*domain.Person, time.Time) error) (*domain.Person, error) {
+func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.TenantID, id domain.PersonID, change func(*domain.Person, time.Time) error) (*domain.Person, error) {
 	if err := tx.lockTenant(ctx, tenant); err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (q Queries) RunsTouchedBy(ctx context.Context, person domain.Person) ([]dom
 // recheckApprovers covers a claim, or a crash, that comes between a removal and its consequences.
 func (r *RunTx) recheckApprovers(ctx context.Context, proposal *domain.Proposal) error {
 	for _, approval := range proposal.Approvals {
-		person, err := r.Tx.Person(ctx, r.Run.Owner.TenantID, approval.By.UserID)
+		person, err := r.Tx.Person(ctx, r.Run.Owner.TenantID, approval.By.PersonID)
 		if err != nil {
 			return err
 		}

@@ -24,9 +24,9 @@ var profiles = table[domain.Profile]{name: "profiles", noun: "profile", columns:
 // Profile returns one version of an owner's profile. Version 0 is the current one.
 func (q Queries) Profile(ctx context.Context, owner domain.Owner, name string, version int) (*domain.Profile, error) {
 	if version == 0 {
-		return profiles.get(ctx, q, "WHERE owner_id = $1 AND name = $2 AND "+currentVersion, owner.UserID, name)
+		return profiles.get(ctx, q, "WHERE owner_id = $1 AND name = $2 AND "+currentVersion, owner.PersonID, name)
 	}
-	return profiles.get(ctx, q, "WHERE owner_id = $1 AND name = $2 AND version = $3", owner.UserID, name, version)
+	return profiles.get(ctx, q, "WHERE owner_id = $1 AND name = $2 AND version = $3", owner.PersonID, name, version)
 }
 
 // ProfileOrNone is Profile, with an empty one for what does not exist.
@@ -64,13 +64,13 @@ func (tx *Tx) findOrAdd(ctx context.Context, owner domain.Owner, request domain.
 	if err := tx.lockOwner(ctx, owner); err != nil {
 		return nil, err
 	}
-	profile, err := profiles.get(ctx, tx.Queries, "WHERE owner_id = $1 AND name = $2 AND digest = $3 "+clause, owner.UserID, request.Name, digest)
+	profile, err := profiles.get(ctx, tx.Queries, "WHERE owner_id = $1 AND name = $2 AND digest = $3 "+clause, owner.PersonID, request.Name, digest)
 	if domain.CodeOf(err) != domain.CodeNotFound {
 		return profile, err
 	}
 	profile = &domain.Profile{ProfileRequest: request, Digest: digest}
 	if err := tx.db.QueryRowContext(ctx, "SELECT coalesce(max(version), 0) + 1, "+tx.dialect.now+" FROM profiles WHERE owner_id = $1 AND name = $2",
-		owner.UserID, request.Name).Scan(&profile.Version, asTime(&profile.CreatedAt)); err != nil {
+		owner.PersonID, request.Name).Scan(&profile.Version, asTime(&profile.CreatedAt)); err != nil {
 		return nil, err
 	}
 	return profile, profileRows.insert(ctx, tx.Queries, profile, owned(&owner)...)
@@ -98,7 +98,7 @@ func (tx *Tx) LockAdmissions(ctx context.Context, owner domain.Owner, name strin
 	if err := tx.lockOwner(ctx, owner); err != nil {
 		return nil, err
 	}
-	return admissions.list(ctx, tx.Queries, "WHERE owner_id = $1 AND name = $2 ORDER BY number", owner.UserID, name)
+	return admissions.list(ctx, tx.Queries, "WHERE owner_id = $1 AND name = $2 ORDER BY number", owner.PersonID, name)
 }
 
 // Admit makes a stored version the current one.

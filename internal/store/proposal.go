@@ -96,7 +96,7 @@ func (q Queries) Related(ctx context.Context, owner domain.Owner, wanted []domai
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	args := arguments{owner.UserID}
+	args := arguments{owner.PersonID}
 	marks := make([]string, len(wanted))
 	for i, trait := range wanted {
 		marks[i] = args.add(trait.Value)
@@ -119,7 +119,7 @@ func (r *RunTx) saveTraits(ctx context.Context) error {
 
 // RecentRecipients returns the addresses of the owner's latest executed actions.
 func (q Queries) RecentRecipients(ctx context.Context, owner domain.Owner, actions int) (addresses []string, err error) {
-	recent, err := proposals.query(ctx, q, "WHERE owner_id = $1 AND status = 'executed' ORDER BY created_at DESC LIMIT $2", owner.UserID, actions)
+	recent, err := proposals.query(ctx, q, "WHERE owner_id = $1 AND status = 'executed' ORDER BY created_at DESC LIMIT $2", owner.PersonID, actions)
 	for _, proposal := range recent {
 		addresses = append(addresses, proposal.Recipients...)
 	}

@@ -25,7 +25,7 @@ func (f *awaitsField) Value() (driver.Value, error) {
 		}
 	}
 	for _, approval := range f.proposal.Approvals {
-		lines.WriteString(approvedLine(approval.By.UserID))
+		lines.WriteString(approvedLine(approval.By.PersonID))
 	}
 	return lines.String(), nil
 }
@@ -33,9 +33,9 @@ func (f *awaitsField) Value() (driver.Value, error) {
 // Scan drops the column, which only repeats others.
 func (*awaitsField) Scan(any) error { return nil }
 
-func roleLine(role domain.Role) string         { return "\nrole " + string(role) + "\n" }
-func nameLine(name string) string              { return "\nname " + name + "\n" }
-func approvedLine(person domain.UserID) string { return "\nyes " + string(person) + "\n" }
+func roleLine(role domain.Role) string           { return "\nrole " + string(role) + "\n" }
+func nameLine(name string) string                { return "\nname " + name + "\n" }
+func approvedLine(person domain.PersonID) string { return "\nyes " + string(person) + "\n" }
 
 // awaiting is Proposal.Awaits in SQL, for a proposal that has a quorum.
 func awaiting(person domain.Person, args *arguments) string {

@@ -84,12 +84,12 @@ type eraser struct {
 	quoting map[domain.GrantID]bool
 }
 
-var errDryRun = errors.New("the erasure is rolled back")
+var errPreview = errors.New("the erasure is rolled back")
 
 // erase takes its locks in the usual order: cases, Work Item, runs, files, owner.
 func (s *Store) erase(ctx context.Context, update updater, asker *domain.Actor, request domain.EraseRequest, eraseRuns func(*eraser) error) (domain.Erasure, error) {
 	e := &eraser{EraseRequest: request, asker: asker, upTo: map[domain.WorkItemID]int{}, quoting: map[domain.GrantID]bool{},
-		done: domain.Erasure{DryRun: request.DryRun, Runs: []domain.RunID{}, Left: []domain.Remnant{}}}
+		done: domain.Erasure{Preview: request.Preview, Runs: []domain.RunID{}, Left: []domain.Remnant{}}}
 	err := update(ctx, func(tx *Tx) (err error) {
 		e.Tx = tx
 		if e.now, err = tx.Now(ctx); err != nil {
@@ -103,12 +103,12 @@ func (s *Store) erase(ctx context.Context, update updater, asker *domain.Actor, 
 				return err
 			}
 		}
-		if request.DryRun {
-			return errDryRun
+		if request.Preview {
+			return errPreview
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if err != nil && !errors.Is(err, errPreview) {
 		return domain.Erasure{}, err
 	}
 	slices.Sort(e.done.Runs)

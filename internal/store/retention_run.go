@@ -65,7 +65,7 @@ func (e *eraser) run(ctx context.Context, id, with domain.RunID) error {
 		}
 	}
 	q := e.Queries
-	given, err := grants.list(ctx, q, "WHERE owner_id = $1 AND created_at >= $2", e.owner.UserID, run.Run.CreatedAt.UnixMicro())
+	given, err := grants.list(ctx, q, "WHERE owner_id = $1 AND created_at >= $2", e.owner.PersonID, run.Run.CreatedAt.UnixMicro())
 	if err != nil {
 		return err
 	}

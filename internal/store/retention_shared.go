@@ -50,10 +50,10 @@ func (e *eraser) revision(ctx context.Context, item domain.WorkItem, files map[d
 // file locks before it looks, so that it sees a revision that is being added with the same bytes.
 func (e *eraser) file(ctx context.Context, hash domain.Digest) error {
 	const row = " FROM files WHERE owner_id = $1 AND sha256 = $2"
-	if _, err := e.db.ExecContext(ctx, "SELECT 1"+row+e.dialect.forUpdate, e.owner.UserID, hash); err != nil {
+	if _, err := e.db.ExecContext(ctx, "SELECT 1"+row+e.dialect.forUpdate, e.owner.PersonID, hash); err != nil {
 		return err
 	}
-	holders, err := revisions.list(ctx, e.Queries, "WHERE owner_id = $1 AND documents LIKE $2 ORDER BY id, revision DESC LIMIT 1", e.owner.UserID, `%"sha256":"`+hash+`"%`)
+	holders, err := revisions.list(ctx, e.Queries, "WHERE owner_id = $1 AND documents LIKE $2 ORDER BY id, revision DESC LIMIT 1", e.owner.PersonID, `%"sha256":"`+hash+`"%`)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (e *eraser) file(ctx context.Context, hash domain.Digest) error {
 		return nil
 	}
 	e.done.Files++
-	_, err = e.exec(ctx, "DELETE"+row, e.owner.UserID, hash)
+	_, err = e.exec(ctx, "DELETE"+row, e.owner.PersonID, hash)
 	return err
 }
 
@@ -71,7 +71,7 @@ func (e *eraser) grants(ctx context.Context) error {
 	if err := e.lockOwner(ctx, e.owner); err != nil {
 		return err
 	}
-	all, err := grants.list(ctx, e.Queries, "WHERE owner_id = $1 ORDER BY created_at, id", e.owner.UserID)
+	all, err := grants.list(ctx, e.Queries, "WHERE owner_id = $1 ORDER BY created_at, id", e.owner.PersonID)
 	if err != nil {
 		return err
 	}

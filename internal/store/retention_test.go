@@ -115,7 +115,7 @@ func TestErasureLeavesNoGuessableHashAndTellsCaches(t *testing.T) {
 			hashes = append(hashes, trait.Value)
 		}
 		f.Cancel()
-		erase(t, f, domain.EraseRequest{DryRun: true})
+		erase(t, f, domain.EraseRequest{Preview: true})
 		for _, hash := range hashes {
 			require.NotEmpty(t, f.Place.Holding(t, string(hash)))
 		}

@@ -10,7 +10,7 @@ import (
 
 var runs = table[domain.Run]{name: "runs", noun: "run", key: 1, columns: func(r *domain.Run) []column {
 	return append([]column{
-		fixed("id", &r.ID), fixed("created_by", &r.CreatedBy), fixed("work_item_id", &r.WorkItemID), fixed("revision", &r.Revision),
+		fixed("id", &r.ID), fixed("created_by", &r.TokenID), fixed("work_item_id", &r.WorkItemID), fixed("revision", &r.Revision),
 		fixed("parent_id", &r.ParentID), fixed("title", &r.Title), fixed("driver", &r.Driver), mutable("model", &r.Model),
 		fixed("tools", asJSON(&r.Tools)), fixed("deadline", asTime(&r.Deadline)), fixed("approval_timeout", &r.ApprovalTimeout),
 		fixed("created_at", asTime(&r.CreatedAt)), fixed("contract", asJSON(&r.Contract)),
@@ -88,7 +88,7 @@ func (q Queries) OpenRunsOf(ctx context.Context, item domain.WorkItemID) ([]doma
 
 // OpenRootsBy returns the runs that a token started and that have not ended.
 func (q Queries) OpenRootsBy(ctx context.Context, owner domain.Owner, token domain.TokenID) ([]domain.RunID, error) {
-	return runIDs.list(ctx, q, "WHERE owner_id = $1 AND created_by = $2 AND parent_id IS NULL AND ended_at IS NULL", owner.UserID, token)
+	return runIDs.list(ctx, q, "WHERE owner_id = $1 AND created_by = $2 AND parent_id IS NULL AND ended_at IS NULL", owner.PersonID, token)
 }
 
 // RunsToWake returns the runs whose workflows are behind: a change was never delivered,
@@ -117,5 +117,5 @@ func (q Queries) RunsWithStaleVerdicts(ctx context.Context, tenant domain.Tenant
 
 // RunsNeedingConnection returns an owner's runs with a step that waits for Gmail.
 func (q Queries) RunsNeedingConnection(ctx context.Context, owner domain.Owner) ([]domain.RunID, error) {
-	return runIDs.list(ctx, q, "WHERE id IN (SELECT run_id FROM steps WHERE needs_connection AND owner_id = $1)", owner.UserID)
+	return runIDs.list(ctx, q, "WHERE id IN (SELECT run_id FROM steps WHERE needs_connection AND owner_id = $1)", owner.PersonID)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -34,12 +33,12 @@ var profileUsages = table[domain.ProfileUsage]{name: "run_reports", columns: fun
 }}
 
 // ProfileUsages adds up an owner's stored summaries for each profile version, by name and then version. It reads no ledger.
-func (q Queries) ProfileUsages(ctx context.Context, owner domain.Owner, wanted domain.UsageFilter) ([]domain.ProfileUsage, error) {
+func (q Queries) ProfileUsages(ctx context.Context, owner domain.Owner, profile string, ended domain.Period) ([]domain.ProfileUsage, error) {
 	f := ownedBy(owner)
-	equal(f, "profile", wanted.Profile)
-	if wanted.Days > 0 {
-		span := time.Duration(wanted.Days) * domain.Day
-		f.conditions = append(f.conditions, "ended_at > "+q.dialect.now+" - "+f.args.add(span.Microseconds()))
+	equal(f, "profile", profile)
+	f.conditions = append(f.conditions, "ended_at >= "+f.args.add(ended.From.UnixMicro()))
+	if !ended.Before.IsZero() {
+		f.conditions = append(f.conditions, "ended_at < "+f.args.add(ended.Before.UnixMicro()))
 	}
 	usages, err := profileUsages.list(ctx, q, f.where()+" GROUP BY profile, profile_version ORDER BY profile, profile_version", f.args...)
 	for i := range usages {

@@ -70,7 +70,7 @@ func (tx *Tx) AddRun(ctx context.Context, run domain.Run) (*RunTx, error) {
 	run.ID = domain.NewID[domain.RunID]("run", Random)
 	run.RootID = cmp.Or(run.RootID, run.ID)
 	added := tx.newRunTx()
-	if err := tx.send(ctx, added.readingWorld("SELECT CAST($1 AS TEXT) AS work_item_id, CAST($2 AS TEXT) AS owner_id", run.WorkItemID, run.Owner.UserID)); err != nil {
+	if err := tx.send(ctx, added.readingWorld("SELECT CAST($1 AS TEXT) AS work_item_id, CAST($2 AS TEXT) AS owner_id", run.WorkItemID, run.Owner.PersonID)); err != nil {
 		return nil, err
 	}
 	return added, added.adopt(&runRow{Run: run})
@@ -91,8 +91,8 @@ func (r *RunTx) readingWorld(run string, args ...any) statement {
 	return statement{about: policies.name, args: args, text: `SELECT ` + r.Tx.dialect.now + `, (SELECT revision FROM work_items WHERE id = run.work_item_id),
 			EXISTS (SELECT 1 FROM connections WHERE owner_id = run.owner_id AND status = 'connected'), version, rules, tenant_rules,
 			NOT may_send, ` + ownerGone + `
-		FROM (` + run + `) AS run JOIN users ON users.id = run.owner_id JOIN policies ON policies.tenant_id = users.tenant_id
-			AND version = (SELECT max(version) FROM policies WHERE tenant_id = users.tenant_id)`,
+		FROM (` + run + `) AS run JOIN people ON people.id = run.owner_id JOIN policies ON policies.tenant_id = people.tenant_id
+			AND version = (SELECT max(version) FROM policies WHERE tenant_id = people.tenant_id)`,
 		each: func(row scanner) error {
 			return row.Scan(asTime(&r.Now), &r.LatestRevision, &r.Connected, &r.Policy.Version, asJSON(&r.Policy.Rules), asJSON(&r.Policy.Tenant), &r.SendBarred, &r.OwnerGone)
 		}}

@@ -12,7 +12,7 @@ var streams = table[string]{name: "streams", columns: func(text *string) []colum
 // An ended run takes no more, or a slow worker could write to one that has been erased.
 func (s *Store) Stream(ctx context.Context, run domain.Run, step int, text string) error {
 	return s.Update(ctx, func(tx *Tx) error {
-		tx.news = append(tx.news, topic(run.ID), topic(run.Owner.UserID))
+		tx.news = append(tx.news, topic(run.ID), topic(run.Owner.PersonID))
 		_, err := tx.exec(ctx, `INSERT INTO streams (run_id, tenant_id, owner_id, step, text)
 			SELECT id, tenant_id, owner_id, CAST($2 AS BIGINT), CAST($3 AS TEXT) FROM runs WHERE id = $1 AND ended_at IS NULL
 			ON CONFLICT (run_id) DO UPDATE SET step = excluded.step, text = excluded.text`, run.ID, step, text)

@@ -51,7 +51,7 @@ func (tx *Tx) suspendTokens(ctx context.Context, now time.Time) (int, error) {
 
 // ReinstateToken lets a suspended token be used again. Repeating it is harmless.
 func (tx *Tx) ReinstateToken(ctx context.Context, caller domain.Caller, id domain.TokenID) error {
-	token, err := tokens.get(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2"+tx.dialect.forUpdate, caller.Owner.UserID, id)
+	token, err := tokens.get(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2"+tx.dialect.forUpdate, caller.Owner.PersonID, id)
 	switch {
 	case err != nil:
 		return err

@@ -7,7 +7,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-const firstUser = "owner"
+const firstPerson = "owner"
 
 var tenants = table[domain.Tenant]{name: "tenants", noun: "tenant", columns: func(t *domain.Tenant) []column {
 	return []column{fixed("id", &t.ID), fixed("name", &t.Name), fixed("created_at", asTime(&t.CreatedAt))}
@@ -21,11 +21,11 @@ func (s *Store) FirstOwner(ctx context.Context) (owner domain.Owner, err error) 
 			return err
 		}
 		if fresh {
-			if _, err := tx.AddPerson(ctx, domain.Operator, domain.Person{TenantID: tenant.ID, Name: firstUser, Role: domain.RoleAdmin, MaySend: true}); err != nil {
+			if _, err := tx.AddPerson(ctx, domain.Operator, domain.Person{TenantID: tenant.ID, Name: firstPerson, Role: domain.RoleAdmin, MaySend: true}); err != nil {
 				return err
 			}
 		}
-		person, err := tx.Person(ctx, tenant.ID, firstUser)
+		person, err := tx.Person(ctx, tenant.ID, firstPerson)
 		if err == nil {
 			owner = person.Owner()
 		}

@@ -49,7 +49,7 @@ func (s *Store) Watch(run domain.RunID) (changed <-chan struct{}, stop func()) {
 
 // WatchOwner is Watch for all of an owner's runs, their connection, and what their tenant's approvers are asked.
 func (s *Store) WatchOwner(owner domain.Owner) (changed <-chan struct{}, stop func()) {
-	return s.watchers.watch(topic(owner.UserID), topic(owner.TenantID))
+	return s.watchers.watch(topic(owner.PersonID), topic(owner.TenantID))
 }
 
 func (w *watchers) watch(topics ...topic) (<-chan struct{}, func()) {

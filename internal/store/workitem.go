@@ -11,7 +11,7 @@ import (
 
 var revisions = table[domain.WorkItem]{name: "revisions", noun: "Work Item", key: 2, columns: func(w *domain.WorkItem) []column {
 	return append([]column{
-		fixed("id", &w.ID), fixed("revision", &w.Revision), fixed("created_by", &w.CreatedBy), fixed("title", &w.Title),
+		fixed("id", &w.ID), fixed("revision", &w.Revision), fixed("created_by", &w.TokenID), fixed("title", &w.Title),
 		fixed("erased_at", asTime(&w.ErasedAt)), fixed("erased_by", asJSON(&w.ErasedBy)), fixed("author", &w.Author), fixed("acceptance", asJSON(&w.Acceptance)),
 		fixed("instructions", &w.Instructions), fixed("documents", asJSON(&w.Documents)), fixed("created_at", asTime(&w.CreatedAt)),
 	}, owned(&w.Owner)...)
@@ -49,7 +49,7 @@ func (tx *Tx) LockWorkItem(ctx context.Context, caller domain.Caller, id domain.
 	if err != nil {
 		return nil, err
 	}
-	return item, caller.RequireHold(revisions.noun, item.Owner, item.CreatedBy)
+	return item, caller.RequireHold(revisions.noun, item.Owner, item.TokenID)
 }
 
 func (tx *Tx) lockWorkItem(ctx context.Context, id domain.WorkItemID) (*domain.WorkItem, error) {
@@ -70,7 +70,7 @@ func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []do
 	}
 	owner := item.Owner
 	if _, err := tx.exec(ctx, `INSERT INTO work_items (id, tenant_id, owner_id, created_by, revision) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET revision = excluded.revision`, item.ID, owner.TenantID, owner.UserID, item.CreatedBy, item.Revision); err != nil {
+		ON CONFLICT (id) DO UPDATE SET revision = excluded.revision`, item.ID, owner.TenantID, owner.PersonID, item.TokenID, item.Revision); err != nil {
 		return err
 	}
 	// In the order of their hashes, in which an erasure locks them too.
@@ -78,7 +78,7 @@ func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []do
 		// An empty file must be stored as empty, not as NULL. One that is there already is locked, so that no erasure takes it meanwhile.
 		if _, err := tx.exec(ctx, `INSERT INTO files (tenant_id, owner_id, sha256, content) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (owner_id, sha256) DO UPDATE SET tenant_id = excluded.tenant_id WHERE false`,
-			owner.TenantID, owner.UserID, file.SHA256, append([]byte{}, file.Content...)); err != nil {
+			owner.TenantID, owner.PersonID, file.SHA256, append([]byte{}, file.Content...)); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []do
 // Content returns a document's bytes, having checked them against its hash.
 func (q Queries) Content(ctx context.Context, owner domain.Owner, document domain.Document) ([]byte, error) {
 	var content []byte
-	if err := q.db.QueryRowContext(ctx, "SELECT content FROM files WHERE owner_id = $1 AND sha256 = $2", owner.UserID, document.SHA256).Scan(&content); err != nil {
+	if err := q.db.QueryRowContext(ctx, "SELECT content FROM files WHERE owner_id = $1 AND sha256 = $2", owner.PersonID, document.SHA256).Scan(&content); err != nil {
 		return nil, err
 	}
 	if domain.DigestOf(content) != document.SHA256 {

@@ -12,7 +12,7 @@ import (
 
 var (
 	noon     = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
-	ada      = domain.Owner{UserID: "ada"}
+	ada      = domain.Owner{PersonID: "ada"}
 	personal = domain.Token{ID: "root", Owner: ada, Role: domain.TokenPersonal, Kind: domain.TokenAPI}
 	agent    = domain.Token{ID: "bot", Owner: ada, Role: domain.TokenAgent, Kind: domain.TokenAPI}
 )
@@ -62,7 +62,7 @@ func TestWhoSharesAnAllowance(t *testing.T) {
 		{"the owner can still stop things", personal, domain.LaneStop, 3},
 		{"a sign-in at the provider", signIn("first", "", ada), domain.LaneOrdinary, 3},
 		{"a second one", signIn("second", "", ada), domain.LaneOrdinary, 0},
-		{"someone else's", signIn("third", "", domain.Owner{UserID: "bo"}), domain.LaneOrdinary, 3},
+		{"someone else's", signIn("third", "", domain.Owner{PersonID: "bo"}), domain.LaneOrdinary, 3},
 	} {
 		assert.Equal(t, turn.want, drain(throttle, turn.token, turn.lane, noon), turn.name)
 	}

@@ -88,7 +88,7 @@ func contractFields(run domain.Run) []field {
 	contract := run.Contract
 	return append(termFields(termsOf(run)), field{"Acceptance", acceptanceWords(contract.Acceptance)},
 		field{"Profile", ifSet(contract.Profile, profileWords)}, field{"Actor", cmp.Or(contract.Actor.TokenName, contract.Actor.Name, string(contract.Actor.Kind))},
-		field{"Tenant", string(contract.Tenant)}, field{"Request id", contract.RequestID}, field{"Correlation id", contract.CorrelationID},
+		field{"Tenant", string(contract.TenantID)}, field{"Request id", contract.RequestID}, field{"Correlation id", contract.CorrelationID},
 		field{"Version", count(contract.Version)})
 }
 

@@ -20,7 +20,7 @@ var memoryKinds = map[domain.MemoryKind]classWords{
 
 func (a *app) memoriesPage(r *request) error {
 	query := r.URL.Query()
-	filter := domain.MemoryFilter{Query: domain.Excerpt(strings.TrimSpace(query.Get("query")), 200), Kind: domain.MemoryKind(query.Get("kind"))}
+	filter := domain.MemoryFilter{Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200), Kind: domain.MemoryKind(query.Get("kind"))}
 	entries, err := a.control.Memories(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ type profileVersion struct {
 	*domain.Profile
 	admissions domain.Admissions
 	// review compares it with the current version, unless it is that one.
-	review *domain.ProfileReview
+	review *domain.ProfileDiff
 }
 
 func (a *app) profilePage(r *request) (err error) {
@@ -30,7 +30,7 @@ func (a *app) profilePage(r *request) (err error) {
 		return err
 	}
 	if view.Version != view.admissions.Current() {
-		if view.review, err = a.control.ReviewProfile(r.Context(), r.caller, domain.ProfileChoice{Stored: &domain.ProfileVersion{Name: view.Name, Version: view.Version}}); err != nil {
+		if view.review, err = a.control.DiffProfile(r.Context(), r.caller, domain.ProfileChoice{Stored: &domain.ProfileVersion{Name: view.Name, Version: view.Version}}); err != nil {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func (view profileVersion) path(action string) string {
 // profileFormPage makes a new profile, or the next version of the one in its address.
 func (a *app) profileFormPage(r *request) error { return a.profileForm(r, nil) }
 
-func (a *app) profileForm(r *request, review *domain.ProfileReview) error {
+func (a *app) profileForm(r *request, review *domain.ProfileDiff) error {
 	tools, err := every(r, a.control.Tools)
 	if err != nil {
 		return err

@@ -271,7 +271,7 @@ func profileView(r *request, view profileVersion) templ.Component {
 	})
 }
 
-func profileFormView(r *request, from domain.ProfileRequest, tools []domain.Tool, review *domain.ProfileReview) templ.Component {
+func profileFormView(r *request, from domain.ProfileRequest, tools []domain.Tool, review *domain.ProfileDiff) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -24,7 +24,7 @@ type approval struct {
 	// given is the grant that the owner has just given with the approval, or nil.
 	given *domain.Grant
 	// review is set on a proposal of a profile.
-	review *domain.ProfileReview
+	review *domain.ProfileDiff
 	// reader is the visitor, as a decision would name them. own is set if the proposal is theirs to change.
 	reader domain.Actor
 	own    bool
@@ -68,7 +68,7 @@ func (a *app) heldApproval(r *request) (approval, error) {
 	if err != nil {
 		return view, err
 	}
-	return view, r.caller.RequireHold("proposal", view.Owner, view.run.CreatedBy)
+	return view, r.caller.RequireHold("proposal", view.Owner, view.run.TokenID)
 }
 
 func (a *app) proposalPage(r *request) error {

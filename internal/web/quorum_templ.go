@@ -132,7 +132,7 @@ func standBy(view approval) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if view.ApprovedBy(view.reader.UserID) {
+		if view.ApprovedBy(view.reader.PersonID) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "You have approved it. Nothing is done until the others have.")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

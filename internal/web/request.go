@@ -31,7 +31,7 @@ type request struct {
 	// waiting is the inbox's count.
 	waiting int
 	// names are those of the tenant's people.
-	names map[domain.UserID]string
+	names map[domain.PersonID]string
 	// problem is why the form that was just sent was refused.
 	problem *domain.Error
 }

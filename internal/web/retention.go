@@ -40,11 +40,11 @@ func (a *app) erasePage(find func(*request) (erasable, error)) handler {
 		if err != nil {
 			return err
 		}
-		erasure, err := subject.erase(domain.EraseRequest{DryRun: r.Method != http.MethodPost, Lasting: r.PostForm.Has("lasting")})
+		erasure, err := subject.erase(domain.EraseRequest{Preview: r.Method != http.MethodPost, Lasting: r.PostForm.Has("lasting")})
 		if err != nil {
 			return r.refused(err, func(r *request) error { return r.render(cannotEraseView(r, subject)) })
 		}
-		if !erasure.DryRun {
+		if !erasure.Preview {
 			subject.title = domain.ErasedTitle
 		}
 		return r.render(eraseView(r, subject, erasure))

@@ -19,13 +19,13 @@ func (r *request) whose(owner domain.Owner) string {
 	if owner == r.caller.Owner {
 		return ""
 	}
-	return spelled(r.names[owner.UserID])
+	return spelled(r.names[owner.PersonID])
 }
 
 // meetTeam learns who is in the visitor's tenant. Those who were removed count, since their records stay.
 func (a *app) meetTeam(r *request) error {
 	people, err := every(r, a.control.People)
-	r.names = make(map[domain.UserID]string, len(people))
+	r.names = make(map[domain.PersonID]string, len(people))
 	for _, person := range people {
 		r.names[person.ID] = person.Name
 	}

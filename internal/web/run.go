@@ -34,7 +34,7 @@ type timeline struct {
 
 func (a *app) runsPage(r *request) error {
 	query := r.URL.Query()
-	filter := domain.RunFilter{Owner: domain.UserID(query.Get("owner")), Status: domain.RunStatus(query.Get("status")), Driver: domain.Driver(query.Get("driver")),
+	filter := domain.RunFilter{Owner: domain.PersonID(query.Get("owner")), Status: domain.RunStatus(query.Get("status")), Driver: domain.Driver(query.Get("driver")),
 		TaskType: strings.TrimSpace(query.Get("task_type")), Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200),
 		ParentID: domain.RunID(query.Get("parent")), Roots: query.Get("parent") == "" && query.Get("children") == ""}
 	runs, runsErr := a.control.Runs(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})

@@ -11,11 +11,9 @@ import (
 // versionsShown bounds the bars of one chart.
 const versionsShown = 12
 
-var periods = []option{{"", "All time"}, {"7", "Last 7 days"}, {"30", "Last 30 days"}, {"365", "Last year"}}
-
 func (a *app) usagePage(r *request) error {
 	query := r.URL.Query()
-	filter := domain.UsageFilter{Profile: strings.TrimSpace(query.Get("profile")), Days: min(r.position("days"), 36500)}
+	filter := domain.UsageFilter{Profile: strings.TrimSpace(query.Get("profile")), Dates: domain.Dates{From: query.Get("from"), To: query.Get("to")}}
 	usages, err := a.control.ProfileUsages(r.Context(), r.caller, filter, domain.PageRequest{Limit: versionsShown, Cursor: query.Get("cursor")})
 	if err != nil {
 		return err

@@ -67,7 +67,7 @@ func (a *app) issuePersonalToken(r *request) error {
 
 // issue answers with a page and not a redirect, since the secret is kept nowhere.
 func (a *app) issue(r *request, request domain.TokenRequest) error {
-	issued, err := a.control.IssueToken(r.Context(), r.caller, r.key(), request)
+	issued, err := a.control.CreateToken(r.Context(), r.caller, r.key(), request)
 	if err != nil {
 		return r.refused(err, a.settingsPage)
 	}

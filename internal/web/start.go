@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
@@ -34,7 +35,7 @@ func (a *app) startPage(r *request) (err error) {
 	if err := cmp.Or(readyErr, toolsErr, profilesErr); err != nil {
 		return err
 	}
-	view := startForm{readiness: ready, tools: tools, models: a.control.Server(r.caller).Models, profiles: profiles}
+	view := startForm{readiness: ready, tools: tools, models: domain.Offer{Models: a.control.Models}.ModelNames(), profiles: profiles}
 	if id := domain.WorkItemID(r.URL.Query().Get("work_item")); id != "" {
 		if view.item, err = a.heldWorkItem(r, id); err != nil {
 			return err
@@ -80,9 +81,15 @@ func (a *app) runRequest(r *request) (domain.RunRequest, error) {
 	if err != nil {
 		return domain.RunRequest{}, err
 	}
+	if model := r.text("model"); model != "" {
+		if len(terms.Models.Allow) > 0 && !slices.Contains(terms.Models.Allow, model) {
+			return domain.RunRequest{}, domain.Invalidf("model", "is not among the allowed models")
+		}
+		terms.Models.Allow = []string{model}
+	}
 	// The revision is the one that the form showed, so a newer one is not run unseen.
 	return a.withProfile(r, domain.RunRequest{WorkItemID: domain.WorkItemID(r.URL.Query().Get("work_item")), Revision: r.position("revision"),
-		Driver: domain.DriverAgent, CorrelationID: r.line("correlation_id"), Model: r.text("model"),
+		Driver: domain.DriverAgent, CorrelationID: r.line("correlation_id"),
 		Tools: terms.Tools, Budget: terms.Budget, Timeout: terms.Timeout, ApprovalTimeout: terms.ApprovalTimeout, Conditions: terms.Conditions})
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-func personPath(id domain.UserID) string { return "/team/people/" + url.PathEscape(string(id)) }
+func personPath(id domain.PersonID) string { return "/team/people/" + url.PathEscape(string(id)) }
 
 // team is all that the team page shows.
 type team struct {
@@ -27,7 +27,7 @@ func (a *app) teamPage(r *request) error {
 }
 
 func (a *app) personPage(r *request) error {
-	person, err := a.control.Person(r.Context(), r.caller, pathID[domain.UserID](r))
+	person, err := a.control.Person(r.Context(), r.caller, pathID[domain.PersonID](r))
 	if err != nil {
 		return err
 	}
@@ -50,21 +50,21 @@ func (a *app) changePerson(r *request) (string, error) {
 	if r.PostForm.Has("email") {
 		change.Email = new(r.text("email"))
 	}
-	_, err := a.control.ChangePerson(r.Context(), r.caller, pathID[domain.UserID](r), change)
+	_, err := a.control.ChangePerson(r.Context(), r.caller, pathID[domain.PersonID](r), change)
 	return "/team", err
 }
 
 func (a *app) removePerson(r *request) (string, error) {
-	_, err := a.control.RemovePerson(r.Context(), r.caller, pathID[domain.UserID](r))
+	_, err := a.control.RemovePerson(r.Context(), r.caller, pathID[domain.PersonID](r))
 	return "/team", err
 }
 
 func (a *app) renewToken(r *request) error {
-	person, err := a.control.Person(r.Context(), r.caller, pathID[domain.UserID](r))
+	person, err := a.control.Person(r.Context(), r.caller, pathID[domain.PersonID](r))
 	if err != nil {
 		return err
 	}
-	issued, err := a.control.IssueTokenFor(r.Context(), r.caller, person.ID)
+	issued, err := a.control.ReplaceToken(r.Context(), r.caller, person.ID)
 	if err != nil {
 		return r.refused(err, a.personPage)
 	}

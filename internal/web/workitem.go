@@ -44,7 +44,7 @@ func (a *app) heldWorkItem(r *request, id domain.WorkItemID) (*domain.WorkItem, 
 	if err != nil {
 		return nil, err
 	}
-	return item, r.caller.RequireHold("Work Item", item.Owner, item.CreatedBy)
+	return item, r.caller.RequireHold("Work Item", item.Owner, item.TokenID)
 }
 
 func (a *app) revisePage(r *request) error {

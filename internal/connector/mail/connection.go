@@ -24,7 +24,7 @@ type pendingConsent struct {
 }
 
 func consentPurpose(owner domain.Owner) keys.Purpose {
-	return keys.Purpose("gmail consent of " + owner.UserID)
+	return keys.Purpose("gmail consent of " + owner.PersonID)
 }
 
 // Connection returns the state of the owner's link to Gmail.

@@ -39,7 +39,7 @@ func TestPastedAddressMustAnswerThisOwnersConsent(t *testing.T) {
 	paste := func(address string) error {
 		return r.Mail.Connect(t.Context(), r.Caller, domain.ConnectRequest{RedirectedTo: address})
 	}
-	assert.ErrorContains(t, paste(consent(t, r, domain.Owner{UserID: "usr_other"})), "start again")
+	assert.ErrorContains(t, paste(consent(t, r, domain.Owner{PersonID: "per_other"})), "start again")
 	assert.ErrorContains(t, paste("http://127.0.0.1:53682/?error=access_denied"), "access_denied")
 	assert.ErrorContains(t, paste("http://127.0.0.1:53682/"), "has no code")
 

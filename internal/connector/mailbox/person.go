@@ -32,7 +32,7 @@ func (r *Rack) Of(owner domain.Owner) (*Mailbox, error) {
 	}
 	dir := r.dir
 	if owner != r.first {
-		dir = filepath.Join(dir, "people", string(owner.UserID))
+		dir = filepath.Join(dir, "people", string(owner.PersonID))
 	}
 	opened, err := Open(dir)
 	if err == nil {

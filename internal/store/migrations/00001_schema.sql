@@ -8,7 +8,7 @@ CREATE TABLE tenants (
     created_at BIGINT NOT NULL
 );
 
-CREATE TABLE users (
+CREATE TABLE people (
     id         TEXT PRIMARY KEY,
     tenant_id  TEXT NOT NULL REFERENCES tenants,
     name       TEXT NOT NULL,
@@ -17,8 +17,9 @@ CREATE TABLE users (
     may_send   BOOLEAN NOT NULL,
     created_at BIGINT NOT NULL,
     removed_at BIGINT,
-    CONSTRAINT user_name_is_unique UNIQUE (tenant_id, name)
+    CONSTRAINT person_name_is_unique UNIQUE (tenant_id, name)
 );
+CREATE INDEX people_by_email ON people (email);
 
 CREATE TABLE policies (
     tenant_id    TEXT NOT NULL REFERENCES tenants,
@@ -45,6 +46,11 @@ CREATE TABLE changes (
     hash      TEXT NOT NULL,
     PRIMARY KEY (tenant_id, seq)
 );
+CREATE INDEX changes_by_time ON changes (tenant_id, at, seq);
+CREATE INDEX changes_by_owner ON changes (tenant_id, owner_id, at, seq);
+CREATE INDEX changes_by_actor ON changes (tenant_id, actor_id, at, seq);
+CREATE INDEX changes_by_tool ON changes (tenant_id, tool, at, seq);
+CREATE INDEX changes_by_kind ON changes (tenant_id, kind, at, seq);
 
 CREATE TABLE change_heads (
     tenant_id TEXT PRIMARY KEY REFERENCES tenants,
@@ -56,7 +62,7 @@ CREATE TABLE change_heads (
 CREATE TABLE tokens (
     id          TEXT PRIMARY KEY,
     tenant_id   TEXT NOT NULL REFERENCES tenants,
-    owner_id    TEXT NOT NULL REFERENCES users,
+    owner_id    TEXT NOT NULL REFERENCES people,
     name        TEXT NOT NULL,
     role        TEXT NOT NULL,
     kind        TEXT NOT NULL,
@@ -74,7 +80,7 @@ CREATE TABLE tokens (
 
 CREATE TABLE connections (
     tenant_id     TEXT NOT NULL REFERENCES tenants,
-    owner_id      TEXT NOT NULL REFERENCES users,
+    owner_id      TEXT NOT NULL REFERENCES people,
     provider      TEXT NOT NULL,
     account       TEXT NOT NULL,
     status        TEXT NOT NULL,
@@ -85,18 +91,19 @@ CREATE TABLE connections (
 
 CREATE TABLE idempotency_keys (
     tenant_id    TEXT NOT NULL REFERENCES tenants,
-    owner_id     TEXT NOT NULL REFERENCES users,
+    owner_id     TEXT NOT NULL REFERENCES people,
     token_id     TEXT NOT NULL REFERENCES tokens,
     key          TEXT NOT NULL,
     request_hash TEXT NOT NULL,
     created      TEXT NOT NULL,
     PRIMARY KEY (token_id, key)
 );
+CREATE INDEX idempotency_keys_by_created ON idempotency_keys (created);
 
 CREATE TABLE work_items (
     id         TEXT PRIMARY KEY,
     tenant_id  TEXT NOT NULL REFERENCES tenants,
-    owner_id   TEXT NOT NULL REFERENCES users,
+    owner_id   TEXT NOT NULL REFERENCES people,
     created_by TEXT NOT NULL REFERENCES tokens,
     revision   BIGINT NOT NULL
 );
@@ -105,7 +112,7 @@ CREATE TABLE revisions (
     id           TEXT NOT NULL REFERENCES work_items,
     revision     BIGINT NOT NULL,
     tenant_id    TEXT NOT NULL REFERENCES tenants,
-    owner_id     TEXT NOT NULL REFERENCES users,
+    owner_id     TEXT NOT NULL REFERENCES people,
     created_by   TEXT NOT NULL REFERENCES tokens,
     title        TEXT NOT NULL,
     instructions TEXT NOT NULL,
@@ -122,7 +129,7 @@ CREATE INDEX revisions_by_tenant ON revisions (tenant_id, created_at, id);
 
 CREATE TABLE files (
     tenant_id TEXT NOT NULL REFERENCES tenants,
-    owner_id  TEXT NOT NULL REFERENCES users,
+    owner_id  TEXT NOT NULL REFERENCES people,
     sha256    TEXT NOT NULL,
     content   BYTEA NOT NULL,
     PRIMARY KEY (owner_id, sha256)
@@ -131,7 +138,7 @@ CREATE TABLE files (
 CREATE TABLE runs (
     id               TEXT PRIMARY KEY,
     tenant_id        TEXT NOT NULL REFERENCES tenants,
-    owner_id         TEXT NOT NULL REFERENCES users,
+    owner_id         TEXT NOT NULL REFERENCES people,
     created_by       TEXT NOT NULL REFERENCES tokens,
     work_item_id     TEXT NOT NULL,
     revision         BIGINT NOT NULL,
@@ -177,6 +184,9 @@ CREATE TABLE runs (
     CONSTRAINT only_an_ended_run_has_an_end CHECK ((status IN ('running', 'waiting', 'paused')) = (ended_at IS NULL)),
     CONSTRAINT a_held_run_has_a_reason CHECK ((status IN ('waiting', 'paused')) = (reason <> ''))
 );
+CREATE INDEX runs_to_report ON runs (id) WHERE report_wanted > report_made;
+CREATE INDEX runs_by_case ON runs (case_id) WHERE case_id <> '';
+CREATE INDEX runs_by_evaluation ON runs (evaluation_id) WHERE evaluation_id <> '';
 CREATE INDEX runs_by_owner ON runs (owner_id, created_at, id);
 CREATE INDEX runs_by_status ON runs (owner_id, status, created_at, id);
 CREATE INDEX runs_by_tenant ON runs (tenant_id, created_at, id);
@@ -309,7 +319,7 @@ CREATE INDEX proposal_traits_by_value ON proposal_traits (owner_id, value);
 CREATE TABLE grants (
     id           TEXT PRIMARY KEY,
     tenant_id    TEXT NOT NULL REFERENCES tenants,
-    owner_id     TEXT NOT NULL REFERENCES users,
+    owner_id     TEXT NOT NULL REFERENCES people,
     tool         TEXT NOT NULL,
     definition   TEXT NOT NULL,
     condition    TEXT NOT NULL,
@@ -336,7 +346,7 @@ CREATE INDEX grants_active ON grants (owner_id, tool, expires_at) WHERE status =
 CREATE TABLE memories (
     id             TEXT PRIMARY KEY,
     tenant_id      TEXT NOT NULL REFERENCES tenants,
-    owner_id       TEXT NOT NULL REFERENCES users,
+    owner_id       TEXT NOT NULL REFERENCES people,
     kind           TEXT NOT NULL,
     scope          TEXT NOT NULL,
     work_item_id   TEXT NOT NULL,
@@ -443,7 +453,7 @@ CREATE INDEX spending_by_owner ON spending (owner_id, at);
 
 CREATE TABLE profiles (
     tenant_id    TEXT NOT NULL REFERENCES tenants,
-    owner_id     TEXT NOT NULL REFERENCES users,
+    owner_id     TEXT NOT NULL REFERENCES people,
     name         TEXT NOT NULL,
     version      BIGINT NOT NULL,
     instructions TEXT NOT NULL,
@@ -452,4 +462,187 @@ CREATE TABLE profiles (
     digest       TEXT NOT NULL,
     created_at   BIGINT NOT NULL,
     PRIMARY KEY (owner_id, name, version)
+);
+
+-- The configured webhooks, without their addresses and secrets. Each has at most one message on its way.
+CREATE TABLE webhooks (
+    id           TEXT PRIMARY KEY,
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    name         TEXT NOT NULL,
+    format       TEXT NOT NULL,
+    host         TEXT NOT NULL,
+    events       TEXT NOT NULL,
+    public_url   TEXT NOT NULL,
+    bulletin     TEXT,
+    delivered_at BIGINT,
+    failed_at    BIGINT,
+    error        TEXT NOT NULL DEFAULT '',
+    CONSTRAINT webhook_name_is_unique UNIQUE (tenant_id, name)
+);
+
+-- What is in no message yet. There is no foreign key, so that removing a webhook cannot fail a run's change.
+CREATE TABLE notices (
+    id         TEXT PRIMARY KEY,
+    tenant_id  TEXT NOT NULL,
+    owner_id   TEXT NOT NULL,
+    webhook_id TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    subject    TEXT NOT NULL,
+    run_id     TEXT NOT NULL,
+    tool       TEXT NOT NULL,
+    reason     TEXT NOT NULL,
+    at         BIGINT NOT NULL
+);
+CREATE INDEX notices_by_webhook ON notices (webhook_id, at, id);
+
+-- Rows are only ever added. A profile's last one says which version is current.
+CREATE TABLE profile_admissions (
+    tenant_id   TEXT NOT NULL REFERENCES tenants,
+    owner_id    TEXT NOT NULL REFERENCES people,
+    name        TEXT NOT NULL,
+    number      BIGINT NOT NULL,
+    version     BIGINT NOT NULL,
+    kind        TEXT NOT NULL,
+    replaces    BIGINT NOT NULL,
+    proposal_id TEXT NOT NULL,
+    admitted_by TEXT NOT NULL,
+    at          BIGINT NOT NULL,
+    PRIMARY KEY (owner_id, name, number),
+    CONSTRAINT an_admission_is_of_a_version FOREIGN KEY (owner_id, name, version) REFERENCES profiles
+);
+CREATE UNIQUE INDEX a_proposal_admits_once ON profile_admissions (proposal_id) WHERE proposal_id <> '';
+
+-- A deleted case keeps its row, without content, so that erasing its run still finds its trials.
+CREATE TABLE cases (
+    id           TEXT PRIMARY KEY,
+    tenant_id    TEXT NOT NULL REFERENCES tenants,
+    owner_id     TEXT NOT NULL REFERENCES people,
+    run_id       TEXT NOT NULL REFERENCES runs,
+    work_item_id TEXT NOT NULL,
+    revision     BIGINT NOT NULL,
+    name         TEXT NOT NULL,
+    profile      TEXT NOT NULL,
+    recorded     BIGINT NOT NULL,
+    wanted       BIGINT NOT NULL,
+    rejected     BIGINT NOT NULL,
+    rulings      TEXT,
+    created_at   BIGINT NOT NULL,
+    deleted_at   BIGINT
+);
+CREATE INDEX cases_by_owner ON cases (owner_id, created_at, id);
+CREATE INDEX cases_by_run ON cases (run_id);
+
+CREATE TABLE recordings (
+    case_id   TEXT NOT NULL REFERENCES cases,
+    number    BIGINT NOT NULL,
+    tenant_id TEXT NOT NULL,
+    owner_id  TEXT NOT NULL,
+    tool      TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    error     TEXT,
+    result    TEXT,
+    PRIMARY KEY (case_id, number)
+);
+
+CREATE TABLE evaluations (
+    id                TEXT PRIMARY KEY,
+    tenant_id         TEXT NOT NULL REFERENCES tenants,
+    owner_id          TEXT NOT NULL REFERENCES people,
+    profile           TEXT NOT NULL,
+    current_version   BIGINT NOT NULL,
+    candidate_version BIGINT NOT NULL,
+    created_at        BIGINT NOT NULL,
+    CONSTRAINT a_candidate_is_a_version FOREIGN KEY (owner_id, profile, candidate_version) REFERENCES profiles
+);
+CREATE INDEX evaluations_by_owner ON evaluations (owner_id, created_at, id);
+
+-- The report of each ended root, with its numbers again as columns that can be added up. The ledger is the truth.
+CREATE TABLE run_reports (
+    run_id                TEXT PRIMARY KEY REFERENCES runs,
+    tenant_id             TEXT NOT NULL,
+    owner_id              TEXT NOT NULL,
+    ended_at              BIGINT NOT NULL,
+    report                TEXT NOT NULL,
+    profile               TEXT NOT NULL,
+    profile_version       BIGINT NOT NULL,
+    runs                  BIGINT NOT NULL,
+    completed             BIGINT NOT NULL,
+    evidence_complete     BIGINT NOT NULL,
+    rules                 BIGINT NOT NULL,
+    rules_met             BIGINT NOT NULL,
+    answers_refused       BIGINT NOT NULL,
+    calls                 BIGINT NOT NULL,
+    calls_denied          BIGINT NOT NULL,
+    calls_failed          BIGINT NOT NULL,
+    proposals             BIGINT NOT NULL,
+    warnings              BIGINT NOT NULL,
+    approved              BIGINT NOT NULL,
+    granted               BIGINT NOT NULL,
+    edited                BIGINT NOT NULL,
+    rejected              BIGINT NOT NULL,
+    lapsed                BIGINT NOT NULL,
+    tokens                BIGINT NOT NULL,
+    cost_usd              DOUBLE PRECISION NOT NULL,
+    working_seconds       DOUBLE PRECISION NOT NULL,
+    waiting_owner_seconds DOUBLE PRECISION NOT NULL,
+    waiting_other_seconds DOUBLE PRECISION NOT NULL,
+    lost_leases           BIGINT NOT NULL,
+    retries               BIGINT NOT NULL,
+    model_failures        BIGINT NOT NULL,
+    reconciled            BIGINT NOT NULL
+);
+CREATE INDEX run_reports_by_owner ON run_reports (owner_id, ended_at);
+
+-- An erasure whose bytes may still be in the SQLite file or its log. The row outlasts a crash, so the wipe does too.
+CREATE TABLE unwiped (
+    id TEXT PRIMARY KEY
+);
+
+-- An index of the ledgers' events that are decisions. It holds no content: what was decided on is read from the proposal.
+CREATE TABLE decisions (
+    run_id      TEXT NOT NULL REFERENCES runs,
+    seq         BIGINT NOT NULL,
+    tenant_id   TEXT NOT NULL,
+    owner_id    TEXT NOT NULL,
+    at          BIGINT NOT NULL,
+    kind        TEXT NOT NULL,
+    type        TEXT NOT NULL,
+    actor       TEXT NOT NULL,
+    actor_id    TEXT NOT NULL,
+    proposal_id TEXT NOT NULL REFERENCES proposals,
+    tool        TEXT NOT NULL,
+    digest      TEXT NOT NULL,
+    grant_id    TEXT NOT NULL,
+    withdrawn   BOOLEAN NOT NULL,
+    PRIMARY KEY (run_id, seq)
+);
+CREATE INDEX decisions_by_time ON decisions (tenant_id, at, run_id, seq);
+CREATE INDEX decisions_by_owner ON decisions (tenant_id, owner_id, at, run_id, seq);
+CREATE INDEX decisions_by_actor ON decisions (tenant_id, actor_id, at, run_id, seq);
+CREATE INDEX decisions_by_tool ON decisions (tenant_id, tool, at, run_id, seq);
+CREATE INDEX decisions_by_kind ON decisions (tenant_id, kind, at, run_id, seq);
+
+-- The keys that the records were written with. A signing key's fingerprint is its public half.
+CREATE TABLE server_keys (
+    kind        TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    added_at    BIGINT NOT NULL,
+    retired_at  BIGINT,
+    PRIMARY KEY (kind, fingerprint)
+);
+CREATE UNIQUE INDEX one_key_of_a_kind_is_current ON server_keys (kind) WHERE retired_at IS NULL;
+
+-- Each time that the records were put back to an earlier state.
+CREATE TABLE restores (
+    at BIGINT PRIMARY KEY
+);
+
+-- Who each person is at an identity provider, from their first sign-in there.
+CREATE TABLE identities (
+    tenant_id TEXT NOT NULL REFERENCES tenants,
+    owner_id  TEXT NOT NULL REFERENCES people,
+    issuer    TEXT NOT NULL,
+    subject   TEXT NOT NULL,
+    PRIMARY KEY (owner_id, issuer),
+    CONSTRAINT identity_is_one_person UNIQUE (issuer, subject, tenant_id)
 );

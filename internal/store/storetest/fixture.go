@@ -87,7 +87,7 @@ func (f *Fixture) SetRules(rules domain.Rules) domain.Policy {
 
 // Start returns another run, of a new Work Item, in the same store.
 func (f *Fixture) Start(caller domain.Caller, request domain.RunRequest, documents ...domain.DocumentUpload) *Fixture {
-	item := domain.WorkItem{Owner: caller.Owner, CreatedBy: caller.ID, Author: caller.Actor().Kind, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
+	item := domain.WorkItem{Owner: caller.Owner, TokenID: caller.ID, Author: caller.Actor().Kind, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
 	files := Must(domain.WorkItemRequest{Title: item.Title, Instructions: item.Instructions, Documents: documents}.Files())(f.t)
 	for _, file := range files {
 		item.Documents = append(item.Documents, file.Document)

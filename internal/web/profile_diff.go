@@ -13,7 +13,7 @@ func (a *app) saveProfile(r *request) error {
 	if err != nil {
 		return r.refused(err, a.profileFormPage)
 	}
-	review, err := a.control.ReviewProfile(r.Context(), r.caller, domain.ProfileChoice{Profile: &content})
+	review, err := a.control.DiffProfile(r.Context(), r.caller, domain.ProfileChoice{Profile: &content})
 	switch {
 	case err != nil:
 		return r.refused(err, a.profileFormPage)
@@ -37,7 +37,7 @@ func (r *request) profile() (domain.ProfileRequest, error) {
 		Functions: r.text("functions"), Defaults: terms}, err
 }
 
-func reviewMark(review domain.ProfileReview) string {
+func reviewMark(review domain.ProfileDiff) string {
 	digest, _ := domain.DigestOfJSON(review.Candidate) // It has been checked.
 	return fmt.Sprint(review.Replaces, ":", digest)
 }
@@ -65,21 +65,21 @@ func (a *app) rollBack(r *request) (string, error) {
 }
 
 // reviewOf returns what a proposal of a profile would change, and nil for any other. It is also nil for a visitor who has no say in it.
-func (a *app) reviewOf(r *request, view approval) (review *domain.ProfileReview, err error) {
+func (a *app) reviewOf(r *request, view approval) (review *domain.ProfileDiff, err error) {
 	if view.Tool == domain.ToolProfilePropose && view.run.ErasedAt.IsZero() {
-		review, err = a.control.ReviewProfile(r.Context(), r.caller, domain.ProfileChoice{ProposalID: view.ID})
+		review, err = a.control.DiffProfile(r.Context(), r.caller, domain.ProfileChoice{ProposalID: view.ID})
 	}
 	return review, optional(err)
 }
 
-func profileChanges(review domain.ProfileReview) (changed []change) {
+func profileChanges(review domain.ProfileDiff) (changed []change) {
 	for _, difference := range review.Differences {
 		changed = append(changed, change{difference.Field, wordDiff(difference.From, difference.To)})
 	}
 	return changed
 }
 
-func loosenings(review domain.ProfileReview) (lines []string) {
+func loosenings(review domain.ProfileDiff) (lines []string) {
 	for _, difference := range review.Differences {
 		if difference.Loosens != "" {
 			lines = append(lines, difference.Field+": "+difference.Loosens)

@@ -15,7 +15,7 @@ func diffProfile(ctx context.Context, c *console, args []string) error {
 	if err != nil {
 		return err
 	}
-	review, err := c.api.ReviewProfile(ctx, candidate)
+	review, err := c.api.DiffProfile(ctx, candidate)
 	if err != nil {
 		return err
 	}
@@ -27,8 +27,8 @@ func (c *console) showAdmission(ctx context.Context, proposal domain.Proposal) e
 	if proposal.Tool != domain.ToolProfilePropose || !proposal.Status.Unclaimed() {
 		return nil
 	}
-	review, err := persist(ctx, c, func() (domain.ProfileReview, error) {
-		return c.api.ReviewProfile(ctx, domain.ProfileChoice{ProposalID: proposal.ID})
+	review, err := persist(ctx, c, func() (domain.ProfileDiff, error) {
+		return c.api.DiffProfile(ctx, domain.ProfileChoice{ProposalID: proposal.ID})
 	})
 	if client.CodeOf(err) == domain.CodeForbidden { // An agent token decides nothing.
 		return nil
@@ -41,7 +41,7 @@ func (c *console) showAdmission(ctx context.Context, proposal domain.Proposal) e
 }
 
 // showReview puts what loosens after the texts, where a long one cannot push it out of sight. The candidate is as eval takes it, if it can.
-func (c *console) showReview(review domain.ProfileReview, candidate string) {
+func (c *console) showReview(review domain.ProfileDiff, candidate string) {
 	switch name := review.Candidate.Name; {
 	case review.Replaces == 0:
 		c.say("The profile %s is new. Beside a run with none:", name)

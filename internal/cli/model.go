@@ -11,14 +11,10 @@ import (
 	"github.com/countersign/countersign/internal/legible"
 )
 
-func modelsCommand() *cobra.Command {
-	return clientCommand("models", "List the server's models, the default first", func(ctx context.Context, c *console, _ []string) error {
-		models, err := c.api.Models(ctx).All()
-		if err != nil {
-			return err
-		}
-		return report(c, items[domain.ModelSpec]{models}, func() { c.showModels(models) })
-	})
+func modelCommand() *cobra.Command {
+	return parentCommand("model", "List the server's models", listCommand("List the models, the default first", func(ctx context.Context, c *console, _ []string) error {
+		return listed(c, c.api.ListModels(ctx), c.showModels)
+	}))
 }
 
 func (c *console) showModels(models []domain.ModelSpec) {

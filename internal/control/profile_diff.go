@@ -39,8 +39,8 @@ func (c *Control) proposalOf(ctx context.Context, tx *store.Tx, caller domain.Ca
 		Instructions: "Propose the next version of the profile " + change.Name + "."}}, cmp.Or(err, call.Check())
 }
 
-// ReviewProfile returns how a candidate differs from the version that it would replace, and how it did beside it.
-func (c *Control) ReviewProfile(ctx context.Context, caller domain.Caller, choice domain.ProfileChoice) (*domain.ProfileReview, error) {
+// DiffProfile returns how a candidate differs from the version that it would replace, and how it did beside it.
+func (c *Control) DiffProfile(ctx context.Context, caller domain.Caller, choice domain.ProfileChoice) (*domain.ProfileDiff, error) {
 	owner, change, err := c.reviewed(ctx, caller, choice)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (c *Control) ReviewProfile(ctx context.Context, caller domain.Caller, choic
 	if err != nil {
 		return nil, err
 	}
-	review := &domain.ProfileReview{Candidate: change.Content(), Replaces: *change.On(current).Replaces, Current: current.Version}
+	review := &domain.ProfileDiff{Candidate: change.Content(), Replaces: *change.On(current).Replaces, Current: current.Version}
 	var replaced domain.Profile
 	if review.Replaces > 0 {
 		if replaced, err = c.Store.ProfileOrNone(ctx, owner, change.Name, review.Replaces); err != nil {

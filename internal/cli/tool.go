@@ -10,22 +10,24 @@ import (
 	"github.com/countersign/countersign/internal/legible"
 )
 
-func toolsCommand() *cobra.Command {
-	return clientCommand("tools [TOOL]", "List the tools with their classes, or show one with its schema", func(ctx context.Context, c *console, args []string) error {
-		tools, err := c.api.Tools(ctx).All()
+func toolCommand() *cobra.Command {
+	return parentCommand("tool", "List the tools, or show one",
+		listCommand("List the tools, with their classes", func(ctx context.Context, c *console, _ []string) error {
+			return listed(c, c.api.ListTools(ctx), c.showTools)
+		}),
+		clientCommand("show TOOL", "Show a tool, with its schema", showTool))
+}
+
+func showTool(ctx context.Context, c *console, args []string) error {
+	for tool, err := range c.api.ListTools(ctx) {
 		if err != nil {
 			return err
 		}
-		if len(args) == 0 {
-			return report(c, items[domain.Tool]{tools}, func() { c.showTools(tools) })
+		if string(tool.Name) == args[0] {
+			return report(c, tool, func() { c.showTool(tool) })
 		}
-		for _, tool := range tools {
-			if string(tool.Name) == args[0] {
-				return report(c, tool, func() { c.showTool(tool) })
-			}
-		}
-		return fmt.Errorf("there is no tool %q; see: %s", args[0], c.commandLine("tools"))
-	})
+	}
+	return fmt.Errorf("there is no tool %q; see: %s", args[0], c.commandLine("tool list"))
 }
 
 func (c *console) showTools(tools []domain.Tool) {
