@@ -21,7 +21,7 @@ func TestCLICompletesWhatTheServerHolds(t *testing.T) {
 	s.approve(sent)
 	s.outcome(sent, domain.ProposalExecuted)
 	question := s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Which\nday?\x1b[2J"})).QuestionID
-	s.cli("people", "add", "april", "--role", "approver").ends(0)
+	s.cli("person", "add", "april", "--role", "approver").ends(0)
 	s.cli("profile", "save", "triage", "Sort the mail.").ends(0)
 	s.cli("token", "create", "helper").ends(0)
 	s.cli("grant", "create", "mail_send", "--condition", "false", "--yes").ends(0)
@@ -33,8 +33,8 @@ func TestCLICompletesWhatTheServerHolds(t *testing.T) {
 		"cancel ":            "^" + string(run.ID) + "\t[^\n]+\n:",
 		"resume ":            "^:",
 		"show run_":          "^" + string(run.ID) + "\t[^\n]+\n:",
-		"people remove ap":   "^april\tapprover\n:",
-		"people add ":        "^:",
+		"person remove ap":   "^april\tapprover\n:",
+		"person add ":        "^:",
 		"run --profile ":     "^triage\tSort the mail.\n:",
 		"token revoke ":      `tok_\w+\tagent: helper\n`,
 		"grant revoke ":      `^grt_\w+\tactive: mail_send if false\n:`,
