@@ -55,9 +55,9 @@ func (a *api) tokens() {
 		func(ctx context.Context, caller domain.Caller, in *creating[domain.TokenRequest]) (domain.IssuedToken, error) {
 			return a.control.CreateToken(ctx, caller, in.Key, in.Body)
 		})
-	route(a, post("/sign-in-links", "createSignInLink", "Get a link that signs one browser in; each request makes a new one").creating(),
-		func(ctx context.Context, caller domain.Caller, _ *none) (domain.SignInLink, error) {
-			return a.control.SignInLink(ctx, caller)
+	route(a, post("/sign-in-links", "createSignInLink", "Get a link that signs one browser in").creating(),
+		func(ctx context.Context, caller domain.Caller, in *Idempotent) (domain.SignInLink, error) {
+			return a.control.SignInLink(ctx, caller, in.Key)
 		})
 	route(a, get("/tokens", "listTokens", "List tokens and sign-ins"),
 		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Token], error) {

@@ -7,6 +7,11 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+type replaceTokenInput struct {
+	Path[domain.PersonID]
+	Idempotent
+}
+
 func (a *api) people() {
 	route(a, post("/people", "addPerson", "Add a person to the tenant").creating(),
 		func(ctx context.Context, caller domain.Caller, in *creating[domain.PersonRequest]) (domain.NewPerson, error) {
@@ -21,6 +26,8 @@ func (a *api) people() {
 		withBody(a.control.ChangePerson))
 	route(a, operation{method: http.MethodDelete, path: "/people/{id}", id: "removePerson", summary: "End a person's credentials, grants and open runs"},
 		byID(a.control.RemovePerson))
-	route(a, post("/people/{id}/token", "replaceToken", "Replace all of a person's personal tokens with a new one; each request makes a new one").creating(),
-		byID(a.control.ReplaceToken))
+	route(a, post("/people/{id}/token", "replaceToken", "Replace all of a person's personal tokens with a new one").creating(),
+		func(ctx context.Context, caller domain.Caller, in *replaceTokenInput) (domain.IssuedToken, error) {
+			return a.control.ReplaceToken(ctx, caller, in.Key, in.ID)
+		})
 }

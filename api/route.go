@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -26,7 +27,8 @@ type operation struct {
 }
 
 func (o operation) huma() huma.Operation {
-	described := huma.Operation{Method: o.method, Path: "/v1" + o.path, OperationID: o.id, Summary: o.summary,
+	collection, _, _ := strings.Cut(o.path[1:], "/")
+	described := huma.Operation{Method: o.method, Path: "/v1" + o.path, OperationID: o.id, Summary: o.summary, Tags: []string{collection},
 		DefaultStatus: http.StatusOK, MaxBodyBytes: maxBodyBytes, BodyReadTimeout: readTimeout}
 	if o.creates {
 		described.DefaultStatus = http.StatusCreated

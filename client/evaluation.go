@@ -14,6 +14,11 @@ func (c *Client) SaveCase(ctx context.Context, request domain.CaseRequest) (doma
 	return post[domain.Case](ctx, c, "/cases", request)
 }
 
+// GetCase returns a test case.
+func (c *Client) GetCase(ctx context.Context, id domain.CaseID) (domain.Case, error) {
+	return get[domain.Case](ctx, c, at("cases", id))
+}
+
 // ListCases lists test cases, newest first.
 func (c *Client) ListCases(ctx context.Context) List[domain.Case] {
 	return list[domain.Case](ctx, c, "/cases", nil)

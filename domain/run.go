@@ -74,7 +74,7 @@ type Run struct {
 	ApprovalTimeout Duration   `json:"approval_timeout"`
 	Contract        Contract   `json:"contract"`
 	Status          RunStatus  `json:"status" enum:"running,waiting,paused,completed,failed,cancelled,expired"`
-	Reason          Reason     `json:"reason" doc:"What the run waits for, or why it is paused."`
+	Reason          Reason     `json:"reason" doc:"What the run waits for: approval, question, caller, child, connection, limit or turn. Or why it is paused: owner, parent, recorded, budget_exhausted, revision_superseded, step_failed or restored."`
 	Error           *Error     `json:"error,omitempty" doc:"The failure that paused the run, or ended a child."`
 	Usage           Usage      `json:"usage" doc:"With that of the children that have ended."`
 	Lent            Usage      `json:"lent,omitzero" doc:"The budgets of its open children."`

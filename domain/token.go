@@ -29,7 +29,7 @@ const (
 
 // SignInLink signs one browser in.
 type SignInLink struct {
-	URL       string    `json:"url"`
+	URL       string    `json:"url,omitempty" doc:"Shown once. A request repeated with its Idempotency-Key does not get it again."`
 	ExpiresAt time.Time `json:"expires_at"`
 }
 

@@ -54,6 +54,11 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 		send := func(to, subject, body string) string {
 			return `{"tool": "mail_send", "arguments": {"to": ["` + to + `"], "subject": "` + subject + `", "body": "` + body + `"}}`
 		}
+		grant := func(more string) string {
+			return `{"tool": "mail_send", "condition": "true", "scope": "standing", "expires_in": "1h", ` + more + `}`
+		}
+		reader := must(s.api.CreateToken(t.Context(), domain.TokenRequest{Name: "reader", Tools: []domain.ToolName{domain.ToolMailRead}}))(t)
+		revoked := must(s.api.RevokeToken(t.Context(), must(s.api.CreateToken(t.Context(), domain.TokenRequest{Name: "gone"}))(t).ID))(t)
 		before := s.events(run.ID)
 		for _, c := range []struct {
 			route, body string
@@ -80,6 +85,11 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 			{runs, start(`"driver": "external", "revision": 9`), 422, domain.CodeInvalid, "revision"},
 			{runs, `{"work_item_id": "wrk_absent", "driver": "external"}`, 404, domain.CodeNotFound, "Work Item"},
 			{runs, `{"work_item_id": "\u0000", "driver": "external"}`, 422, domain.CodeInvalid, "work_item_id"},
+			{"POST /v1/grants", grant(`"target": "gmail:ada@example.org"`), 422, domain.CodeInvalid, "now acts on local:mailbox"},
+			{"POST /v1/grants", grant(`"holder": "` + string(reader.ID) + `"`), 422, domain.CodeInvalid, "may not use mail_send"},
+			{"POST /v1/grants", grant(`"holder": "` + string(revoked.ID) + `"`), 422, domain.CodeInvalid, "revoked"},
+			{"POST /v1/tenants", `{"name": "t", "admin": {"name": "a", "role": "viewer"}}`, 422, domain.CodeInvalid, "admin.role"},
+			{"GET /v1/usage/profiles?from=1/2/2026", "", 422, domain.CodeInvalid, "from"},
 			{calls, `{"tool": "teleport"}`, 422, domain.CodeUnknownTool, "teleport"},
 			{calls, `{"tool": "mail_read", "arguments": {"id": "1", "folder": "x"}}`, 422, domain.CodeInvalid, "folder"},
 			{calls, `{"tool": "mail_read", "arguments": {"id": "1", "id": "2"}}`, 422, domain.CodeInvalid, "arguments"},
@@ -137,6 +147,12 @@ func TestRepeatedRequestsCreateOnce(t *testing.T) {
 
 		token := must(s.api.Once("token").CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t)
 		assert.Equal(t, domain.IssuedToken{Token: token.Token}, must(s.api.Once("token").CreateToken(ctx, domain.TokenRequest{Name: "bot"}))(t))
+		link := must(s.api.Once("link").CreateSignInLink(ctx))(t)
+		assert.Equal(t, domain.SignInLink{ExpiresAt: link.ExpiresAt}, must(s.api.Once("link").CreateSignInLink(ctx))(t))
+		ann := must(s.api.AddPerson(ctx, domain.PersonRequest{Name: "ann"}))(t)
+		replaced := must(s.api.Once("replace").ReplaceToken(ctx, ann.ID))(t)
+		assert.Equal(t, domain.IssuedToken{Token: replaced.Token}, must(s.api.Once("replace").ReplaceToken(ctx, ann.ID))(t))
+		assert.Equal(t, ann.ID, s.as(replaced.Secret).self().Person.ID, "the repeat revoked nothing")
 	})
 }
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"maps"
 	"net/http"
 	"os"
@@ -20,11 +19,7 @@ import (
 
 // routes returns every route of the OpenAPI document, so that a new one cannot escape the tests below.
 func (s *site) routes() (routes []string) {
-	var document struct {
-		Paths map[string]map[string]json.RawMessage `json:"paths"`
-	}
-	require.NoError(s.t, json.Unmarshal([]byte(s.raw("", "GET /openapi.json", "").body), &document))
-	for path, methods := range document.Paths {
+	for path, methods := range s.describedPaths() {
 		for method := range methods {
 			routes = append(routes, strings.ToUpper(method)+" "+path)
 		}

@@ -31,9 +31,16 @@ func TestCLIFollowsATree(t *testing.T) {
 
 	assert.Len(t, printed[domain.Page[domain.Run]](s.cli("list", "--json")).Items, 1)
 	assert.Len(t, printed[domain.Page[domain.Run]](s.cli("list", "--children", "--json")).Items, 3)
+	assert.Len(t, printed[domain.Page[domain.Run]](s.cli("list", "--children", "--limit", "2", "--json")).Items, 2)
+	assert.Contains(t, s.cli("list", "--children", "--limit", "2").ends(0), "There are more")
 	assert.Contains(t, s.cli("list", "--parent", root).ends(0), "“organiser”")
 	assert.True(t, printed[domain.Grant](s.cli("grant", "create", "mail_send", "--condition", "true", "--inherit", "--yes", "--json")).Inherit)
 	assert.Equal(t, domain.FailClosed, printed[domain.Run](s.cli("run", "Plan again", "--escalation", "fail_closed", "--detach", "--json")).Contract.Escalation)
+
+	first := must(s.api.GetRun(t.Context(), domain.RunID(root)))(t)
+	again := printed[domain.Run](s.cli("run", "--work-item", string(first.WorkItemID), "--detach", "--json"))
+	assert.Equal(t, first.Tools, again.Tools, "it runs again under the root's contract, not the newest child's")
+	assert.Equal(t, first.Contract.Budget, again.Budget)
 }
 
 func TestCLIReviewsABatchAsATable(t *testing.T) {

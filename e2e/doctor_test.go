@@ -66,6 +66,8 @@ func TestDoctorWorksWithOrWithoutAServerAndChangesNothing(t *testing.T) {
 		assert.Regexp(t, "fail +"+fault, faults)
 	}
 	assert.NotContains(t, faults, "a-key-that-was-revoked")
+	require.NoError(t, os.WriteFile(config, []byte("assurance: {approvals: [{tools: [mail_read], count: 2}]}\n"), 0o600))
+	assert.Regexp(t, `fail +assurance .*mail_read`, examine(1, "--config", config))
 	require.NoError(t, os.WriteFile(config, []byte("modles: []\n"), 0o600))
 	assert.Regexp(t, `(?s)fail +config .*line 1: .*ok +database`, examine(1, "--config", config))
 	assert.Empty(t, s.model.Requests())

@@ -152,7 +152,7 @@ func TestEveryPage(t *testing.T) {
 	b.inspect("work-item")
 	assert.Equal(t, "invoice", b.read(`document.querySelector("del").textContent`))
 	b.click("Run again")
-	b.sees("Deadline")
+	b.sees("Timeout")
 	b.inspect("run-again")
 	b.click("Start")
 	b.sees("Work Item, revision 2")

@@ -90,7 +90,7 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 	if site.Catalog, err = s.newCatalog(); sound(err) {
 		site.MCPServers = s.settings.MCPServers
 		site.CheckRules = func() error {
-			_, err := s.settings.Assurance.Normal(site.Catalog.Nameable(s.settings.Assurance))
+			_, err := s.rules(site.Catalog)
 			return err
 		}
 	}

@@ -78,7 +78,7 @@ func (s *server) invitation(ctx context.Context) string {
 	owner, err := s.control.Authenticate(ctx, domain.TokenAPI, s.token)
 	var link domain.SignInLink
 	if err == nil {
-		link, err = s.control.SignInLink(ctx, owner)
+		link, err = s.control.SignInLink(ctx, owner, "")
 	}
 	if err != nil {
 		return "Sign in at " + s.publicURL + "/login with the owner's token."

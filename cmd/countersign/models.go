@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/model"
 )
@@ -15,7 +16,7 @@ func (p *process) openModels(context.Context) error {
 		}
 		p.models = append(p.models, model.Model{Provider: p.telemetry.Model(entry, newProvider(entry, key)), ModelSpec: entry.Spec()})
 	}
-	return nil
+	return p.settings.Limits.Cover(agent.Specs(p.models))
 }
 
 func newProvider(entry config.Model, key string) model.Lister {

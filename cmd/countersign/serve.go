@@ -14,6 +14,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
@@ -109,9 +110,15 @@ func (s *server) openListener(ctx context.Context) (err error) {
 	return err
 }
 
+// rules returns the config's Assurance rules, checked against the tools.
+func (s *server) rules(catalog *connector.Catalog) (domain.Rules, error) {
+	rules, err := s.settings.Assurance.Normal(catalog.Nameable(s.settings.Assurance))
+	return rules, cmp.Or(err, rules.CheckApprovals(catalog.Offer(nil)))
+}
+
 func (s *server) applyPolicy(ctx context.Context) error {
-	rules, err := s.settings.Assurance.Normal(s.broker.Catalog.Nameable(s.settings.Assurance))
-	if err := cmp.Or(err, rules.CheckApprovals(s.broker.Catalog.Offer(nil))); err != nil {
+	rules, err := s.rules(s.broker.Catalog)
+	if err != nil {
 		return fmt.Errorf("%s: %w", s.configFile, err)
 	}
 	if err := s.store.SetServerRules(ctx, s.owner.TenantID, rules); err != nil {

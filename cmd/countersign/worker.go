@@ -15,7 +15,7 @@ func workerCommand() *cobra.Command {
 		Use:   "worker",
 		Short: "Start a worker for a server that runs apart from it",
 		Long: "Start a worker for a server that runs apart from it. Give it that server's database,\n" +
-			"Temporal and config, and its data folder or a copy of the keys in it.",
+			"Temporal, config and --model, and its data folder or a copy of the keys in it.",
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {

@@ -30,9 +30,12 @@ func (n *nextVersion) addFlags(flags *pflag.FlagSet) {
 func (n *nextVersion) content(ctx context.Context, c *console, args []string) (domain.ProfileRequest, error) {
 	var profile domain.Profile
 	var err error
-	if n.file != "" {
+	switch {
+	case n.file != "" && n.fresh:
+		err = errors.New("give --from or --fresh, not both; --from already keeps nothing of the current version")
+	case n.file != "":
 		profile.ProfileRequest, err = readProfile(n.file)
-	} else if !n.fresh {
+	case !n.fresh:
 		if profile, err = c.api.GetProfile(ctx, args[0], 0); client.CodeOf(err) == domain.CodeNotFound {
 			profile, err = domain.Profile{}, nil
 		}

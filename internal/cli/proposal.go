@@ -77,7 +77,7 @@ func (c *console) showOrigins(provenance domain.Provenance) {
 		c.field("Address", fetched.Value+" is "+fetched.Account())
 	}
 	c.field("Wording", legible.Wording(provenance.Wording))
-	label := "Origins"
+	label := "Provenance"
 	for _, trace := range slices.Concat(provenance.Recipients, provenance.Addresses, provenance.Links) {
 		c.field(label, trace.Value+" is "+trace.Account())
 		label = ""

@@ -29,7 +29,7 @@ func (c *console) showContract(run domain.Run) {
 func (c *console) showDefaults(d domain.Defaults) {
 	c.field("Task type", d.TaskType)
 	c.field("Risk", string(d.Risk))
-	c.field("Data", string(d.Classification))
+	c.field("Classified", string(d.Classification))
 	if d.Tools != nil {
 		c.field("Tools", cmp.Or(legible.Listed(d.Tools), "none"))
 	}

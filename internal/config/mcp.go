@@ -143,6 +143,9 @@ func (s MCPServer) checkTools(field string) error {
 			return domain.Invalidf(field, "would be called %s, as would %q; keep one of them", name, other)
 		}
 		taken[name] = own
+		if tool := s.Tool(own); tool.Idempotent && !tool.Class.HasEffect() {
+			return domain.Invalidf(field+".idempotent", "is only for a tool with an effect; a read is always tried again")
+		}
 		if err := s.Tool(own).check(field); err != nil {
 			return err
 		}

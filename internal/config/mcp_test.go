@@ -68,6 +68,8 @@ func TestMCPServerFaultsNameTheirField(t *testing.T) {
 		`{name: a, url: "http://a.example.org", headers_from: {"X Y": B}}`:                       "headers_from",
 		`{name: a, url: "http://a.example.org", token_env: T, headers_from: {authorization: B}}`: "also set by token_env",
 		`{name: a, command: [x], tools: {t: {class: readonly}}}`:                                 "tools.t.class",
+		`{name: a, command: [x], tools: {t: {class: read_only, idempotent: true}}}`:              "tools.t.idempotent",
+		`{name: a, command: [x], tools: {t: {class: read_only, recipient_fields: [to]}}}`:        "tools.t.recipient_fields",
 		`{name: a, command: [x], tools: {t: {kind: read_only}}}`:                                 "line 1",
 		`{name: a, command: [x], tools: {t: {undo: {tool: a_u}}}}`:                               "tools.t.undo",
 		`{name: a, command: [x], tools: {t-u: {}, t_u: {}}}`:                                     "would be called a_t_u",

@@ -23,13 +23,27 @@ type Handling struct {
 
 func (h Handling) check(field string) error {
 	switch err := h.Class.Check(field + ".class"); {
-	case err != nil || h.Undo == nil:
+	case err != nil:
 		return err
+	case !h.Class.HasEffect() && h.RecipientFields != nil:
+		return domain.Invalidf(field+".recipient_fields", "is only for a tool with an effect")
+	case h.Undo == nil:
+		return nil
 	case h.Class != domain.ClassReversibleWrite:
 		return domain.Invalidf(field+".undo", "is only for a tool of class reversible_write")
 	default:
 		return h.Undo.Check(field + ".undo")
 	}
+}
+
+// Fits refuses a recipient field that the tool does not take. A misspelt one would turn the checks of recipients off.
+func (h Handling) Fits(field string, schema domain.Schema) error {
+	for _, name := range h.RecipientFields {
+		if !schema.Has(name) {
+			return domain.Invalidf(field, "the tool's schema has no property %q", name)
+		}
+	}
+	return nil
 }
 
 // CallerTools are the tools that developers' own code carries out.
@@ -81,8 +95,11 @@ func (tools CallerTools) check() error {
 		case len(tool.Schema) == 0 || tool.Schema[0] != '{':
 			return domain.Invalidf(field+".schema", "must be the JSON Schema of the arguments, such as {type: object}")
 		}
-		_, schemaErr := domain.CompileSchema(field+".schema", json.RawMessage(tool.Schema))
-		if err := cmp.Or(tool.check(field), schemaErr); err != nil {
+		schema, err := domain.CompileSchema(field+".schema", json.RawMessage(tool.Schema))
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(tool.check(field), tool.Fits(field+".recipient_fields", schema)); err != nil {
 			return err
 		}
 	}

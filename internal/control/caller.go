@@ -50,19 +50,28 @@ func (c *Control) CreateToken(ctx context.Context, caller domain.Caller, key Key
 		return issued, domain.Invalidf("role", "only an agent token is limited to tools and a budget")
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
-		id, err := createOnce(ctx, tx, caller, key, "token", request, func() (id domain.TokenID, err error) {
-			issued, err = tx.IssueToken(ctx, caller.Official(), token)
-			return issued.ID, err
+		issued, err = issueOnce(ctx, tx, caller, key, "token", request, caller.Owner, func() (domain.IssuedToken, error) {
+			return tx.IssueToken(ctx, caller.Official(), token)
 		})
-		if err != nil {
-			return err
-		}
-		stored, err := tx.Token(ctx, caller.Owner, id)
-		if err == nil {
-			issued.Token = *stored
-		}
 		return err
 	})
+	return issued, err
+}
+
+// issueOnce is createOnce for a credential of this owner. A repeat does not get the secret, which is not kept.
+func issueOnce[Request any](ctx context.Context, tx *store.Tx, caller domain.Caller, key Key, route string, request Request,
+	owner domain.Owner, issue func() (domain.IssuedToken, error)) (issued domain.IssuedToken, err error) {
+	id, err := createOnce(ctx, tx, caller, key, route, request, func() (id domain.TokenID, err error) {
+		issued, err = issue()
+		return issued.ID, err
+	})
+	if err != nil {
+		return issued, err
+	}
+	stored, err := tx.Token(ctx, owner, id)
+	if err == nil {
+		issued.Token = *stored
+	}
 	return issued, err
 }
 

@@ -33,7 +33,7 @@ func TestRequestThatOutlivesItsAuthorityChangesNothing(t *testing.T) {
 		ctx, admin := t.Context(), r.Caller
 		for name, end := range map[string]func(domain.Caller) error{
 			"revoked":  func(who domain.Caller) error { return failure(c.RevokeToken(ctx, who, who.ID)) },
-			"replaced": func(who domain.Caller) error { return failure(c.ReplaceToken(ctx, admin, who.Person.ID)) },
+			"replaced": func(who domain.Caller) error { return failure(c.ReplaceToken(ctx, admin, "", who.Person.ID)) },
 			"demoted": func(who domain.Caller) error {
 				return failure(c.ChangePerson(ctx, admin, who.Person.ID, domain.PersonChange{Role: domain.RoleOwner}))
 			},
@@ -55,8 +55,8 @@ func TestRequestThatOutlivesItsAuthorityChangesNothing(t *testing.T) {
 				"grant":           failure(c.CreateGrant(ctx, stale, "", anyMail)),
 				"revoke a grant":  failure(c.RevokeGrant(ctx, stale, grant.ID)),
 				"issue a token":   failure(c.CreateToken(ctx, stale, "", domain.TokenRequest{Name: "spare", Role: domain.TokenPersonal})),
-				"replace a token": failure(c.ReplaceToken(ctx, stale, admin.Person.ID)),
-				"make a link":     failure(c.SignInLink(ctx, stale)),
+				"replace a token": failure(c.ReplaceToken(ctx, stale, "", admin.Person.ID)),
+				"make a link":     failure(c.SignInLink(ctx, stale, "")),
 				"add a person":    failure(c.AddPerson(ctx, stale, "", domain.PersonRequest{Name: "ally"})),
 				"remove a person": failure(c.RemovePerson(ctx, stale, admin.Person.ID)),
 				"add a tenant":    failure(c.CreateTenant(ctx, stale, "", domain.TenantRequest{Name: "acme", Admin: domain.PersonRequest{Name: "ally"}})),
@@ -83,7 +83,7 @@ func TestNoTokenThatRacesAReplacementSurvivesIt(t *testing.T) {
 					}
 				})
 			}
-			fresh, err := c.ReplaceToken(ctx, r.Caller, bo.Person.ID)
+			fresh, err := c.ReplaceToken(ctx, r.Caller, "", bo.Person.ID)
 			racers.Wait()
 			require.NoError(t, err)
 			for _, token := range storetest.Must(r.Store.Tokens(ctx, bo.Owner, domain.PageRequest{Limit: 100}))(t).Items {

@@ -70,10 +70,8 @@ func (c *Control) draftGrant(ctx context.Context, caller domain.Caller, request 
 	if c.catalog(caller).Awaited(tool.Name) {
 		return grant, tool, domain.Errorf(domain.CodeUnavailable, "the server behind %s has not answered, and a grant is for a tool as it is defined", tool.Name)
 	}
-	if request.Target == "" && tool.Target != nil {
-		if request.Target, err = tool.Target(ctx, caller.Owner); err != nil {
-			return grant, tool, err
-		}
+	if request.Target, err = targetOf(ctx, caller, tool, request.Target); err != nil {
+		return grant, tool, err
 	}
 	if request.Holder, err = c.holderOf(ctx, caller, request.GrantTerms); err != nil {
 		return grant, tool, err
@@ -85,6 +83,18 @@ func (c *Control) draftGrant(ctx context.Context, caller domain.Caller, request 
 	grant, err = request.Issue(caller.Actor(), tool.Class, now)
 	grant.Owner, grant.Definition = caller.Owner, tool.Definition
 	return grant, tool, err
+}
+
+// targetOf refuses an account that the tool does not use now, since such a grant would cover nothing.
+func targetOf(ctx context.Context, caller domain.Caller, tool connector.Tool, named domain.Target) (domain.Target, error) {
+	if tool.Target == nil {
+		return named, nil
+	}
+	used, err := tool.Target(ctx, caller.Owner)
+	if err == nil && named != "" && named != used {
+		err = domain.Invalidf("target", "%s now acts on %s", tool.Name, used)
+	}
+	return used, err
 }
 
 // holderOf also checks that what the terms name is the caller's.
@@ -111,10 +121,14 @@ func (c *Control) holderOf(ctx context.Context, caller domain.Caller, terms doma
 		return holder, nil
 	}
 	token, err := c.Store.Token(ctx, caller.Owner, domain.TokenID(terms.Holder))
-	if domain.CodeOf(err) == domain.CodeNotFound || err == nil && token.Role != domain.TokenAgent {
-		return "", domain.Invalidf("holder", "must be owner, or the id of one of your agent tokens")
+	switch {
+	case domain.CodeOf(err) == domain.CodeNotFound || err == nil && (token.Role != domain.TokenAgent || !token.RevokedAt.IsZero()):
+		return "", domain.Invalidf("holder", "must be owner, or the id of an agent token of yours that has not been revoked")
+	case err == nil && !slices.Contains(token.Tools, terms.Tool):
+		return "", domain.Invalidf("holder", "that token may not use %s", terms.Tool)
+	default:
+		return terms.Holder, err
 	}
-	return terms.Holder, err
 }
 
 // Grant returns a grant.

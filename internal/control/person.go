@@ -110,7 +110,7 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 }
 
 // ReplaceToken gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
-func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, id domain.PersonID) (issued domain.IssuedToken, err error) {
+func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, key Key, id domain.PersonID) (issued domain.IssuedToken, err error) {
 	if err := caller.RequireAdmin("issue a token for another person"); err != nil {
 		return issued, err
 	}
@@ -122,10 +122,12 @@ func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, id dom
 		if person.Removed() {
 			return domain.Errorf(domain.CodeWrongState, "%s has been removed", person.Name)
 		}
-		if err := tx.RevokePersonalTokens(ctx, caller.Official(), person.Owner()); err != nil {
-			return err
-		}
-		issued, err = tx.IssueToken(ctx, caller.Official(), tokenFrom(caller, *person))
+		issued, err = issueOnce(ctx, tx, caller, key, "person's token", person.ID, person.Owner(), func() (domain.IssuedToken, error) {
+			if err := tx.RevokePersonalTokens(ctx, caller.Official(), person.Owner()); err != nil {
+				return domain.IssuedToken{}, err
+			}
+			return tx.IssueToken(ctx, caller.Official(), tokenFrom(caller, *person))
+		})
 		return err
 	})
 	return issued, err

@@ -9,13 +9,17 @@ import (
 )
 
 // SignInLink makes a link that signs one browser in as the caller.
-func (c *Control) SignInLink(ctx context.Context, caller domain.Caller) (link domain.SignInLink, err error) {
+func (c *Control) SignInLink(ctx context.Context, caller domain.Caller, key Key) (link domain.SignInLink, err error) {
 	if err := caller.RequirePerson("sign a browser in"); err != nil {
 		return link, err
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
-		issued, err := tx.AddToken(ctx, descendant(caller, domain.TokenLink, "sign-in link"))
-		link = domain.SignInLink{URL: c.PublicURL + "/login?token=" + issued.Secret, ExpiresAt: issued.ExpiresAt}
+		issued, err := issueOnce(ctx, tx, caller, key, "sign-in link", struct{}{}, caller.Owner, func() (domain.IssuedToken, error) {
+			return tx.AddToken(ctx, descendant(caller, domain.TokenLink, "sign-in link"))
+		})
+		if link.ExpiresAt = issued.ExpiresAt; issued.Secret != "" {
+			link.URL = c.PublicURL + "/login?token=" + issued.Secret
+		}
 		return err
 	})
 	return link, err

@@ -18,9 +18,12 @@ func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain
 
 // CreateTenant makes a tenant and its first admin.
 func (c *Control) CreateTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
-	request.Name, request.Admin.Role = domain.Handle(request.Name), domain.RoleAdmin
+	request.Name, request.Admin.Role = domain.Handle(request.Name), cmp.Or(request.Admin.Role, domain.RoleAdmin)
 	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
 		return added, err
+	}
+	if request.Admin.Role != domain.RoleAdmin {
+		return added, domain.Invalidf("admin.role", "a tenant's first person must be an admin")
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		id, err := createOnce(ctx, tx, caller, key, "tenant", request, func() (id domain.TenantID, err error) {

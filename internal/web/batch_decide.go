@@ -78,7 +78,11 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 			decided.refused = append(decided.refused, refusal{proposal, domain.Errorf(domain.CodeInvalid, "it is %s, so it is decided on its own page", proposal.Class)})
 			continue
 		}
-		request.Decisions = append(request.Decisions, domain.BatchDecision{ID: proposal.ID, Outcome: outcome, Digest: domain.Digest(digest), Reason: r.line("reason")})
+		decision := domain.BatchDecision{ID: proposal.ID, Outcome: outcome, Digest: domain.Digest(digest)}
+		if outcome == domain.ProposalRejected {
+			decision.Digest, decision.Reason = "", r.line("reason")
+		}
+		request.Decisions = append(request.Decisions, decision)
 	}
 	// Leaving the page must not stop the decisions half way.
 	result, err := a.control.Decide(context.WithoutCancel(r.Context()), r.caller, request)

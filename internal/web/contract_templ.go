@@ -64,7 +64,7 @@ func boundFields(r *request, terms domain.Defaults) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Deadline", "timeout", ifSet(terms.Timeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Timeout", "timeout", ifSet(terms.Timeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -169,7 +169,7 @@ func moreOptions(r *request, terms domain.Defaults) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(r, "Time to approve", "approval_timeout", ifSet(terms.ApprovalTimeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Approval timeout", "approval_timeout", ifSet(terms.ApprovalTimeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -225,7 +225,7 @@ func moreOptions(r *request, terms domain.Defaults) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Context bound", "context", ifSet(terms.Context.MaxTokens, count), hint("Its window")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max context tokens", "context", ifSet(terms.Context.MaxTokens, count), hint("Its window")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -362,7 +362,7 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Least window", "min_context_tokens", ifSet(models.MinContextTokens, count), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Min context tokens", "min_context_tokens", ifSet(models.MinContextTokens, count), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -384,7 +384,7 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Highest price", "max_price", ifSet(models.MaxPrice, exactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max price", "max_price", ifSet(models.MaxPrice, exactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -254,7 +254,7 @@ func grantFields(r *request, form grantForm) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(r, "Uses", "max_uses", ifSet(form.initial.MaxUses, count), templ.Attributes{"inputmode": "numeric", "placeholder": "No limit"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max uses", "max_uses", ifSet(form.initial.MaxUses, count), templ.Attributes{"inputmode": "numeric", "placeholder": "No limit"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -732,7 +732,7 @@ func memoryInputs(r *request, initial domain.Memory, keptByDefault string) templ
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(r, "Keep for", "retention", "", templ.Attributes{"placeholder": keptByDefault}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Retention", "retention", "", templ.Attributes{"placeholder": keptByDefault}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

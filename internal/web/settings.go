@@ -85,7 +85,7 @@ func (a *app) testWebhook(r *request) (string, error) {
 }
 
 func (a *app) phonePage(r *request) error {
-	link, err := a.control.SignInLink(r.Context(), r.caller)
+	link, err := a.control.SignInLink(r.Context(), r.caller, "")
 	if err != nil {
 		return err
 	}

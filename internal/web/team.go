@@ -64,7 +64,7 @@ func (a *app) renewToken(r *request) error {
 	if err != nil {
 		return err
 	}
-	issued, err := a.control.ReplaceToken(r.Context(), r.caller, person.ID)
+	issued, err := a.control.ReplaceToken(r.Context(), r.caller, "", person.ID)
 	if err != nil {
 		return r.refused(err, a.personPage)
 	}

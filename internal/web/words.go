@@ -57,8 +57,8 @@ var pauseReasons = map[domain.Reason]string{
 }
 
 var proposalStandings = map[domain.ProposalStatus]standing{
-	domain.ProposalPending: {"Needs approval", heed}, domain.ProposalApproved: {"Approved", busy}, domain.ProposalExecuting: {"Under way", busy},
-	domain.ProposalExecuted: {"Done", good}, domain.ProposalFailed: {"Failed", bad}, domain.ProposalUnknown: {"Outcome unknown", bad},
+	domain.ProposalPending: {"Needs approval", heed}, domain.ProposalApproved: {"Approved", busy}, domain.ProposalExecuting: {"Executing", busy},
+	domain.ProposalExecuted: {"Executed", good}, domain.ProposalFailed: {"Failed", bad}, domain.ProposalUnknown: {"Outcome unknown", bad},
 	domain.ProposalRejected: {"Rejected", plain}, domain.ProposalExpired: {"Expired", plain},
 	domain.ProposalSuperseded: {"Replaced by an edit", plain}, domain.ProposalVoid: {"Void", plain},
 }
@@ -69,7 +69,7 @@ var callStandings = map[domain.CallStatus]standing{
 }
 
 var stepStandings = map[domain.StepStatus]standing{
-	domain.StepPending: {"Waiting", plain}, domain.StepRunning: {"Running", busy}, domain.StepCompleted: {"Done", good},
+	domain.StepPending: {"Waiting", plain}, domain.StepRunning: {"Running", busy}, domain.StepCompleted: {"Completed", good},
 	domain.StepFailed: {"Failed", bad}, domain.StepCancelled: {"Cancelled", plain},
 }
 

@@ -69,7 +69,11 @@ func (s *Server) offer(tool *sdk.Tool) offer {
 	if known := s.latest.Load().offers[s.settings.ToolName(tool.Name)]; known.definition == definition {
 		return known
 	}
-	if _, err := domain.CompileSchema("its input schema", schema); err != nil {
+	compiled, err := domain.CompileSchema("its input schema", schema)
+	if err == nil {
+		err = s.settings.Tool(tool.Name).Fits("the config's recipient_fields", compiled)
+	}
+	if err != nil {
 		return unusable(tool.Name, "has a tool %q that cannot be used: %s", tool.Name, s.showable(err.Error()))
 	}
 	return offer{own: tool.Name, description: domain.Storable(domain.Excerpt(tool.Description, maxDescription)),

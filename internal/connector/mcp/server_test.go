@@ -17,9 +17,9 @@ import (
 
 func TestToolsAreListedAsTheOwnerClassesThem(t *testing.T) {
 	t.Parallel()
-	fake := fakemcp.New(t, "get", "put", "a-b", "a.b", "c-d", "c.d", "e-f", "move")
+	fake := fakemcp.New(t, "get", "put", "a-b", "a.b", "c-d", "c.d", "e-f", "move", "tell")
 	fake.AddTool(&sdk.Tool{Name: "odd", InputSchema: json.RawMessage(`{"type":"object","properties":{"a":{"type":"text"}}}`)}, nil)
-	r := newRig(t, at(fake)+`tools: {get: {class: read_only}, c.d: {}, e_f: {}, gone: {}, move: {class: reversible_write, undo: {tool: move}}}`)
+	r := newRig(t, at(fake)+`tools: {get: {class: read_only}, c.d: {}, e_f: {}, gone: {}, tell: {recipient_fields: [txet]}, move: {class: reversible_write, undo: {tool: move}}}`)
 
 	assert.Equal(t, domain.ClassReadOnly, r.tool("notes_get").Class)
 	assert.Empty(t, r.tool("notes_get").SuggestedClass, "the owner has classed it")
@@ -31,7 +31,8 @@ func TestToolsAreListedAsTheOwnerClassesThem(t *testing.T) {
 	assert.ErrorContains(t, err, "arguments.text")
 
 	for name, reason := range map[domain.ToolName]string{"notes_a_b": "would both be called notes_a_b", "notes_e_f": `write "e-f"`,
-		"notes_gone": `no tool called "gone"`, "notes_move": "names move, which is no tool", "notes_odd": "is not a JSON Schema"} {
+		"notes_gone": `no tool called "gone"`, "notes_move": "names move, which is no tool", "notes_odd": "is not a JSON Schema",
+		"notes_tell": `no property "txet"`} {
 		assert.ErrorContains(t, r.ready(name), reason)
 		_, _, err := r.tool(name).Actor.Describe(t.Context(), connector.Request{Arguments: hello})
 		assert.ErrorContains(t, err, reason)
