@@ -170,5 +170,8 @@ func (b *browser) keys(keys string) {
 			press.Key, press.WindowsVirtualKeyCode = name, int64(r)
 		}
 		must(chromedp.Call(b.ctx, input.DispatchKeyEvent, press))(b.t)
+		if r == ' ' { // A space presses a button as it comes up.
+			must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyUp", Key: " "}))(b.t)
+		}
 	}
 }

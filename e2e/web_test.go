@@ -193,9 +193,15 @@ func TestHostileTextStaysText(t *testing.T) {
 	}
 	assert.NotContains(t, b.text()+b.read("document.title"), "\u202e")
 	attachment := b.read(`document.querySelector(".files a").getAttribute("href")`)
+	// A sentence typed outside a field approves nothing, though it holds the key that focuses Approve.
+	b.keys("a bad ")
+	assert.Equal(t, "BODY", b.read("document.activeElement.tagName"))
 	b.keys("r")
-	b.keys("No.\t\r")
-	b.sees("The owner rejected it: No.")
+	assert.Equal(t, "reason", b.read("document.activeElement.name"))
+	b.open(path)
+	b.click("Reject…")
+	b.keys("That is phishing.\t\r")
+	b.sees("The owner rejected it: That is phishing.")
 	s.await(run, domain.RunCompleted, "")
 	for _, path := range []string{attachment, "/runs", "/work-items", "/work-items/" + string(item.ID), "/work-items/" + string(item.ID) + "/revise", "/runs/" + string(run.ID)} {
 		inert(path)

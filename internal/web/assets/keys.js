@@ -6,6 +6,20 @@ function move(step) {
   rows[current < 0 ? 0 : current + step]?.focus();
 }
 
+// A button that a shortcut has focused takes Enter alone. Otherwise a sentence typed outside a field would press it with its next space.
+let armed = null;
+document.addEventListener("focusout", () => (armed = null));
+
+// What is typed after opening a form belongs in its box.
+document.addEventListener("click", (event) => {
+  const fold = event.target.closest("details.confirm > summary")?.parentElement;
+  const box = fold?.querySelector("textarea");
+  if (!box || fold.open) return;
+  event.preventDefault();
+  fold.open = true;
+  box.focus();
+});
+
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (target.matches("input, textarea, select")) {
@@ -14,14 +28,18 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target === armed && key.length === 1) {
+    armed.blur();
+    return event.preventDefault();
+  }
   const bound = (attribute) => document.querySelector(`[${attribute}="${CSS.escape(key)}"]`);
   const clicked = bound("data-key");
   const focused = bound("data-focus-key") ?? (key === "Enter" && target.matches("div[data-row]") && target.querySelector("textarea"));
   if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
-  else if (focused) focused.focus();
-  else if (clicked) {
-    clicked.click();
-    clicked.closest("details")?.querySelector("textarea")?.focus();
-  } else return;
+  else if (focused) {
+    focused.focus();
+    if (focused.matches("button")) armed = focused;
+  } else if (clicked) clicked.click();
+  else return;
   event.preventDefault();
 });
