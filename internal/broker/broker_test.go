@@ -10,6 +10,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
 
@@ -65,4 +66,14 @@ func TestAskOwnerWaitsForAPerson(t *testing.T) {
 	question := storetest.Must(r.Store.Question(t.Context(), r.Caller, call.QuestionID))(t)
 	assert.Equal(t, domain.Ask{Question: "Which invoice?", Choices: []string{"March"}}, question.Ask)
 	assert.Equal(t, domain.WaitQuestion, r.Run().Reason)
+}
+
+func TestReadThatHoldsASecretIsWithheld(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Broker.Secrets = keys.Secrets{"the-key-of-the-model"}
+	r.Receive("leak", "It is the-key-of-the-model.")
+	call := r.Use(domain.ToolMailRead, `{"id": "leak"}`)
+	assert.Equal(t, domain.CodeRefused, domain.CodeOf(call.Error))
+	assert.Empty(t, call.Result)
 }
