@@ -36,3 +36,15 @@ func TestAChildNeverGetsMoreThanItsParentHasFree(t *testing.T) {
 		}
 	})
 }
+
+func TestAChildGetsNoToolThatItsParentLacks(t *testing.T) {
+	t.Parallel()
+	s := agent(t).load()
+	s.Run.Tools = []domain.ToolName{domain.ToolDelegate, domain.ToolMailRead}
+	carve := func(tool domain.ToolName) error {
+		_, err := s.Carve("call", domain.DelegateRequest{Tools: []domain.ToolName{tool}}, domain.WorkItem{}, domain.Offer{Models: []domain.ModelSpec{{Name: "main"}}})
+		return err
+	}
+	require.NoError(t, carve(domain.ToolMailRead))
+	require.Equal(t, domain.CodeToolNotAllowed, domain.CodeOf(carve(domain.ToolMailSend)))
+}

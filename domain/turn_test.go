@@ -105,3 +105,14 @@ func TestFloodOfCallsIsBounded(t *testing.T) {
 	assert.Equal(t, domain.CallRunning, b.calls[domain.MaxOpenCalls-1].Status)
 	assert.Equal(t, domain.CallDenied, b.calls[domain.MaxOpenCalls].Status)
 }
+
+func TestLastReplyDuringAPauseCompletesTheRunOnlyAtResume(t *testing.T) {
+	t.Parallel()
+	b := agent(t)
+	lease := b.acquire(domain.StepModel)
+	require.NoError(t, b.pause())
+	b.must(func(s *domain.RunState) error { return s.TakeTurn(lease, domain.Turn{Text: "Nothing to do."}) })
+	assert.Equal(t, domain.RunPaused, b.run.Status)
+	require.NoError(t, b.resume(owner, domain.Budget{}))
+	assert.Equal(t, domain.RunCompleted, b.run.Status)
+}
