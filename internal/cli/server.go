@@ -38,6 +38,9 @@ func dial(server, token string, dataDir func() (datadir.Dir, error)) (*client.Cl
 		if token, err = datadir.ReadLine(dir.OwnerToken()); err != nil {
 			return nil, fmt.Errorf("give --token, since the owner's cannot be read: %w", err)
 		}
+		if token == "" {
+			return nil, fmt.Errorf("%s is empty; give --token, or restart the server, which writes a new one", dir.OwnerToken())
+		}
 	}
 	api := client.New(recorded.String(), token)
 	api.HTTP.Transport = toRecordedAddress{dir, &http.Transport{}}

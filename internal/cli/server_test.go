@@ -90,3 +90,10 @@ func TestClientMovesWithTheRecordedAddress(t *testing.T) {
 	require.Equal(t, "owner-secret", <-movedTokens)
 	require.Empty(t, oldTokens)
 }
+
+func TestEmptiedTokenFileIsNamed(t *testing.T) {
+	own, _ := listening(t)
+	dir := installed(t, own)
+	require.NoError(t, datadir.Write(dir.OwnerToken(), []byte("\r\n")))
+	require.ErrorContains(t, list(t, dir), "owner.token is empty")
+}
