@@ -126,6 +126,9 @@ func complete(command *cobra.Command, sources []source, earlier, typed string) (
 			safe := offerable.MatchString(offer.word) && legible.Escaped(offer.word) == offer.word
 			if safe && strings.HasPrefix(earlier+offer.word, typed) && !offered[offer.word] && len(lines) < maxOffers {
 				offered[offer.word] = true
+				if earlier != "" {
+					offer.about = "" // Cobra's script for bash matches no described word that holds a comma.
+				}
 				lines = append(lines, strings.TrimSuffix(earlier+offer.word+"\t"+legible.Escaped(legible.Gist(offer.about, offerLength)), "\t"))
 			}
 		}

@@ -70,7 +70,7 @@ func TestCompletionKeepsOthersTextAsText(t *testing.T) {
 
 	const shown = "files_read\t" + `Reads\x1b[2J files_forged a\u202efile`
 	assert.Equal(t, []string{shown, inOrder}, tab(t, dir, "call fi"))
-	assert.Equal(t, []string{"mail_send," + shown, inOrder}, tab(t, dir, "run --tools mail_send,fi"))
+	assert.Equal(t, []string{"mail_send,files_read", inOrder}, tab(t, dir, "run --tools mail_send,fi"))
 }
 
 func TestCompletionGivesTheOwnersTokenToNoOtherServer(t *testing.T) {
