@@ -49,8 +49,11 @@ from_git() {
   git -C "$work/origin.git" update-ref refs/heads/installs "$commit"
   # A module cache of its own keeps this version out of yours, which serves it the dependencies.
   # With the archive's settings, none of them is compiled again.
-  go mod download
-  env -C "$work" GOBIN="$work/bin" GOMODCACHE="$work/modules" GOPROXY="file://$(go env GOMODCACHE)/cache/download" \
+  local downloads
+  downloads=$(go env GOMODCACHE)/cache/download
+  mkdir -p "$work/modules/cache/download"
+  [[ ! -d $downloads/sumdb ]] || cp -R "$downloads/sumdb" "$work/modules/cache/download"
+  env -C "$work" GOBIN="$work/bin" GOMODCACHE="$work/modules" GOPROXY="file://$downloads,$(go env GOPROXY)" \
     GOPRIVATE="$module" GONOPROXY="$module" GONOSUMDB="$module" GIT_ALLOW_PROTOCOL=file \
     GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$work/origin.git.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
     CGO_ENABLED=0 go install -trimpath "$module/cmd/countersign@$commit" 2>"$work/install.log" ||
