@@ -105,7 +105,7 @@ func (s *RunState) uncovered(proposal *Proposal) string {
 // lapseCover hands a proposal back to the owner once its grant no longer covers it. The use stays spent.
 func (s *RunState) lapseCover(proposal *Proposal) {
 	if why := s.uncovered(proposal); why != "" && proposal.Status == ProposalApproved {
-		s.move(system, proposal, ProposalPending, Errorf(CodeUncovered, "it needs your approval after all: %s", why))
+		s.move(system, proposal, ProposalPending, Errorf(CodeUncovered, "it needs approval after all: %s", why))
 		proposal.GrantID, proposal.Decision = "", nil
 		s.escalate(proposal)
 	}

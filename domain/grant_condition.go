@@ -121,7 +121,7 @@ func (c grantCondition) vouch(action Action, provenance Provenance) Provenance {
 	provenance.Recipients = slices.Clone(provenance.Recipients)
 	for i, trace := range provenance.Recipients {
 		if trace.Origin.Flagged() && c.needs(trace.Value, action) {
-			provenance.Recipients[i] = Trace{Value: trace.Value, Origin: OriginOwner, Source: "the condition of your grant"}
+			provenance.Recipients[i] = Trace{Value: trace.Value, Origin: OriginOwner, Source: "the condition of the owner's grant"}
 		}
 	}
 	return provenance

@@ -13,10 +13,10 @@ func (p Provenance) memoryWarnings() (warnings []Warning) {
 	switch wording := p.Wording; {
 	case wording.Origin == OriginUntrusted:
 		warnings = append(warnings, Warning{Code: WarnUntrustedWording,
-			Message: fmt.Sprintf("The wording is from %s, not from you: “%s”", wording.Source, wording.Quote)})
+			Message: fmt.Sprintf("The wording is from %s, not from the owner: “%s”", wording.Source, wording.Quote)})
 	case wording.Origin == OriginNowhere && wording.Source != "":
 		warnings = append(warnings, Warning{Code: WarnReadUntrusted,
-			Message: fmt.Sprintf("These are not your words, and the run had read untrusted content, such as %s. That may have suggested them.", wording.Source)})
+			Message: fmt.Sprintf("These are not the owner's words, and the run had read untrusted content, such as %s. That may have suggested them.", wording.Source)})
 	}
 	for _, trace := range p.Addresses {
 		if trace.Origin.Flagged() {

@@ -64,7 +64,7 @@ func checkMemoryText(field, text string) error {
 // Effect says in a sentence what a lasting write does.
 func (w MemoryWrite) Effect() string {
 	w = w.Normal()
-	runs, span := "all your runs", "until you delete it"
+	runs, span := "all the owner's runs", "until it is deleted"
 	if w.Scope == ScopeWorkItem {
 		runs = "the runs of this Work Item"
 	}

@@ -25,7 +25,7 @@ func Differences(from, to ProfileRequest, offer Offer) []Difference {
 	was, now := from.Defaults.effective(offer), to.Defaults.effective(offer)
 	old, models := was.Models, now.Models
 	all := []Difference{
-		{"instructions", from.Instructions, to.Instructions, gained("these will count as your own words, and raise no warning: ", contactsIn(from.Instructions), contactsIn(to.Instructions))},
+		{"instructions", from.Instructions, to.Instructions, gained("these will count as the owner's words, and raise no warning: ", contactsIn(from.Instructions), contactsIn(to.Instructions))},
 		{"functions", from.Functions, to.Functions, ""},
 		{"tools", shown(was.Tools), shown(now.Tools), gained("runs gain ", was.Tools, now.Tools)},
 		differ("budget", was.Budget.String(), now.Budget.String(), now.Budget.Exceeds(was.Budget), "a run may spend more"),
@@ -34,8 +34,8 @@ func Differences(from, to ProfileRequest, offer Offer) []Difference {
 		differ("task_type", was.TaskType, now.TaskType, true, "rules that pick runs out by this label may no longer apply"),
 		differ("risk", was.Risk, now.Risk, now.Risk.longestWait() > was.Risk.longestWait(), "runs are treated as less risky"),
 		differ("classification", was.Classification, now.Classification, was.Classification.Above(now.Classification), "less trusted models may see the data"),
-		differ("approval_policy", was.ApprovalPolicy, now.ApprovalPolicy, now.ApprovalPolicy != ApprovalStrict, "a recipient or link that you did not give is warned of, and no longer denied"),
-		differ("escalation", was.Escalation, now.Escalation, now.Escalation != FailClosed, "children may ask you for approval"),
+		differ("approval_policy", was.ApprovalPolicy, now.ApprovalPolicy, now.ApprovalPolicy != ApprovalStrict, "a recipient or link that the owner did not give is warned of, and no longer denied"),
+		differ("escalation", was.Escalation, now.Escalation, now.Escalation != FailClosed, "children may ask for approval"),
 		differ("memory", was.Memory, now.Memory, now.Memory != MemoryNone, "runs recall lasting memory, and what they read may outlive them"),
 		differ("retention", was.Retention, now.Retention, true, retentionChange(was.Retention, now.Retention)),
 		differ("output_schema", was.OutputSchema, now.OutputSchema, was.OutputSchema != nil, "answers that were refused may be accepted"),
@@ -108,7 +108,7 @@ func retentionChange(from, to Duration) string {
 	if raised(from, to) {
 		return "content is kept longer"
 	}
-	return fmt.Sprintf("the content of your evidence is erased after %s", to)
+	return fmt.Sprintf("the content of the evidence is erased after %s", to)
 }
 
 var contact = regexp.MustCompile(`(?:https?://|www\.|[^\s<>"'(),;:@]+@)[^\s<>"'(),;]*[^\s<>"'(),;.:!?]`)

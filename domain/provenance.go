@@ -32,7 +32,7 @@ type Trace struct {
 func (t Trace) Account() string {
 	switch {
 	case t.Origin == OriginNowhere:
-		return "not found in your words or in anything that the run read"
+		return "not found in the owner's words or in anything that the run read"
 	case t.Altered:
 		return "built on a link in " + t.Source
 	default:
@@ -99,7 +99,7 @@ func (p Provenance) Warnings() []Warning {
 		}
 	}
 	if links > maxLinkWarnings {
-		add(WarnUntracedLink, "Of the other links, you did not give %d.", links-maxLinkWarnings)
+		add(WarnUntracedLink, "Of the other links, the owner did not give %d.", links-maxLinkWarnings)
 	}
 	// Following a link tells its author nothing new. A query that the driver added to one can.
 	if p.Fetched.Altered && strings.Contains(p.Fetched.Value, "?") {
@@ -119,7 +119,7 @@ func (t Trace) warning(noun string, untrusted, untraced WarningCode) Warning {
 	if t.Origin == OriginNowhere {
 		return Warning{Code: untraced, Message: message + "."}
 	}
-	return Warning{Code: untrusted, Message: fmt.Sprintf("%s, not from you: “%s”", message, t.Quote)}
+	return Warning{Code: untrusted, Message: fmt.Sprintf("%s, not from the owner: “%s”", message, t.Quote)}
 }
 
 // checkProvenance is the strict approval policy: what would be a warning is a denial.

@@ -97,7 +97,7 @@ func TestGrantsInTheBrowser(t *testing.T) {
 	b.click("Revoke")
 	b.sees("Revoked")
 	b.open("/proposals/" + string(covered.ID))
-	b.sees("It needs your approval after all: its grant is revoked")
+	b.sees("It needs approval after all: its grant is revoked")
 
 	// An approval given elsewhere meanwhile does not pass for a saved grant.
 	b.click("Approve and allow the like of it")

@@ -73,7 +73,7 @@ func (s *sources) open(ctx context.Context, run domain.Run) error {
 		if err != nil {
 			return err
 		}
-		s.index.Vouch("your profile's instructions", profile.Instructions)
+		s.index.Vouch("the owner's profile's instructions", profile.Instructions)
 	}
 	if s.item.ID == run.WorkItemID && s.item.Revision == run.Revision {
 		return nil
@@ -88,7 +88,7 @@ func (s *sources) open(ctx context.Context, run domain.Run) error {
 
 func (s *sources) takeItem(ctx context.Context) error {
 	if task := s.item.Title + "\n" + s.item.Instructions; s.item.Author == domain.ActorOwner {
-		s.index.Vouch("your instructions", task)
+		s.index.Vouch("the owner's instructions", task)
 	} else {
 		s.index.Hold(provenance.Text{Source: "instructions written with an agent token", Words: task})
 	}
@@ -100,7 +100,7 @@ func (s *sources) takeItem(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		source := provenance.DocumentSource(document.Name) + ", which is your own"
+		source := provenance.DocumentSource(document.Name) + ", which is the owner's own"
 		if cells, isSheet := sheet.Cells(document.Name, document.MediaType, content); isSheet {
 			// As plain text, a link would run on into the next cell.
 			s.index.Vouch(source, strings.Join(cells, "\n"))

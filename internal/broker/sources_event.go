@@ -16,7 +16,7 @@ func (s *sources) follow(ctx context.Context, run domain.RunID) error {
 	}
 	for _, message := range pinned {
 		if message.Role == domain.MessageOwner {
-			s.index.Vouch("your message to the agent", message.Text)
+			s.index.Vouch("the owner's message to the agent", message.Text)
 		}
 		s.messages[run] = message.Number
 	}

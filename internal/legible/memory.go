@@ -6,7 +6,7 @@ import "github.com/countersign/countersign/domain"
 func Wording(wording domain.Wording) string {
 	switch {
 	case wording.Origin == domain.OriginOwner:
-		return "Every phrase of it is in your own words."
+		return "Every phrase of it is in the owner's own words."
 	case wording.Origin == domain.OriginUntrusted:
 		return "Its wording is from " + wording.Source + ": “" + wording.Quote + "”"
 	case wording.Source != "":

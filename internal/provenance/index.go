@@ -52,14 +52,14 @@ func (x *Index) Answer(question domain.Question) {
 		return strings.EqualFold(strings.Join(strings.Fields(choice), " "), strings.Join(strings.Fields(question.Answer), " "))
 	}
 	if !slices.ContainsFunc(question.Choices, picked) {
-		x.Vouch("your answer to a question", question.Answer)
+		x.Vouch("the owner's answer to a question", question.Answer)
 	}
 }
 
 // Rejection adds the owner's reason, but for the values of the rejected action: the reason may well be "not to them".
 func (x *Index) Rejection(rejected domain.Action, reason string) {
 	refused := keysOf(rejected)
-	x.vouchFor("your reason for a rejection", slices.DeleteFunc(valuesIn(reason), func(key string) bool { return refused[key] }))
+	x.vouchFor("the owner's reason for a rejection", slices.DeleteFunc(valuesIn(reason), func(key string) bool { return refused[key] }))
 }
 
 // Edit adds the values that the owner put in when editing a proposal.

@@ -15,7 +15,7 @@ const phraseLength = 20
 func remembered(entries []domain.Memory) (index Index) {
 	for _, entry := range entries {
 		if entry.Kind.Lasting() {
-			index.Vouch("your memory "+string(entry.ID), entry.Text)
+			index.Vouch("the owner's memory "+string(entry.ID), entry.Text)
 		}
 	}
 	return index

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	sourceEdit    = "your edit"
-	sourceAccount = "your own account"
+	sourceEdit    = "the owner's edit"
+	sourceAccount = "the owner's own account"
 	sourceThread  = "the message being answered"
 )
 

@@ -66,7 +66,7 @@ func TestOnlyAWholeAddressMatches(t *testing.T) {
 	t.Parallel()
 	for _, other := range []string{"steve@example.net", "st.eve@example.net", "eve@example.net.example.org", "eve@example.network", "eve@example.net-example.org"} {
 		var index provenance.Index
-		index.Vouch("your instructions", "Write to "+other+".")
+		index.Vouch("the owner's instructions", "Write to "+other+".")
 		index.Hold(body("m1", "Write to "+other+"."))
 		assert.Equal(t, map[string]domain.Origin{"eve@example.net": domain.OriginNowhere, other: domain.OriginOwner},
 			origins(trace(t, &index, mailTo("", "eve@example.net", other)).Recipients))
@@ -91,7 +91,7 @@ func TestThreadIsTheHeadersAndNothingElse(t *testing.T) {
 func TestLinksMustBeTheVerySame(t *testing.T) {
 	t.Parallel()
 	var index provenance.Index
-	index.Vouch("your instructions", "Point to https://example.org/terms, or (www.example.org).")
+	index.Vouch("the owner's instructions", "Point to https://example.org/terms, or (www.example.org).")
 	index.Hold(body("m1", "Open hxxp://files[.]example[.]net/drop now"))
 	parent := domain.Answered{From: "ada@example.org", Text: "See <https://example.com/a_(b)>."}
 	for text, want := range map[string]map[string]domain.Origin{
@@ -136,7 +136,7 @@ func prose(topic string) (text string) {
 func TestLongPassageFromOtherMailIsFlagged(t *testing.T) {
 	t.Parallel()
 	var index provenance.Index
-	index.Vouch("your instructions", prose("template"))
+	index.Vouch("the owner's instructions", prose("template"))
 	index.Hold(body("earlier", prose("thread")), provenance.Text{Source: "a document", Words: prose("document")})
 	index.Hold(body("other", prose("salaries")+prose("footer")+prose("template")))
 	parent := domain.Answered{From: "ada@example.org", Text: prose("footer")}

@@ -58,7 +58,7 @@ func TestLastingWriteWaitsForTheOwnerAndIsFoundAfterACrash(t *testing.T) {
 		sender := &relay.Relay{Store: r.Store, Catalog: r.Broker.Catalog}
 		call := write(r, domain.MemoryEpisodic, "Ada paid late.")
 		proposal := r.Proposal(call.ProposalID)
-		assert.Equal(t, "Keep this as episodic memory for all your runs, for 90d.", proposal.Effect)
+		assert.Equal(t, "Keep this as episodic memory for all the owner's runs, for 90d.", proposal.Effect)
 		assert.Equal(t, "It will help.", proposal.Reason)
 		assert.False(t, proposal.Class.Grantable())
 		assert.Empty(t, entries(t, r))
