@@ -46,5 +46,5 @@ func (c *Client) ownRun(ctx context.Context, request domain.CallRequest, after d
 		return domain.Run{}, err
 	}
 	return c.Once("run-"+name).StartRun(ctx, domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal,
-		RequestID: deed, Tools: []domain.ToolName{request.Tool}})
+		RequestID: deed, SingleCall: true, Tools: []domain.ToolName{request.Tool}})
 }

@@ -25,6 +25,7 @@ type RunRequest struct {
 	Timeout         Duration   `json:"timeout,omitempty" doc:"Default: 7d."`
 	Deadline        time.Time  `json:"deadline,omitzero"`
 	ApprovalTimeout Duration   `json:"approval_timeout,omitempty" doc:"How long a proposal stays open. Default: 7d. It is cut to 30d at normal risk, and 1d at high."`
+	SingleCall      bool       `json:"single_call,omitempty" doc:"An external run that takes one call, and ends by itself once that has an outcome."`
 	Conditions
 
 	// profileTools are those of the profile that has been applied.
@@ -40,6 +41,8 @@ func (r RunRequest) Admit(caller Caller, item WorkItem, offer Offer, now time.Ti
 	switch {
 	case r.ContractVersion != 0 && r.ContractVersion != ContractVersion:
 		return nil, Invalidf("contract_version", "this server knows version %d", ContractVersion)
+	case r.SingleCall && (r.Driver != DriverExternal || r.OutputSchema != nil || len(item.Acceptance) > 0):
+		return nil, Invalidf("single_call", "is only for an external run with no output schema or acceptance rules")
 	case r.Revision > item.Revision:
 		return nil, Invalidf("revision", "the Work Item has no revision %d; its newest is %d", r.Revision, item.Revision)
 	case r.Revision != 0 && r.Revision < item.Revision:
@@ -70,7 +73,7 @@ func (r RunRequest) Admit(caller Caller, item WorkItem, offer Offer, now time.Ti
 		Contract: Contract{Version: ContractVersion, RequestID: r.RequestID, CorrelationID: r.CorrelationID, Actor: caller.Actor(),
 			TenantID: item.Owner.TenantID, Profile: ProfileVersion{r.Profile, r.ProfileVersion}, Conditions: conditions,
 			Tools: tools, ToolsChosen: !maps.Equal(setOf(tools), setOf(orList(r.profileTools, offer.usual()))),
-			Budget: budget, Deadline: deadline, Acceptance: item.Acceptance},
+			Budget: budget, Deadline: deadline, Acceptance: item.Acceptance, SingleCall: r.SingleCall},
 	}, nil
 }
 

@@ -70,6 +70,9 @@ func (s *RunState) Submit(by Actor, request CallRequest, kind StepKind) (*Call, 
 	if err := s.requireExternal(); err != nil {
 		return nil, err
 	}
+	if s.Run.Contract.SingleCall && s.Run.Progress.Calls > 0 {
+		return nil, Errorf(CodeWrongState, "this run makes one call, and ends by itself")
+	}
 	if s.openCalls() >= MaxOpenCalls {
 		return nil, tooManyCalls()
 	}

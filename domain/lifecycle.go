@@ -145,9 +145,6 @@ func (s *RunState) requireExternal() error {
 	if s.Run.Driver != DriverExternal {
 		return Errorf(CodeWrongState, "the built-in agent drives this run")
 	}
-	if s.Run.Contract.SingleCall {
-		return Errorf(CodeWrongState, "this run makes one call, and ends by itself")
-	}
 	return s.requireActive()
 }
 

@@ -11,18 +11,23 @@ func (s *RunState) BeginSingleCall(by Actor, item WorkItem, call CallRequest, ki
 
 // finishSingleCall ends such a run once its call has an outcome.
 func (s *RunState) finishSingleCall() {
-	if slices.ContainsFunc(s.Calls, s.awaited) {
+	if s.Run.Progress.Calls == 0 || slices.ContainsFunc(s.Calls, s.awaited) {
 		return
 	}
-	done := "done"
-	if s.Run.Contract.Undoes != "" {
+	done, undoes := "done", s.Run.Contract.Undoes != ""
+	if undoes {
 		done = "undone"
 	}
-	s.Run.Answer = "It was not " + done + "."
-	if s.Run.Progress.Executed > 0 {
+	ended := func(status CallStatus) bool {
+		return slices.ContainsFunc(s.Calls, func(call *Call) bool { return call.Status == status })
+	}
+	switch {
+	case s.Run.Progress.Executed > 0, ended(CallDone):
 		s.Run.Answer = "It was " + done + "."
-	} else if slices.ContainsFunc(s.Calls, func(call *Call) bool { return call.Status == CallUnknown }) {
+	case ended(CallUnknown):
 		s.Run.Answer = "It is unknown whether it was " + done + "."
+	case undoes, len(s.Calls) > 0: // A call that settled during a pause is no longer held, and may have been a read.
+		s.Run.Answer = "It was not " + done + "."
 	}
 	s.setStatus(system, RunCompleted, "")
 }

@@ -17,6 +17,13 @@ func TestCLICallsClaimsReportsAndUndoes(t *testing.T) {
 	require.Contains(t, s.cli("call", "hold", "{order: 1}").ends(1), "arguments: must be JSON")
 	require.Contains(t, s.cli("call", "mail_search", `{"query": "lunch"}`).ends(0), "│ {")
 
+	// Nobody comes back for this call's outcome, and its run ends all the same.
+	left := printed[domain.Call](s.cli("call", "mail_send", `{"to": ["ada@example.org"], "subject": "Hi", "body": "Hi."}`, "--json"))
+	_, err := s.api.SubmitCall(t.Context(), left.RunID, domain.CallRequest{Tool: domain.ToolMailSend, Arguments: left.Arguments})
+	require.ErrorContains(t, err, "makes one call")
+	s.cli("approve", string(left.ProposalID), "--yes").ends(0)
+	require.Contains(t, s.cli("follow", string(left.RunID)).ends(0), "It was done.")
+
 	call := []string{"call", "hold", `{"order": "A1", "note": "<b>\u202e\u001b[2J\n  Digest      none", "a: 1": 2}`, "--key", "A1"}
 	id := s.cli(call...).expect(`approve (prp_\w+)`)
 	shown := s.cli("show", id).ends(0)

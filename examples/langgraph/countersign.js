@@ -78,7 +78,7 @@ export class Countersign {
     for (let run = ""; ; ) {
       const name = deed + run;
       const item = await this.#request("POST", "/work-items", { title: `Call ${request.tool}`, instructions: "Make one call." }, `item-${name}`);
-      const started = await this.#request("POST", "/runs", { work_item_id: item.id, driver: "external", tools: [request.tool], request_id: deed }, `run-${name}`);
+      const started = await this.#request("POST", "/runs", { work_item_id: item.id, driver: "external", tools: [request.tool], request_id: deed, single_call: true }, `run-${name}`);
       run = started.id;
       try {
         const call = await this.#submit(run, request);

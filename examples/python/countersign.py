@@ -100,7 +100,7 @@ class Countersign:
             name = deed + run
             wanted = {"title": f"Call {tool}", "instructions": "Make one call."}
             item = self._request("POST", "/work-items", wanted, once="item-" + name)
-            wanted = {"work_item_id": item["id"], "driver": "external", "tools": [tool], "request_id": deed}
+            wanted = {"work_item_id": item["id"], "driver": "external", "tools": [tool], "request_id": deed, "single_call": True}
             started = self._request("POST", "/runs", wanted, once="run-" + name)
             run = started["id"]
             try:

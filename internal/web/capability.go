@@ -37,7 +37,7 @@ func (view approval) asker() string {
 		return tokenName(contract.Actor.TokenName)
 	case contract.Undoes != "":
 		return sentence(view.you) + ", to undo an earlier action"
-	case contract.SingleCall:
+	case contract.SingleCall && view.Tool == domain.ToolProfilePropose:
 		return sentence(view.you)
 	case view.run.Driver == domain.DriverAgent:
 		return "The built-in agent, in a run that " + view.you + " started"
