@@ -64,7 +64,7 @@ func TestCLIReviewsABatchAsATable(t *testing.T) {
 	review := s.cli("review", string(run.ID)).enter("v 2")
 	review.expect(string(rows[1].Digest))
 	must(s.api.RejectProposal(t.Context(), rows[0].ID, domain.RejectRequest{}))(t)
-	assert.Regexp(t, `(?s)Row 1 was refused.*8 approved, 3 rejected, 1 refused`, review.enter("all except 4, 11-12", "r", "Not invited").ends(0))
+	assert.Regexp(t, `(?s)Row 1 was refused.*8 approved, 3 rejected, 1 refused`, review.enter("all except 4, 11-12", "r", "Not invited").ends(1))
 	for _, number := range []int{4, 11, 12} {
 		assert.Equal(t, "Not invited", s.proposal(rows[number-1].ID).Decision.Reason, "row %d", number)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -92,7 +93,9 @@ func (w *watcher) offer(ctx context.Context, id domain.ProposalID) error {
 		for _, each := range pending {
 			w.offered[each.ID] = true
 		}
-		singly, err = w.decideMany(ctx, pending)
+		if singly, err = w.decideMany(ctx, pending); errors.Is(err, errRowsRefused) {
+			err = nil // They have been reported, and the run goes on.
+		}
 	}
 	for i := 0; err == nil && i < len(singly); i++ {
 		proposal, err = w.decide(ctx, singly[i])

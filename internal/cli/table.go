@@ -30,8 +30,13 @@ func reviewCommand() *cobra.Command {
 			return err
 		}
 		singly, err := c.reviewTable(ctx, pending)
-		for i := 0; err == nil && i < len(singly); i++ {
-			_, err = c.review(ctx, singly[i])
+		if err != nil && !errors.Is(err, errRowsRefused) {
+			return err
+		}
+		for _, proposal := range singly {
+			if _, err := c.review(ctx, proposal); err != nil {
+				return err
+			}
 		}
 		return err
 	})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 // maxDecisions is what the server takes in one request.
 const maxDecisions = 500
+
+// errRowsRefused comes after the other rows have been decided.
+var errRowsRefused = errors.New("not every row was decided as you asked")
 
 // tablePlan is what the person has said of a table's rows.
 type tablePlan struct {
@@ -90,5 +94,8 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 	}
 	c.say("%d approved, %d rejected%s%s.", approved, rejected, ifSet(", %d with your yes and waiting for another's", endorsed), ifSet(", %d refused", refused))
 	c.blank()
+	if refused > 0 {
+		return errRowsRefused
+	}
 	return nil
 }
