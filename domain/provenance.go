@@ -2,6 +2,7 @@ package domain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -55,6 +56,14 @@ type Provenance struct {
 	Passages   []Passage `json:"passages,omitempty"`
 	Addresses  []Trace   `json:"addresses,omitempty" doc:"Those in the text of a memory, which would vouch for them."`
 	Wording    Wording   `json:"wording,omitzero" doc:"Where the text of a memory came from."`
+}
+
+// SourceDocument begins the source of whatever was found in a document.
+const SourceDocument = "the document"
+
+// DoubtsDocument reports whether a recipient is flagged for coming from a document that the owner has not called their own.
+func (p Provenance) DoubtsDocument() bool {
+	return slices.ContainsFunc(p.Recipients, func(t Trace) bool { return t.Origin.Flagged() && strings.HasPrefix(t.Source, SourceDocument) })
 }
 
 // Setting is what a connector knows around an action, for tracing it. It is never stored.

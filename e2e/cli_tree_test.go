@@ -72,3 +72,19 @@ func TestCLIReviewsABatchAsATable(t *testing.T) {
 	assert.Equal(t, 8, strings.Count(s.scriptResult(merge), `"done"`))
 	assert.Len(t, s.sent(), 8)
 }
+
+func TestATableSaysHowToVouchForASheet(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	session := s.session(s.token)
+	for _, own := range []bool{false, true} {
+		sheet := guestList(2)
+		sheet.Own = own
+		run := s.begin(domain.RunRequest{WorkItemID: s.workItem(sheet).ID, Driver: domain.DriverExternal})
+		follow := s.cli("follow", string(run.ID))
+		s.script(run, mailMerge)
+		follow.expect("(?s)Proposed.*Proposed")
+		assert.Equal(t, !own, strings.Contains(s.cli("review", string(run.ID)).enter("s").ends(0), "--own"))
+		assert.Equal(t, !own, strings.Contains(s.visit("GET /runs/"+string(run.ID)+"/review", nil, session).body, "I wrote these files"))
+	}
+}

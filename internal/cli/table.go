@@ -123,6 +123,9 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	if len(apart) > 0 {
 		c.say("A row with a WARNING is approved only by its own number: %s.", legible.Listed(apart))
 	}
+	if slices.ContainsFunc(rows, func(row domain.Proposal) bool { return row.Provenance.DoubtsDocument() && c.mine(row.Owner) }) {
+		c.say("If you wrote that document, cancel the run and give it with --own in place of --file. Its addresses then raise no warning.")
+	}
 }
 
 func (c *console) viewRow(ctx context.Context, rows []domain.Proposal, number string) {

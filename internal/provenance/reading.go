@@ -30,7 +30,7 @@ func Label(item domain.WorkItem, call domain.CallRequest) domain.Origin {
 }
 
 // DocumentSource names a document as a source.
-func DocumentSource(name string) string { return fmt.Sprintf("the document %q", name) }
+func DocumentSource(name string) string { return fmt.Sprintf("%s %q", domain.SourceDocument, name) }
 
 // message is a mail, or one of its attachments, as the mail tools return it.
 type message struct {

@@ -18,6 +18,11 @@ type batch struct {
 	decided *batchOutcome
 }
 
+// doubtsOwnDocument is the usual reason why a mail merge has a warning on every row.
+func (view batch) doubtsOwnDocument() bool {
+	return slices.ContainsFunc(view.rows, func(row batchRow) bool { return row.own && row.Provenance.DoubtsDocument() })
+}
+
 type batchRow struct {
 	approval
 	// warned rows are ticked only by hand.
