@@ -45,7 +45,10 @@ func TestDoctorWorksWithOrWithoutAServerAndChangesNothing(t *testing.T) {
 			passed = append(passed, finding.Check)
 		}
 	}
-	assert.Equal(t, []doctor.Topic{"config", "data folder", "database", "keys", "server", "model main", "Gmail owner@example.org", "runs"}, passed)
+	assert.Equal(t, []doctor.Topic{"config", "data folder", "database", "keys", "server", "Temporal", "model main", "Gmail owner@example.org", "runs"}, passed)
+	bare := filepath.Join(t.TempDir(), "bare.yaml")
+	require.NoError(t, os.WriteFile(bare, []byte("{}"), 0o600))
+	assert.Regexp(t, `skip +model +none is named here`, examine(1, "--config", bare), "the server has a model that doctor was not told of")
 
 	for _, signal := range []os.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		s.server.signal(signal)
@@ -62,7 +65,7 @@ func TestDoctorWorksWithOrWithoutAServerAndChangesNothing(t *testing.T) {
 	require.NoError(t, os.WriteFile(config, []byte(s.config+"assurance: {rules: [{name: a, tools: [mail_sned], require: 'true'}]}\n"), 0o600))
 	s.env = append(s.env, "GMAIL_CLIENT_SECRET=", "MODEL_KEY=a-key-that-was-revoked")
 	faults := examine(1, "--config", config, "--no-worker")
-	for _, fault := range []string{`config +gmail.client_secret_env`, `config +--no-worker`, `model main +the endpoint refuses the key.*\n +→ Put a working key`, `assurance .*mail_sned`} {
+	for _, fault := range []string{`config +gmail.client_secret_env`, `config +--no-worker`, `model main +the endpoint refuses the key.*\n +→ Put a working key in MODEL_KEY`, `assurance .*mail_sned`} {
 		assert.Regexp(t, "fail +"+fault, faults)
 	}
 	assert.NotContains(t, faults, "a-key-that-was-revoked")

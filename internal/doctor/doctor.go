@@ -59,7 +59,8 @@ type exam struct {
 	// records is nil unless they can be read with this version's schema, and keys unless both are sound.
 	records *store.Maintenance
 	keys    *keys.Keys
-	serving bool
+	// ready is set if the server that is serving reaches its database and its Temporal.
+	serving, ready bool
 }
 
 type check func(context.Context) []Finding

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 
 func (e *exam) models(ctx context.Context) []Finding {
 	if len(e.Models) == 0 && len(e.ConfigFaults) == 0 {
+		if e.serving {
+			return []Finding{Topic("model").skip("none is named here; to check the running server's, give doctor the --model or --config that serve has")}
+		}
 		return []Finding{Topic("model").warn("there is none, so the agent cannot run", "Give --model, or list models in the config. External runs need none.")}
 	}
 	return each(ctx, e.Models, examineModel)
@@ -31,7 +35,7 @@ func examineModel(ctx context.Context, m Model) Finding {
 	}
 	switch listed, err := m.Endpoint.Models(ctx); {
 	case errors.Is(err, model.ErrKeyRefused):
-		return topic.fail(err.Error(), "Put a working key in the variable that its api_key_env names.")
+		return topic.fail(err.Error(), "Put a working key in "+cmp.Or(string(m.APIKeyEnv), "the provider's variable, such as OPENAI_API_KEY, or name one as its api_key_env")+".")
 	case errors.Is(err, model.ErrNoList):
 		return topic.warn(err.Error(), "Check that its base_url has the whole path, such as /v1. If it has, only a run can try the model.")
 	case err != nil:

@@ -23,6 +23,7 @@ func (e *exam) server(ctx context.Context) []Finding {
 		if err := ready(ctx, address); err != nil {
 			return []Finding{topic.fail(fmt.Sprintf("the one at %s is not ready: %v", address, err), "Read its log, and restart it if it hangs.")}
 		}
+		e.ready = true
 		return []Finding{topic.pass("ready at " + address)}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", e.Listen)

@@ -20,6 +20,9 @@ const pollerLife = 90 * time.Second
 
 func (e *exam) temporal(ctx context.Context) []Finding {
 	const topic Topic = "Temporal"
+	if e.Temporal == nil && e.ready {
+		return []Finding{topic.pass("it answers the running server")}
+	}
 	if e.Temporal == nil {
 		return []Finding{topic.skip("embedded, so it and the worker run when the server does; for your own, give --temporal-address")}
 	}
