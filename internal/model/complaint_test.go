@@ -25,9 +25,9 @@ func TestErrorIsCodedAndKeepsItsWordsButNotTheKey(t *testing.T) {
 			ending string
 		}{
 			{400, `{"error": {"message": "too long", "code": 400}}`, domain.CodeRefused, "400 Bad Request: too long"},
-			{401, `{"error": {"message": "bad key ` + key + `"}}`, domain.CodeRefused, "bad key [the API key]"},
+			{401, `{"error": {"message": "bad key ` + key + `"}}`, domain.CodeRefused, "bad key [the API key] (correct the key, and restart the server)"},
 			{402, `{"type": "error", "error": {"type": "billing_error", "message": "pay"}}`, domain.CodeRefused, "pay"},
-			{404, `{"error": "model 'qwen3' not found"}`, domain.CodeRefused, ": model 'qwen3' not found"},
+			{404, `{"error": "model 'qwen3' not found"}`, domain.CodeRefused, ": model 'qwen3' not found (check the model's name, and that its base URL has the whole path, such as /v1)"},
 			{307, ``, domain.CodeRefused, "Temporary Redirect: "},
 			{408, `{}`, domain.CodeUnavailable, "{}"},
 			{429, `{"error": "busy"}`, domain.CodeRateLimited, "busy"},
@@ -55,6 +55,13 @@ func TestErrorIsCodedAndKeepsItsWordsButNotTheKey(t *testing.T) {
 			assert.Equal(t, tc.status == http.StatusOK, reply.Began, tc)
 		}
 	})
+}
+
+func TestRefusalSaysThatNoKeyWasSent(t *testing.T) {
+	t.Parallel()
+	url, _ := canned(t, http.StatusUnauthorized, nil, `{"error": "Incorrect API key"}`)
+	_, err := openAI.open(url, "").Complete(t.Context(), hello)
+	assert.ErrorContains(t, err, "no key was sent")
 }
 
 func TestRetryAfterIsReadInEachSpelling(t *testing.T) {

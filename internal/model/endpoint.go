@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -46,7 +47,9 @@ func (e endpoint) call(ctx context.Context, talk func(context.Context, *exchange
 
 func (e endpoint) explain(err error, began bool) error {
 	if said, ok := errors.AsType[*complaint](err); ok {
-		return said.coded(e.redact)
+		cause := said.coded(e.redact)
+		cause.Message += e.advice(said.status)
+		return cause
 	}
 	if network, ok := errors.AsType[*url.Error](err); ok {
 		err = network.Err // The address may hold a secret.
@@ -60,6 +63,20 @@ func (e endpoint) explain(err error, began bool) error {
 		return domain.Errorf(domain.CodeUnavailable, "the model's reply could not be read: %s", e.redact(err.Error()))
 	default:
 		return domain.Errorf(domain.CodeUnavailable, "the model could not be reached: %s", e.redact(err.Error()))
+	}
+}
+
+// advice is for the mistakes of a first start. Servers word these for their own clients, or not at all.
+func (e endpoint) advice(status int) string {
+	switch {
+	case status == http.StatusUnauthorized && e.key == "":
+		return " (no key was sent; set OPENAI_API_KEY or ANTHROPIC_API_KEY, or the model's api_key_env in the config, and restart the server)"
+	case status == http.StatusUnauthorized:
+		return " (correct the key, and restart the server)"
+	case status == http.StatusNotFound:
+		return " (check the model's name, and that its base URL has the whole path, such as /v1)"
+	default:
+		return ""
 	}
 }
 
