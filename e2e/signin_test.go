@@ -83,6 +83,11 @@ func TestSignIn(t *testing.T) {
 		}
 		laptop := s.session(link)
 		assert.Equal(t, http.StatusUnauthorized, s.signIn(link).status)
+		assert.Equal(t, "/", s.visit("GET /login?token="+link, nil, laptop).header.Get("Location"), "a used link, in the browser that used it")
+		assert.Contains(t, s.visit("GET /settings", nil, laptop).body, filepath.Join(s.dir, "mailbox", "inbox"))
+		for _, nearMiss := range []string{"POST /", "POST /mcp/"} {
+			assert.Contains(t, s.visit(nearMiss, nil, fields{"Content-Type": "application/json"}).body, "MCP is at /mcp")
+		}
 		phone := s.session(regexp.MustCompile(`token=(\w+)`).FindStringSubmatch(s.visit("POST /settings/phone", nil, laptop).body)[1])
 		s.crash()
 		s.visit("POST /logout", nil, laptop)

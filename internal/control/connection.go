@@ -51,3 +51,15 @@ func (c *Control) Disconnect(ctx context.Context, caller domain.Caller) (domain.
 	}
 	return c.Mail.Connection(ctx, caller.Owner)
 }
+
+// LocalInbox returns the folder from which the caller's local mailbox reads. Only those who look after the server are told its paths.
+func (c *Control) LocalInbox(caller domain.Caller) (string, error) {
+	if err := caller.RequireHost("see the server's folders"); err != nil {
+		return "", err
+	}
+	local, err := c.Mail.Local.Of(caller.Owner)
+	if err != nil {
+		return "", err
+	}
+	return local.Inbox(), nil
+}

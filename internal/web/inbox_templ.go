@@ -1119,7 +1119,7 @@ func missing(ready readiness) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 86, "<li class=\"todo\">Mail stays in a local folder until you <a href=\"/settings\">connect Gmail</a>.</li>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 86, "<li class=\"todo\">Mail is <code>.eml</code> files in <a href=\"/settings#gmail\">a local folder</a> until you <a href=\"/settings\">connect Gmail</a>.</li>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

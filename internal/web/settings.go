@@ -19,7 +19,7 @@ type settings struct {
 	profiles        []domain.Profile
 	tokens, signIns []domain.Token
 	webhooks        []domain.Webhook
-	mcp             string
+	mcp, inbox      string
 }
 
 func (a *app) settingsPage(r *request) error {
@@ -29,11 +29,12 @@ func (a *app) settingsPage(r *request) error {
 	profiles, profilesErr := every(r, a.control.Profiles)
 	tokens, tokensErr := every(r, a.control.Tokens)
 	webhooks, webhooksErr := every(r, a.control.Webhooks)
-	if err := cmp.Or(optional(connectionErr), optional(toolsErr), optional(usageErr), optional(profilesErr), tokensErr, optional(webhooksErr)); err != nil {
+	inbox, inboxErr := a.control.LocalInbox(r.caller)
+	if err := cmp.Or(optional(connectionErr), optional(inboxErr), optional(toolsErr), optional(usageErr), optional(profilesErr), tokensErr, optional(webhooksErr)); err != nil {
 		return err
 	}
 	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools,
-		models: a.control.Models, usage: usage, profiles: profiles, webhooks: webhooks, mcp: a.mcpAddress()}
+		models: a.control.Models, usage: usage, profiles: profiles, webhooks: webhooks, mcp: a.mcpAddress(), inbox: inbox}
 	for _, token := range slices.DeleteFunc(tokens, func(token domain.Token) bool { return !token.Good(time.Now()) && !token.Suspended() }) {
 		if token.Kind == domain.TokenSignIn {
 			view.signIns = append(view.signIns, token)

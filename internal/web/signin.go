@@ -17,6 +17,10 @@ func (a *app) signedIn(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, plain *http.Request) {
 		r := &request{Request: plain, w: w}
 		err := a.identify(r)
+		if domain.CodeOf(err) == domain.CodeUnauthenticated && plain.Header.Get("Content-Type") == "application/json" {
+			http.Error(w, "This address is for browsers. The API is under /v1, and MCP is at /mcp.", http.StatusNotFound)
+			return
+		}
 		if domain.CodeOf(err) == domain.CodeUnauthenticated {
 			http.Redirect(w, plain, "/login?next="+url.QueryEscape(wanted(plain)), http.StatusSeeOther)
 			return
@@ -64,8 +68,17 @@ func ownPath(path string) string {
 
 // loginPage only shows a link's button. Previews fetch links, so fetching one must not use it up.
 func (a *app) loginPage(r *request) error {
-	next := ownPath(r.Form.Get("next"))
-	return r.render(loginView(r, login{r.URL.Query().Get("token"), next, a.providerLink(control.Destination{Path: next}), a.control.Issuer()}))
+	next, link := ownPath(r.Form.Get("next")), r.URL.Query().Get("token")
+	if link != "" && a.identify(&request{Request: r.Request, w: r.w}) == nil && a.spent(r, link) {
+		http.Redirect(r.w, r.Request, next, http.StatusSeeOther) // The link in the terminal is how people come back.
+		return nil
+	}
+	return r.render(loginView(r, login{link, next, a.providerLink(control.Destination{Path: next}), a.control.Issuer()}))
+}
+
+func (a *app) spent(r *request, link string) bool {
+	_, err := a.control.Authenticate(r.Context(), domain.TokenLink, link)
+	return domain.CodeOf(err) == domain.CodeUnauthenticated
 }
 
 func (a *app) signIn(r *request) (string, error) {
