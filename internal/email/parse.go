@@ -63,8 +63,8 @@ func readEnvelope(raw []byte) (*enmime.Envelope, error) {
 		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: it is empty")
 	}
 	envelope, err := newParser().ReadEnvelope(bytes.NewReader(raw))
-	if err != nil {
-		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: %s", snippet(oneLine(err.Error())))
+	if err != nil { // It quotes the file, which may be binary.
+		return nil, domain.Errorf(domain.CodeInvalid, "not a mail: its headers or its MIME parts are malformed")
 	}
 	has := func(name string) bool { return envelope.Root.Header.Get(name) != "" }
 	if !slices.ContainsFunc([]string{"From", "To", "Subject", "Date", "Message-Id"}, has) {

@@ -16,6 +16,11 @@ import (
 
 const extension = ".eml"
 
+// otherMailKinds are what mail programs also export. Passing over one in silence would look like an empty inbox.
+var otherMailKinds = []string{".msg", ".mbox", ".emlx", ".pst"}
+
+var errOtherKind = errors.New("only .eml files are read; save each message as one")
+
 // entry is one .eml file as a scan found it.
 type entry struct {
 	email.Message
@@ -79,7 +84,12 @@ func (m *Mailbox) scanFolder(ctx context.Context, f folder, stillThere map[strin
 			return nil, err
 		}
 		name := file.Name()
-		if !strings.EqualFold(path.Ext(name), extension) {
+		if kind := strings.ToLower(path.Ext(name)); kind != extension {
+			if slices.Contains(otherMailKinds, kind) {
+				e := entry{problem: errOtherKind, folder: f, fileName: name, idWithExtension: f.id(name)}
+				e.ID = e.idWithExtension
+				entries = append(entries, e)
+			}
 			continue
 		}
 		key := path.Join(string(f), name)

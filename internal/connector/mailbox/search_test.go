@@ -100,7 +100,8 @@ func TestNewMailDoesNotShiftTheNextPage(t *testing.T) {
 
 func TestUnreadableFilesDoNotHideTheRest(t *testing.T) {
 	t.Parallel()
-	f := open(t, map[string]string{"inbox/good.eml": "Subject: Hi\n\n", "inbox/empty.eml": "", "inbox/huge.eml": ""})
+	f := open(t, map[string]string{"inbox/good.eml": "Subject: Hi\n\n", "inbox/empty.eml": "", "inbox/huge.eml": "",
+		"inbox/binary.eml": " \x89\xb2\x00\n", "inbox/outlook.MSG": "x", "inbox/.DS_Store": "x"})
 	require.NoError(t, os.Truncate(filepath.Join(f.dir, "inbox/huge.eml"), email.MaxSize+1))
 	require.NoError(t, os.Mkdir(filepath.Join(f.dir, "inbox/folder.eml"), 0o700))
 
@@ -109,6 +110,8 @@ func TestUnreadableFilesDoNotHideTheRest(t *testing.T) {
 	assert.ElementsMatch(t, []email.Unreadable{
 		{ID: "empty", Reason: "not a mail: it is empty"},
 		{ID: "huge", Reason: "the mail has 36700161 bytes; the limit is 35 MiB"},
+		{ID: "binary", Reason: "not a mail: its headers or its MIME parts are malformed"},
+		{ID: "outlook.MSG", Reason: "only .eml files are read; save each message as one"},
 		{ID: "folder", Reason: "not a regular file"},
 	}, results.Unreadable)
 }
