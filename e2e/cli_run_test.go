@@ -63,7 +63,7 @@ func TestCLILeavesARunAndComesBack(t *testing.T) {
 	other := s.cli("follow", id)
 	other.expect(`Send this\?`)
 	s.approve(s.pending(run)[0])
-	other.expect("decided elsewhere")
+	other.expect("no longer waits for you")
 	other.ends(0)
 	require.Contains(t, cli.ends(0), "I have dealt with it")
 	require.Len(t, s.sent(), 1)

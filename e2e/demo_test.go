@@ -25,6 +25,7 @@ func TestDemoSendsOnlyWhatIsApproved(t *testing.T) {
 
 	declined := launch(t, nil, "demo", "--data-dir", kept.dir).enter("n", "Once is enough").ends(0)
 	require.Regexp(t, `(?s)WARNING.*Once is enough.*evidence is whole.*Outcome +rejected`, declined)
+	require.Regexp(t, `(?s)--yes approves.*No reply was sent`, launch(t, nil, "demo").ends(0))
 	require.Len(t, kept.sent(), 1)
 }
 

@@ -43,6 +43,8 @@ func (s *showing) decide(ctx context.Context, proposal domain.Proposal) (domain.
 	if err != nil || proposal.Status != domain.ProposalPending {
 		return proposal, err
 	}
+	s.say("Without a yes, the demo rejects it. --yes approves without asking.")
+	s.blank()
 	return s.reject(ctx, proposal, "no decision was given; do not propose it again")
 }
 

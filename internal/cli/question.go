@@ -59,7 +59,7 @@ func (c *console) interview(ctx context.Context, question domain.Question) (doma
 		return question, nil
 	case errors.Is(err, errOvertaken), client.CodeOf(err) == domain.CodeWrongState:
 		if after, err = c.freshQuestion(ctx, question.ID); err == nil {
-			c.say("That was answered elsewhere, or has lapsed: it is now %s.", after.Status)
+			c.say("That no longer waits for you: it is now %s.", after.Status)
 		}
 	}
 	c.blank()

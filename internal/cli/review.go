@@ -52,7 +52,7 @@ func (c *console) review(ctx context.Context, proposal domain.Proposal) (domain.
 		return proposal, nil
 	case errors.Is(err, errOvertaken), client.CodeOf(err) == domain.CodeWrongState:
 		if after, err = c.freshProposal(ctx, proposal.ID); err == nil {
-			c.say("That was decided elsewhere, or has lapsed: it is now %s.", after.Status)
+			c.say("That no longer waits for you: it is now %s.", after.Status)
 			c.blank()
 		}
 		return after, err

@@ -29,7 +29,7 @@ func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
 	}
 	answer := "The reply to Ada is in the local mailbox's sent folder."
 	if sending.Error != nil {
-		answer = "Ada's mail is left for you, since " + sending.Error.Message + "."
+		answer = "No reply was sent, so Ada's mail is left for you."
 	}
 	_, err = api.FinishRun(ctx, run, domain.FinishRequest{Answer: answer})
 	return err

@@ -15,12 +15,16 @@ type Fact struct{ Label, Words string }
 // Report puts a run's report into words.
 func Report(r domain.RunReport) []Fact {
 	asked, mended := r.Proposals, r.Recoveries
+	cost := humanize.Comma(int64(r.Spent.Tokens)) + " tokens"
+	if r.Spent.CostUSD > 0 { // A model with no price is not free.
+		cost += ", " + Dollars(r.Spent.CostUSD)
+	}
 	return []Fact{
 		{"Acceptance", acceptance(r.Acceptance)},
 		{"Calls", fmt.Sprintf("%d made, %d denied, %d failed", r.Calls.Made, r.Calls.Denied, r.Calls.Failed)},
 		{"Proposals", fmt.Sprintf("%d made, with %s; %d lapsed", asked.Made, Counted(asked.Warnings, "warning"), asked.Lapsed)},
 		{"Decisions", fmt.Sprintf("%d approved, %d by grant, %d edited, %d rejected", asked.Approved, asked.Granted, asked.Edited, asked.Rejected)},
-		{"Cost", fmt.Sprintf("%s tokens, %s", humanize.Comma(int64(r.Spent.Tokens)), Dollars(r.Spent.CostUSD))},
+		{"Cost", cost},
 		{"Time", fmt.Sprintf("%s working, %s waiting for you, %s waiting otherwise",
 			Seconds(r.Time.WorkingSeconds), Seconds(r.Time.WaitingOwnerSeconds), Seconds(r.Time.WaitingOtherSeconds))},
 		{"Recoveries", fmt.Sprintf("%s, %d retried, %s, %d reconciled",

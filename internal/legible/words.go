@@ -90,7 +90,7 @@ func Arguments(arguments json.RawMessage) string {
 
 // Call says in a few words what a call is doing.
 func Call(call domain.CallRequest) string {
-	var arguments struct{ Query, ID, Name, Subject, Question, URL, Instructions string }
+	var arguments struct{ Query, ID, Name, Subject, Question, URL, Instructions, Attachment string }
 	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.
 	if string(call.Arguments) == "{}" && call.Tool != domain.ToolMailSearch {
 		return "Calling " + Gist(string(call.Tool), gistLength) // They may have been erased.
@@ -99,6 +99,9 @@ func Call(call domain.CallRequest) string {
 	case domain.ToolMailSearch:
 		return "Searching mail: " + cmp.Or(Gist(arguments.Query, gistLength), "the inbox")
 	case domain.ToolMailRead:
+		if arguments.Attachment != "" {
+			return "Reading " + Gist(arguments.Attachment, gistLength) + ", attached to message " + Gist(arguments.ID, gistLength)
+		}
 		return "Reading message " + Gist(arguments.ID, gistLength)
 	case domain.ToolDocumentRead:
 		return "Reading " + Gist(arguments.Name, gistLength)
