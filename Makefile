@@ -9,7 +9,7 @@ TARGETS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e -e /faults)
 
-.PHONY: help generate screenshots build dist installs demo test race fuzz lint bench faults histories
+.PHONY: help generate screenshots build dist installs demo test race fuzz lint bench faults histories freeze
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -62,3 +62,11 @@ screenshots: ## Photograph every page, light and dark, wide and narrow, into bin
 
 histories: ## Record the workflow histories in workflows/testdata anew
 	go test ./e2e -timeout 30m -count 1 -record
+
+freeze: ## Record in releases/VERSION what later releases must keep; FORCE=1 replaces it
+	@echo '$(VERSION)' | grep -Eqx 'v[0-9]+\.[0-9]+\.[0-9]+' || { echo "usage: make freeze VERSION=v1.2.3"; exit 1; }
+	@test ! -e releases/$(VERSION) || test '$(FORCE)' = 1 || { echo "releases/$(VERSION) exists. If it has not been published, FORCE=1 records it again."; exit 1; }
+	rm -rf bin/freezing
+	CI=true go test -count 1 -timeout 10m -run Released ./internal/compat ./cmd/countersign ./e2e -freeze '$(CURDIR)/bin/freezing'
+	go test -count 1 -run Released ./workflows -freeze '$(CURDIR)/bin/freezing'
+	mkdir -p releases && rm -rf releases/$(VERSION) && mv bin/freezing releases/$(VERSION)

@@ -28,7 +28,7 @@ func run(m *testing.M) int {
 		return 1
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if binary, err = binarytest.Build(context.Background(), dir); err != nil {
+	if binary, err = binarytest.Build(context.Background(), dir, "-tags=e2e"); err != nil {
 		fmt.Println(err)
 		return 1
 	}

@@ -67,6 +67,14 @@ func (s *site) live(run domain.Run, reason domain.Reason) (live domain.Live) {
 
 var machineNames = regexp.MustCompile(`"(identity": *"[^"]*|name": *"[^"]*:[0-9a-f-]{36})"`)
 
+// anonymous takes this machine's name out of a history.
+func anonymous(history []byte) []byte {
+	return machineNames.ReplaceAllFunc(history, func(field []byte) []byte {
+		name, _, _ := strings.Cut(string(field), ":")
+		return []byte(name + `: "worker"`)
+	})
+}
+
 // replay checks that a finished run's history replays. It returns the history as JSON and as raw bytes, to be searched.
 func (s *site) replay(run domain.Run, fixture string) string {
 	s.t.Helper()
@@ -78,11 +86,7 @@ func (s *site) replay(run domain.Run, fixture string) string {
 	replayer.RegisterWorkflow(workflows.Webhook)
 	require.NoError(s.t, replayer.ReplayWorkflowHistory(silent, story))
 	if *record && !strings.HasSuffix(s.t.Name(), string(storetest.Postgres)) {
-		anonymous := machineNames.ReplaceAllFunc(text, func(field []byte) []byte {
-			name, _, _ := strings.Cut(string(field), ":")
-			return []byte(name + `: "worker"`)
-		})
-		require.NoError(s.t, os.WriteFile(filepath.Join("..", "workflows", "testdata", fixture+".json"), anonymous, 0o600))
+		require.NoError(s.t, os.WriteFile(filepath.Join("..", "workflows", "testdata", fixture+".json"), anonymous(text), 0o600))
 	}
 	return string(text) + string(raw)
 }

@@ -5,11 +5,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/countersign/countersign/internal/compat"
 	"github.com/countersign/countersign/workflows"
 )
 
@@ -33,13 +35,29 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 	}
 }
 
+// These are never recorded again. Most are of runs that were still waiting.
+func TestReleasedHistoriesReplay(t *testing.T) {
+	t.Parallel()
+	compat.Each(t, func(t *testing.T, release compat.Release) {
+		files, err := filepath.Glob(release.Path("histories/*.json"))
+		require.NoError(t, err)
+		require.NotEmpty(t, files)
+		for _, file := range files {
+			assert.NoError(t, replay(workflows.Run, file), file)
+		}
+		assert.Error(t, replay(changed, release.Path("histories/approval.json")))
+	})
+}
+
+// changed is the workflow with a step that no history has.
+func changed(ctx workflow.Context, input workflows.Input) (workflows.Result, error) {
+	if err := workflow.Sleep(ctx, 1); err != nil {
+		return workflows.Result{}, err
+	}
+	return workflows.Run(ctx, input)
+}
+
 func TestReplayNoticesChangedLogic(t *testing.T) {
 	t.Parallel()
-	changed := func(ctx workflow.Context, input workflows.Input) (workflows.Result, error) {
-		if err := workflow.Sleep(ctx, 1); err != nil {
-			return workflows.Result{}, err
-		}
-		return workflows.Run(ctx, input)
-	}
 	require.Error(t, replay(changed, "testdata/main_job.json"))
 }

@@ -74,8 +74,9 @@ func (m Manifest) check(found map[string]domain.Digest) error {
 		return errors.New("its manifest names no database")
 	case found[SQLite.records()] != "" && found[Postgres.records()] != "":
 		return errors.New("it holds two databases")
-	case m.Schema > store.KnownSchema():
-		return fmt.Errorf("a newer Countersign wrote it (schema %d; this one knows %d)", m.Schema, store.KnownSchema())
+	}
+	if err := store.RequireKnown(m.Schema); err != nil {
+		return err
 	}
 	for _, name := range slices.Concat([]string{m.Database.records(), top.SecretKey(), top.SigningKey()}, slices.Sorted(maps.Keys(m.Files))) {
 		if found[name] == "" {

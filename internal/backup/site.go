@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (s Site) database() Database {
 	return SQLite
 }
 
-// open refuses a site with no records, since a wrong flag would otherwise seem to succeed.
+// open refuses a site with no records, since a wrong flag would otherwise seem to succeed, and one with a later release's.
 func (s Site) open(ctx context.Context) (records *store.Maintenance, err error) {
 	if err := s.Dir.RequireWhole(); err != nil {
 		return nil, err
@@ -39,7 +40,7 @@ func (s Site) open(ctx context.Context) (records *store.Maintenance, err error) 
 	if err == nil && schema == 0 {
 		err = errors.New("it holds no records of Countersign's")
 	}
-	if err != nil {
+	if err = cmp.Or(err, store.RequireKnown(schema)); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the %s database: %w", s.database(), err), records.Close())
 	}
 	return records, nil

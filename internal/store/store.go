@@ -127,11 +127,16 @@ func migrate(ctx context.Context, db *sql.DB, name goose.Dialect, options []goos
 	if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err == nil && stored > known {
-		return fmt.Errorf("a newer Countersign wrote it (schema %d; this one knows %d)", stored, known)
+	stored, _, err := provider.GetVersions(ctx)
+	return errors.Join(err, RequireKnown(stored))
+}
+
+// RequireKnown refuses the schema of a later release.
+func RequireKnown(schema int64) error {
+	if known := KnownSchema(); schema > known {
+		return fmt.Errorf("a newer Countersign wrote it (schema %d; this one knows %d)", schema, known)
 	}
-	return err
+	return nil
 }
 
 // Close releases the database.

@@ -40,6 +40,13 @@ func (s *Server) IssueRefreshToken(scopes ...Scope) string {
 	return s.oauth.grant(scopes)
 }
 
+// Honour stands for consent, to send and to read, that an earlier fake gave.
+func (s *Server) Honour(refreshToken string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.oauth.grants[refreshToken] = []Scope{ScopeSend, ScopeReadonly}
+}
+
 func (o *oauthState) grant(scopes []Scope) string {
 	token := "refresh-" + rand.Text()
 	o.grants[token] = scopes
