@@ -35,10 +35,14 @@ type process struct {
 // launch starts the binary in a home of its own, with none of this machine's settings.
 func launch(t testing.TB, env []string, args ...string) *process {
 	t.Helper()
+	return launchProgram(t, exec.CommandContext(context.WithoutCancel(t.Context()), binary, args...), env)
+}
+
+func launchProgram(t testing.TB, command *exec.Cmd, env []string) *process {
+	t.Helper()
 	require.NoError(t, binarytest.WatchSources())
-	p := &process{t: t, exited: make(chan struct{}), written: make(chan struct{}, 1)}
+	p := &process{t: t, command: command, exited: make(chan struct{}), written: make(chan struct{}, 1)}
 	home := t.TempDir()
-	p.command = exec.CommandContext(context.WithoutCancel(t.Context()), binary, args...)
 	p.command.Dir, p.command.Stdout, p.command.Stderr = home, p, p
 	p.command.Env = append([]string{"HOME=" + home, "TMPDIR=" + home}, env...)
 	var err error
@@ -52,7 +56,7 @@ func launch(t testing.TB, env []string, args ...string) *process {
 	t.Cleanup(func() {
 		p.kill()
 		if t.Failed() {
-			t.Logf("output of %v:\n%s", args, p.text())
+			t.Logf("output of %v:\n%s", command.Args[1:], p.text())
 		}
 	})
 	return p

@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/manualtest"
+)
+
+// foreignNames is the manual's inline code that looks like a name of ours, and is not.
+var foreignNames = []string{
+	"workflow.GetVersion", "max_completion_tokens", "gmail.readonly", "gmail.send", "gmail.modify", "openid", "tsvector",
+	"initdb", "compinit", "screen", "checksums.txt", "refunds.txt",
+	"args", "claude_desktop_config.json", "pay", "run_5k2", "row.first_name", "d.key", "from ADMIN", "min_over_time",
+	"countersign --script-subprocess </dev/null",
+}
+
+func TestManualNamesWhatTheProductHas(t *testing.T) {
+	t.Parallel()
+	product := manualtest.Product{
+		Repository: os.DirFS(".."),
+		Commands:   map[string][]string{},
+		Routes:     append(newSite(t, setup{}).routes(), "GET /healthz", "GET /readyz", "GET /openapi.json", "POST /mcp", "GET /metrics"),
+		Pages:      append(pageRoutes(t), "GET /login"),
+		ConfigKeys: configKeys("", reflect.TypeFor[config.Config]()),
+		Foreign:    foreignNames,
+	}
+	readHelp(t, "", product.Commands)
+	faults, err := manualtest.Check(product)
+	require.NoError(t, err)
+	if len(faults) > 0 {
+		t.Error("\n" + strings.Join(faults, "\n"))
+	}
+}
+
+var (
+	listedCommand = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z]`)
+	listedFlag    = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[a-z-]+)`)
+)
+
+// readHelp notes the flags of a command, and of all the commands below it.
+func readHelp(t *testing.T, command string, flags map[string][]string) {
+	help := string(must(exec.CommandContext(t.Context(), binary, append(strings.Fields(command), "--help")...).Output())(t))
+	for _, match := range listedFlag.FindAllStringSubmatch(help, -1) {
+		flags[command] = append(flags[command], match[1:]...)
+	}
+	// What lies below completion is cobra's own.
+	if command == "completion" {
+		return
+	}
+	for _, match := range listedCommand.FindAllStringSubmatch(help, -1) {
+		if match[1] != "countersign" && match[1] != "help" {
+			readHelp(t, strings.TrimSpace(command+" "+match[1]), flags)
+		}
+	}
+}
+
+func configKeys(prefix string, kind reflect.Type) (keys []string) {
+	switch kind.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		return configKeys(prefix, kind.Elem())
+	case reflect.Struct:
+		for field := range kind.Fields() {
+			name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
+			if field.Anonymous && name == "" {
+				keys = append(keys, configKeys(prefix, field.Type)...)
+			} else if name != "" && name != "-" {
+				keys = append(append(keys, prefix+name), configKeys(prefix+name+".", field.Type)...)
+			}
+		}
+	}
+	return keys
+}

@@ -1,0 +1,113 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/demo"
+	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/temporaltest"
+)
+
+// openEmpty has no server, and a fake in place of each provider.
+func openEmpty(t *testing.T) *terminal {
+	return openTerminal(t, planSite(t, setup{env: []string{
+		"OPENAI_BASE_URL=" + fakemodel.New(t, replier).URL, "ANTHROPIC_BASE_URL=" + fakemodel.NewAnthropic(t, replier).URL}}))
+}
+
+// built leaves out the lines that build and test the program, as TestMain and CI do, and puts the binary in place of go run.
+func built(text string) string {
+	text = regexp.MustCompile(`(?m)^go (install|test) .*\n`).ReplaceAllString(text, "")
+	return strings.ReplaceAll(text, "go run ./cmd/countersign", "countersign")
+}
+
+func serveSampleMail(u *terminal, text string) {
+	means(u, "…", fakemodel.Key)
+	u.paste(built(text))
+	require.NoError(u.t, demo.Deliver(filepath.Join(u.dir, "mailbox", "inbox")))
+}
+
+var startingCourse = course{"starting", openEmpty, []lesson{
+	{"README.md#countersign", func(u *terminal, text string) { require.Contains(u.t, u.paste(built(text)), "approved by") }},
+	{"README.md#put-an-agent-to-work", serveSampleMail},
+	{"README.md#put-an-agent-to-work/2", func(u *terminal, text string) { u.sending(1, text) }},
+	{"docs/configuration.md#models", func(u *terminal, text string) {
+		serveSampleMail(u, text)
+		u.sending(1, `countersign run "Reply to the invoice question"`)
+	}},
+	{"docs/webhooks.md#set-up/2", tryWebhooks},
+	{"docs/webhooks.md#formats", func(u *terminal, text string) {
+		var message struct {
+			Type, Timestamp, Text string
+			Data                  domain.Bulletin
+		}
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.DisallowUnknownFields()
+		require.NoError(u.t, decoder.Decode(&message))
+	}},
+	{"docs/govern.md#try-it", func(u *terminal, text string) {
+		u.meanwhile["refund.py"] = func() { u.approve(u.waiting("refund")) }
+		u.paste(text)
+		require.Equal(u.t, "1042 500\n", u.saved("refunds.txt"))
+	}},
+	{"docs/govern.md#try-it/2", tryGoverningFromPython},
+	{"docs/govern.md#try-it/3", isAGoExample},
+}}
+
+func tryWebhooks(u *terminal, text string) {
+	posts := make(chan string, 10)
+	phone := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		posts <- r.URL.Path
+	}))
+	defer phone.Close()
+	u.save("countersign.yaml", strings.ReplaceAll(manualBlocks(u.t)["docs/webhooks.md#set-up"].Text, "https://ntfy.example.org", phone.URL))
+	means(u, "…", phone.URL)
+	u.paste(text)
+	require.NotEmpty(u.t, posts)
+	u.stopServer()
+}
+
+var gmailCourse = course{"gmail", func(t *testing.T) *terminal {
+	u := openTerminal(t, planSite(t, setup{gmail: true}))
+	u.save("countersign.yaml", u.config)
+	u.paste("countersign serve")
+	return u
+}, []lesson{
+	{"docs/gmail.md#set-up/2", func(u *terminal, text string) {
+		u.meanwhile["gmail"] = func() {
+			_, redirect := browse(u.t, u.shell.expect(`\n(`+regexp.QuoteMeta(u.gmail.AuthURL)+`\S+)\n`))
+			browse(u.t, redirect)
+		}
+		require.Contains(u.t, u.paste(text), "Gmail is connected as")
+	}},
+	{"docs/gmail.md#at-most-once", func(u *terminal, text string) {
+		u.gmail.ScriptSends(fakegmail.Drop())
+		proposal := u.propose(u.external(), note("Lunch"))
+		u.approve(proposal)
+		means(u, "PROPOSAL", u.outcome(proposal, domain.ProposalUnknown).ID)
+		u.paste(text)
+		u.outcome(proposal, domain.ProposalExecuted)
+	}},
+}}
+
+var grownCourse = course{"grown", func(t *testing.T) *terminal { return openTerminal(t, planSite(t, setup{})) }, []lesson{
+	{"docs/operating.md#many-processes", func(u *terminal, text string) {
+		u.paste(strings.NewReplacer("postgres://…", "'"+storetest.PostgresURL(u.t)+"'", "temporal.example.org:7233", temporaltest.New(u.t).Address).Replace(text))
+		u.ended()
+		require.Len(u.t, u.sent(), 1)
+	}},
+}}
