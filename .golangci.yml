@@ -151,6 +151,8 @@ linters:
             - {pkg: github.com/countersign/countersign/internal/fake, desc: fakes are for tests}
             - {pkg: github.com/countersign/countersign/internal/binarytest, desc: it is for tests}
             - {pkg: github.com/countersign/countersign/internal/broker/brokertest, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/compat, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/manualtest, desc: it is for tests}
             - {pkg: github.com/countersign/countersign/internal/extract/extracttest, desc: it is for tests}
             - {pkg: github.com/countersign/countersign/internal/store/storetest, desc: it is for tests}
             - {pkg: github.com/countersign/countersign/internal/temporaltest, desc: it is for tests}

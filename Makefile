@@ -21,10 +21,10 @@ build: ## Build bin/countersign
 	go build -o bin/countersign ./cmd/countersign
 
 dist: ## Build release archives of VERSION for TARGETS into bin/dist
-	release/dist.sh bin/dist '$(VERSION)' $(TARGETS)
+	scripts/dist.sh bin/dist '$(VERSION)' $(TARGETS)
 
 installs: ## Install from an archive and from git, and run the demo with each; CROSS adds platforms to compile
-	release/installs.sh $(CROSS)
+	scripts/installs.sh $(CROSS)
 
 demo: ## Run the main job on sample mail
 	go run ./cmd/countersign demo

@@ -2,6 +2,7 @@ package domain
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -84,7 +85,11 @@ func (r RunRequest) model(caller Caller, offer Offer, conditions Conditions, bud
 	names := offer.ModelNames()
 	for _, name := range conditions.Models.Allow {
 		if len(names) > 0 && !slices.Contains(names, name) {
-			return "", Invalidf("models.allow", "the server has no model %q; it has %q", Excerpt(name, 100), names)
+			unknown := Invalidf("models.allow", "the server has no model %q", Excerpt(name, 100))
+			if caller.Role == TokenPersonal {
+				unknown.Message += fmt.Sprintf("; it has %q", names)
+			}
+			return "", unknown
 		}
 	}
 	if r.Driver == DriverExternal { // Only its children use a model.

@@ -66,3 +66,12 @@ func TestRunThatCouldNeverWorkIsRefused(t *testing.T) {
 	_, err = request.Admit(ownerCaller, revisedItem, domain.Offer{}, start)
 	assert.Equal(t, domain.CodeNoModel, domain.CodeOf(err))
 }
+
+func TestOnlyAPersonIsToldTheModelsNames(t *testing.T) {
+	t.Parallel()
+	request := domain.RunRequest{Driver: domain.DriverExternal, Conditions: domain.Conditions{Models: domain.ModelConstraints{Allow: []string{"large"}}}}
+	_, err := request.Admit(ownerCaller, revisedItem, offer, start)
+	assert.ErrorContains(t, err, `it has ["main" "small"]`)
+	_, err = request.Admit(agentCaller, revisedItem, offer, start)
+	assert.EqualError(t, err, `models.allow: the server has no model "large"`)
+}

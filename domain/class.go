@@ -39,3 +39,6 @@ func (c ToolClass) TracesLinks() bool { return c.HasEffect() && c != ClassRevers
 func (c ToolClass) Grantable() bool {
 	return slices.Contains([]ToolClass{ClassReversibleWrite, ClassIrreversible, ClassExternalCommunication, ClassCodeExecution}, c)
 }
+
+// Grave reports whether each action is put to a person by itself: no grant covers it, and no table decides it.
+func (c ToolClass) Grave() bool { return c.HasEffect() && !c.Grantable() }

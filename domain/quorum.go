@@ -134,6 +134,11 @@ func (q Quorum) String() string {
 // Lacking returns who must still approve a pending proposal.
 func (p *Proposal) Lacking() Quorum { return p.Verdict.Quorum.Lacking(p.Approvals) }
 
+// LackingAfter returns who would still have to approve once this person had.
+func (p *Proposal) LackingAfter(by Actor) Quorum {
+	return p.Verdict.Quorum.Lacking(append(slices.Clone(p.Approvals), Decision{By: by}))
+}
+
 // ApprovedBy reports whether this person's yes is on the proposal.
 func (p *Proposal) ApprovedBy(person PersonID) bool {
 	return slices.ContainsFunc(p.Approvals, func(approval Decision) bool { return approval.By.PersonID == person })

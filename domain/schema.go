@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,8 +46,20 @@ func CompileSchema(field string, schema json.RawMessage, formats ...*jsonschema.
 	return Schema{compiled}, nil
 }
 
-// Has reports whether the schema names this property at its top.
-func (s Schema) Has(property string) bool { return s.compiled.Properties[property] != nil }
+// Has reports whether the schema names this property of the whole document, by itself or in a schema that it applies there.
+func (s Schema) Has(property string) bool {
+	seen := map[*jsonschema.Schema]bool{}
+	var has func(*jsonschema.Schema) bool
+	has = func(schema *jsonschema.Schema) bool {
+		if schema == nil || seen[schema] {
+			return false
+		}
+		seen[schema] = true
+		applied := slices.Concat([]*jsonschema.Schema{schema.Ref, schema.Then, schema.Else}, schema.AllOf, schema.AnyOf, schema.OneOf)
+		return schema.Properties[property] != nil || slices.ContainsFunc(applied, has)
+	}
+	return has(s.compiled)
+}
 
 // Validate blames the first part of a document that breaks the schema.
 func (s Schema) Validate(field string, document json.RawMessage) error {

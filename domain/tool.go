@@ -47,6 +47,3 @@ type Tool struct {
 	Available      bool            `json:"available"`
 	Reason         string          `json:"reason,omitempty" doc:"Why it is not available now."`
 }
-
-// Target names the account on which an action is done, such as gmail:owner@example.org.
-type Target string

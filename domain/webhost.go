@@ -47,3 +47,9 @@ func (p HostPattern) Matches(address *url.URL) bool {
 		return WebHost(address) == p.host
 	}
 }
+
+// Loopback reports whether a host's name or address means this machine.
+func Loopback(host string) bool {
+	address, _ := netip.ParseAddr(host) // A name gives the zero address.
+	return strings.EqualFold(host, "localhost") || address.Unmap().IsLoopback()
+}

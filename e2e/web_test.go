@@ -196,6 +196,8 @@ func TestHostileTextStaysText(t *testing.T) {
 	// A sentence typed outside a field approves nothing, though it holds the key that focuses Approve.
 	b.keys("a bad ")
 	assert.Equal(t, "BODY", b.read("document.activeElement.tagName"))
+	b.keys("ask Ada")
+	assert.Equal(t, "BODY", b.read("document.activeElement.tagName"))
 	b.keys("r")
 	assert.Equal(t, "reason", b.read("document.activeElement.name"))
 	b.open(path)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
@@ -42,7 +41,7 @@ func (b *Broker) simulate(ctx context.Context, work store.Work, action domain.Ac
 	action.Recipients, action.Effect = plain.Recipients, fmt.Sprintf("A simulated call of %s.", action.Tool)
 	if i := slices.IndexFunc(rulings, func(ruling domain.Ruling) bool { return ruling.Tool == action.Tool }); i >= 0 {
 		action.Target = rulings[i].Target
-		_, action.Setting.Self, _ = strings.Cut(string(action.Target), "gmail:")
+		action.Setting.Self = action.Target.OwnAddress()
 	}
 	if err := b.recallMail(ctx, work.Run, &action); err != nil {
 		return domain.Due{}, err

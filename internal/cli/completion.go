@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ const (
 type offer struct{ word, about string }
 
 // source lists offers. It calls server only if it needs one.
-type source func(ctx context.Context, server func() (*client.Client, error)) []offer
+type source func(ctx context.Context, server func() (*client.Client, error)) iter.Seq[offer]
 
 // addCompletion teaches the shell each command's arguments, by the placeholders of its use line, and its flags' values.
 func addCompletion(command *cobra.Command) {
@@ -122,14 +123,17 @@ func complete(command *cobra.Command, sources []source, earlier, typed string) (
 	}
 	offered := map[string]bool{}
 	for _, source := range sources {
-		for _, offer := range source(ctx, server) {
+		for offer := range source(ctx, server) {
 			safe := offerable.MatchString(offer.word) && legible.Escaped(offer.word) == offer.word
-			if safe && strings.HasPrefix(earlier+offer.word, typed) && !offered[offer.word] && len(lines) < maxOffers {
+			if safe && strings.HasPrefix(earlier+offer.word, typed) && !offered[offer.word] {
 				offered[offer.word] = true
 				if earlier != "" {
 					offer.about = "" // Cobra's script for bash matches no described word that holds a comma.
 				}
 				lines = append(lines, strings.TrimSuffix(earlier+offer.word+"\t"+legible.Escaped(legible.Gist(offer.about, offerLength)), "\t"))
+			}
+			if len(lines) == maxOffers {
+				return lines
 			}
 		}
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
@@ -60,31 +62,27 @@ var completions = map[string][]source{
 }
 
 func fixed[Word ~string](words ...Word) source {
-	return func(context.Context, func() (*client.Client, error)) (offers []offer) {
-		for _, word := range words {
-			offers = append(offers, offer{word: string(word)})
-		}
-		return offers
+	var offers []offer
+	for _, word := range words {
+		offers = append(offers, offer{word: string(word)})
 	}
+	return func(context.Context, func() (*client.Client, error)) iter.Seq[offer] { return slices.Values(offers) }
 }
 
-// live offers the records at the start of one of the server's lists. One that describe gives no word is left out.
+// live offers the records of one of the server's lists, for as long as more are wanted. One that describe gives no word is left out.
 func live[Record any](list func(*client.Client, context.Context) client.List[Record], describe func(Record) offer) source {
-	const maxRecords = 200
-	return func(ctx context.Context, server func() (*client.Client, error)) (offers []offer) {
-		api, err := server()
-		if err != nil {
-			return nil
-		}
-		for record, err := range list(api, ctx) {
+	return func(ctx context.Context, server func() (*client.Client, error)) iter.Seq[offer] {
+		return func(yield func(offer) bool) {
+			api, err := server()
 			if err != nil {
-				break
+				return
 			}
-			if offers = append(offers, describe(record)); len(offers) == maxRecords {
-				break
+			for record, err := range list(api, ctx) {
+				if err != nil || !yield(describe(record)) {
+					return
+				}
 			}
 		}
-		return offers
 	}
 }
 

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -71,6 +73,24 @@ func TestCompletionKeepsOthersTextAsText(t *testing.T) {
 	const shown = "files_read\t" + `Reads\x1b[2J files_forged a\u202efile`
 	assert.Equal(t, []string{shown, inOrder}, tab(t, dir, "call fi"))
 	assert.Equal(t, []string{"mail_send,files_read", inOrder}, tab(t, dir, "run --tools mail_send,fi"))
+}
+
+func TestCompletionReadsOnUntilItHasEnough(t *testing.T) {
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		number, _ := strconv.Atoi(r.URL.Query().Get("cursor"))
+		page := domain.Page[domain.Tool]{}
+		if number < 4 {
+			page.NextCursor = strconv.Itoa(number + 1)
+		}
+		for i := range 100 {
+			page.Items = append(page.Items, domain.Tool{Name: domain.ToolName(fmt.Sprintf("tool%d%02d", number, i))})
+		}
+		assert.NoError(t, json.NewEncoder(w).Encode(page))
+	}))
+	t.Cleanup(web.Close)
+	dir := installed(t, web.URL)
+	assert.Equal(t, []string{"tool499", inOrder}, tab(t, dir, "call tool499"))
+	assert.Len(t, tab(t, dir, "call tool"), maxOffers+1)
 }
 
 func TestCompletionGivesTheOwnersTokenToNoOtherServer(t *testing.T) {

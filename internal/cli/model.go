@@ -26,7 +26,7 @@ func (c *console) showModels(models []domain.ModelSpec) {
 	for _, model := range models {
 		price := "-"
 		if model.Price != nil {
-			price = dollars(model.Price.Input) + "/" + dollars(model.Price.Output)
+			price = legible.ExactDollars(model.Price.Input) + "/" + legible.ExactDollars(model.Price.Output)
 		}
 		rows = append(rows, []string{model.Name, model.Provider, strconv.Itoa(model.ContextTokens), price,
 			cmp.Or(model.Region, "-"), string(model.Classification), cmp.Or(legible.Listed(model.Capabilities), "-")})

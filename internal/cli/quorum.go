@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -57,7 +56,7 @@ func (c *console) mayGrant(proposal domain.Proposal) bool {
 
 // afterMyYes returns who would still have to approve.
 func (c *console) afterMyYes(proposal domain.Proposal) domain.Quorum {
-	return proposal.Verdict.Quorum.Lacking(append(slices.Clone(proposal.Approvals), domain.Decision{By: c.me.ActorFor(proposal.Owner)}))
+	return proposal.LackingAfter(c.me.ActorFor(proposal.Owner))
 }
 
 // showWaiting says why a pending proposal is out of the person's hands.

@@ -14,11 +14,6 @@ var (
 	between = regexp.MustCompile(`[\s,]+`)
 )
 
-// grave reports whether a proposal is never decided in a table.
-func grave(proposal domain.Proposal) bool {
-	return proposal.Class.HasEffect() && !proposal.Class.Grantable()
-}
-
 // selection reads "all", "none", "1-5, 8" or "all except 3", and says of each row whether it is meant.
 // A row with a warning is meant only by its own number.
 func selection(typed string, rows []domain.Proposal) ([]bool, error) {
@@ -41,9 +36,9 @@ func selection(typed string, rows []domain.Proposal) ([]bool, error) {
 			switch row := rows[number-1]; {
 			case !choosing:
 				chosen[number-1] = false
-			case alone && grave(row):
+			case alone && row.Class.Grave():
 				return nil, fmt.Errorf("%d is %s, and is decided by itself", number, row.Class)
-			case alone, !grave(row) && len(row.Warnings) == 0:
+			case alone, !row.Class.Grave() && len(row.Warnings) == 0:
 				chosen[number-1] = true
 			}
 		}

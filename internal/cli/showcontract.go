@@ -58,7 +58,7 @@ func bound(amount domain.USD) string {
 	if amount == 0 {
 		return ""
 	}
-	return dollars(amount)
+	return legible.ExactDollars(amount)
 }
 
 func versioned(profile domain.ProfileVersion) string {

@@ -21,7 +21,7 @@ func usageCommand() *cobra.Command {
 			rows := [][]string{{"IN THE LAST", "OF", "USED", "LIMIT", "LEFT"}}
 			for _, a := range usage.Allowances {
 				rows = append(rows, usageRow(a.Span, "tokens", strconv.Itoa, a.Used.Tokens, a.Limit.Tokens, a.Left.Tokens),
-					usageRow(a.Span, "cost", dollars, a.Used.CostUSD, a.Limit.CostUSD, a.Left.CostUSD))
+					usageRow(a.Span, "cost", legible.ExactDollars, a.Used.CostUSD, a.Limit.CostUSD, a.Left.CostUSD))
 			}
 			c.table(rows)
 		})

@@ -36,13 +36,6 @@ func standing(run domain.Run) string {
 	return fmt.Sprintf("%s (%s)", run.Status, strings.ReplaceAll(string(run.Reason), "_", " "))
 }
 
-// dollars shows cents, and any fraction of one.
-func dollars(amount domain.USD) string {
-	text := fmt.Sprintf("$%.6f", amount)
-	cents := len(text) - 4
-	return text[:cents] + strings.TrimRight(text[cents:], "0")
-}
-
 // ifSet formats a value, unless it is zero.
 func ifSet[Value comparable](format string, value Value) string {
 	var zero Value

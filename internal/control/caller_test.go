@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -91,4 +92,12 @@ func TestNoTokenThatRacesAReplacementSurvivesIt(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestKeyOfAUsedLinkMakesNoOther(t *testing.T) {
+	c, r := newPlane(t, storetest.SQLite)
+	link := storetest.Must(c.SignInLink(t.Context(), r.Caller, "once"))(t)
+	_, secret, _ := strings.Cut(link.URL, "token=")
+	storetest.Must(c.SignIn(t.Context(), secret, "a browser"))(t)
+	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(failure(c.SignInLink(t.Context(), r.Caller, "once"))))
 }

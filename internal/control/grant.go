@@ -91,6 +91,9 @@ func targetOf(ctx context.Context, caller domain.Caller, tool connector.Tool, na
 		return named, nil
 	}
 	used, err := tool.Target(ctx, caller.Owner)
+	if named != "" && domain.CodeOf(err) == domain.CodeConnectionNeeded { // The grant waits for consent, as an approval does.
+		return named, nil
+	}
 	if err == nil && named != "" && named != used {
 		err = domain.Invalidf("target", "%s now acts on %s", tool.Name, used)
 	}

@@ -17,6 +17,9 @@ func (c *Control) SignInLink(ctx context.Context, caller domain.Caller, key Key)
 		issued, err := issueOnce(ctx, tx, caller, key, "sign-in link", struct{}{}, caller.Owner, func() (domain.IssuedToken, error) {
 			return tx.AddToken(ctx, descendant(caller, domain.TokenLink, "sign-in link"))
 		})
+		if domain.CodeOf(err) == domain.CodeNotFound {
+			return domain.Errorf(domain.CodeWrongState, "the link that was made under this key has been used or has expired")
+		}
 		if link.ExpiresAt = issued.ExpiresAt; issued.Secret != "" {
 			link.URL = c.PublicURL + "/login?token=" + issued.Secret
 		}

@@ -74,7 +74,7 @@ func ScoreRows(result domain.CaseResult) (rows []ScoreRow) {
 	add("Reads approximated", "0", func(s domain.Score) string { return strconv.Itoa(s.Approximated) })
 	add("Reads not recorded", "0", func(s domain.Score) string { return strconv.Itoa(s.Unrecorded) })
 	add("Tokens", "", func(s domain.Score) string { return strconv.Itoa(s.Usage.Tokens) })
-	add("Cost", "$0.0000", func(s domain.Score) string { return fmt.Sprintf("$%.4f", s.Usage.CostUSD) })
+	add("Cost", ExactDollars(0), func(s domain.Score) string { return ExactDollars(s.Usage.CostUSD) })
 	return rows
 }
 

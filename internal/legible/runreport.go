@@ -68,11 +68,3 @@ func Seconds(seconds float64) string {
 	}
 	return Span(time.Duration(seconds * float64(time.Second)))
 }
-
-// Dollars shows cents, and fractions of one while they matter.
-func Dollars(amount domain.USD) string {
-	if amount > 0 && amount < 0.1 {
-		return fmt.Sprintf("$%.4f", amount)
-	}
-	return fmt.Sprintf("$%.2f", amount)
-}

@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/throttle"
 )
-
-const maxRetryAfter = 24 * time.Hour
 
 // outOfCredit are the codes that come as a 429 although no wait will help.
 var outOfCredit = []string{"insufficient_quota", "billing_error", "contract_spend_limit_reached", "enforced_spend_limit_reached"}
@@ -50,7 +48,7 @@ func (c *complaint) coded(redact func(string) string) *domain.Error {
 	switch status := cmp.Or(c.status, impliedStatus, http.StatusInternalServerError); {
 	case slices.ContainsFunc(outOfCredit, func(code string) bool { return bytes.Contains(c.body, []byte(strconv.Quote(code))) }):
 	case status == http.StatusTooManyRequests:
-		cause.Code, cause.RetryAt = domain.CodeRateLimited, retryAt(c.header)
+		cause.Code, cause.RetryAt = domain.CodeRateLimited, throttle.RetryAt(c.header)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
 		cause.Code = domain.CodeUnavailable
 	}
@@ -72,20 +70,4 @@ func (c *complaint) read() (message string, status int) {
 		status = number
 	}
 	return cmp.Or(said.Message, flat.Error, strings.TrimSpace(string(c.body))), cmp.Or(status, statusOfKind[string(said.Code)], statusOfKind[said.Type])
-}
-
-// retryAt reads the headers that the SDKs' own retries read. It is zero if they name no wait.
-func retryAt(header http.Header) time.Time {
-	var wait time.Duration
-	if milliseconds, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
-		wait = milliseconds
-	} else if seconds, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
-		wait = seconds
-	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		wait = time.Until(date)
-	}
-	if wait <= 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(min(wait, maxRetryAfter)).UTC()
 }

@@ -1,4 +1,4 @@
-// Package throttle limits the rate of each token's requests, within one process.
+// Package throttle limits the rate of each token's requests, within one process, and reads the limits of other services.
 package throttle
 
 import (

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 )
 
-// The linker sets these for a release: see release/dist.sh.
+// The linker sets these for a release: see scripts/dist.sh.
 var release, commit string
 
 // Build describes the running program.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/legible"
 )
 
 // money takes a comma only between thousands, so that "1,50" is refused and not read as 150.
@@ -26,21 +26,7 @@ func (r *request) dollars(name string) (domain.USD, error) {
 			return domain.USD(amount), nil
 		}
 	}
-	return 0, domain.Invalidf(name, "must be an amount such as $1.50, above zero and at most %s", dollars(domain.MaxCostUSD))
-}
-
-// exactDollars shows the cents, and any fraction of one.
-func exactDollars(amount domain.USD) string {
-	whole, fraction, _ := strings.Cut(humanize.Commaf(float64(amount.Plus(0))), ".")
-	return "$" + whole + "." + fraction + strings.Repeat("0", max(2-len(fraction), 0))
-}
-
-// dollars drops fractions of a cent once they no longer matter.
-func dollars(amount domain.USD) string {
-	if amount >= 0.1 {
-		amount = domain.USD(math.Round(float64(amount)*100) / 100)
-	}
-	return exactDollars(amount)
+	return 0, domain.Invalidf(name, "must be an amount such as $1.50, above zero and at most %s", legible.Dollars(domain.MaxCostUSD))
 }
 
 func count(number int) string { return humanize.Comma(int64(number)) }
@@ -60,14 +46,14 @@ func amountWords(amount domain.Amount) string {
 	if amount.CostUSD == 0 {
 		return tokenWords(amount.Tokens)
 	}
-	return tokenWords(amount.Tokens) + " and " + dollars(amount.CostUSD)
+	return tokenWords(amount.Tokens) + " and " + legible.Dollars(amount.CostUSD)
 }
 
 func priceWords(price *domain.Price) string {
 	if price == nil {
 		return "Not given"
 	}
-	return exactDollars(price.Input) + " in, " + exactDollars(price.Output) + " out, " + exactDollars(price.CachedInput) + " cached, for a million tokens"
+	return legible.ExactDollars(price.Input) + " in, " + legible.ExactDollars(price.Output) + " out, " + legible.ExactDollars(price.CachedInput) + " cached, for a million tokens"
 }
 
 // fraction is for a meter, whose scale is 0 to 1.

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/countersign/countersign/internal/legible"
 )
 
 func TestMoneyIsReadAsPeopleTypeIt(t *testing.T) {
@@ -17,7 +19,7 @@ func TestMoneyIsReadAsPeopleTypeIt(t *testing.T) {
 		r := &request{Request: &http.Request{PostForm: url.Values{"cost": {typed}}}}
 		got := refused
 		if amount, err := r.dollars("cost"); err == nil {
-			got = exactDollars(amount)
+			got = legible.ExactDollars(amount)
 		}
 		assert.Equal(t, want, got, typed)
 	}

@@ -24,9 +24,6 @@ var classes = map[domain.ToolClass]classWords{
 	domain.ClassAdministrative:        {standing{"Administrative", bad}, "It changes access, settings or memory."},
 }
 
-// grave reports whether each call of a class needs the owner in person.
-func grave(class domain.ToolClass) bool { return class.HasEffect() && !class.Grantable() }
-
 func (view approval) asker() string {
 	switch contract := view.run.Contract; {
 	case view.run.Depth() > 0 && contract.Actor.Kind != domain.ActorOwner:

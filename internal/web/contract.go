@@ -75,10 +75,10 @@ func termFields(terms domain.Defaults) []field {
 		{"Task type", terms.TaskType}, {"Risk", string(terms.Risk)}, {"Classification", string(terms.Classification)},
 		{"Approval policy", string(terms.ApprovalPolicy)}, {"Approval timeout", ifSet(terms.ApprovalTimeout, domain.Duration.String)}, {"Tools", tools},
 		{"Escalation", string(terms.Escalation)},
-		{"Steps", ifSet(terms.Budget.Steps, count)}, {"Model tokens", ifSet(terms.Budget.Tokens, count)}, {"Cost", ifSet(terms.Budget.CostUSD, exactDollars)},
+		{"Steps", ifSet(terms.Budget.Steps, count)}, {"Model tokens", ifSet(terms.Budget.Tokens, count)}, {"Cost", ifSet(terms.Budget.CostUSD, legible.ExactDollars)},
 		{"Timeout", ifSet(terms.Timeout, domain.Duration.String)},
 		{"Models", legible.Listed(models.Allow)}, {"Regions", legible.Listed(models.Regions)}, {"Capabilities", legible.Listed(models.Capabilities)},
-		{"Min context tokens", ifSet(models.MinContextTokens, tokenWords)}, {"Max price", ifSet(models.MaxPrice, exactDollars)}, {"Prefer", string(models.Prefer)},
+		{"Min context tokens", ifSet(models.MinContextTokens, tokenWords)}, {"Max price", ifSet(models.MaxPrice, legible.ExactDollars)}, {"Prefer", string(models.Prefer)},
 		{"Max context tokens", ifSet(terms.Context.MaxTokens, tokenWords)}, {"Memory", string(terms.Memory)},
 		{"Output schema", string(terms.OutputSchema)}, {"Retention", ifSet(terms.Retention, domain.Duration.String)},
 	}

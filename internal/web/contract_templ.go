@@ -384,7 +384,7 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Max price", "max_price", ifSet(models.MaxPrice, exactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max price", "max_price", ifSet(models.MaxPrice, legible.ExactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/countersign/countersign/domain"
 )
 
 // policy allows nothing but our own files: no inline script or style, no remote image, no framing.
@@ -38,16 +40,12 @@ func (a *app) guard(next http.Handler) (http.Handler, error) {
 
 // knownHost stops DNS rebinding, which needs a name that the attacker controls. A bare address is no such name.
 func (a *app) knownHost(host string) bool {
-	return strings.EqualFold(host, a.public.Hostname()) || loopback(host) || net.ParseIP(host) != nil
+	return strings.EqualFold(host, a.public.Hostname()) || domain.Loopback(host) || net.ParseIP(host) != nil
 }
 
 func (a *app) secure() bool { return a.public.Scheme == "https" }
 
 func hostOf(r *http.Request) string { return (&url.URL{Host: r.Host}).Hostname() }
-
-func loopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
 
 // onThisMachine reports whether the visitor's loopback is the server's, as far as a request can show.
 // A proxy or a tunnel is on this machine too, but gives itself away by its name, its port or its headers.
@@ -55,5 +53,5 @@ func (r *request) onThisMachine() bool {
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	proxied := r.Header.Get("X-Forwarded-For") != "" || r.Header.Get("Forwarded") != ""
-	return loopback(peer) && loopback(hostOf(r.Request)) && !proxied && local != nil && strings.HasSuffix(r.Host, ":"+strconv.Itoa(local.Port))
+	return domain.Loopback(peer) && domain.Loopback(hostOf(r.Request)) && !proxied && local != nil && strings.HasSuffix(r.Host, ":"+strconv.Itoa(local.Port))
 }

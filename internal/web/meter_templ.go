@@ -51,12 +51,12 @@ func meters(run domain.Run) templ.Component {
 			}
 		}
 		if most.CostUSD > 0 {
-			templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, most.CostUSD), dollars(used.CostUSD)+" of "+dollars(most.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, most.CostUSD), legible.Dollars(used.CostUSD)+" of "+legible.Dollars(most.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if used.CostUSD > 0 {
-			templ_7745c5c3_Err = unbounded("Cost", dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = unbounded("Cost", legible.Dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

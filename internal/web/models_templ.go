@@ -137,12 +137,12 @@ func usageSettings(usage domain.OwnerUsage) templ.Component {
 				}
 			}
 			if limit.CostUSD > 0 {
-				templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, limit.CostUSD), dollars(used.CostUSD)+" of "+dollars(limit.CostUSD)+" · "+dollars(left.CostUSD)+" left").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, limit.CostUSD), legible.Dollars(used.CostUSD)+" of "+legible.Dollars(limit.CostUSD)+" · "+legible.Dollars(left.CostUSD)+" left").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = unbounded("Cost", dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = unbounded("Cost", legible.Dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

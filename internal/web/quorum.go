@@ -1,8 +1,6 @@
 package web
 
 import (
-	"slices"
-
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/legible"
 )
@@ -12,7 +10,7 @@ func (view approval) awaitsReader() bool { return view.Awaits(view.reader) }
 
 // lastWord reports whether the visitor's yes would set the action off.
 func (view approval) lastWord() bool {
-	return view.awaitsReader() && view.Verdict.Quorum.Lacking(append(slices.Clone(view.Approvals), domain.Decision{By: view.reader})) == nil
+	return view.awaitsReader() && view.LackingAfter(view.reader) == nil
 }
 
 // quorumWords says in a line how far a proposal's quorum has come. It is empty if only the owner is asked.

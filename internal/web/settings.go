@@ -94,13 +94,13 @@ func (a *app) phonePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.render(phoneView(r, link, code, !loopback(a.public.Hostname())))
+	return r.render(phoneView(r, link, code, !domain.Loopback(a.public.Hostname())))
 }
 
 // consentPage is both ends of Google's consent. Coming back only fills in the form, since a GET decides nothing.
 func (a *app) consentPage(r *request) error {
 	// A Desktop client may only redirect to loopback. From elsewhere that address fails to load, and is pasted.
-	back, direct := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}, loopback(hostOf(r.Request)) && !a.secure()
+	back, direct := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}, domain.Loopback(hostOf(r.Request)) && !a.secure()
 	if !direct {
 		back.Host = "127.0.0.1:53682"
 	}

@@ -48,9 +48,9 @@ func (a *app) runsOf(r *request, root domain.RunID) ([]domain.Run, error) {
 func spendWords(run domain.Run) string {
 	words := share(run.Usage.Steps, run.Budget.Steps) + " steps, " + share(run.Usage.Tokens, run.Budget.Tokens) + " tokens"
 	if run.Budget.CostUSD > 0 {
-		words += ", " + dollars(run.Usage.CostUSD) + " of " + dollars(run.Budget.CostUSD)
+		words += ", " + legible.Dollars(run.Usage.CostUSD) + " of " + legible.Dollars(run.Budget.CostUSD)
 	} else if run.Usage.CostUSD > 0 {
-		words += ", " + dollars(run.Usage.CostUSD)
+		words += ", " + legible.Dollars(run.Usage.CostUSD)
 	}
 	return words + ifSet(run.Lent, func(lent domain.Usage) string { return " · lent " + spentWords(lent) })
 }

@@ -134,7 +134,7 @@ func account(target domain.Target) string {
 		return "The MCP server " + name
 	case target == "web":
 		return "The web"
-	case target == "local:mailbox":
+	case target == domain.LocalTarget:
 		return "The local mailbox"
 	default:
 		return spelled(string(target))

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/throttle"
 )
 
 var (
@@ -82,10 +82,7 @@ func rateLimited(retryAt time.Time, message string) error {
 
 // retryTime is zero if neither the header nor the message gives one.
 func retryTime(header http.Header, message string) time.Time {
-	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil {
-		return time.Now().Add(time.Duration(seconds) * time.Second)
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+	if at := throttle.RetryAt(header); !at.IsZero() {
 		return at
 	}
 	if match := retryAfter.FindStringSubmatch(message); match != nil {

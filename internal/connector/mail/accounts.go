@@ -4,7 +4,6 @@ package mail
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/countersign/countersign/domain"
@@ -14,13 +13,6 @@ import (
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store"
 )
-
-// LocalTarget is the target of mail that goes to the local mailbox.
-const LocalTarget domain.Target = "local:mailbox"
-
-func gmailTarget(address string) domain.Target {
-	return domain.Target("gmail:" + strings.ToLower(address))
-}
 
 // Accounts finds an owner's mail account.
 type Accounts struct {
@@ -65,7 +57,7 @@ func (a *Accounts) current(ctx context.Context, owner domain.Owner) (account, er
 
 func (a *Accounts) local(owner domain.Owner) (account, error) {
 	own, err := a.Local.Of(owner)
-	return account{Account: own, target: LocalTarget}, err
+	return account{Account: own, target: domain.LocalTarget}, err
 }
 
 func (a *Accounts) openGmail(owner domain.Owner, connection store.Connection) (account, error) {
@@ -81,13 +73,13 @@ func (a *Accounts) openGmail(owner domain.Owner, connection store.Connection) (a
 	if a.open == nil {
 		a.open = map[domain.Owner]account{}
 	}
-	a.open[owner] = account{gmail.NewAccount(a.Gmail, string(token)), gmailTarget(connection.Account), owner, connection.Sealed}
+	a.open[owner] = account{gmail.NewAccount(a.Gmail, string(token)), domain.GmailTarget(connection.Account), owner, connection.Sealed}
 	return a.open[owner], nil
 }
 
 // named returns the account that a proposal names, and no other.
 func (a *Accounts) named(ctx context.Context, owner domain.Owner, target domain.Target) (account, error) {
-	if target == LocalTarget {
+	if target == domain.LocalTarget {
 		return a.local(owner)
 	}
 	current, err := a.current(ctx, owner)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/email"
 )
 
@@ -58,7 +57,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 		return domain.Action{}, "", err
 	}
 	action := domain.Action{Tool: domain.ToolMailSend, Target: used.target, Arguments: request.Arguments}
-	action.Setting.Self = ownAddress(used.target)
+	action.Setting.Self = used.target.OwnAddress()
 	for _, address := range slices.Concat(draft.To, draft.Cc, draft.Bcc) {
 		if spelling := strings.ToLower(address.Address); !slices.Contains(action.Recipients, spelling) {
 			action.Recipients = append(action.Recipients, spelling)
@@ -72,7 +71,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 	}
 	action.Effect = effect(action, wanted.Subject)
 	// A mail that cannot be composed must fail now, and not after its approval.
-	if _, err := s.compose(ctx, request.Run.Owner, domain.Terms{Action: action, Marker: "trial"}, mailbox.Address); err != nil {
+	if _, err := s.compose(ctx, request.Run.Owner, domain.Terms{Action: action, Marker: "trial"}, domain.LocalAddress); err != nil {
 		return action, "", err
 	}
 	essence, err := domain.DigestOfJSON([][]string{
@@ -145,20 +144,12 @@ func describeReply(ctx context.Context, used account, id string, request connect
 		Subject: parent.Subject, Text: domain.Excerpt(parent.Text, domain.MaxTextBytes)}, err
 }
 
-func ownAddress(target domain.Target) string {
-	if target == LocalTarget {
-		return mailbox.Address
-	}
-	_, address, _ := strings.Cut(string(target), ":")
-	return address
-}
-
 func effect(action domain.Action, subject string) string {
 	kind, recipients := "mail", strings.Join(action.Recipients, ", ")
 	if action.Reply != nil {
 		kind = "reply"
 	}
-	if action.Target == LocalTarget {
+	if action.Target == domain.LocalTarget {
 		return fmt.Sprintf("Writes one %s for %s to the local mailbox's sent folder. Nothing leaves this machine.", kind, recipients)
 	}
 	sentence := fmt.Sprintf("Sends one %s to %s.", kind, recipients)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/broker/brokertest"
-	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
@@ -19,7 +18,7 @@ func TestProposalShowsEveryRecipientAndFile(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, domain.DocumentUpload{Name: "notes.txt", Text: new("Paid.")})
 	action := r.Proposal(r.Draft(`, "cc": ["ADA@example.org"], "bcc": ["bo@example.net"], "attachments": ["notes.txt"]`)).Action
-	assert.Equal(t, mail.LocalTarget, action.Target)
+	assert.Equal(t, domain.LocalTarget, action.Target)
 	assert.Equal(t, []string{"ada@example.org", "bo@example.net"}, action.Recipients)
 	assert.Contains(t, action.Effect, "bo@example.net")
 	assert.Equal(t, r.Item.Documents, action.Attachments)

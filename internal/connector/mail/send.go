@@ -25,7 +25,7 @@ func (s sender) Prepare(ctx context.Context, owner domain.Owner, terms domain.Te
 	if err != nil {
 		return connector.Delivery{}, s.noted(ctx, used, err)
 	}
-	if actual := gmailTarget(identity.Address); terms.Target != LocalTarget && actual != terms.Target {
+	if actual := domain.GmailTarget(identity.Address); terms.Target != domain.LocalTarget && actual != terms.Target {
 		return connector.Delivery{}, otherAccount(terms.Target, actual)
 	}
 	raw, err := s.compose(ctx, owner, terms, identity.Address)

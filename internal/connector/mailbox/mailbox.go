@@ -12,9 +12,6 @@ import (
 	"github.com/countersign/countersign/internal/email"
 )
 
-// Address is the mailbox's own address.
-const Address = "owner@countersign.localhost"
-
 type folder string
 
 const (
@@ -58,7 +55,7 @@ func (m *Mailbox) Identify(context.Context) (email.Identity, error) {
 	if err := m.createFolders(); err != nil {
 		return email.Identity{}, err
 	}
-	return email.Identity{Address: Address}, nil
+	return email.Identity{Address: domain.LocalAddress}, nil
 }
 
 func unavailable(err error) error {

@@ -61,7 +61,7 @@ func (f fixture) list(path string) []string {
 func reply(t *testing.T, parent email.Message) []byte {
 	t.Helper()
 	raw, err := email.Compose(email.Draft{
-		From: mailbox.Address, To: []mail.Address{{Address: "ada@example.com"}}, Subject: "Re: " + parent.Subject,
+		From: domain.LocalAddress, To: []mail.Address{{Address: "ada@example.com"}}, Subject: "Re: " + parent.Subject,
 		Marker: "marker-1", InReplyTo: parent.MessageID, References: parent.References,
 	})
 	require.NoError(t, err)
@@ -78,7 +78,7 @@ func TestOpenCreatesPrivateFolders(t *testing.T) {
 	}
 	identity, err := f.Identify(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, mailbox.Address, identity.Address)
+	assert.Equal(t, domain.LocalAddress, identity.Address)
 }
 
 func TestReadByID(t *testing.T) {

@@ -64,7 +64,7 @@ func normalize(text string) string { return strings.ToLower(strings.Join(strings
 func newFilter(operator, value string) (filter, error) {
 	if texts, ok := textOperators[operator]; ok {
 		if value == "me" && slices.Contains([]string{"from", "to", "cc"}, operator) {
-			value = Address
+			value = domain.LocalAddress
 		}
 		return containing(texts, strings.Trim(value, "*")), nil
 	}

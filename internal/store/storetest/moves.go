@@ -87,7 +87,7 @@ func (f *Fixture) Propose() domain.ProposalID { return f.ProposeTo(nil) }
 func (f *Fixture) ProposeTo(quorum domain.Quorum) domain.ProposalID {
 	call := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{"to": ["Ada <ada@example.org>"], "subject": "Invoice", "body": "It is paid."}`)
 	work := f.Acquire(domain.StepAssurance)
-	action := domain.Action{Tool: domain.ToolMailSend, Target: "local:mailbox", Arguments: work.Call.Arguments, Recipients: []string{"ada@example.org"}}
+	action := domain.Action{Tool: domain.ToolMailSend, Target: domain.LocalTarget, Arguments: work.Call.Arguments, Recipients: []string{"ada@example.org"}}
 	f.Change(func(tx *store.RunTx) error {
 		verdict := Must(domain.NewAssurance(tx.Policy))(f.t).Judge(domain.NewID[domain.VerdictID]("vrd", tx.Random), tx.Facts())
 		verdict.Quorum = quorum

@@ -10,6 +10,10 @@ function move(step) {
 let armed = null;
 document.addEventListener("focusout", () => (armed = null));
 
+// A key that follows one with no meaning is part of a sentence too, and Enter may end that sentence.
+const typingPause = 1500;
+let strayAt = -Infinity;
+
 // What is typed after opening a form belongs in its box.
 document.addEventListener("click", (event) => {
   const fold = event.target.closest("details.confirm > summary")?.parentElement;
@@ -30,6 +34,7 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (target === armed && key.length === 1) {
     armed.blur();
+    strayAt = event.timeStamp;
     return event.preventDefault();
   }
   const bound = (attribute) => document.querySelector(`[${attribute}="${CSS.escape(key)}"]`);
@@ -37,9 +42,13 @@ document.addEventListener("keydown", (event) => {
   const focused = bound("data-focus-key") ?? (key === "Enter" && target.matches("div[data-row]") && target.querySelector("textarea"));
   if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
   else if (focused) {
+    if (focused.matches("button") && event.timeStamp - strayAt < typingPause) return;
     focused.focus();
     if (focused.matches("button")) armed = focused;
   } else if (clicked) clicked.click();
-  else return;
+  else {
+    if (key.length === 1) strayAt = event.timeStamp;
+    return;
+  }
   event.preventDefault();
 });

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs Countersign in both ways that a user can, and runs each result away from the checkout. `make installs` calls it.
-# Usage: release/installs.sh [TARGET...]    Archives for the TARGETs are built too, but cannot be run here.
+# Usage: scripts/installs.sh [TARGET...]    Archives for the TARGETs are built too, but cannot be run here.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -32,7 +32,7 @@ try() {
 
 from_archive() {
   local version=v0.0.0-check
-  release/dist.sh "$work/dist" $version "$host" "$@"
+  scripts/dist.sh "$work/dist" $version "$host" "$@"
   (cd "$work/dist" && sha256sum --check --quiet checksums.txt)
   local folder=countersign_${version}_${host/\//_}
   tar -C "$work" -xzf "$work/dist/$folder.tar.gz"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds an archive of VERSION for each TARGET, and their checksums, in FOLDER. `make dist` calls it.
-# Usage: release/dist.sh FOLDER VERSION TARGET...
+# Usage: scripts/dist.sh FOLDER VERSION TARGET...
 set -euo pipefail
 out=$(realpath -m "$1") version=$2
 shift 2

@@ -36,7 +36,7 @@ func (c *console) planFor(open context.Context, rows []domain.Proposal, typed st
 	for i, row := range rows {
 		if chosen[i] {
 			approved++
-		} else if !grave(row) {
+		} else if !row.Class.Grave() {
 			rest++
 		}
 	}
@@ -65,7 +65,7 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 			return err
 		case plan.approve[i]:
 			decisions = append(decisions, domain.BatchDecision{ID: row.ID, Outcome: domain.ProposalApproved, Digest: digest})
-		case plan.rejectRest && !grave(row):
+		case plan.rejectRest && !row.Class.Grave():
 			decisions = append(decisions, domain.BatchDecision{ID: row.ID, Outcome: domain.ProposalRejected, Reason: plan.reason})
 		}
 	}
