@@ -39,13 +39,14 @@ func recordRelease(t *testing.T, release compat.Release, database storetest.Data
 			played.Workflows[part] = s.firstExecution(id)
 		}
 		if database == storetest.SQLite {
-			release.Write(t, "histories/"+string(part)+".json", s.historySoFar(string(id)))
+			release.Write(t, "histories/"+string(part)+".json", s.frozenHistory(string(id)))
 		}
 	}
 	if database == storetest.SQLite {
-		require.Contains(t, string(release.Read(t, "histories/approval.json")), `"ActivityType":"ToolCall"`, "no tool step was a local activity")
+		raw := must(s.historySoFar(string(played.Runs[approvalRun])).Marshal())(t)
+		require.True(t, bytes.Contains(raw, []byte(`"ActivityType":"ToolCall"`)), "no tool step was a local activity")
 		hooks := must(s.operator().ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = 'Webhook' AND ExecutionStatus = 'Running'"}))(t)
-		release.Write(t, "histories/webhook.json", s.historySoFar(hooks.GetExecutions()[0].GetExecution().GetWorkflowId()))
+		release.Write(t, "histories/webhook.json", s.frozenHistory(hooks.GetExecutions()[0].GetExecution().GetWorkflowId()))
 	}
 	s.requireFullTables()
 	save(frozenEvidence, must(s.api.GetEvidence(t.Context(), played.Runs[finishedRun]))(t))
@@ -73,12 +74,16 @@ func (s *site) firstExecution(run domain.RunID) string {
 	return must(s.operator().DescribeWorkflowExecution(s.t.Context(), string(run), ""))(s.t).GetWorkflowExecutionInfo().GetFirstRunId()
 }
 
-func (s *site) historySoFar(workflow string) []byte {
+func (s *site) historySoFar(workflow string) *history.History {
 	var story history.History
 	for events := s.operator().GetWorkflowHistory(s.t.Context(), workflow, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		story.Events = append(story.Events, must(events.Next())(s.t))
 	}
-	return anonymous(must(temporalproto.CustomJSONMarshalOptions{}.Marshal(&story))(s.t))
+	return &story
+}
+
+func (s *site) frozenHistory(workflow string) []byte {
+	return anonymous(must(temporalproto.CustomJSONMarshalOptions{}.Marshal(s.historySoFar(workflow)))(s.t))
 }
 
 func (s *site) requireFullTables() {
@@ -103,6 +108,10 @@ func (s *site) copyRecords(out string) {
 	// Folding in Temporal's write-ahead log changes no content, and saves most of the size.
 	require.NoError(s.t, storetest.SQLiteAt(filepath.Join(s.dir, "temporal.db")).Exec(s.t.Context(), "PRAGMA wal_checkpoint(TRUNCATE)"))
 	require.NoError(s.t, os.RemoveAll(filepath.Join(s.dir, "temporal.log")))
+	// Temporal names an index for its file's path. One of the same length stands in for this machine's.
+	engine, folder := filepath.Join(s.dir, "temporal.db"), []byte(filepath.Dir(s.dir))
+	moved := bytes.ReplaceAll(must(os.ReadFile(engine))(s.t), folder, bytes.Repeat([]byte("x"), len(folder)))
+	require.NoError(s.t, os.WriteFile(engine, moved, 0o600))
 	require.NoError(s.t, os.CopyFS(filepath.Join(out, frozenFolder), os.DirFS(s.dir)))
 	if address := s.databaseURL(); address != "" {
 		s.postgres("pg_dump", "--format=custom", "--compress=0", "--dbname="+address, "--file="+filepath.Join(out, frozenDump))

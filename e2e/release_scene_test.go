@@ -39,9 +39,8 @@ func (s stage) playPeople(played *scene) {
 	revoked := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "revoked"}))(t)
 	must(s.api.RevokeToken(ctx, revoked.ID))(t)
 	played.RevokedToken, played.Session = revoked.Secret, s.session(s.token)
-	s.setRules("max_recipients: 5")
+	s.setRules("assurance: {max_recipients: 5}")
 	s.remember("Sign off with Cheers.")
-	must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, toAda+` && arguments.subject.startsWith("Granted")`)))(t)
 }
 
 // playEndedRuns uses the local mailbox.
@@ -83,6 +82,7 @@ func (s *site) brief(part string, driver domain.Driver) domain.Run {
 }
 
 func (s stage) playApproval() domain.RunID {
+	must(s.api.CreateGrant(s.t.Context(), grantFor(domain.ToolMailSend, toAda+` && arguments.subject.startsWith("Granted")`)))(s.t)
 	run := s.brief("Send", domain.DriverExternal)
 	s.submit(run, use(domain.ToolDocumentRead, fields{"name": "notes.md"}))
 	s.outcome(s.offer(run, note("Granted before")), domain.ProposalExecuted)
