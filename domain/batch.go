@@ -9,7 +9,7 @@ type BatchRequest struct {
 type BatchDecision struct {
 	ID      ProposalID     `json:"id"`
 	Outcome ProposalStatus `json:"outcome" enum:"approved,rejected"`
-	Digest  Digest         `json:"digest,omitempty" doc:"Of the proposal that was shown. An approval needs it."`
+	Digest  Digest         `json:"digest,omitempty" doc:"Of the proposal that was shown. An approval needs it; a rejection holds with or without it."`
 	Reason  string         `json:"reason,omitempty" doc:"For a rejection."`
 }
 

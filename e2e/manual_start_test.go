@@ -48,6 +48,7 @@ var startingCourse = course{"starting", openEmpty, []lesson{
 		serveSampleMail(u, text)
 		u.sending(1, `countersign run "Reply to the invoice question"`)
 	}},
+	{"docs/scripts.md#a-mail-merge", tryMergeCommand},
 	{"docs/webhooks.md#set-up/2", tryWebhooks},
 	{"docs/webhooks.md#formats", func(u *terminal, text string) {
 		var message struct {
@@ -66,6 +67,14 @@ var startingCourse = course{"starting", openEmpty, []lesson{
 	{"docs/govern.md#try-it/2", tryGoverningFromPython},
 	{"docs/govern.md#try-it/3", isAGoExample},
 }}
+
+func tryMergeCommand(u *terminal, text string) {
+	merger := fakemodel.New(u.t, fakemodel.Turns(fakemodel.Calls(fakemodel.Use(domain.ToolRunScript, source{mailMerge})), says("The drafts wait."), says("Done.")))
+	u.paste("OPENAI_BASE_URL=" + merger.URL + " countersign serve --model merger")
+	u.save("guests.csv", *guestList(5).Text)
+	require.NotContains(u.t, u.sending(5, `echo all | `+text), "WARNING")
+	u.stopServer()
+}
 
 func tryWebhooks(u *terminal, text string) {
 	posts := make(chan string, 10)

@@ -34,20 +34,21 @@ var courses = []course{ownersCourse, teamCourse, gmailCourse, startingCourse, gr
 
 // untried says why no lesson tries a block. Its commands, flags and variables are still checked by name.
 var untried = map[string]string{
-	"CONTRIBUTING.md#setting-up":      "it builds the program, as TestMain does",
-	"docs/install.md#with-go":         "make installs does this, from the checkout",
-	"docs/install.md#from-an-archive": "make installs does this, without root",
-	"docs/faults.md#faults":           "it runs the tests in faults, as CI does",
-	"docs/mcp.md#set-up-a-client":     "it needs Claude Code",
-	"docs/mcp.md#set-up-a-client/2":   "only Claude Desktop reads it",
-	"docs/mcp.md#set-up-a-client/3":   "only Cursor reads it",
-	"docs/mcp.md#set-up-a-client/4":   "only VS Code reads it",
-	"docs/mcp.md#set-up-a-client/5":   "only Codex reads it",
-	"docs/operating.md#docker":        "it needs Docker",
-	"docs/web.md#from-a-phone":        "it needs root",
-	"docs/web.md#from-a-phone/2":      "it needs systemd",
-	"docs/web.md#from-a-phone/3":      "it needs Caddy",
-	"docs/web.md#from-a-phone/4":      "it needs root and systemd",
+	"CONTRIBUTING.md#setting-up":               "it builds the program, as TestMain does",
+	"docs/compatibility.md#freezing-a-release": "it writes into the checkout",
+	"docs/install.md#with-go":                  "make installs does this, from the checkout",
+	"docs/install.md#from-an-archive":          "make installs does this, without root",
+	"docs/faults.md#faults":                    "it runs the tests in faults, as CI does",
+	"docs/mcp.md#set-up-a-client":              "it needs Claude Code",
+	"docs/mcp.md#set-up-a-client/2":            "only Claude Desktop reads it",
+	"docs/mcp.md#set-up-a-client/3":            "only Cursor reads it",
+	"docs/mcp.md#set-up-a-client/4":            "only VS Code reads it",
+	"docs/mcp.md#set-up-a-client/5":            "only Codex reads it",
+	"docs/operating.md#docker":                 "it needs Docker",
+	"docs/web.md#from-a-phone":                 "it needs root",
+	"docs/web.md#from-a-phone/2":               "it needs systemd",
+	"docs/web.md#from-a-phone/3":               "it needs Caddy",
+	"docs/web.md#from-a-phone/4":               "it needs root and systemd",
 }
 
 func manualBlocks(t testing.TB) map[string]manualtest.Block {

@@ -34,7 +34,7 @@ func TestCLIEvaluatesAdmitsAndRollsBack(t *testing.T) {
 	assert.Equal(t, domain.Better, printed[domain.Evaluation](s.cli("eval", "follow", string(detached.ID), "--json")).Result)
 	require.Regexp(t, `(?s)\+ RATE = 2.*did better`, s.cli("profile", "diff", file).ends(0))
 	require.Contains(t, s.cli("profile", "diff", tempFile(t, "billing.yaml", []byte("grants: []"))).ends(1), `unknown field "grants"`)
-	require.Contains(t, s.cli("profile", "diff", tempFile(t, "billing.yaml", []byte("name: a\n---\nname: b\n"))).ends(1), "exactly one")
+	require.Contains(t, s.cli("profile", "diff", tempFile(t, "billing.yaml", []byte("name: a\n---\nname: b\n"))).ends(1), "line 3: the file holds more than one YAML document")
 	require.Contains(t, s.cli("profile", "diff", tempFile(t, "a.json", []byte(s.cli("profile", "show", "billing", "--json").ends(0)))).ends(0), "changes nothing")
 
 	require.Contains(t, s.cli("profile", "rollback", "billing").ends(0), "Version 1 of billing is current again")

@@ -194,10 +194,11 @@ func TestHostileTextStaysText(t *testing.T) {
 	assert.NotContains(t, b.text()+b.read("document.title"), "\u202e")
 	attachment := b.read(`document.querySelector(".files a").getAttribute("href")`)
 	// A sentence typed outside a field approves nothing, though it holds the key that focuses Approve.
-	b.keys("a bad ")
-	assert.Equal(t, "BODY", b.read("document.activeElement.tagName"))
-	b.keys("ask Ada")
-	assert.Equal(t, "BODY", b.read("document.activeElement.tagName"))
+	for _, sentence := range []string{"a bad ", "ask Ada"} {
+		b.keys(sentence)
+		assert.Equal(t, "BODY", b.read("document.activeElement.tagName"), sentence)
+		b.open(path)
+	}
 	b.keys("r")
 	assert.Equal(t, "reason", b.read("document.activeElement.name"))
 	b.open(path)

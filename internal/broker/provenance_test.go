@@ -102,5 +102,5 @@ func TestWhatARunReadIsTracedAndOnlyTheOwnersSteeringVouches(t *testing.T) {
 	for _, proposal := range storetest.Must(r.Store.Proposals(t.Context(), r.Caller, domain.ProposalFilter{}, domain.PageRequest{}))(t).Items {
 		traced = append(traced, accounts(proposal)...)
 	}
-	assert.Equal(t, []string{"untrusted the body of message m1", "owner your message to the agent"}, traced)
+	assert.Equal(t, []string{"untrusted the body of message m1", "owner the owner's message to the agent"}, traced)
 }

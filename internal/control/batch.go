@@ -33,8 +33,6 @@ func (c *Control) decideOne(ctx context.Context, caller domain.Caller, decision 
 		return nil, err
 	case decision.Outcome == domain.ProposalApproved && decision.Reason != "":
 		return nil, domain.Invalidf("reason", "goes only with a rejection")
-	case decision.Outcome == domain.ProposalRejected && decision.Digest != "":
-		return nil, domain.Invalidf("digest", "goes only with an approval")
 	case decision.Outcome == domain.ProposalApproved:
 		return c.Approve(ctx, caller, decision.ID, domain.ApproveRequest{Digest: decision.Digest})
 	case decision.Outcome == domain.ProposalRejected:

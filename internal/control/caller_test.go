@@ -13,6 +13,7 @@ import (
 	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/throttle"
 )
 
 func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }
@@ -96,6 +97,7 @@ func TestNoTokenThatRacesAReplacementSurvivesIt(t *testing.T) {
 
 func TestKeyOfAUsedLinkMakesNoOther(t *testing.T) {
 	c, r := newPlane(t, storetest.SQLite)
+	c.Throttle = throttle.New(10)
 	link := storetest.Must(c.SignInLink(t.Context(), r.Caller, "once"))(t)
 	_, secret, _ := strings.Cut(link.URL, "token=")
 	storetest.Must(c.SignIn(t.Context(), secret, "a browser"))(t)

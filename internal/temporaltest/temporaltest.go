@@ -2,11 +2,12 @@
 package temporaltest
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"log/slog"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -27,6 +28,7 @@ type Server struct {
 	dir        string
 	namespaces []string
 	command    *exec.Cmd
+	exited     chan struct{}
 }
 
 // New starts a server with these namespaces, besides default.
@@ -44,19 +46,46 @@ func New(t testing.TB, namespaces ...string) *Server {
 // Start starts the server after a Kill, and waits until it serves.
 func (s *Server) Start() {
 	s.t.Helper()
+	var output bytes.Buffer
+	if s.launch(&output); !s.comesUp() {
+		s.Kill()
+		s.t.Fatalf("Temporal did not start:\n%s", &output)
+	}
+}
+
+func (s *Server) launch(output io.Writer) {
+	s.t.Helper()
 	host, port, err := net.SplitHostPort(s.Address)
 	require.NoError(s.t, err)
-	args := []string{"server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", filepath.Join(s.dir, "temporal.db"),
+	args := []string{"server", "start-dev", "--headless", "--ip", host, "--port", port, "--db-filename", "temporal.db",
 		"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL",
 		// It would call a host outside.
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false"}
 	for _, namespace := range s.namespaces {
 		args = append(args, "--namespace", namespace)
 	}
-	s.command = exec.CommandContext(context.WithoutCancel(s.t.Context()), "temporal", args...) //nolint:gosec // Temporal's own program.
-	s.command.Env = []string{"HOME=" + s.dir}
-	require.NoError(s.t, s.command.Start())
-	require.Eventually(s.t, s.serves, 90*time.Second, 100*time.Millisecond, "Temporal did not start")
+	command, exited := exec.CommandContext(context.WithoutCancel(s.t.Context()), "temporal", args...), make(chan struct{}) //nolint:gosec // Temporal's own program.
+	// The file's name is relative, since Temporal reads it as a URL and a test's folder can have # in its name.
+	command.Dir, command.Env, command.Stdout, command.Stderr = s.dir, []string{"HOME=" + s.dir}, output, output
+	require.NoError(s.t, command.Start())
+	s.command, s.exited = command, exited
+	go func() {
+		_ = command.Wait() // Its output says why.
+		close(exited)
+	}()
+}
+
+func (s *Server) comesUp() bool {
+	for giveUp := time.After(90 * time.Second); !s.serves(); {
+		select {
+		case <-s.exited:
+			return false
+		case <-giveUp:
+			return false
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	return true
 }
 
 func (s *Server) serves() bool {
@@ -73,7 +102,8 @@ func (s *Server) serves() bool {
 
 // Kill is kill -9.
 func (s *Server) Kill() {
-	if s.command != nil && s.command.Process != nil {
-		_, _ = s.command.Process.Kill(), s.command.Wait() // It may have exited.
+	if s.command != nil {
+		_ = s.command.Process.Kill() // It may have exited.
+		<-s.exited
 	}
 }

@@ -80,7 +80,7 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 		}
 		decision := domain.BatchDecision{ID: proposal.ID, Outcome: outcome, Digest: domain.Digest(digest)}
 		if outcome == domain.ProposalRejected {
-			decision.Digest, decision.Reason = "", r.line("reason")
+			decision.Reason = r.line("reason")
 		}
 		request.Decisions = append(request.Decisions, decision)
 	}

@@ -10,7 +10,7 @@ function move(step) {
 let armed = null;
 document.addEventListener("focusout", () => (armed = null));
 
-// A key that follows one with no meaning is part of a sentence too, and Enter may end that sentence.
+// A key that follows one with no meaning is part of a sentence, and no shortcut.
 const typingPause = 1500;
 let strayAt = -Infinity;
 
@@ -37,12 +37,15 @@ document.addEventListener("keydown", (event) => {
     strayAt = event.timeStamp;
     return event.preventDefault();
   }
+  if (key.length === 1 && event.timeStamp - strayAt < typingPause) {
+    strayAt = event.timeStamp;
+    return;
+  }
   const bound = (attribute) => document.querySelector(`[${attribute}="${CSS.escape(key)}"]`);
   const clicked = bound("data-key");
   const focused = bound("data-focus-key") ?? (key === "Enter" && target.matches("div[data-row]") && target.querySelector("textarea"));
   if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
   else if (focused) {
-    if (focused.matches("button") && event.timeStamp - strayAt < typingPause) return;
     focused.focus();
     if (focused.matches("button")) armed = focused;
   } else if (clicked) clicked.click();
