@@ -38,7 +38,7 @@ func TestPlainTextComesBackAsItIs(t *testing.T) {
 	t.Parallel()
 	assertRead(t,
 		sample{"empty.txt", "", "", ""},
-		sample{"notes.md", "application/octet-stream", "# Café <b>\r\n", "# Café <b>\r\n"},
+		sample{"notes.md", "application/octet-stream", "# Café <b> \r\n\rTea\n", "# Café <b> \n\nTea\n"},
 		sample{"PRICES.CSV", "application/vnd.ms-excel", "\xef\xbb\xbfa;b", "a;b"},
 		sample{"wide.txt", "text/plain; charset=utf-8", "\xff\xfe\xe9\x00", "é"},
 		sample{"stated.csv", "text/csv; charset=Windows-1252", "\x80 5", "€ 5"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
 
 	"github.com/countersign/countersign/internal/plaintext"
 )
@@ -13,11 +14,13 @@ import (
 func readPlain(mediaType string, content []byte) (string, error) {
 	_, parameters, _ := mime.ParseMediaType(mediaType)
 	label := parameters["charset"]
+	stated, name := charset.Lookup(label)
 	// The decoders for utf-8 and us-ascii would garble other text where it should be refused.
-	if stated, name := charset.Lookup(label); stated != nil && name != "utf-8" && !strings.EqualFold(label, "us-ascii") {
-		return plaintext.DecodeAs(stated, content)
+	if stated == nil || name == "utf-8" || strings.EqualFold(label, "us-ascii") {
+		stated = encoding.Nop
 	}
-	return plaintext.Decode(content)
+	text, err := plaintext.DecodeAs(stated, content)
+	return plaintext.LF(text), err
 }
 
 // readCSV names the choice in Excel, whose plain CSV is in an encoding that the file does not state.
