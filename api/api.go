@@ -21,7 +21,8 @@ func New(plane *control.Control) *echo.Echo {
 	router.Use(nameRoute, recoverPanic, checkRequest, authenticate(plane))
 
 	config := huma.DefaultConfig("Countersign", plane.Version)
-	config.Info.Description = "An agent does the work, and acts on the world only with its owner's exact consent."
+	config.Info.Description = "An agent does the work, and acts on the world only with its owner's exact consent. " +
+		"A request with an unknown field is refused. Replies can gain fields, and their enums values, in a later release."
 	config.Servers = []*huma.Server{{URL: plane.PublicURL}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}

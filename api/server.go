@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"sync"
@@ -15,7 +16,7 @@ type health struct {
 }
 
 func (a *api) health(router *echo.Echo) {
-	route(a, get("/server", "getServer", "Read the server's version, signing key and models"),
+	route(a, get("/server", "getServer", "Read the server's version and signing keys, and who the caller is"),
 		func(_ context.Context, caller domain.Caller, _ *none) (domain.Server, error) {
 			return a.control.Server(caller), nil
 		})
@@ -27,7 +28,7 @@ func (a *api) health(router *echo.Echo) {
 		}
 		return c.JSON(http.StatusOK, health{"ready"})
 	})
-	document := sync.OnceValues(a.huma.OpenAPI().MarshalJSON)
+	document := sync.OnceValues(a.describe)
 	router.GET("/openapi.json", func(c echo.Context) error {
 		body, err := document()
 		if err != nil {
@@ -35,4 +36,11 @@ func (a *api) health(router *echo.Echo) {
 		}
 		return c.JSONBlob(http.StatusOK, body)
 	})
+}
+
+// describe leaves every object open. Huma closes them, to check requests, and a client
+// that was generated from that would refuse a later release's replies for their new fields.
+func (a *api) describe() ([]byte, error) {
+	document, err := a.huma.OpenAPI().MarshalJSON()
+	return bytes.ReplaceAll(document, []byte(`"additionalProperties":false,`), nil), err
 }

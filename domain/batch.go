@@ -1,5 +1,19 @@
 package domain
 
+import (
+	"cmp"
+	"slices"
+)
+
+// SortAsAsked puts proposals in the order of their calls, run by run, so that a mail merge reads as its sheet does.
+func SortAsAsked(proposals []Proposal) {
+	first := map[RunID]int{}
+	for i, proposal := range slices.Backward(proposals) {
+		first[proposal.RunID] = i
+	}
+	slices.SortStableFunc(proposals, func(a, b Proposal) int { return cmp.Or(first[a.RunID]-first[b.RunID], a.CallNumber-b.CallNumber) })
+}
+
 // BatchRequest decides several proposals, each by its own digest and each apart from the rest.
 type BatchRequest struct {
 	Decisions []BatchDecision `json:"decisions" minItems:"1" maxItems:"500" nullable:"false"`

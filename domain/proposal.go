@@ -46,6 +46,7 @@ type Proposal struct {
 	Owner       Owner          `json:"owner"`
 	Digest      Digest         `json:"digest"`
 	CallID      CallID         `json:"call_id"`
+	CallNumber  int            `json:"call_number" doc:"Its call's place among those of the run. Calls that are made together are judged in any order."`
 	Reason      string         `json:"reason" doc:"Why the driver wants it."`
 	Alternative string         `json:"alternative,omitempty"`
 	Verdict     Verdict        `json:"verdict"`

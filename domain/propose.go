@@ -61,7 +61,7 @@ func (s *RunState) newProposal(call *Call, candidate Candidate, expiresAt time.T
 	if err != nil {
 		return nil, err
 	}
-	proposal := &Proposal{Terms: terms, Owner: s.Run.Owner, Digest: digest, CallID: call.ID, Reason: call.Reason, Alternative: call.Alternative,
+	proposal := &Proposal{Terms: terms, Owner: s.Run.Owner, Digest: digest, CallID: call.ID, CallNumber: call.Number, Reason: call.Reason, Alternative: call.Alternative,
 		Verdict: candidate.Verdict, Replaces: call.ProposalID, CreatedAt: s.Now, Status: ProposalPending, Traits: candidate.Traits}
 	if write, is := candidate.Action.MemoryWrite(); is {
 		proposal.Reason = cmp.Or(call.Reason, write.Reason)

@@ -75,7 +75,7 @@ func (c Call) Remains() Call {
 // Remains returns what an erasure keeps of a proposal. Its digest cannot be guessed from, since the terms had a random marker.
 func (p Proposal) Remains() Proposal {
 	v := p.Verdict
-	kept := Proposal{Digest: p.Digest, CallID: p.CallID, Replaces: p.Replaces, ReplacedBy: p.ReplacedBy, CreatedAt: p.CreatedAt,
+	kept := Proposal{Digest: p.Digest, CallID: p.CallID, CallNumber: p.CallNumber, Replaces: p.Replaces, ReplacedBy: p.ReplacedBy, CreatedAt: p.CreatedAt,
 		Status: p.Status, Warnings: []Warning{}, Doubt: p.Doubt, Owner: p.Owner, Approvals: p.Approvals, Decision: p.Decision.remains(), Settlement: p.Settlement.remains(), GrantID: p.GrantID, UndoRunID: p.UndoRunID,
 		Verdict: Verdict{ID: v.ID, Result: v.Result, Checks: []Check{}, Revision: v.Revision, PolicyVersion: v.PolicyVersion, At: v.At}, Error: p.Error.remains()}
 	kept.Terms = Terms{ID: p.ID, RunID: p.RunID, Revision: p.Revision, Chain: p.Chain, VerdictID: p.VerdictID, ExpiresAt: p.ExpiresAt,

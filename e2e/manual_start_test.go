@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -72,7 +73,11 @@ func tryMergeCommand(u *terminal, text string) {
 	merger := fakemodel.New(u.t, fakemodel.Turns(fakemodel.Calls(fakemodel.Use(domain.ToolRunScript, source{mailMerge})), says("The drafts wait."), says("Done.")))
 	u.paste("OPENAI_BASE_URL=" + merger.URL + " countersign serve --model merger")
 	u.save("guests.csv", *guestList(5).Text)
-	require.NotContains(u.t, u.sending(5, `echo all | `+text), "WARNING")
+	table := u.sending(5, `echo all | `+text)
+	require.NotContains(u.t, table, "WARNING")
+	for row := range 5 {
+		require.Contains(u.t, table, fmt.Sprintf("%d  “Your seat” to guest%d@", row+1, row))
+	}
 	u.stopServer()
 }
 

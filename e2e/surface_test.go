@@ -61,3 +61,17 @@ func TestEveryRouteKeepsTheConventions(t *testing.T) {
 		}
 	}
 }
+
+func TestDescribedRepliesCanGainFields(t *testing.T) {
+	t.Parallel()
+	var document struct {
+		Components struct {
+			Schemas map[string]struct{ AdditionalProperties json.RawMessage }
+		}
+	}
+	require.NoError(t, json.Unmarshal([]byte(newSite(t, setup{}).read("/openapi.json").body), &document))
+	require.Contains(t, document.Components.Schemas, "Run")
+	for name, schema := range document.Components.Schemas {
+		assert.NotEqual(t, "false", string(schema.AdditionalProperties), name)
+	}
+}

@@ -44,6 +44,9 @@ func TestMailMergeIsReviewedAsATable(t *testing.T) {
 	b.counts("#inbox .row", 4)
 	b.click("Review 52 as a table")
 	b.counts("#batch tbody tr", 52)
+	for i := range guests {
+		require.Contains(t, b.read(fmt.Sprintf(`document.querySelectorAll("#batch tbody tr")[%d].innerText`, i)), fmt.Sprintf("guest%d@", i), "the rows are in the sheet's order")
+	}
 	b.click("Approve ticked, reject the rest")
 	b.sees("no row is ticked")
 	b.click("Select all")

@@ -49,6 +49,7 @@ func (c *console) pendingBelow(ctx context.Context, id domain.RunID) ([]domain.P
 		return nil, err
 	}
 	pending, err := persist(ctx, c, c.api.ListProposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending, AwaitsMe: true}).All)
+	domain.SortAsAsked(pending)
 	return slices.DeleteFunc(pending, func(p domain.Proposal) bool { return p.RunID != id && !slices.Contains(p.Chain, id) }), err
 }
 

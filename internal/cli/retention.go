@@ -94,7 +94,7 @@ func (c *console) showErasure(name string, erasure domain.Erasure) {
 
 // erased tells when content was erased, and at whose request.
 func erased(at time.Time, by *domain.Actor) string {
-	if by == nil {
+	if by == nil || by.Kind == domain.ActorSystem {
 		return moment(at) + ", when retention ended"
 	}
 	return fmt.Sprintf("%s, at the request of %s (%s)", moment(at), who(*by), by.TokenID)

@@ -15,7 +15,7 @@ const openProposal = "status IN ('pending', 'approved', 'executing', 'unknown')"
 var proposals = table[domain.Proposal]{name: "proposals", noun: "proposal", key: 1, columns: func(p *domain.Proposal) []column {
 	return append([]column{
 		fixed("id", &p.ID), fixed("run_id", &p.RunID), fixed("call_id", &p.CallID), fixed("expires_at", asTime(&p.ExpiresAt)),
-		fixed("tool", &p.Tool), fixed("definition", &p.Definition),
+		fixed("call_number", &p.CallNumber), fixed("tool", &p.Tool), fixed("definition", &p.Definition),
 		// The terms are read after the columns that repeat them, so it is they that count.
 		fixed("terms", asJSON(&p.Terms)),
 		fixed("digest", &p.Digest), fixed("reason", &p.Reason), fixed("alternative", &p.Alternative),

@@ -41,6 +41,7 @@ func (a *app) pendingIn(r *request, root domain.RunID) (pending []domain.Proposa
 	pending, err = every(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Proposal], error) {
 		return a.control.Proposals(ctx, caller, domain.ProposalFilter{RootID: root, Status: domain.ProposalPending}, page)
 	})
+	domain.SortAsAsked(pending)
 	var state []byte
 	for _, proposal := range pending {
 		state = fmt.Appendln(state, proposal.ID, len(proposal.Warnings))

@@ -334,7 +334,7 @@ func shortcuts(r *request) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<dt><kbd>a</kbd></dt><dd>Go to Approve; <kbd>Enter</kbd> then approves</dd><dt><kbd>r</kbd> <kbd>e</kbd></dt><dd>Reject, edit</dd><dt><kbd>/</kbd></dt><dd>Search runs</dd><dt><kbd>Ctrl</kbd> <kbd>Enter</kbd></dt><dd>Send the form that you are typing in</dd></dl></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<dt><kbd>a</kbd></dt><dd>Go to Approve; <kbd>Enter</kbd> then approves</dd><dt><kbd>r</kbd> <kbd>e</kbd></dt><dd>Reject, edit</dd><dt><kbd>/</kbd></dt><dd>Search runs or memory, on its page</dd><dt><kbd>Ctrl</kbd> <kbd>Enter</kbd></dt><dd>Send the form that you are typing in</dd></dl></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

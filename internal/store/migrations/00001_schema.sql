@@ -266,6 +266,7 @@ CREATE TABLE proposals (
     owner_id       TEXT NOT NULL,
     run_id         TEXT NOT NULL REFERENCES runs,
     call_id        TEXT NOT NULL REFERENCES calls,
+    call_number    BIGINT NOT NULL,
     tool           TEXT NOT NULL,
     definition     TEXT NOT NULL,
     terms          TEXT NOT NULL,
