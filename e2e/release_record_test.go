@@ -59,7 +59,7 @@ func recordRelease(t *testing.T, release compat.Release, database storetest.Data
 	s.server.signal(syscall.SIGTERM)
 	require.Zero(t, s.server.wait())
 	played.StoppedAt = time.Now().UTC()
-	save(frozenScene, must(json.MarshalIndent(played, "", " "))(t))
+	save(frozenScene, must(json.MarshalIndent(played, "", " "))(t)) //nolint:gosec // The fake made this token.
 	s.copyRecords(out)
 	requireNoLocalPath(t, os.DirFS(out))
 	var archive bytes.Buffer

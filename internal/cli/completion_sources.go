@@ -88,7 +88,7 @@ func live[Record any](list func(*client.Client, context.Context) client.List[Rec
 
 // filtered is live for a list that takes a filter.
 func filtered[Record, Filter any](list func(*client.Client, context.Context, Filter) client.List[Record], filter Filter, describe func(Record) offer) source {
-	return live(func(api *client.Client, ctx context.Context) client.List[Record] { return list(api, ctx, filter) }, describe) //nolint:revive // The order of a method expression.
+	return live(func(api *client.Client, ctx context.Context) client.List[Record] { return list(api, ctx, filter) }, describe)
 }
 
 func offerRuns(status domain.RunStatus) source {

@@ -1,13 +1,13 @@
 //go:build e2e
 
-package main
+package store
 
 import (
 	"database/sql/driver"
 	"os"
 	"time"
 
-	"modernc.org/sqlite"
+	modernc "modernc.org/sqlite"
 )
 
 // Only the binary that the e2e tests build has this. It sets SQLite's clock back, so that they can open
@@ -17,7 +17,7 @@ func init() {
 	if err != nil {
 		return
 	}
-	sqlite.MustRegisterScalarFunction("unixepoch", 1, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+	modernc.MustRegisterScalarFunction("unixepoch", 1, func(*modernc.FunctionContext, []driver.Value) (driver.Value, error) {
 		return float64(time.Now().Add(-behind).UnixMilli()) / 1000, nil
 	})
 }
