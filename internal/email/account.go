@@ -31,9 +31,18 @@ type Account interface {
 	// CodeRateLimited, CodeConnectionNeeded or CodeRefused proves that nothing was sent.
 	// In every other case the code is CodeOutcomeUnknown.
 	Send(ctx context.Context, raw []byte, threadID string) (Sent, error)
-	// FindSent looks for the mail with this marker among those sent since the checkpoint,
-	// which was taken at about the given time. Finding nothing proves nothing.
-	FindSent(ctx context.Context, marker, checkpoint string, since time.Time) (sent Sent, found bool, err error)
+	// FindSent looks for a mail among those that were sent. Finding nothing proves nothing.
+	FindSent(ctx context.Context, sought Sought) (sent Sent, found bool, err error)
+}
+
+// Sought is a mail that may have been sent.
+type Sought struct {
+	Marker string
+	// It was not sent before the checkpoint, which was taken at about Since.
+	Checkpoint string
+	Since      time.Time
+	// Others are the ids of mails that it is known not to be, each with a time by which that one had been sent.
+	Others map[string]time.Time
 }
 
 // Identity is an account as it stood at one moment.

@@ -125,6 +125,23 @@ func TestProofIsFoundThroughLagAndExpiredHistory(t *testing.T) {
 	assert.Equal(t, 1, r.gmail.SendPosts())
 }
 
+func TestLookReadsNoMailThatHasAReceipt(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		r := newRig(t, database)
+		r.gmail.ScriptSends(fakegmail.Drop())
+		require.NoError(t, r.act())
+		for range 3 {
+			later := r.Approve(r.Draft(""))
+			require.NoError(t, r.act())
+			require.Equal(t, domain.ProposalExecuted, r.Proposal(later).Status)
+		}
+		before := r.gmail.Requests()
+		require.NoError(t, r.look())
+		assert.Equal(t, before+1, r.gmail.Requests(), "it lists the history, and fetches no message")
+		assert.Equal(t, domain.ProposalUnknown, r.status())
+	})
+}
+
 func TestLocalProposalStaysLocalAndCarriesItsAttachment(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.SQLite)

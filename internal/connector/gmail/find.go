@@ -16,24 +16,24 @@ const clockSlack = 10 * time.Minute
 // FindSent implements email.Account. It reads the history since the checkpoint,
 // or, once that has expired, the sent mail back to the given time.
 // A search that is too long for one call ends in CodeRateLimited, and the next goes on from what this one has read.
-func (a *Account) FindSent(ctx context.Context, marker, checkpoint string, since time.Time) (email.Sent, bool, error) {
-	if marker == "" {
+func (a *Account) FindSent(ctx context.Context, sought email.Sought) (email.Sent, bool, error) {
+	if sought.Marker == "" {
 		return email.Sent{}, false, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	if start, err := strconv.ParseUint(checkpoint, 10, 64); err == nil && start > 0 {
-		sent, found, err := a.findAmong(ctx, a.sentAfter(ctx, start), marker, time.Time{})
+	if start, err := strconv.ParseUint(sought.Checkpoint, 10, 64); err == nil && start > 0 {
+		sent, found, err := a.findAmong(ctx, a.sentAfter(ctx, start), sought, time.Time{})
 		if code := domain.CodeOf(err); code != domain.CodeNotFound && code != domain.CodeInvalid {
 			return sent, found, err
 		}
 	}
-	return a.findAmong(ctx, a.sentNewestFirst(ctx), marker, since.Add(-clockSlack))
+	return a.findAmong(ctx, a.sentNewestFirst(ctx), sought, sought.Since.Add(-clockSlack))
 }
 
 // findAmong stops at the first message from before the given time. One that
 // cannot be read does not hide a later match, but is reported if there is none.
-func (a *Account) findAmong(ctx context.Context, ids iter.Seq2[string, error], marker string, oldest time.Time) (email.Sent, bool, error) {
+func (a *Account) findAmong(ctx context.Context, ids iter.Seq2[string, error], sought email.Sought, oldest time.Time) (email.Sent, bool, error) {
 	var unread error
 	searched, pauseAt := 0, time.Now().Add(readTimeout/2)
 	for id, err := range ids {
@@ -44,6 +44,9 @@ func (a *Account) findAmong(ctx context.Context, ids iter.Seq2[string, error], m
 			return email.Sent{}, false, domain.Errorf(domain.CodeRefused, "more than %d mails have been sent since, which is too many to search", maxSentSearched)
 		}
 		message, known := a.sent.Get(id)
+		if at, other := sought.Others[id]; other {
+			message, known = sentMail{at: at}, true
+		}
 		if !known {
 			message, err = a.fetchSent(ctx, id)
 		}
@@ -53,7 +56,7 @@ func (a *Account) findAmong(ctx context.Context, ids iter.Seq2[string, error], m
 			unread = err
 		case err != nil:
 			return email.Sent{}, false, err
-		case message.marker == marker:
+		case message.marker == sought.Marker:
 			return email.Sent{ID: id, ThreadID: message.threadID}, true, nil
 		case !message.at.IsZero() && message.at.Before(oldest):
 			return email.Sent{}, false, unread

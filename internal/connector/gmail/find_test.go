@@ -22,7 +22,7 @@ func TestFindSent(t *testing.T) {
 	began := time.Now()
 	find := func(marker string, since time.Time) email.Sent {
 		t.Helper()
-		sent, found, err := account.FindSent(t.Context(), marker, identity.Checkpoint, since)
+		sent, found, err := account.FindSent(t.Context(), email.Sought{Marker: marker, Checkpoint: identity.Checkpoint, Since: since})
 		require.NoError(t, err)
 		require.Equal(t, found, sent.ID != "")
 		return sent
@@ -52,7 +52,7 @@ func TestFindSent(t *testing.T) {
 	account = gmail.NewAccount(configFor(fake), fake.IssueRefreshToken()) // It remembers nothing.
 	fake.FailGets(sent[9].ID, fakegmail.Failure{Status: 500})
 	assert.Equal(t, sent[5], find("marker-5", began))
-	_, _, err = account.FindSent(t.Context(), "marker-9", identity.Checkpoint, began)
+	_, _, err = account.FindSent(t.Context(), email.Sought{Marker: "marker-9", Checkpoint: identity.Checkpoint, Since: began})
 	assert.Equal(t, domain.CodeUnavailable, domain.CodeOf(err))
 }
 
@@ -73,7 +73,7 @@ func TestLongSearchKeepsToTheQuotaAndGoesOnWhereItStopped(t *testing.T) {
 		// This pays for the ten pages of the list, and ten messages.
 		look := func(marker string) (bool, error) {
 			account.Ration(250)
-			_, found, err := account.FindSent(t.Context(), marker, identity.Checkpoint, began)
+			_, found, err := account.FindSent(t.Context(), email.Sought{Marker: marker, Checkpoint: identity.Checkpoint, Since: began})
 			return found, err
 		}
 		for range 2 {

@@ -102,7 +102,7 @@ func TestReadingCannotStarveASend(t *testing.T) {
 	require.NoError(t, err)
 	_, err = account.Send(t.Context(), compose(t, email.Draft{Marker: "marker-1"}), "")
 	require.NoError(t, err)
-	_, found, err := account.FindSent(t.Context(), "marker-1", identity.Checkpoint, time.Now())
+	_, found, err := account.FindSent(t.Context(), email.Sought{Marker: "marker-1", Checkpoint: identity.Checkpoint, Since: time.Now()})
 	require.NoError(t, err)
 	assert.True(t, found)
 }

@@ -16,6 +16,8 @@ const (
 	slowBytesPerSecond = 100_000
 )
 
+const receiptsConsulted = 5000
+
 func (s sender) Prepare(ctx context.Context, owner domain.Owner, terms domain.Terms) (connector.Delivery, error) {
 	used, err := s.named(ctx, owner, terms.Target)
 	if err != nil {
@@ -86,8 +88,13 @@ func (s sender) Find(ctx context.Context, owner domain.Owner, proposal domain.Pr
 	if err != nil {
 		return nil, err
 	}
-	checkpoint, since := proposal.Earliest()
-	sent, found, err := used.FindSent(ctx, proposal.Marker, checkpoint, since)
+	sought := email.Sought{Marker: proposal.Marker}
+	sought.Checkpoint, sought.Since = proposal.Earliest()
+	// Without this, one lost answer in a mail merge would spend the reading quota on all the rest of it.
+	if sought.Others, err = s.Store.SentMessages(ctx, owner, receiptsConsulted); err != nil {
+		return nil, err
+	}
+	sent, found, err := used.FindSent(ctx, sought)
 	if err != nil || !found {
 		return nil, s.noted(ctx, used, err)
 	}

@@ -178,14 +178,14 @@ func TestFindSentLooksOnlyAtSentMail(t *testing.T) {
 	raw := reply(t, email.Message{})
 	f := open(t, map[string]string{"inbox/copy.eml": string(raw), "sent/unmarked.eml": "Subject: old\n\n"})
 	for _, marker := range []string{"marker-1", ""} {
-		_, found, err := f.FindSent(t.Context(), marker, "", time.Now())
+		_, found, err := f.FindSent(t.Context(), email.Sought{Marker: marker})
 		require.NoError(t, err)
 		assert.False(t, found)
 	}
 
 	receipt, err := f.Send(t.Context(), raw, "")
 	require.NoError(t, err)
-	got, found, err := f.FindSent(t.Context(), "marker-1", "", time.Now())
+	got, found, err := f.FindSent(t.Context(), email.Sought{Marker: "marker-1"})
 	require.NoError(t, err)
 	assert.True(t, found)
 	assert.Equal(t, receipt, got)

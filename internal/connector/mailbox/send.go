@@ -56,13 +56,13 @@ func (m *Mailbox) publish(raw []byte, target string) error {
 }
 
 // FindSent implements email.Account. It looks at every sent file, whatever the checkpoint.
-func (m *Mailbox) FindSent(ctx context.Context, marker, _ string, _ time.Time) (email.Sent, bool, error) {
+func (m *Mailbox) FindSent(ctx context.Context, sought email.Sought) (email.Sent, bool, error) {
 	entries, err := m.scan(ctx)
 	if err != nil {
 		return email.Sent{}, false, err
 	}
 	for _, e := range entries {
-		if e.folder == sent && marker != "" && e.Marker == marker {
+		if e.folder == sent && sought.Marker != "" && e.Marker == sought.Marker {
 			return email.Sent{ID: e.ID, ThreadID: e.ThreadID}, true, nil
 		}
 	}
