@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -51,7 +52,12 @@ func TestCLIReviewsABatchAsATable(t *testing.T) {
 	follow.expect("Started")
 	merge := s.script(run, mailMerge)
 	follow.expect(`(?s)  12  “Your seat”.*Approve which\?`)
-	rows := s.pending(run)
+	rows := make([]domain.Proposal, 12) // In the sheet's order.
+	for _, proposal := range s.pending(run) {
+		var guest int
+		must(fmt.Sscanf(proposal.Recipients[0], "guest%d@", &guest))(t)
+		rows[guest] = proposal
+	}
 	s.propose(s.external(), note("From another run"))
 	inbox := s.cli("inbox").ends(0)
 	assert.Equal(t, 4, strings.Count(inbox, "To approve"))
