@@ -2,6 +2,7 @@ package profile_test
 
 import (
 	"context"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,8 @@ import (
 	"github.com/countersign/countersign/internal/connector/profile"
 	"github.com/countersign/countersign/internal/store/storetest"
 )
+
+func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }
 
 func TestOfTwoPreparedVersionsOneIsAdmittedAndCanBeFoundAgain(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
