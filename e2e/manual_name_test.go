@@ -1,16 +1,15 @@
 package e2e
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
-	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/internal/compat"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/manualtest"
 )
@@ -30,8 +29,10 @@ func TestManualNamesWhatTheProductHas(t *testing.T) {
 		Commands:   map[string][]string{},
 		Routes:     append(newSite(t, setup{}).routes(), "GET /healthz", "GET /readyz", "GET /openapi.json", "POST /mcp", "GET /metrics"),
 		Pages:      append(pageRoutes(t), "GET /login"),
-		ConfigKeys: configKeys("", reflect.TypeFor[config.Config]()),
 		Foreign:    foreignNames,
+	}
+	for key := range compat.ConfigKeys(config.Config{}) {
+		product.ConfigKeys = append(product.ConfigKeys, strings.ReplaceAll(key, "[]", ""))
 	}
 	readHelp(t, "", product.Commands)
 	faults, err := manualtest.Check(product)
@@ -61,21 +62,4 @@ func readHelp(t *testing.T, command string, flags map[string][]string) {
 			readHelp(t, strings.TrimSpace(command+" "+match[1]), flags)
 		}
 	}
-}
-
-func configKeys(prefix string, kind reflect.Type) (keys []string) {
-	switch kind.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Map:
-		return configKeys(prefix, kind.Elem())
-	case reflect.Struct:
-		for field := range kind.Fields() {
-			name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
-			if field.Anonymous && name == "" {
-				keys = append(keys, configKeys(prefix, field.Type)...)
-			} else if name != "" && name != "-" {
-				keys = append(append(keys, prefix+name), configKeys(prefix+name+".", field.Type)...)
-			}
-		}
-	}
-	return keys
 }

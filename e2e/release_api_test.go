@@ -43,9 +43,7 @@ func TestReleasedAPIAndToolsAreStillServed(t *testing.T) {
 	compat.Keep(t, "mcp-tools.json", must(json.MarshalIndent(overMCP, "", " "))(t), compat.ToolBreaks)
 }
 
-func (s *site) read(path string) page {
-	return s.visit("GET "+path, nil, fields{"Authorization": "Bearer " + s.token})
-}
+func (s *site) read(path string) answer { return s.raw(s.token, "GET "+path, "") }
 
 // fleeting are the routes whose replies tell of the moment or of the binary, and not only of the records.
 var fleeting = regexp.MustCompile(`^/v1/(server|tools|usage|webhooks|audit/archive)\b|/(live|evidence|suggested-\w+)$`)

@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/api/workflowservice/v1"
 
@@ -43,7 +41,7 @@ func recordRelease(t *testing.T, release compat.Release, database storetest.Data
 		}
 	}
 	if database == storetest.SQLite {
-		raw := must(s.historySoFar(string(played.Runs[approvalRun])).Marshal())(t)
+		raw := must(s.history(string(played.Runs[approvalRun]), false).Marshal())(t)
 		require.True(t, bytes.Contains(raw, []byte(`"ActivityType":"ToolCall"`)), "no tool step was a local activity")
 		hooks := must(s.operator().ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = 'Webhook' AND ExecutionStatus = 'Running'"}))(t)
 		release.Write(t, "histories/webhook.json", s.frozenHistory(hooks.GetExecutions()[0].GetExecution().GetWorkflowId()))
@@ -74,16 +72,8 @@ func (s *site) firstExecution(run domain.RunID) string {
 	return must(s.operator().DescribeWorkflowExecution(s.t.Context(), string(run), ""))(s.t).GetWorkflowExecutionInfo().GetFirstRunId()
 }
 
-func (s *site) historySoFar(workflow string) *history.History {
-	var story history.History
-	for events := s.operator().GetWorkflowHistory(s.t.Context(), workflow, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
-		story.Events = append(story.Events, must(events.Next())(s.t))
-	}
-	return &story
-}
-
 func (s *site) frozenHistory(workflow string) []byte {
-	return anonymous(must(temporalproto.CustomJSONMarshalOptions{}.Marshal(s.historySoFar(workflow)))(s.t))
+	return anonymous(must(temporalproto.CustomJSONMarshalOptions{}.Marshal(s.history(workflow, false)))(s.t))
 }
 
 func (s *site) requireFullTables() {
@@ -106,7 +96,7 @@ func (s *site) requireFullTables() {
 
 func (s *site) copyRecords(out string) {
 	// Folding in Temporal's write-ahead log changes no content, and saves most of the size.
-	require.NoError(s.t, storetest.SQLiteAt(filepath.Join(s.dir, "temporal.db")).Exec(s.t.Context(), "PRAGMA wal_checkpoint(TRUNCATE)"))
+	require.NoError(s.t, storetest.Existing("", filepath.Join(s.dir, "temporal.db")).Exec(s.t.Context(), "PRAGMA wal_checkpoint(TRUNCATE)"))
 	require.NoError(s.t, os.RemoveAll(filepath.Join(s.dir, "temporal.log")))
 	// Temporal names an index for its file's path. One of the same length stands in for this machine's.
 	engine, folder := filepath.Join(s.dir, "temporal.db"), []byte(filepath.Dir(s.dir))

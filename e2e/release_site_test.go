@@ -3,9 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -113,23 +111,6 @@ var loopbackAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 func (s stage) fakes() map[string]string {
 	at := loopbackAddress.FindString
 	return map[string]string{"model": at(s.model.URL), "gmail": at(s.gmail.APIURL), "oidc": at(s.provider.URL), "webhook": at(s.hook.url)}
-}
-
-// databaseURL is empty on SQLite.
-func (s *site) databaseURL() string {
-	for _, setting := range s.env {
-		if address, found := strings.CutPrefix(setting, "COUNTERSIGN_DATABASE_URL="); found {
-			return address
-		}
-	}
-	return ""
-}
-
-func (s *site) database() storetest.Place {
-	if address := s.databaseURL(); address != "" {
-		return storetest.PostgresAt(address)
-	}
-	return storetest.SQLiteAt(filepath.Join(s.dir, "countersign.db"))
 }
 
 // keyedItem makes a Work Item under an Idempotency-Key.

@@ -74,7 +74,7 @@ func (s *site) setClock(moment time.Time) {
 		s.env = append(s.env, fmt.Sprintf("E2E_SQLITE_CLOCK_BEHIND=%dms", behind))
 		return
 	}
-	require.NoError(s.t, s.database().Exec(s.t.Context(), fmt.Sprintf(`CREATE SCHEMA past;
+	require.NoError(s.t, s.records().Exec(s.t.Context(), fmt.Sprintf(`CREATE SCHEMA past;
 		CREATE FUNCTION past.clock_timestamp() RETURNS timestamptz LANGUAGE sql RETURN pg_catalog.clock_timestamp() - %d * interval '1 millisecond';
 		DO $$ BEGIN EXECUTE format('ALTER DATABASE %%I SET search_path = public, past, pg_catalog', current_database()); END $$`, behind)))
 }
@@ -180,7 +180,7 @@ func TestRecordsOfALaterReleaseAreRefused(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		s := newSite(t, setup{database: database})
 		s.server.kill()
-		require.NoError(t, s.database().Exec(t.Context(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)"))
+		require.NoError(t, s.records().Exec(t.Context(), "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)"))
 		s.spawn()
 		assert.Contains(t, s.server.ends(1), "a newer Countersign wrote it (schema 9999")
 		for _, command := range [][]string{{"backup", "backup.tgz"}, {"restore", "--in-place"}, {"rotate", "owner-token"}, {"rotate", "secret-key"}} {

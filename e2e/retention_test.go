@@ -20,15 +20,19 @@ import (
 // marker is planted wherever a run keeps words. Stemming leaves it as it is.
 const marker = "quokkaz"
 
-// records is the site's database, seen from behind the server's back.
-func (s *site) records() storetest.Place {
-	var postgres string
+// databaseURL is empty on SQLite.
+func (s *site) databaseURL() string {
 	for _, setting := range s.env {
-		if url, found := strings.CutPrefix(setting, "COUNTERSIGN_DATABASE_URL="); found {
-			postgres = url
+		if address, found := strings.CutPrefix(setting, "COUNTERSIGN_DATABASE_URL="); found {
+			return address
 		}
 	}
-	return storetest.Existing(postgres, filepath.Join(s.dir, "countersign.db"))
+	return ""
+}
+
+// records is the site's database, seen from behind the server's back.
+func (s *site) records() storetest.Place {
+	return storetest.Existing(s.databaseURL(), filepath.Join(s.dir, "countersign.db"))
 }
 
 func marked(word string) string { return marker + " " + word }

@@ -46,10 +46,16 @@ func (s *site) operator() temporal.Client {
 // closed waits for a run's workflow to end, and returns its history.
 func (s *site) closed(run domain.Run) *history.History {
 	s.t.Helper()
+	return s.history(string(run.ID), true)
+}
+
+// history returns a workflow's events, to its end or so far.
+func (s *site) history(workflow string, toItsEnd bool) *history.History {
+	s.t.Helper()
 	ctx, stop := context.WithTimeout(s.t.Context(), patience)
 	defer stop()
 	var story history.History
-	for events := s.operator().GetWorkflowHistory(ctx, string(run.ID), "", true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	for events := s.operator().GetWorkflowHistory(ctx, workflow, "", toItsEnd, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		story.Events = append(story.Events, must(events.Next())(s.t))
 	}
 	return &story

@@ -2,10 +2,7 @@ package compat_test
 
 import (
 	"bytes"
-	"cmp"
 	"os"
-	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,40 +12,9 @@ import (
 	"github.com/countersign/countersign/internal/config"
 )
 
-// configKeys notes each key under a value, and whether the value sets it anywhere.
-func configKeys(set map[string]bool, path string, value reflect.Value) {
-	switch value.Kind() {
-	case reflect.Pointer:
-		configKeys(set, path, reflect.Zero(value.Type().Elem()))
-		if !value.IsNil() {
-			configKeys(set, path, value.Elem())
-		}
-	case reflect.Slice, reflect.Map:
-		configKeys(set, path+"[]", reflect.Zero(value.Type().Elem()))
-		for _, member := range value.Seq2() {
-			configKeys(set, path+"[]", member)
-		}
-	case reflect.Struct:
-		for field, member := range value.Fields() {
-			name, options, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
-			key := strings.TrimPrefix(path+"."+cmp.Or(name, strings.ToLower(field.Name)), ".")
-			switch {
-			case options == "inline":
-				configKeys(set, path, member)
-			case field.IsExported() && name != "-":
-				set[key] = set[key] || !member.IsZero()
-				configKeys(set, key, member)
-			}
-		}
-	default:
-	}
-}
-
 func keysOf[Settings any](settings Settings) (listing []byte, unset []string) {
-	set := map[string]bool{}
-	configKeys(set, "", reflect.ValueOf(settings))
 	var all []string
-	for key, isSet := range set {
+	for key, isSet := range compat.ConfigKeys(settings) {
 		if all = append(all, key); !isSet {
 			unset = append(unset, key)
 		}

@@ -22,16 +22,10 @@ type Place struct {
 func NewPlace(t testing.TB, database Database) Place {
 	t.Helper()
 	if database == Postgres {
-		return PostgresAt(PostgresURL(t))
+		return Place{"pgx", PostgresURL(t), store.OpenPostgres}
 	}
-	return SQLiteAt(filepath.Join(t.TempDir(), "countersign.db"))
+	return Place{"sqlite", filepath.Join(t.TempDir(), "countersign.db"), store.OpenSQLite}
 }
-
-// PostgresAt is the database at an address.
-func PostgresAt(address string) Place { return Place{"pgx", address, store.OpenPostgres} }
-
-// SQLiteAt is the database in a file.
-func SQLiteAt(file string) Place { return Place{"sqlite", file, store.OpenSQLite} }
 
 // Source is its address, or its file.
 func (p Place) Source() string { return p.source }
