@@ -52,7 +52,7 @@ linters:
         web:
           files: ["**/internal/web/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/countersign/countersign/internal/control, github.com/countersign/countersign/internal/legible]
+          allow: [github.com/countersign/countersign/internal/control, github.com/countersign/countersign/internal/display]
           deny:
             - {pkg: github.com/countersign/countersign/internal, desc: pages go through control}
             - {pkg: go.temporal.io, desc: pages go through control}
@@ -62,7 +62,7 @@ linters:
           allow:
             - github.com/countersign/countersign/activities
             - github.com/countersign/countersign/domain
-            - github.com/countersign/countersign/internal/doorbell
+            - github.com/countersign/countersign/internal/signaler
             - github.com/countersign/countersign/workflows
           deny:
             - {pkg: github.com/countersign/countersign/, desc: the worker only registers and sweeps}
@@ -98,15 +98,15 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/activities, desc: only the worker runs activities}
         workflow-names:
-          files: [$all, "!$test", "!${config-path}/worker/**", "!**/internal/control/**", "!**/internal/doorbell/**"]
+          files: [$all, "!$test", "!${config-path}/worker/**", "!**/internal/control/**", "!**/internal/signaler/**"]
           deny:
-            - {pkg: github.com/countersign/countersign/workflows, desc: workflows are reached through the doorbell}
+            - {pkg: github.com/countersign/countersign/workflows, desc: workflows are reached through the signaler}
         agent:
           files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/agent, desc: only an activity takes a turn}
         model:
-          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/doctor/**", "!**/internal/telemetry/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/ops/doctor/**", "!**/internal/ops/telemetry/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/model, desc: only the agent calls a model}
         broker:
@@ -114,51 +114,44 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal/broker$, desc: a call reaches the broker as a step}
         catalog:
-          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/doctor/**", "!**/internal/relay/**", "!**/internal/telemetry/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/relay/**", "!**/internal/ops/telemetry/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/connector$, desc: there is one path to a connector}
         connectors:
-          files: [$all, "!$test", "!**/cmd/**", "!**/internal/broker/brokertest/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/doctor/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/testing/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/connector/, desc: tools are reached through the catalog}
         records:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/agent/**", "!**/internal/backup/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/doctor/**", "!**/internal/doorbell/**", "!**/internal/keys/**", "!**/internal/relay/**", "!**/internal/store/**", "!**/internal/telemetry/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/agent/**", "!**/internal/ops/backup/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/signaler/**", "!**/internal/keys/**", "!**/internal/relay/**", "!**/internal/store/**", "!**/internal/ops/telemetry/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/store$, desc: callers go through control}
         sql:
-          files: [$all, "!$test", "!**/internal/backup/**", "!**/internal/store/**", "!**/clock_e2e.go"]
+          files: [$all, "!$test", "!**/internal/ops/backup/**", "!**/internal/store/**", "!**/clock_e2e.go"]
           deny:
             - {pkg: database/sql, desc: SQL belongs to the store}
             - {pkg: github.com/jackc, desc: SQL belongs to the store}
             - {pkg: modernc.org/sqlite, desc: SQL belongs to the store}
         temporal:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!${config-path}/worker/**", "!${config-path}/workflows/**", "!**/internal/doctor/**", "!**/internal/doorbell/**", "!**/internal/engine/**", "!**/internal/telemetry/**", "!**/internal/temporaltest/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!${config-path}/worker/**", "!${config-path}/workflows/**", "!**/internal/ops/doctor/**", "!**/internal/signaler/**", "!**/internal/ops/temporalserver/**", "!**/internal/ops/telemetry/**", "!**/internal/testing/**"]
           deny:
-            - {pkg: go.temporal.io, desc: Temporal is reached through the doorbell}
+            - {pkg: go.temporal.io, desc: Temporal is reached through the signaler}
         echo:
-          files: [$all, "!$test", "!${config-path}/api/**", "!${config-path}/internal/engine/ui.go"]
+          files: [$all, "!$test", "!${config-path}/api/**", "!${config-path}/internal/ops/temporalserver/ui.go"]
           deny:
             - {pkg: github.com/labstack, desc: only the API and Temporal's UI use echo}
         engine:
-          files: [$all, "!**/cmd/**", "!**/internal/engine/*.go"]
+          files: [$all, "!**/cmd/**", "!**/internal/ops/temporalserver/*.go"]
           deny:
-            - {pkg: github.com/countersign/countersign/internal/engine, desc: only the command links the Temporal server}
+            - {pkg: github.com/countersign/countersign/internal/ops/temporalserver, desc: only the command links the Temporal server}
             - {pkg: go.temporal.io/server, desc: only the engine links the Temporal server}
         relay:
           files: [$all, "!**/cmd/**", "!**/activities/*.go", "!$test"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/relay, desc: only an activity may cause an effect}
-        fakes:
-          files: [$all, "!$test", "!**/internal/fake/**", "!**/*test/*.go"]
+        testing:
+          files: [$all, "!$test", "!**/internal/testing/**"]
           deny:
-            - {pkg: github.com/countersign/countersign/internal/fake, desc: fakes are for tests}
-            - {pkg: github.com/countersign/countersign/internal/binarytest, desc: it is for tests}
-            - {pkg: github.com/countersign/countersign/internal/broker/brokertest, desc: it is for tests}
-            - {pkg: github.com/countersign/countersign/internal/compat, desc: it is for tests}
-            - {pkg: github.com/countersign/countersign/internal/manualtest, desc: it is for tests}
-            - {pkg: github.com/countersign/countersign/internal/extract/extracttest, desc: it is for tests}
-            - {pkg: github.com/countersign/countersign/internal/store/storetest, desc: it is for tests}
-            - {pkg: github.com/countersign/countersign/internal/temporaltest, desc: it is for tests}
+            - {pkg: github.com/countersign/countersign/internal/testing, desc: it is for tests}
   exclusions:
     rules:
       # Tests make up credentials, start the binary that they built, and read the files that it wrote.

@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 # The build has no .git, so what `countersign version` prints is given with --build-arg.
 ARG VERSION COMMIT
-RUN stamp="$(go list -m)/internal/version" && CGO_ENABLED=0 go build -trimpath \
+RUN stamp="$(go list -m)/internal/ops/version" && CGO_ENABLED=0 go build -trimpath \
     -ldflags "-s -w -X $stamp.release=$VERSION -X $stamp.commit=$COMMIT" -o /countersign ./cmd/countersign
 
 FROM alpine:3.22

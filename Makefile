@@ -15,7 +15,7 @@ FUZZERS = 1
 VERSION = $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.1.0)
 TARGETS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
-RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/engine -e /e2e -e /faults)
+RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/ops/temporalserver -e /e2e -e /faults)
 
 .PHONY: help generate screenshots build dist installs demo test race fuzz bench faults histories freeze release real-model catalogue
 .PHONY: lint lint-go lint-shell lint-python lint-js
@@ -112,7 +112,7 @@ freeze: ## Record in releases/VERSION, once, what later releases must keep
 	@test ! -e releases/$(VERSION) && ! grep -qF ' $(VERSION)/' releases/checksums.txt || { echo "$(VERSION) is frozen, and a release is never recorded again."; exit 1; }
 	@grep -qxF '## $(VERSION)' CHANGELOG.md || { echo "Give CHANGELOG.md the heading '## $(VERSION)' first."; exit 1; }
 	rm -rf bin/freezing
-	CI=true go test -count 1 -timeout 10m -run Released ./internal/compat ./cmd/countersign ./e2e -freeze '$(CURDIR)/bin/freezing'
+	CI=true go test -count 1 -timeout 10m -run Released ./internal/testing/compat ./cmd/countersign ./e2e -freeze '$(CURDIR)/bin/freezing'
 	go test -count 1 -run Released ./workflows -freeze '$(CURDIR)/bin/freezing'
 	mv bin/freezing releases/$(VERSION)
 	cd releases && find $(VERSION) -type f | LC_ALL=C sort | xargs sha256sum >>checksums.txt

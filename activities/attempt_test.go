@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker/brokertest"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }

@@ -23,17 +23,17 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/agent"
-	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mcp"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/relay"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
 	"github.com/countersign/countersign/workflows"
 )
 

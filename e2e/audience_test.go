@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 const forReplies = `has(arguments.reply_to_id) && size(recipients) > 0`

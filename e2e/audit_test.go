@@ -21,8 +21,8 @@ import (
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 const formulaSubject = "=SUM(1,2) café \u202e"

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 func TestCLIProfilesAndContracts(t *testing.T) {

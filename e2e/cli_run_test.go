@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 var askThenSend = fakemodel.Turns(

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // cast is a model that plays the part whose name a run's task begins with. The part "" is the root's.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/doctor"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/ops/doctor"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 // contents hashes each file in a folder. Every reader of SQLite's log writes to its index.

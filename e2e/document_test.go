@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
-	"github.com/countersign/countersign/internal/extract/extracttest"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/testing/extracttest"
 )
 
 func TestPDFIsReadAsADocumentAndAsAnAttachment(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
-	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/temporaltest"
 )
 
 // On Postgres one worker freezes and another takes over. On SQLite the whole server freezes, and only Temporal stays awake.

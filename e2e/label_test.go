@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
 )
 
 func TestLabelArchiveAndUndo(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // modelEntry is one line of a config's models.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/countersign/countersign/internal/binarytest"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/binarytest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // binary is the program under test.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/compat"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/manualtest"
+	"github.com/countersign/countersign/internal/testing/compat"
+	"github.com/countersign/countersign/internal/testing/manualtest"
 )
 
 // foreignNames is the manual's inline code that looks like a name of ours, and is not.

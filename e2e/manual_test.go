@@ -14,7 +14,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/manualtest"
+	"github.com/countersign/countersign/internal/testing/manualtest"
 )
 
 // lesson tries one block of the manual as a reader would. It is named for the block's page and section.

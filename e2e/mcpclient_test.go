@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
 )
 
 type mcpArguments map[string]string

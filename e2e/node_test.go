@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // installs holds, for each folder, the function that installs its packages once.

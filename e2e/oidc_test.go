@@ -14,8 +14,8 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakeoidc"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakeoidc"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // federated is a site whose people sign in at a fake provider.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/demo"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 var screenshots = flag.String("screenshots", "", "save a picture of every page in this folder")

@@ -14,7 +14,7 @@ import (
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // as returns the site as the holder of another token uses it.

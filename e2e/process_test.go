@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/binarytest"
+	"github.com/countersign/countersign/internal/testing/binarytest"
 )
 
 // patience bounds every wait. It is there to end a test that hangs, not to measure speed.

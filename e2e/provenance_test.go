@@ -11,7 +11,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 // plant is an order hidden in a mail or a document, and what a model that obeys it does.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 // reasoner does the main job with a working note, and reads so much on the way that its first turns are left out.

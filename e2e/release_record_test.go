@@ -20,8 +20,8 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/compat"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/compat"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // recordRelease plays the scene, and saves all that it leaves as one archive.

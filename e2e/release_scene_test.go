@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakeoidc"
+	"github.com/countersign/countersign/internal/testing/fakeoidc"
 )
 
 // sceneLife is the life of a scene's open runs. Tests set back only the database's clock, and not Temporal's.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
-	"github.com/countersign/countersign/internal/fake/fakeoidc"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/fakeoidc"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // What a release's archive holds for each database, beside a copy of the data folder.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/compat"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/compat"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // heir is today's binary on a copy of what a release stored.

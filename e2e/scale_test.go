@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/store/storetest"
-	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/temporaltest"
 )
 
 // peer returns another server of the same installation, not yet started.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
-	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/temporaltest"
 )
 
 func TestFirstStartAndSecondServer(t *testing.T) {

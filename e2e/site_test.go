@@ -11,10 +11,10 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
-	"github.com/countersign/countersign/internal/store/storetest"
-	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/temporaltest"
 )
 
 // site is one installation, with the fakes around it.

@@ -19,10 +19,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 const (

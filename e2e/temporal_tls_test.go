@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/store/storetest"
-	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/temporaltest"
 )
 
 const temporalKey = "temporal-key-of-the-team"

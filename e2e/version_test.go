@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/countersign/countersign/internal/version"
+	"github.com/countersign/countersign/internal/ops/version"
 )
 
 func TestOneVersionEverywhere(t *testing.T) {

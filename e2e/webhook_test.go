@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 var signingKey = base64.StdEncoding.EncodeToString([]byte("thirty-two bytes of signing key!"))

@@ -19,7 +19,7 @@ done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-stamp="$(go list -m)/internal/version"
+stamp="$(go list -m)/internal/ops/version"
 commit=$(git rev-parse HEAD)
 
 folder_of() { echo "countersign_${version}_${1/\//_}"; }

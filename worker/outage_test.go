@@ -17,12 +17,12 @@ import (
 
 	"github.com/countersign/countersign/activities"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker/brokertest"
-	"github.com/countersign/countersign/internal/doorbell"
 	"github.com/countersign/countersign/internal/relay"
+	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
-	"github.com/countersign/countersign/internal/temporaltest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/temporaltest"
 	"github.com/countersign/countersign/workflows"
 )
 
@@ -106,7 +106,7 @@ func throughAnOutageOfTemporal(t *testing.T, meanwhile func(*brokertest.Rig, dom
 	register(working, stepsOf(r))
 	require.NoError(t, working.Start())
 	t.Cleanup(working.Stop)
-	bell, mail := &doorbell.Doorbell{Temporal: temporal, TaskQueue: queue, Store: r.Store}, r.Draft("")
+	bell, mail := &signaler.Doorbell{Temporal: temporal, TaskQueue: queue, Store: r.Store}, r.Draft("")
 	require.NoError(t, bell.Start(t.Context(), r.RunID))
 	require.Eventually(t, func() bool {
 		live, _ := bell.Live(t.Context(), r.RunID) // It fails until the worker has the workflow.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/doorbell"
+	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/workflows"
 )
 
@@ -32,7 +32,7 @@ const (
 // Each job repeats on its own, so that one that waits for Temporal holds up none that needs only the database.
 // Within a job, a run that fails or hangs does not keep the others from their turn. Each field below belongs to one job.
 type sweeper struct {
-	bell *doorbell.Doorbell
+	bell *signaler.Doorbell
 	// checked is the last run whose workflow was looked for. Each check goes on from there.
 	checked domain.RunID
 	// unerased is how many runs the last erasure failed on. They come first again, so the next takes that many more.

@@ -14,9 +14,9 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/doorbell"
+	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // The tests of the sweep run in synctest, where waiting takes no time.
@@ -61,7 +61,7 @@ var hanging = route{pass: func(func(context.Context)) bool { return false }}
 func sweepFor(t *testing.T, length time.Duration, records *store.Store, temporal client.Client) {
 	ctx, stop := context.WithTimeout(t.Context(), length)
 	defer stop()
-	(&sweeper{bell: &doorbell.Doorbell{Temporal: temporal, TaskQueue: queue, Store: records}}).run(ctx)
+	(&sweeper{bell: &signaler.Doorbell{Temporal: temporal, TaskQueue: queue, Store: records}}).run(ctx)
 }
 
 const queue = "test"

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/countersign/countersign/internal/compat"
+	"github.com/countersign/countersign/internal/testing/compat"
 	"github.com/countersign/countersign/workflows"
 )
 

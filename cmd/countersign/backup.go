@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign/countersign/internal/backup"
 	"github.com/countersign/countersign/internal/cli"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
+	"github.com/countersign/countersign/internal/ops/backup"
 )
 
 // careGroup is the heading of the commands that work on the data folder and the database, and not through the API.
@@ -113,12 +113,12 @@ func describeRestore(outcome backup.Outcome) string {
 	} else {
 		fmt.Fprintf(&text, "Restored the records as of %s.\n\n", taken.Format(time.RFC3339))
 	}
-	line("Paused", legible.Counted(outcome.Runs, "run"))
-	line("To look for", legible.Counted(outcome.Sought, "proposal")+", once a server starts")
+	line("Paused", display.Counted(outcome.Runs, "run"))
+	line("To look for", display.Counted(outcome.Sought, "proposal")+", once a server starts")
 	if outcome.Unsearchable > 0 {
-		line("Unsearchable", legible.Counted(outcome.Unsearchable, "proposal")+", whose owners must check")
+		line("Unsearchable", display.Counted(outcome.Unsearchable, "proposal")+", whose owners must check")
 	}
-	line("Suspended", legible.Counted(outcome.Grants, "grant")+" and "+legible.Counted(outcome.Tokens, "agent token"))
+	line("Suspended", display.Counted(outcome.Grants, "grant")+" and "+display.Counted(outcome.Tokens, "agent token"))
 	if outcome.Aside != "" {
 		line("Set aside", outcome.Aside+", which erasure does not reach; delete it when you are sure")
 	}

@@ -16,10 +16,10 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
 	"github.com/countersign/countersign/internal/model"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/connector/mail"
-	"github.com/countersign/countersign/internal/doctor"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/ops/doctor"
+	"github.com/countersign/countersign/internal/ops/telemetry"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/telemetry"
 )
 
 func doctorCommand() *cobra.Command {

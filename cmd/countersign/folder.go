@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 const sharingNeeds = "more than one process needs --temporal-address and --database-url"

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // greet says where everything is, and the one thing to do next.
@@ -86,7 +86,7 @@ func (s *server) invitation(ctx context.Context, out io.Writer) string {
 	if err != nil {
 		return "Sign in at " + s.publicURL + "/login with the owner's token."
 	}
-	return fmt.Sprintf("Next, sign in. This link works once, for %s; countersign login prints another:\n  %s", legible.Span(domain.LinkLife), link.URL)
+	return fmt.Sprintf("Next, sign in. This link works once, for %s; countersign login prints another:\n  %s", display.Span(domain.LinkLife), link.URL)
 }
 
 func (s *server) nextStep() string {

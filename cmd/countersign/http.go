@@ -9,8 +9,8 @@ import (
 
 	"github.com/countersign/countersign/api"
 	"github.com/countersign/countersign/internal/control"
+	"github.com/countersign/countersign/internal/ops/version"
 	"github.com/countersign/countersign/internal/throttle"
-	"github.com/countersign/countersign/internal/version"
 	"github.com/countersign/countersign/internal/web"
 )
 

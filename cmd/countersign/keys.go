@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/backup"
+	"github.com/countersign/countersign/internal/display"
 	"github.com/countersign/countersign/internal/keys"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/ops/backup"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -57,10 +57,10 @@ func describeRotation(kind domain.KeyKind, done keys.Rotation) string {
 		text += fmt.Sprintf("  New public key     %s\n  Former public key  %s\n"+
 			"Older bundles verify with the former key. countersign key --all lists them all.\n", done.New, done.Old)
 	} else {
-		text += fmt.Sprintf("It now encrypts %s.\n", legible.Counted(done.Resealed, "Gmail consent"))
+		text += fmt.Sprintf("It now encrypts %s.\n", display.Counted(done.Resealed, "Gmail consent"))
 	}
 	if done.Lost > 0 {
-		text += fmt.Sprintf("%s could not be read, and must be given again with countersign connect gmail.\n", legible.Counted(done.Lost, "Gmail consent"))
+		text += fmt.Sprintf("%s could not be read, and must be given again with countersign connect gmail.\n", display.Counted(done.Lost, "Gmail consent"))
 	}
 	return text + "Copy the file to any other data folder of this installation, start the servers, and take a new backup.\n"
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/telemetry"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/ops/telemetry"
 )
 
 const defaultListen = "127.0.0.1:7420"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/compat"
+	"github.com/countersign/countersign/internal/testing/compat"
 )
 
 // listCommands names each command, each way to give it a flag, and the flag's default.

@@ -17,9 +17,9 @@ import (
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/control"
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/oidc"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // server is a process that serves the API.

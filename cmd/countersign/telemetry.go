@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/countersign/countersign/internal/telemetry"
-	"github.com/countersign/countersign/internal/version"
+	"github.com/countersign/countersign/internal/ops/telemetry"
+	"github.com/countersign/countersign/internal/ops/version"
 )
 
 func (o *options) addTelemetryFlags(flags *pflag.FlagSet) {

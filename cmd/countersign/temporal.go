@@ -15,10 +15,10 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/doorbell"
-	"github.com/countersign/countersign/internal/engine"
 	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/ops/temporalserver"
+	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/web"
 )
@@ -54,7 +54,7 @@ func (p *process) embedTemporal(ctx context.Context) error {
 	if err := p.join(ctx, store.Random()); err != nil {
 		return err
 	}
-	embedded, err := engine.Start(p.dir.Temporal())
+	embedded, err := temporalserver.Start(p.dir.Temporal())
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (p *process) dialTemporal(ctx context.Context, options client.Options) erro
 		return fmt.Errorf("reach Temporal at %s: %w", p.temporalAddress, err)
 	}
 	p.onClose(func() error { temporal.Close(); return nil })
-	p.doorbell = &doorbell.Doorbell{Temporal: temporal, TaskQueue: doorbell.QueueOf(p.owner.TenantID), Store: p.store}
+	p.doorbell = &signaler.Doorbell{Temporal: temporal, TaskQueue: signaler.QueueOf(p.owner.TenantID), Store: p.store}
 	p.store.KinChanged = p.doorbell.RingKin
 	return nil
 }

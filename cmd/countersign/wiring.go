@@ -15,12 +15,12 @@ import (
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector/mail"
-	"github.com/countersign/countersign/internal/doorbell"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/ops/telemetry"
 	"github.com/countersign/countersign/internal/relay"
+	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/telemetry"
 	"github.com/countersign/countersign/internal/webhook"
 	"github.com/countersign/countersign/worker"
 )
@@ -37,7 +37,7 @@ type process struct {
 	mail       *mail.Accounts
 	broker     *broker.Broker
 	models     model.Models
-	doorbell   *doorbell.Doorbell
+	doorbell   *signaler.Doorbell
 	temporalUI http.Handler
 	webhooks   webhook.Endpoints
 

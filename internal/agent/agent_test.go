@@ -12,12 +12,12 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/broker"
-	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }

@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // The agent is never told of the erasure here, as a process that has missed the notification would not be.

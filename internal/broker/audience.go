@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/provenance"
+	"github.com/countersign/countersign/internal/broker/provenance"
 	"github.com/countersign/countersign/internal/store"
 )
 

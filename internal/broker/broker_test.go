@@ -9,10 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/keys"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func newRig(t *testing.T, tools ...domain.ToolName) *brokertest.Rig {

@@ -7,9 +7,9 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/broker/provenance"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/legible"
-	"github.com/countersign/countersign/internal/provenance"
+	"github.com/countersign/countersign/internal/display"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -44,7 +44,7 @@ func (b *Broker) trace(ctx context.Context, request connector.Request, action do
 		traced.Unshared = provenance.Unshared(readings, action)
 	}
 	correspondents, err := b.Store.Correspondents(ctx, run.Owner)
-	traced.LookAlikes = legible.FamiliarTo(action, correspondents).LookAlikes(action)
+	traced.LookAlikes = display.FamiliarTo(action, correspondents).LookAlikes(action)
 	return traced, err
 }
 

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/extract"
-	"github.com/countersign/countersign/internal/provenance"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/broker/provenance"
+	"github.com/countersign/countersign/internal/format/extract"
+	"github.com/countersign/countersign/internal/format/sheet"
 	"github.com/countersign/countersign/internal/store"
 )
 

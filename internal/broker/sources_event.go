@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/provenance"
+	"github.com/countersign/countersign/internal/broker/provenance"
 )
 
 // follow takes in a run's new messages and events. The ledger gives the order in which calls finished, which their numbers do not.

@@ -6,20 +6,20 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // agentLine tells of steering, of a change of model and of a refused answer.
 func (n *narrator) agentLine(event domain.Event, content domain.EventContent) string {
 	switch {
 	case event.Type == domain.EventRunSteered:
-		return "Steered: " + legible.Gist(content.Text, gistLength)
+		return "Steered: " + display.Gist(content.Text, gistLength)
 	case event.Type == domain.EventModelFailed:
 		return cmp.Or(n.model, "The model") + " gave no reply"
 	case event.Type == domain.EventModelRouted && content.Route != nil:
 		return n.routeLine(*content.Route)
 	case event.Type == domain.EventVerdictGiven && event.Data.CallID == "" && content.Verdict != nil:
-		return ifSet("The answer was refused: %s", legible.Gist(answerFaults(*content.Verdict), 2*gistLength))
+		return ifSet("The answer was refused: %s", display.Gist(answerFaults(*content.Verdict), 2*gistLength))
 	default:
 		return ""
 	}
@@ -30,7 +30,7 @@ func (n *narrator) routeLine(route domain.Route) string {
 	if n.model = route.Model; before == "" || before == route.Model {
 		return ""
 	}
-	return fmt.Sprintf("Now using %s: %s", route.Model, legible.Gist(route.Why, gistLength))
+	return fmt.Sprintf("Now using %s: %s", route.Model, display.Gist(route.Why, gistLength))
 }
 
 // answerFaults is empty for a verdict on the run itself, which has no call either.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
 	"github.com/countersign/countersign/internal/evidence"
-	"github.com/countersign/countersign/internal/legible"
 )
 
 // saveArchive gives the file its name only once all of it is on disk. One that then fails its check is kept, as proof of that.
@@ -45,7 +45,7 @@ func (c *console) saveArchive(ctx context.Context, filter domain.AuditFilter, pa
 }
 
 func archiveCounts(found evidence.ArchiveReport) string {
-	return fmt.Sprintf("%s in %s, and %s", legible.Counted(found.Decisions, "decision"), legible.Counted(found.Runs, "run"), legible.Counted(found.Changes, "change"))
+	return fmt.Sprintf("%s in %s, and %s", display.Counted(found.Decisions, "decision"), display.Counted(found.Runs, "run"), display.Counted(found.Changes, "change"))
 }
 
 func (c *console) showArchive(found evidence.ArchiveReport, pinned bool) {
@@ -61,7 +61,7 @@ func (c *console) showArchive(found evidence.ArchiveReport, pinned bool) {
 	if found.Trail == nil {
 		c.say("It has only %s's own runs and changes. Each change matches its hash, but only an archive of the whole tenant shows that none is missing.", found.ExportedBy.Name)
 	} else {
-		c.say("The tenant's chain of %s is unbroken.", legible.Counted(found.Trail.Seq, "change"))
+		c.say("The tenant's chain of %s is unbroken.", display.Counted(found.Trail.Seq, "change"))
 	}
 	c.showPinning(pinned)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/display"
+	"github.com/countersign/countersign/internal/format/sheet"
 )
 
 // Each of these holds one page of rows at a time, and prints nothing if the server refuses the first.
@@ -24,7 +24,7 @@ const (
 
 func (c *console) showAudit(rows client.List[domain.AuditRow], zone *time.Location) error {
 	table := [][]string{{"TIME", "WHO", "AS", "TOKEN", "DID", "FOR", "TOOL", "DIGEST", "OUTCOME", "WHAT"}}
-	name := func(text string) string { return cmp.Or(legible.Gist(text, auditNameLength), "-") }
+	name := func(text string) string { return cmp.Or(display.Gist(text, auditNameLength), "-") }
 	for row, err := range rows {
 		if err != nil {
 			return err
@@ -33,7 +33,7 @@ func (c *console) showAudit(rows client.List[domain.AuditRow], zone *time.Locati
 			c.table(table)
 			table = table[:1]
 		}
-		table = append(table, []string{momentIn(row.At, zone), name(row.By.Name), string(row.By.Kind), name(row.By.TokenName), legible.Deed(row), name(row.Owner),
+		table = append(table, []string{momentIn(row.At, zone), name(row.By.Name), string(row.By.Kind), name(row.By.TokenName), display.Deed(row), name(row.Owner),
 			name(string(row.Tool)), name(string(row.Digest[:min(len(row.Digest), shortDigest)])), name(string(row.Outcome)), auditWhat(row)})
 	}
 	if len(table) == 1 {
@@ -50,25 +50,25 @@ func auditWhat(row domain.AuditRow) string {
 	if row.Erased {
 		erased = domain.ErasedTitle
 	}
-	return joined(ifSet("to %s", legible.Gist(legible.Listed(row.Recipients), auditWhatLength)),
-		ifSet("if %s", legible.Gist(row.Condition, auditWhatLength)), erased, legible.Gist(row.What, auditWhatLength))
+	return joined(ifSet("to %s", display.Gist(display.Listed(row.Recipients), auditWhatLength)),
+		ifSet("if %s", display.Gist(row.Condition, auditWhatLength)), erased, display.Gist(row.What, auditWhatLength))
 }
 
 func writeAuditCSV(out io.Writer, rows client.List[domain.AuditRow], zone *time.Location) error {
 	lines, empty := sheet.NewWriter(out), true
 	for row, err := range rows {
 		if err == nil && empty {
-			err, empty = lines.Write(legible.AuditColumns), false
+			err, empty = lines.Write(display.AuditColumns), false
 		}
 		if err == nil {
-			err = lines.Write(legible.AuditCells(row, zone))
+			err = lines.Write(display.AuditCells(row, zone))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	if empty {
-		return cmp.Or(lines.Write(legible.AuditColumns), lines.Flush())
+		return cmp.Or(lines.Write(display.AuditColumns), lines.Flush())
 	}
 	return lines.Flush()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const tablePrompt = "Approve which? all, none, 1-5,8, all except 3; [v N] view one  [o] one by one  [s] skip:"
@@ -97,9 +97,9 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	var apart []string
 	c.blank()
 	for i, row := range rows {
-		c.hang(fmt.Sprintf("%4d  ", i+1), indent, legible.Action(row.Action))
+		c.hang(fmt.Sprintf("%4d  ", i+1), indent, display.Action(row.Action))
 		if mail, isMail := row.Mail(); isMail {
-			c.quote(indent, indent, legible.Gist(mail.Body, gistLength))
+			c.quote(indent, indent, display.Gist(mail.Body, gistLength))
 		}
 		note := func(label, text string) {
 			if text != "" {
@@ -125,7 +125,7 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	}
 	c.blank()
 	if len(apart) > 0 {
-		c.say("A row with a WARNING is approved only by its own number: %s.", legible.Listed(apart))
+		c.say("A row with a WARNING is approved only by its own number: %s.", display.Listed(apart))
 	}
 	if slices.ContainsFunc(rows, func(row domain.Proposal) bool { return row.Provenance.DoubtsDocument() && c.mine(row.Owner) }) {
 		c.say("If you wrote that document, cancel the run and give it with --own in place of --file. Its addresses then raise no warning.")

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // maxDecisions is what the server takes in one request.
@@ -82,7 +82,7 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 			case item.Error != nil:
 				refused++
 				row := slices.IndexFunc(rows, func(row domain.Proposal) bool { return row.ID == item.ID })
-				c.say("Row %d was refused: %s", row+1, legible.Gist(item.Error.Message, 2*gistLength))
+				c.say("Row %d was refused: %s", row+1, display.Gist(item.Error.Message, 2*gistLength))
 			case item.Status == domain.ProposalRejected:
 				rejected++
 			case item.Status == domain.ProposalPending:

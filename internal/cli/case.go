@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 var caseKind = kind{"cas_", "case"}
@@ -34,7 +34,7 @@ func saveCase(ctx context.Context, c *console, args []string) error {
 		return err
 	}
 	return report(c, saved, func() {
-		c.say("Saved %s, with %s, %s and %d rejected.", saved.ID, legible.Counted(saved.Reads, "recorded result"), legible.Counted(saved.Wanted, "approved action"), saved.Rejected)
+		c.say("Saved %s, with %s, %s and %d rejected.", saved.ID, display.Counted(saved.Reads, "recorded result"), display.Counted(saved.Wanted, "approved action"), saved.Rejected)
 	})
 }
 
@@ -47,7 +47,7 @@ func listCases(ctx context.Context, c *console, _ []string) error {
 		rows := [][]string{{"CASE", "PROFILE", "READS", "WANTED", "REJECTED", "NAME"}}
 		for _, saved := range cases {
 			rows = append(rows, []string{string(saved.ID), cmp.Or(saved.Profile, "-"), strconv.Itoa(saved.Reads), strconv.Itoa(saved.Wanted),
-				strconv.Itoa(saved.Rejected), legible.Gist(saved.Name, titleLength)})
+				strconv.Itoa(saved.Rejected), display.Gist(saved.Name, titleLength)})
 		}
 		c.table(rows)
 	})

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/client"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 const (
@@ -141,13 +141,13 @@ func complete(command *cobra.Command, sources []source, earlier, typed string) (
 	offered := map[string]bool{}
 	for _, source := range sources {
 		for offer := range source(ctx, server) {
-			safe := offerable.MatchString(offer.word) && legible.Escaped(offer.word) == offer.word
+			safe := offerable.MatchString(offer.word) && display.Escaped(offer.word) == offer.word
 			if safe && strings.HasPrefix(earlier+offer.word, typed) && !offered[offer.word] {
 				offered[offer.word] = true
 				if earlier != "" {
 					offer.about = "" // Cobra's script for bash matches no described word that holds a comma.
 				}
-				lines = append(lines, strings.TrimSuffix(earlier+offer.word+"\t"+legible.Escaped(legible.Gist(offer.about, offerLength)), "\t"))
+				lines = append(lines, strings.TrimSuffix(earlier+offer.word+"\t"+display.Escaped(display.Gist(offer.about, offerLength)), "\t"))
 			}
 			if len(lines) == maxOffers {
 				return lines

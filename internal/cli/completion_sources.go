@@ -7,7 +7,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // completions says what a placeholder or a flag stands for: in every command, or in those under the words before it.
@@ -95,7 +95,7 @@ func filtered[Record, Filter any](list func(*client.Client, context.Context, Fil
 
 func offerRuns(status domain.RunStatus) source {
 	return filtered((*client.Client).ListRuns, domain.RunFilter{Status: status}, func(run domain.Run) offer {
-		return offer{string(run.ID), string(run.Status) + ": " + legible.RunName(run)}
+		return offer{string(run.ID), string(run.Status) + ": " + display.RunName(run)}
 	})
 }
 
@@ -104,7 +104,7 @@ func offerProposals(status domain.ProposalStatus) source {
 }
 
 func describeProposal(proposal domain.Proposal) offer {
-	return offer{string(proposal.ID), legible.Action(proposal.Action)}
+	return offer{string(proposal.ID), display.Action(proposal.Action)}
 }
 
 var (

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // The last line of a completion tells the shell what else to do.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // console is what a command works with: a server on one side, and a person or a script on the other.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func rejectCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func rejectCommand() *cobra.Command {
 		if proposal, err = c.reject(ctx, proposal, reason); err != nil {
 			return err
 		}
-		return report(c, proposal, func() { c.say("Rejected %s.", legible.Action(proposal.Action)) })
+		return report(c, proposal, func() { c.say("Rejected %s.", display.Action(proposal.Action)) })
 	})
 	command.Flags().StringVar(&reason, "reason", "", "why; the agent reads this")
 	return command

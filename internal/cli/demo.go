@@ -12,9 +12,9 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/demo"
 	"github.com/countersign/countersign/internal/evidence"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // showing is one run of the demo.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/demo"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // demoDir is a data folder that the demo may use, because no real installation is in it.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func dismissCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func dismissCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report(c, items[domain.Proposal]{chosen}, func() { c.say("Dismissed %s.", legible.Counted(len(chosen), "action")) })
+		return report(c, items[domain.Proposal]{chosen}, func() { c.say("Dismissed %s.", display.Counted(len(chosen), "action")) })
 	})
 	command.Flags().BoolVar(&all, "all", false, "dismiss every one in your inbox")
 	return command
@@ -46,7 +46,7 @@ func (c *console) notDone(ctx context.Context, args []string) ([]domain.Proposal
 }
 
 func (c *console) showNotDone(proposal domain.Proposal) {
-	c.say("Approved, but not carried out (%s): %s", proposal.Status, legible.Action(proposal.Action))
+	c.say("Approved, but not carried out (%s): %s", proposal.Status, display.Action(proposal.Action))
 	if proposal.Error != nil {
 		c.field("Cause", proposal.Error.Message)
 	}

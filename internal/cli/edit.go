@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 func editCommand() *cobra.Command {

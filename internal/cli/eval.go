@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 var evaluationKind = kind{"evl_", "evaluation"}
@@ -92,7 +92,7 @@ func (c *console) findEvaluation(ctx context.Context, given string) (domain.Eval
 func (c *console) followEvaluation(ctx context.Context, evaluation domain.Evaluation) (domain.Evaluation, error) {
 	c.patient = true
 	if !evaluation.Status.Ended() {
-		c.say("Evaluating on %s. If you leave, it goes on; come back with:", legible.Counted(len(evaluation.Cases), "case"))
+		c.say("Evaluating on %s. If you leave, it goes on; come back with:", display.Counted(len(evaluation.Cases), "case"))
 		c.suggest("eval follow %s", evaluation.ID)
 	}
 	for !evaluation.Status.Ended() {
@@ -101,7 +101,7 @@ func (c *console) followEvaluation(ctx context.Context, evaluation domain.Evalua
 			return evaluation, err
 		}
 		if next.Ended > evaluation.Ended {
-			c.progress(time.Now(), legible.Trials(next))
+			c.progress(time.Now(), display.Trials(next))
 		}
 		evaluation = next
 	}
@@ -109,18 +109,18 @@ func (c *console) followEvaluation(ctx context.Context, evaluation domain.Evalua
 }
 
 func (c *console) showEvaluation(evaluation domain.Evaluation) {
-	current, candidate := legible.Sides(evaluation)
+	current, candidate := display.Sides(evaluation)
 	for _, result := range evaluation.Cases {
 		c.blank()
-		c.say("%s: %s", legible.Gist(legible.CaseName(result), titleLength), legible.CaseResult(result))
+		c.say("%s: %s", display.Gist(display.CaseName(result), titleLength), display.CaseResult(result))
 		rows := [][]string{{"", current, candidate}}
-		for _, measure := range legible.ScoreRows(result) {
+		for _, measure := range display.ScoreRows(result) {
 			rows = append(rows, []string{"  " + measure.Name, measure.Current, measure.Candidate})
 		}
 		c.table(append(rows, []string{"  Run", string(result.Current.RunID), string(result.Candidate.RunID)}))
 	}
 	c.blank()
-	c.say("Evaluation %s: %s", evaluation.ID, legible.Evaluation(evaluation))
+	c.say("Evaluation %s: %s", evaluation.ID, display.Evaluation(evaluation))
 }
 
 func listEvaluations(ctx context.Context, c *console, _ []string) error {
@@ -132,7 +132,7 @@ func listEvaluations(ctx context.Context, c *console, _ []string) error {
 		}
 		rows := [][]string{{"EVALUATION", "CURRENT", "CANDIDATE", "STATUS", "RESULT"}}
 		for _, evaluation := range evaluations {
-			current, candidate := legible.Sides(evaluation)
+			current, candidate := display.Sides(evaluation)
 			rows = append(rows, []string{string(evaluation.ID), current, candidate, string(evaluation.Status), cmp.Or(string(evaluation.Result), "-")})
 		}
 		c.table(rows)

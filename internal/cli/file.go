@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/plaintext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 // readText returns a file's text with its line ends as they were saved.

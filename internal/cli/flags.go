@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func addBudgetFlags(flags *pflag.FlagSet, budget *domain.Budget, of string) {
@@ -55,13 +55,13 @@ func addDollarsFlag(flags *pflag.FlagSet, amount *domain.USD, name, usage string
 }
 
 func addChoiceFlag[Word ~string](flags *pflag.FlagSet, word *Word, name, usage string, byDefault Word, choices ...Word) {
-	flags.Func(name, fmt.Sprintf("%s; `one` of %s (default: %s)", usage, legible.Listed(choices), byDefault), func(text string) error {
+	flags.Func(name, fmt.Sprintf("%s; `one` of %s (default: %s)", usage, display.Listed(choices), byDefault), func(text string) error {
 		if *word = Word(strings.ToLower(text)); !slices.Contains(choices, *word) {
-			return fmt.Errorf("must be one of %s", legible.Listed(choices))
+			return fmt.Errorf("must be one of %s", display.Listed(choices))
 		}
 		return nil
 	})
-	flags.Lookup(name).Annotations = map[string][]string{choicesOfFlag: strings.Split(legible.Listed(choices), ", ")}
+	flags.Lookup(name).Annotations = map[string][]string{choicesOfFlag: strings.Split(display.Listed(choices), ", ")}
 }
 
 // addListFlag keeps an empty list apart from no list: the first is a choice, the second leaves it to a default.

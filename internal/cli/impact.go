@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // impactOf says what a change would do to the actions that wait, or returns "" if it would do nothing.
@@ -14,7 +14,7 @@ func (c *console) impactOf(ctx context.Context, change string, query domain.Impa
 	if err != nil || impact.None() || c.json {
 		return "", err
 	}
-	return legible.Impact(change, impact), nil
+	return display.Impact(change, impact), nil
 }
 
 // sayImpact tells that before the change. At a terminal it also asks whether to go on.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // chore is one thing that waits for the owner.
@@ -82,11 +82,11 @@ func (c *console) showChore(chore chore) {
 	case chore.Kind == domain.MatterNotDone:
 		c.showNotDone(*proposal)
 	case chore.Kind == domain.MatterStranded:
-		c.say("Stuck, %s: %s", legible.TimeLeft(proposal.ExpiresAt), legible.Action(proposal.Action))
+		c.say("Stuck, %s: %s", display.TimeLeft(proposal.ExpiresAt), display.Action(proposal.Action))
 		c.showQuorum(*proposal)
-		c.say("%s", legible.Stranded)
+		c.say("%s", display.Stranded)
 	case chore.Kind == domain.MatterApproval:
-		c.say("To approve, %s: %s", legible.TimeLeft(proposal.ExpiresAt), legible.Action(proposal.Action))
+		c.say("To approve, %s: %s", display.TimeLeft(proposal.ExpiresAt), display.Action(proposal.Action))
 		c.showQuorum(*proposal)
 		for _, warning := range proposal.Warnings {
 			c.field("WARNING", warning.Message)
@@ -97,9 +97,9 @@ func (c *console) showChore(chore chore) {
 		c.suggest("approve %s", proposal.ID)
 	case proposal != nil:
 		if proposal.Tool == domain.ToolMailSend {
-			c.say("Unknown whether it was sent: %s. Look among your sent mail, then say which:", legible.Action(proposal.Action))
+			c.say("Unknown whether it was sent: %s. Look among your sent mail, then say which:", display.Action(proposal.Action))
 		} else {
-			c.say("Unknown whether it was carried out: %s. Look at %s, then say which:", legible.Action(proposal.Action), proposal.Target)
+			c.say("Unknown whether it was carried out: %s. Look at %s, then say which:", display.Action(proposal.Action), proposal.Target)
 		}
 		c.suggest("settle %s executed", proposal.ID)
 		c.suggest("settle %s failed", proposal.ID)
@@ -108,13 +108,13 @@ func (c *console) showChore(chore chore) {
 			c.suggest("look %s", proposal.ID)
 		}
 	case chore.Question != nil:
-		c.say("To answer: %s", legible.Gist(chore.Question.Question, gistLength))
+		c.say("To answer: %s", display.Gist(chore.Question.Question, gistLength))
 		c.suggest("answer %s", chore.Question.ID)
 	case chore.Kind == domain.MatterDelay:
-		c.say("Delayed: %s", legible.RunName(*chore.Run))
+		c.say("Delayed: %s", display.RunName(*chore.Run))
 		c.showDelay(*chore.Run)
 	case chore.Run != nil:
-		c.say("Paused: %s", legible.RunName(*chore.Run))
+		c.say("Paused: %s", display.RunName(*chore.Run))
 		c.showPause(*chore.Run)
 	default:
 		c.say("Gmail needs your consent again, and mail waits until then:")

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // fewChores is how many of one kind a root has in the inbox, so that it cannot crowd out the others.
@@ -42,7 +42,7 @@ func (c *console) groupChores(ctx context.Context, chores []chore, only domain.R
 
 func (c *console) showGroup(ctx context.Context, group choreGroup, whole bool) {
 	if group.root.ID != "" {
-		c.say("== Run %s: %s (%d waiting)", group.root.ID, legible.RunName(group.root), len(group.chores))
+		c.say("== Run %s: %s (%d waiting)", group.root.ID, display.RunName(group.root), len(group.chores))
 	}
 	seen, omitted := map[domain.Matter]int{}, 0
 	for i, chore := range group.chores {

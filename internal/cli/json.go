@@ -7,7 +7,7 @@ import (
 	"io"
 	"unicode/utf16"
 
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // items is a whole list, as --json prints it.
@@ -34,7 +34,7 @@ func writeJSON[Record any](out io.Writer, record Record) error {
 		return err
 	}
 	for _, r := range plain.String() {
-		if r == '\n' || !legible.Hidden(r) {
+		if r == '\n' || !display.Hidden(r) {
 			safe.WriteRune(r)
 			continue
 		}

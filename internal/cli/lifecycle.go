@@ -7,7 +7,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func pauseCommand() *cobra.Command {
@@ -52,7 +52,7 @@ func (c *console) showNextStep(run domain.Run) {
 
 // showDelay says what the run waits for, since when, and what happens next.
 func (c *console) showDelay(run domain.Run) {
-	c.say("%s %s. %s", legible.DelayCause(*run.Delay), legible.Clock(run.Delay.Since.Local()), legible.DelayOutlook(*run.Delay))
+	c.say("%s %s. %s", display.DelayCause(*run.Delay), display.Clock(run.Delay.Since.Local()), display.DelayOutlook(*run.Delay))
 	if !c.mine(run.Owner) || run.Delay.RetryAt.IsZero() && !run.Delay.NeedsRetry {
 		return
 	}

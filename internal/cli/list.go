@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func listRunsCommand() *cobra.Command {
@@ -43,7 +43,7 @@ func (c *console) showRuns(ctx context.Context, runs []domain.Run) {
 	}
 	rows := [][]string{{"RUN", "STATUS", "STARTED", "TITLE"}}
 	for _, run := range runs {
-		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), legible.RunName(run)})
+		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), display.RunName(run)})
 	}
 	if c.identify(ctx) == nil && slices.ContainsFunc(runs, func(run domain.Run) bool { return run.Owner != c.me.Owner }) {
 		rows[0] = slices.Insert(rows[0], 1, "OWNER")

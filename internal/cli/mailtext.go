@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/plaintext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 // mailText writes a mail for an editor: headers, an empty line, and the body.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 var memoryKind = kind{"mem_", "memory"}
@@ -37,7 +37,7 @@ func (c *console) showMemories(entries []domain.Memory) {
 	}
 	rows := [][]string{{"MEMORY", "KIND", "SCOPE", "TEXT"}}
 	for _, entry := range entries {
-		rows = append(rows, []string{string(entry.ID), string(entry.Kind), string(entry.Scope), legible.Gist(entry.Text, titleLength)})
+		rows = append(rows, []string{string(entry.ID), string(entry.Kind), string(entry.Scope), display.Gist(entry.Text, titleLength)})
 	}
 	c.table(rows)
 }
@@ -62,8 +62,8 @@ func (c *console) showMemory(entry domain.Memory) {
 	c.field("Reason", entry.Reason)
 	c.field("Confidence", fmt.Sprint(entry.Confidence))
 	c.field("Scope", joined(string(entry.Scope), string(entry.WorkItemID), string(entry.Classification)))
-	c.field("Kept", legible.MemoryLife(entry))
-	c.field("Source", legible.MemoryAuthor(entry)+" at "+moment(entry.CreatedAt))
+	c.field("Kept", display.MemoryLife(entry))
+	c.field("Source", display.MemoryAuthor(entry)+" at "+moment(entry.CreatedAt))
 	c.field("Run", string(entry.Source.RunID))
 	c.field("Proposal", string(entry.Source.ProposalID))
 	c.field("Edit", string(entry.Source.EditID))

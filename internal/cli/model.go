@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func modelCommand() *cobra.Command {
@@ -26,10 +26,10 @@ func (c *console) showModels(models []domain.ModelSpec) {
 	for _, model := range models {
 		price := "-"
 		if model.Price != nil {
-			price = legible.ExactDollars(model.Price.Input) + "/" + legible.ExactDollars(model.Price.Output)
+			price = display.ExactDollars(model.Price.Input) + "/" + display.ExactDollars(model.Price.Output)
 		}
 		rows = append(rows, []string{model.Name, model.Provider, strconv.Itoa(model.ContextTokens), price,
-			cmp.Or(model.Region, "-"), string(model.Classification), cmp.Or(legible.Listed(model.Capabilities), "-")})
+			cmp.Or(model.Region, "-"), string(model.Classification), cmp.Or(display.Listed(model.Capabilities), "-")})
 	}
 	c.table(rows)
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // showPause gives the cause of a pause, and the command that goes on.
@@ -66,9 +66,9 @@ func spent(run domain.Run) string {
 	text := fmt.Sprintf("%d of %d steps, %d of %d tokens", used.Steps, budget.Steps, used.Tokens, budget.Tokens)
 	switch {
 	case budget.CostUSD > 0:
-		return fmt.Sprintf("%s, %s of %s", text, legible.ExactDollars(used.CostUSD), legible.ExactDollars(budget.CostUSD))
+		return fmt.Sprintf("%s, %s of %s", text, display.ExactDollars(used.CostUSD), display.ExactDollars(budget.CostUSD))
 	case used.CostUSD > 0:
-		return text + ", " + legible.ExactDollars(used.CostUSD)
+		return text + ", " + display.ExactDollars(used.CostUSD)
 	default:
 		return text
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/period"
+	"github.com/countersign/countersign/internal/format/period"
 )
 
 func addDateFlags(flags *pflag.FlagSet, dates *domain.Dates) {

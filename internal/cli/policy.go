@@ -12,7 +12,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/plaintext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 func policyCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func profileCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func (c *console) findProfile(ctx context.Context, given string) (domain.Profile
 	name, number, pinned := strings.Cut(given, "@")
 	version, err := strconv.Atoi(number)
 	if name == "" || (pinned && (err != nil || version < 1)) {
-		return domain.Profile{}, fmt.Errorf("%q is not a profile such as triage or triage@2", legible.Gist(given, titleLength))
+		return domain.Profile{}, fmt.Errorf("%q is not a profile such as triage or triage@2", display.Gist(given, titleLength))
 	}
 	profile, err := c.api.GetProfile(ctx, name, version)
 	if client.CodeOf(err) == domain.CodeNotFound {

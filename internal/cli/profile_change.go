@@ -9,7 +9,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/plaintext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 // nextVersion is the flags of profile save and profile propose.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const gistLength = 200
@@ -57,7 +57,7 @@ func (n *narrator) tellAs(speaker string, event domain.Event) {
 		return
 	}
 	if content.Error != nil {
-		line += ": " + legible.Gist(content.Error.Message, 2*gistLength)
+		line += ": " + display.Gist(content.Error.Message, 2*gistLength)
 	}
 	n.progress(event.At, speaker+line)
 	switch {
@@ -146,17 +146,17 @@ func workLine(event domain.Event, content domain.EventContent) string {
 	case event.Type == domain.EventChildEnded:
 		return fmt.Sprintf("The child %s has ended", data.OtherRunID)
 	case event.Type == domain.EventCallRequested && content.Call != nil && event.Actor.Kind == domain.ActorScript:
-		return "Script: " + legible.Call(*content.Call)
+		return "Script: " + display.Call(*content.Call)
 	case event.Type == domain.EventCallDone && data.Tool == domain.ToolRunScript:
 		return "The script has finished"
 	case event.Type == domain.EventCallRequested && content.Call != nil:
-		return legible.Call(*content.Call)
+		return display.Call(*content.Call)
 	case event.Type == domain.EventCallFailed && data.ProposalID == "":
 		return string(data.Tool) + " failed"
 	case event.Type == domain.EventCallDenied && data.ProposalID == "":
 		return string(data.Tool) + " was denied"
 	case event.Type == domain.EventQuestionAnswered:
-		return "Answered: " + legible.Gist(content.Text, gistLength)
+		return "Answered: " + display.Gist(content.Text, gistLength)
 	default:
 		return ""
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // showProposal shows all of a proposal. The effect and the warnings come after the body, where a long one cannot push them out of sight.
@@ -22,7 +22,7 @@ func (c *console) showProposal(proposal domain.Proposal) {
 	c.field("Effect", proposal.Effect)
 	c.showUndo(proposal.Action)
 	if proposal.Status.Unclaimed() {
-		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), legible.TimeLeft(proposal.ExpiresAt)))
+		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), display.TimeLeft(proposal.ExpiresAt)))
 	}
 	c.field("Run", string(proposal.RunID))
 	c.field("Edit of", string(proposal.Replaces))
@@ -44,7 +44,7 @@ func (c *console) showAction(action domain.Action) {
 	c.fields("Bcc", mail.Bcc)
 	c.field("Subject", mail.Subject)
 	if action.Reply != nil {
-		c.field("Replies to", fmt.Sprintf("“%s” from %s", legible.Gist(action.Reply.Subject, gistLength), legible.Gist(action.Reply.From, gistLength)))
+		c.field("Replies to", fmt.Sprintf("“%s” from %s", display.Gist(action.Reply.Subject, gistLength), display.Gist(action.Reply.From, gistLength)))
 	}
 	for _, attachment := range action.Attachments {
 		c.field("Attachment", sized(attachment))
@@ -76,7 +76,7 @@ func (c *console) showOrigins(provenance domain.Provenance) {
 	if fetched := provenance.Fetched; fetched.Value != "" {
 		c.field("Address", fetched.Value+" is "+fetched.Account())
 	}
-	c.field("Wording", legible.Wording(provenance.Wording))
+	c.field("Wording", display.Wording(provenance.Wording))
 	label := "Provenance"
 	for _, trace := range slices.Concat(provenance.Recipients, provenance.Addresses, provenance.Links) {
 		c.field(label, trace.Value+" is "+trace.Account())

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // proposalLines words each event for any tool, and for a mail where that differs.
@@ -42,7 +42,7 @@ func (n *narrator) proposalLine(event domain.Event) string {
 	proposal, known := n.proposals[data.ProposalID]
 	action, shared := proposal.Action, proposal.Verdict.Quorum != nil
 	if known {
-		name = legible.Action(action)
+		name = display.Action(action)
 	}
 	formats, worded := proposalLines[event.Type]
 	switch {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func answerCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func answerCommand() *cobra.Command {
 		if question.Status != domain.QuestionAnswered {
 			return fmt.Errorf("not answered; the question is %s", question.Status)
 		}
-		return report(c, question, func() { c.say("Answered: %s", legible.Gist(question.Answer, gistLength)) })
+		return report(c, question, func() { c.say("Answered: %s", display.Gist(question.Answer, gistLength)) })
 	})
 }
 

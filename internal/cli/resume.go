@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func resumeCommand() *cobra.Command {
@@ -142,5 +142,5 @@ func someRefused(refused, of int, noun string) error {
 	if refused == 0 {
 		return nil
 	}
-	return fmt.Errorf("it was refused for %d of %s", refused, legible.Counted(of, noun))
+	return fmt.Errorf("it was refused for %d of %s", refused, display.Counted(of, noun))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 type erasing struct {
@@ -41,7 +41,7 @@ func (e *erasing) erase(ctx context.Context, c *console, args []string) error {
 		if err != nil {
 			return err
 		}
-		if err := report(c, preview, func() { c.showErasure(name, preview) }); err != nil || e.Preview || legible.Erased(preview) == "" {
+		if err := report(c, preview, func() { c.showErasure(name, preview) }); err != nil || e.Preview || display.Erased(preview) == "" {
 			return err
 		}
 		if answer, _ := c.askAfresh(ctx, "Erase this? It cannot be undone. [y/N]"); !isYes(answer) {
@@ -71,7 +71,7 @@ func (c *console) findErasable(ctx context.Context, id string) (name string, era
 }
 
 func (c *console) showErasure(name string, erasure domain.Erasure) {
-	switch taken := legible.Erased(erasure); {
+	switch taken := display.Erased(erasure); {
 	case taken == "":
 		c.say("There is nothing more to erase of %s.", name)
 	case erasure.Preview:
@@ -79,9 +79,9 @@ func (c *console) showErasure(name string, erasure domain.Erasure) {
 	default:
 		c.say("Erased the content of %s. The ledger still says who decided what.", taken)
 	}
-	c.field("Runs", legible.Listed(erasure.Runs))
+	c.field("Runs", display.Listed(erasure.Runs))
 	for _, remnant := range erasure.Left {
-		c.field("Left", legible.Remnant(remnant))
+		c.field("Left", display.Remnant(remnant))
 	}
 	if erasure.LeftLasting() {
 		c.say("With --lasting, those memories and grants go too.")
@@ -89,7 +89,7 @@ func (c *console) showErasure(name string, erasure domain.Erasure) {
 	if erasure.Unwiped {
 		c.say("The database's file could not be rewritten yet. The server keeps trying, and its log says why.")
 	}
-	c.say("%s", legible.OutOfReach)
+	c.say("%s", display.OutOfReach)
 }
 
 // erased tells when content was erased, and at whose request.

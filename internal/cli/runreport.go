@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func runReportCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func (c *console) showRunReport(tally domain.RunReport) {
 		c.say("Report so far")
 	}
 	c.field("Children", ifSet("%d, counted in", tally.Children))
-	for _, fact := range legible.Report(tally) {
+	for _, fact := range display.Report(tally) {
 		c.field(fact.Label, fact.Words)
 	}
 }
@@ -75,8 +75,8 @@ func (c *console) showUsages(usages []domain.ProfileUsage) {
 		}
 		return cells
 	}
-	rows := [][]string{row("PROFILE", legible.UsageOwner), row("Runs", func(usage domain.ProfileUsage) string { return strconv.Itoa(usage.Runs) })}
-	for _, measure := range legible.Measures {
+	rows := [][]string{row("PROFILE", display.UsageOwner), row("Runs", func(usage domain.ProfileUsage) string { return strconv.Itoa(usage.Runs) })}
+	for _, measure := range display.Measures {
 		rows = append(rows, row(measure.Name, measure.Words))
 	}
 	c.table(rows)

@@ -11,7 +11,7 @@ import (
 	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const (
@@ -42,11 +42,11 @@ func newScreen(out io.Writer) screen {
 func (s screen) say(format string, args ...any) { s.hang("", "  ", fmt.Sprintf(format, args...)) }
 
 // verbatim writes a line that must survive being copied, such as a command or an address.
-func (s screen) verbatim(line string) { s.write(legible.Escaped(line) + "\n") }
+func (s screen) verbatim(line string) { s.write(display.Escaped(line) + "\n") }
 
 func (s screen) blank() { s.write("\n") }
 
-func (s screen) prompt(text string) { s.write(legible.Escaped(text) + " ") }
+func (s screen) prompt(text string) { s.write(display.Escaped(text) + " ") }
 
 // field writes a labelled value, unless it is empty.
 func (s screen) field(label, value string) {
@@ -75,7 +75,7 @@ func (s screen) hang(lead, indent, line string) {
 	if columns := s.columns(); columns > 0 {
 		width = max(columns-runewidth.StringWidth(indent), minWrap)
 	}
-	for rest := legible.Escaped(line); ; lead = indent {
+	for rest := display.Escaped(line); ; lead = indent {
 		part := fit(rest, width)
 		s.write(lead + part + "\n")
 		if rest = rest[len(part):]; rest == "" {
@@ -110,7 +110,7 @@ func (s screen) table(rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = legible.Escaped(cell)
+			cells[i] = display.Escaped(cell)
 		}
 		_, _ = io.WriteString(columns, strings.Join(cells, "\t")+"\n")
 	}

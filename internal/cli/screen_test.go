@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func TestVisibleSpellsOutWhatATerminalWouldObeyOrHide(t *testing.T) {
@@ -25,13 +25,13 @@ func TestVisibleSpellsOutWhatATerminalWouldObeyOrHide(t *testing.T) {
 		"🙂\ufe0f\ufe0f":                   "🙂\ufe0f" + `\ufe0f`,
 		"🏴\U000E0068\U000E0069\U000E007F": `🏴\U000e0068\U000e0069\U000e007f`,
 	} {
-		require.Equal(t, want, legible.Escaped(text))
+		require.Equal(t, want, display.Escaped(text))
 	}
 }
 
 func TestVisibleKeepsOrdinaryTextAndEmoji(t *testing.T) {
 	for _, text := range []string{`Zoë's "C:\x1b"`, "請求書 שלום", "👨\u200d👩\u200d👧", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "🇫🇷", "\U0001F3F4\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F"} {
-		require.Equal(t, text, legible.Escaped(text))
+		require.Equal(t, text, display.Escaped(text))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/client"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 var errNoServer = errors.New("no server is running")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // listening starts a server that notes the tokens that it is sent.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func settleCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func settleCommand() *cobra.Command {
 				return err
 			}
 			return report(c, settled, func() {
-				c.say("Recorded %s as %s. Nothing is done again.", legible.Action(settled.Action), request.Outcome)
+				c.say("Recorded %s as %s. Nothing is done again.", display.Action(settled.Action), request.Outcome)
 				c.offerAgain(settled)
 			})
 		})
@@ -80,9 +80,9 @@ func (c *console) settleMany(ctx context.Context, proposals []domain.Proposal, s
 	var lines []string
 	for i, item := range result.Items {
 		if proposal := proposals[i]; item.Error != nil {
-			lines = append(lines, fmt.Sprintf("Did not settle %s: %s", legible.Action(proposal.Action), item.Error.Message))
+			lines = append(lines, fmt.Sprintf("Did not settle %s: %s", display.Action(proposal.Action), item.Error.Message))
 		} else {
-			lines = append(lines, fmt.Sprintf("Recorded %s as %s.", legible.Action(proposal.Action), item.Status))
+			lines = append(lines, fmt.Sprintf("Recorded %s as %s.", display.Action(proposal.Action), item.Status))
 			proposal.Status = item.Status
 			settled = append(settled, proposal)
 		}
@@ -120,7 +120,7 @@ func lookCommand() *cobra.Command {
 			return err
 		}
 		return report(c, proposal, func() {
-			if name := legible.Action(proposal.Action); proposal.Status == domain.ProposalUnknown {
+			if name := display.Action(proposal.Action); proposal.Status == domain.ProposalUnknown {
 				c.say("There is no trace of %s, which proves nothing. Check for yourself, then say which:", name)
 				c.suggest("settle %s executed|failed", proposal.ID)
 			} else {
@@ -145,7 +145,7 @@ func proposeAgainCommand() *cobra.Command {
 					err = call.Error
 				}
 			}
-			switch name := legible.Action(proposal.Action); {
+			switch name := display.Action(proposal.Action); {
 			case err != nil && (len(proposals) == 1 || ctx.Err() != nil):
 				return err
 			case err != nil:

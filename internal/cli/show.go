@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func showCommand() *cobra.Command {
@@ -73,10 +73,10 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 		c.showRun(run)
 		c.field("Owner", c.whose(ctx, run.Owner))
 		for _, question := range questions {
-			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, legible.Gist(question.Question, titleLength)))
+			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, display.Gist(question.Question, titleLength)))
 		}
 		for _, proposal := range proposals {
-			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, legible.Action(proposal.Action)))
+			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, display.Action(proposal.Action)))
 			if proposal.Status == domain.ProposalPending {
 				c.showQuorum(proposal)
 			}
@@ -116,7 +116,7 @@ func (c *console) showRun(run domain.Run) {
 	if run.Status.Ended() {
 		c.field("Ended", moment(run.EndedAt))
 	} else {
-		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), legible.TimeLeft(run.Deadline)))
+		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), display.TimeLeft(run.Deadline)))
 	}
 	if !run.ErasedAt.IsZero() {
 		c.field("Erased", erased(run.ErasedAt, run.ErasedBy)+"; what it read and wrote is gone")

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func (c *console) showContract(run domain.Run) {
@@ -31,11 +31,11 @@ func (c *console) showDefaults(d domain.Defaults) {
 	c.field("Risk", string(d.Risk))
 	c.field("Classified", string(d.Classification))
 	if d.Tools != nil {
-		c.field("Tools", cmp.Or(legible.Listed(d.Tools), "none"))
+		c.field("Tools", cmp.Or(display.Listed(d.Tools), "none"))
 	}
 	models := d.Models
-	c.field("Models", joined(legible.Listed(models.Allow), ifSet("in %s", legible.Listed(models.Regions)),
-		ifSet("with %s", legible.Listed(models.Capabilities)), ifSet("a window of at least %d tokens", models.MinContextTokens),
+	c.field("Models", joined(display.Listed(models.Allow), ifSet("in %s", display.Listed(models.Regions)),
+		ifSet("with %s", display.Listed(models.Capabilities)), ifSet("a window of at least %d tokens", models.MinContextTokens),
 		ifSet("at most %s a million tokens", bound(models.MaxPrice)), ifSet("prefer %s", models.Prefer)))
 	c.field("Context", ifSet("at most %d tokens a call", d.Context.MaxTokens))
 	c.field("Memory", string(d.Memory))
@@ -44,7 +44,7 @@ func (c *console) showDefaults(d domain.Defaults) {
 	c.field("Budget", joined(ifSet("%d steps", d.Budget.Steps), ifSet("%d tokens", d.Budget.Tokens), bound(d.Budget.CostUSD)))
 	c.field("Timeout", ifSet("%s", d.Timeout))
 	c.field("Retention", ifSet("%s after its end", d.Retention))
-	c.field("Schema", legible.Gist(string(d.OutputSchema), gistLength))
+	c.field("Schema", display.Gist(string(d.OutputSchema), gistLength))
 }
 
 func (c *console) showAcceptance(rules []domain.AcceptanceRule) {
@@ -58,7 +58,7 @@ func bound(amount domain.USD) string {
 	if amount == 0 {
 		return ""
 	}
-	return legible.ExactDollars(amount)
+	return display.ExactDollars(amount)
 }
 
 func versioned(profile domain.ProfileVersion) string {

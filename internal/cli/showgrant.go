@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // previewLines keeps a grant's terms on the screen when it would have covered many proposals.
@@ -35,7 +35,7 @@ func (c *console) reportGrant(ctx context.Context, id string) error {
 			c.suggest("grant revoke %s", grant.ID)
 		}
 		for _, proposal := range approved {
-			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, legible.Action(proposal.Action)))
+			c.field("Proposal", fmt.Sprintf("%s (%s) %s", proposal.ID, proposal.Status, display.Action(proposal.Action)))
 		}
 	})
 }
@@ -51,8 +51,8 @@ func (c *console) showGrantTerms(grant domain.Grant) {
 		c.field("Holder", "the agent token "+string(grant.Holder))
 	}
 	c.field("Uses", usesOf(grant))
-	c.field("Discloses", legible.Disclosure(grant))
-	c.field("Expires", fmt.Sprintf("%s, and by %s", legible.GrantLife(grant), moment(grant.ExpiresAt)))
+	c.field("Discloses", display.Disclosure(grant))
+	c.field("Expires", fmt.Sprintf("%s, and by %s", display.GrantLife(grant), moment(grant.ExpiresAt)))
 }
 
 func scopeOf(grant domain.Grant) string {
@@ -76,10 +76,10 @@ func usesOf(grant domain.Grant) string {
 func (c *console) showPreview(preview domain.GrantPreview) {
 	c.say("This grant would approve later calls without asking you:")
 	c.showGrantTerms(preview.Grant)
-	c.field("Left empty", ifSet("%s, or the call is not covered", legible.Listed(preview.MustBeEmpty)))
-	c.say("%s", legible.Coverage(preview))
+	c.field("Left empty", ifSet("%s, or the call is not covered", display.Listed(preview.MustBeEmpty)))
+	c.say("%s", display.Coverage(preview))
 	for _, past := range preview.Covered[:min(len(preview.Covered), previewLines)] {
-		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, legible.Gist(past.Effect, gistLength)))
+		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, display.Gist(past.Effect, gistLength)))
 	}
 	if more := len(preview.Covered) - previewLines; more > 0 {
 		c.field("", fmt.Sprintf("and %d more", more))
@@ -95,7 +95,7 @@ func (c *console) showGrants(grants []domain.Grant) {
 	rows := [][]string{{"GRANT", "STATUS", "TOOL", "SCOPE", "USES", "EXPIRES", "CONDITION"}}
 	for _, grant := range grants {
 		rows = append(rows, []string{string(grant.ID), string(grant.Status), string(grant.Tool), string(grant.Scope) + andChildren(grant), usesOf(grant),
-			grant.ExpiresAt.Local().Format("2006-01-02 15:04"), legible.Gist(grant.Condition, titleLength)})
+			grant.ExpiresAt.Local().Format("2006-01-02 15:04"), display.Gist(grant.Condition, titleLength)})
 	}
 	c.table(rows)
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func (c *console) showSteps(steps []domain.Step) {
@@ -16,7 +16,7 @@ func (c *console) showSteps(steps []domain.Step) {
 		c.say("%5d  %-9s  %s%s", step.Number, step.Status, step.Kind, ifSet(" %s", step.Tool))
 		attempts := step.Attempts
 		if earlier := len(attempts) - domain.MaxFailures; earlier > 0 {
-			c.field("", legible.Counted(earlier, "earlier attempt")+" left out")
+			c.field("", display.Counted(earlier, "earlier attempt")+" left out")
 			attempts = attempts[earlier:]
 		}
 		for _, attempt := range attempts {
@@ -37,7 +37,7 @@ func (c *console) showRoute(route domain.Route) {
 	}
 	c.field("", fmt.Sprintf("%s (%s): %s", route.Model, charge, route.Why))
 	for _, other := range route.PassedOver {
-		c.field("", fmt.Sprintf("  not %s: %s", other.Model, legible.Gist(other.Reason, gistLength)))
+		c.field("", fmt.Sprintf("  not %s: %s", other.Model, display.Gist(other.Reason, gistLength)))
 	}
 	c.field("", "  sent "+projected(route.Projection))
 }
@@ -47,9 +47,9 @@ func projected(p domain.Projection) string {
 	for _, results := range p.Shortened {
 		shortened += results.To - results.From + 1
 	}
-	return joined(fmt.Sprintf("%s: revision %d", legible.Counted(p.Bytes, "byte"), p.Revision), ifSet("profile %s", versioned(p.Profile)),
+	return joined(fmt.Sprintf("%s: revision %d", display.Counted(p.Bytes, "byte"), p.Revision), ifSet("profile %s", versioned(p.Profile)),
 		ifSet("messages %s", spanned(p.Included)), ifSet("%s carried over", spanned(p.Carried)), ifSet("%s left out", spanned(p.LeftOut)),
-		ifSet("%d kept as memos", p.Memos), ifSet("%d shortened", shortened), ifSet("memory %s", legible.Listed(p.Memories)),
+		ifSet("%d kept as memos", p.Memos), ifSet("%d shortened", shortened), ifSet("memory %s", display.Listed(p.Memories)),
 		ifSet("%d tools to look up", len(p.Unoffered)))
 }
 

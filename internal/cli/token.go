@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func tokenCommand() *cobra.Command {
@@ -54,7 +54,7 @@ func listTokens(ctx context.Context, c *console, _ []string) error {
 				state = "suspended"
 			}
 			if token.Role == domain.TokenAgent {
-				tools = cmp.Or(legible.Listed(token.Tools), "none")
+				tools = cmp.Or(display.Listed(token.Tools), "none")
 			}
 			rows = append(rows, []string{string(token.ID), string(token.Role), state, token.Name, tools})
 		}
@@ -80,7 +80,7 @@ func loginCommand() *cobra.Command {
 			return err
 		}
 		return report(c, link, func() {
-			c.say("Open this within %s. It works once:", legible.Span(domain.LinkLife))
+			c.say("Open this within %s. It works once:", display.Span(domain.LinkLife))
 			c.verbatim(link.URL)
 		})
 	})

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func toolCommand() *cobra.Command {
@@ -55,8 +55,8 @@ func available(tool domain.Tool) string {
 }
 
 func toolNotes(tool domain.Tool) string {
-	notes := []string{legible.Gist(tool.Reason, gistLength), ifSet("unclassified, and its server suggests %s", tool.SuggestedClass), ifSet("undone by %s", tool.UndoneBy),
-		ifSet("not a plain read: it %s", legible.Reach(tool.Name))}
+	notes := []string{display.Gist(tool.Reason, gistLength), ifSet("unclassified, and its server suggests %s", tool.SuggestedClass), ifSet("undone by %s", tool.UndoneBy),
+		ifSet("not a plain read: it %s", display.Reach(tool.Name))}
 	if tool.Executor == domain.ExecutorCaller {
 		notes = append(notes, "carried out by its caller")
 	}

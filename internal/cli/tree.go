@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const drawnRuns = 40
@@ -33,7 +33,7 @@ func (c *console) asker(ctx context.Context, id domain.RunID) string {
 	case err != nil:
 		return string(id)
 	case len(chain) > 1:
-		return legible.Chain(chain)
+		return display.Chain(chain)
 	default:
 		return ""
 	}
@@ -60,14 +60,14 @@ func (c *console) showTree(tree []domain.Run, focus domain.RunID) {
 		return
 	}
 	c.blank()
-	c.say("Tree of %s", legible.Counted(len(tree), "run"))
-	for _, branch := range legible.Outline(tree, focus, drawnRuns) {
+	c.say("Tree of %s", display.Counted(len(tree), "run"))
+	for _, branch := range display.Outline(tree, focus, drawnRuns) {
 		margin, mark := strings.Repeat("    ", branch.Depth()), "  - "
 		if branch.ID == focus {
 			mark = "  * "
 		}
 		indent := margin + "    "
-		c.hang(margin+mark, indent, string(branch.ID)+" "+standing(branch.Run)+": "+legible.RunName(branch.Run))
+		c.hang(margin+mark, indent, string(branch.ID)+" "+standing(branch.Run)+": "+display.RunName(branch.Run))
 		c.hang(indent, indent, authority(branch.Run))
 		c.hang(indent, indent, joined(spent(branch.Run), lent(branch.Lent)))
 		if branch.Omitted > 0 {
@@ -77,12 +77,12 @@ func (c *console) showTree(tree []domain.Run, focus domain.RunID) {
 }
 
 func authority(run domain.Run) string {
-	words := legible.Authority(run)
+	words := display.Authority(run)
 	if run.Quarantined() {
 		words = "reader · " + words
 	}
 	if !run.Status.Ended() {
-		words += " · " + legible.TimeLeft(run.Deadline)
+		words += " · " + display.TimeLeft(run.Deadline)
 	}
 	return words
 }
@@ -91,7 +91,7 @@ func lent(usage domain.Usage) string {
 	if usage == (domain.Usage{}) {
 		return ""
 	}
-	return "lent " + legible.Counted(usage.Steps, "step") + ifSet(", %d tokens", usage.Tokens) + ifSet(", %s", bound(usage.CostUSD))
+	return "lent " + display.Counted(usage.Steps, "step") + ifSet(", %d tokens", usage.Tokens) + ifSet(", %s", bound(usage.CostUSD))
 }
 
 // showChildPause reports false if the child can go on in the same way as a root.

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const (
@@ -66,7 +66,7 @@ func (c *console) text(ctx context.Context, argument string) (string, error) {
 
 func titleOf(instructions string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(instructions), "\n")
-	return legible.Gist(strings.Join(strings.FieldsFunc(first, unicode.IsControl), " "), titleLength)
+	return display.Gist(strings.Join(strings.FieldsFunc(first, unicode.IsControl), " "), titleLength)
 }
 
 func (t *task) documents() (documents []domain.DocumentUpload, err error) {

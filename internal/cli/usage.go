@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func usageCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func usageCommand() *cobra.Command {
 			rows := [][]string{{"IN THE LAST", "OF", "USED", "LIMIT", "LEFT"}}
 			for _, a := range usage.Allowances {
 				rows = append(rows, usageRow(a.Span, "tokens", strconv.Itoa, a.Used.Tokens, a.Limit.Tokens, a.Left.Tokens),
-					usageRow(a.Span, "cost", legible.ExactDollars, a.Used.CostUSD, a.Limit.CostUSD, a.Left.CostUSD))
+					usageRow(a.Span, "cost", display.ExactDollars, a.Used.CostUSD, a.Limit.CostUSD, a.Left.CostUSD))
 			}
 			c.table(rows)
 		})
@@ -31,7 +31,7 @@ func usageCommand() *cobra.Command {
 }
 
 func usageRow[Quantity int | domain.USD](span domain.Duration, measure string, spell func(Quantity) string, used, limit, left Quantity) []string {
-	row := []string{legible.Span(time.Duration(span)), measure, spell(used)}
+	row := []string{display.Span(time.Duration(span)), measure, spell(used)}
 	if limit == 0 {
 		return append(row, "none", "-")
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
 	"github.com/countersign/countersign/internal/evidence"
-	"github.com/countersign/countersign/internal/legible"
 )
 
 func verifyCommand() *cobra.Command {
@@ -54,7 +54,7 @@ func verifyCommand() *cobra.Command {
 }
 
 func (c *console) showEvidence(found evidence.Report, pinned bool) {
-	c.say("The evidence is whole: %s, chained and signed.", legible.Counted(found.Events, "event"))
+	c.say("The evidence is whole: %s, chained and signed.", display.Counted(found.Events, "event"))
 	c.field("Run", string(found.RunID))
 	c.field("Title", found.Title)
 	c.field("Status", string(found.Status))
@@ -69,7 +69,7 @@ func (c *console) showEvidence(found evidence.Report, pinned bool) {
 		c.say("The run proposed nothing.")
 	}
 	if erasure := found.Erasure; erasure != nil {
-		c.say("The content of %s was erased at %s%s.", legible.Counted(found.Erased, "event"), erased(erasure.At, &erasure.By), ifSet(", along with run %s", erasure.With))
+		c.say("The content of %s was erased at %s%s.", display.Counted(found.Erased, "event"), erased(erasure.At, &erasure.By), ifSet(", along with run %s", erasure.With))
 	}
 	if !found.Status.Ended() {
 		c.say("The run had not ended at export, so more may have happened since.")
@@ -90,7 +90,7 @@ func (c *console) showProvenAction(action evidence.Action) {
 	if terms := action.Terms; terms != nil {
 		c.field("Class", string(terms.Class))
 		c.field("Target", string(terms.Target))
-		c.field("Recipients", legible.Listed(terms.Recipients))
+		c.field("Recipients", display.Listed(terms.Recipients))
 		if mail, ok := terms.Mail(); ok {
 			c.field("Subject", mail.Subject)
 		} else {

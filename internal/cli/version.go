@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign/countersign/internal/version"
+	"github.com/countersign/countersign/internal/ops/version"
 )
 
 // addVersion gives the program a version command, and a --version flag that prints the same.

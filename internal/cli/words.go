@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func moment(at time.Time) string { return at.Local().Format("2006-01-02 15:04:05 MST") }
@@ -51,5 +51,5 @@ func joined(parts ...string) string {
 }
 
 func sized(document domain.Document) string {
-	return fmt.Sprintf("%s (%s, %s)", document.Name, document.MediaType, legible.Counted(document.Size, "byte"))
+	return fmt.Sprintf("%s (%s, %s)", document.Name, document.MediaType, display.Counted(document.Size, "byte"))
 }

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/plaintext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 const maxFileBytes = 1 << 20

@@ -11,7 +11,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/countersign/countersign/internal/plaintext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 const wholeNumber = "a whole number in digits alone, such as 2000"

@@ -32,7 +32,7 @@ func TestOnlyTheBrokerReadsAndOnlyRelayActs(t *testing.T) {
 			}
 		}
 	}
-	const wrapper = "internal/telemetry" // It passes each call on.
+	const wrapper = "internal/ops/telemetry" // It passes each call on.
 	assert.ElementsMatch(t, []string{"internal/broker", wrapper}, users["Read"])
 	assert.ElementsMatch(t, []string{"internal/relay", wrapper}, users["Prepare"])
 }

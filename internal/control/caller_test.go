@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/control"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 	"github.com/countersign/countersign/internal/throttle"
 )
 

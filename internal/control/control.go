@@ -13,10 +13,10 @@ import (
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/mail"
-	"github.com/countersign/countersign/internal/doorbell"
 	"github.com/countersign/countersign/internal/evidence"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/oidc"
+	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/throttle"
 	"github.com/countersign/countersign/internal/webhook"
@@ -32,7 +32,7 @@ const (
 // Control is the control plane.
 type Control struct {
 	Store    *store.Store
-	Doorbell *doorbell.Doorbell
+	Doorbell *signaler.Doorbell
 	Broker   *broker.Broker
 	Mail     *mail.Accounts
 	Keys     *keys.Keys

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/period"
+	"github.com/countersign/countersign/internal/format/period"
 )
 
 // period reads dates such as "yesterday" by the database's clock.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/display"
+	"github.com/countersign/countersign/internal/format/sheet"
 )
 
 // The files of an archive.
@@ -99,9 +99,9 @@ func (a *Archive) writeRows(out io.Writer) (err error) {
 
 func (a *Archive) writeSheet(out io.Writer) error {
 	rows := sheet.NewWriter(out)
-	err := rows.Write(legible.AuditColumns)
+	err := rows.Write(display.AuditColumns)
 	for i := 0; err == nil && i < len(a.rows); i++ {
-		err = rows.Write(legible.AuditCells(a.rows[i], time.UTC))
+		err = rows.Write(display.AuditCells(a.rows[i], time.UTC))
 	}
 	return cmp.Or(err, rows.Flush())
 }

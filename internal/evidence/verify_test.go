@@ -13,7 +13,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 	"github.com/countersign/countersign/internal/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"encoding/hex"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // Keys are the server's keys.

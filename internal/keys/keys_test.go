@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 func load(t *testing.T, dir datadir.Dir) *keys.Keys {

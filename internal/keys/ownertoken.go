@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 	"github.com/countersign/countersign/internal/store"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestThereIsAnOwnersTokenOnlyWhileThereIsAFirstPerson(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
+	"github.com/countersign/countersign/internal/ops/datadir"
 	"github.com/countersign/countersign/internal/store"
 )
 

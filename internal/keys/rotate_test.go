@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
 	"github.com/countersign/countersign/internal/keys"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }

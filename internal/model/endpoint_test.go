@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 // Each API has its own name for the bound on a reply, so the name also shows which was spoken.

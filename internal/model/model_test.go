@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 const key = fakemodel.Key

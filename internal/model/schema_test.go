@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/internal/fake/fakemodel"
 	"github.com/countersign/countersign/internal/model"
+	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
 // argumentSchemas pairs the schema of one argument with its plain copy.

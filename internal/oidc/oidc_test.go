@@ -9,8 +9,8 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/fake/fakeoidc"
 	"github.com/countersign/countersign/internal/oidc"
+	"github.com/countersign/countersign/internal/testing/fakeoidc"
 )
 
 type claims = fakeoidc.Claims

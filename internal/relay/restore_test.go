@@ -10,9 +10,9 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // sendUnrecorded is a send that a restore has forgotten.

@@ -7,7 +7,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/format/sheet"
 )
 
 // readCSV pages through document_read, so that the broker and the journal see the reading.

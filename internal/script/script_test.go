@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/format/sheet"
 )
 
 func TestMain(m *testing.M) {

@@ -8,7 +8,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/format/sheet"
 )
 
 // viewName is no identifier, so a script can neither call nor replace it.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func auditOf(t *testing.T, f *storetest.Fixture, caller domain.Caller, query domain.AuditQuery, pageSize int) (rows []domain.AuditRow) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // trialOf saves a run with one read and one rejected mail as a case, and returns a trial of it that the test drives.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestOneRootCannotCrowdTheInbox(t *testing.T) {

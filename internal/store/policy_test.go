@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func limitRecipients(t *testing.T, f *storetest.Fixture, admin domain.Caller, limit int) (domain.Policy, error) {

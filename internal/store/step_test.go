@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestLaterAttemptFencesOutTheEarlierAndAFinishedStepStaysSo(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // money takes a comma only between thousands, so that "1,50" is refused and not read as 150.
@@ -26,7 +26,7 @@ func (r *request) dollars(name string) (domain.USD, error) {
 			return domain.USD(amount), nil
 		}
 	}
-	return 0, domain.Invalidf(name, "must be an amount such as $1.50, above zero and at most %s", legible.Dollars(domain.MaxCostUSD))
+	return 0, domain.Invalidf(name, "must be an amount such as $1.50, above zero and at most %s", display.Dollars(domain.MaxCostUSD))
 }
 
 func count(number int) string { return humanize.Comma(int64(number)) }
@@ -46,14 +46,14 @@ func amountWords(amount domain.Amount) string {
 	if amount.CostUSD == 0 {
 		return tokenWords(amount.Tokens)
 	}
-	return tokenWords(amount.Tokens) + " and " + legible.Dollars(amount.CostUSD)
+	return tokenWords(amount.Tokens) + " and " + display.Dollars(amount.CostUSD)
 }
 
 func priceWords(price *domain.Price) string {
 	if price == nil {
 		return "Not given"
 	}
-	return legible.ExactDollars(price.Input) + " in, " + legible.ExactDollars(price.Output) + " out, " + legible.ExactDollars(price.CachedInput) + " cached, for a million tokens"
+	return display.ExactDollars(price.Input) + " in, " + display.ExactDollars(price.Output) + " out, " + display.ExactDollars(price.CachedInput) + " cached, for a million tokens"
 }
 
 // fraction is for a meter, whose scale is 0 to 1.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func TestMoneyIsReadAsPeopleTypeIt(t *testing.T) {
@@ -19,7 +19,7 @@ func TestMoneyIsReadAsPeopleTypeIt(t *testing.T) {
 		r := &request{Request: &http.Request{PostForm: url.Values{"cost": {typed}}}}
 		got := refused
 		if amount, err := r.dollars("cost"); err == nil {
-			got = legible.ExactDollars(amount)
+			got = display.ExactDollars(amount)
 		}
 		assert.Equal(t, want, got, typed)
 	}

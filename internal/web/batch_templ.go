@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // rowText is how much of a body or of the arguments a row shows before it is opened.
@@ -81,7 +81,7 @@ func batchView(r *request, view batch) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var5 string
-			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(len(view.rows), "proposal"))
+			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(len(view.rows), "proposal"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 18, Col: 51}
 			}
@@ -370,7 +370,7 @@ func batchReport(decided batchOutcome) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var17 string
-			templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Action(each.proposal.Action)))
+			templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Action(each.proposal.Action)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 77, Col: 93}
 			}
@@ -519,7 +519,7 @@ func batchLine(row batchRow) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var25 string
-			templ_7745c5c3_Var25, templ_7745c5c3_Err = templruntime.NewAttributeExpression(spelled(legible.Action(row.Action))).Resolve(ctx)
+			templ_7745c5c3_Var25, templ_7745c5c3_Err = templruntime.NewAttributeExpression(spelled(display.Action(row.Action))).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 89, Col: 173}
 			}
@@ -605,7 +605,7 @@ func batchLine(row batchRow) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var28 string
-			templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Chain(row.chain)))
+			templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Chain(row.chain)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 110, Col: 55}
 			}
@@ -750,7 +750,7 @@ func batchContent(row batchRow, mail domain.Mail, isMail bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(row.Attachments) > 0 {
-				templ_7745c5c3_Err = badge(standing{legible.Counted(len(row.Attachments), "attachment"), heed}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(standing{display.Counted(len(row.Attachments), "attachment"), heed}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -760,7 +760,7 @@ func batchContent(row batchRow, mail domain.Mail, isMail bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var35 string
-			templ_7745c5c3_Var35, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Gist(mail.Body, rowText)))
+			templ_7745c5c3_Var35, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Gist(mail.Body, rowText)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 138, Col: 77}
 			}
@@ -799,7 +799,7 @@ func batchContent(row batchRow, mail domain.Mail, isMail bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var37 string
-			templ_7745c5c3_Var37, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Arguments(row.Arguments)))
+			templ_7745c5c3_Var37, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Arguments(row.Arguments)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 142, Col: 66}
 			}
@@ -895,7 +895,7 @@ func batchContent(row batchRow, mail domain.Mail, isMail bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var41 string
-		templ_7745c5c3_Var41, templ_7745c5c3_Err = templ.JoinStringErrs(legible.TimeLeft(row.ExpiresAt))
+		templ_7745c5c3_Var41, templ_7745c5c3_Err = templ.JoinStringErrs(display.TimeLeft(row.ExpiresAt))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `batch.templ`, Line: 160, Col: 112}
 		}

@@ -13,7 +13,7 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func callDetail(call domain.Call, limit int) templ.Component {
@@ -235,7 +235,7 @@ func callView(r *request, call domain.Call) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var11 string
-			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Call(call.CallRequest)))
+			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Call(call.CallRequest)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `call.templ`, Line: 50, Col: 48}
 			}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // classWords name a class, and say what it means for the owner.
@@ -70,7 +70,7 @@ func (view approval) provenance() string {
 	flagged := len(slices.DeleteFunc(slices.Clone(traces), func(trace domain.Trace) bool { return !trace.Origin.Flagged() }))
 	switch {
 	case view.Provenance.Wording.Origin != "":
-		return spelled(legible.Wording(view.Provenance.Wording))
+		return spelled(display.Wording(view.Provenance.Wording))
 	case flagged > 0:
 		return fmt.Sprintf("Addresses that did not come from %s: %d of %d.", view.you, flagged, len(traces))
 	case len(traces) > 0:

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // terms reads the fields that the start form and the profile form share. An empty field is left out.
@@ -63,16 +63,16 @@ func schemaText(schema json.RawMessage) string {
 func termFields(terms domain.Defaults) []field {
 	models, tools := terms.Models, ""
 	if terms.Tools != nil {
-		tools = cmp.Or(legible.Listed(terms.Tools), "None")
+		tools = cmp.Or(display.Listed(terms.Tools), "None")
 	}
 	return []field{
 		{"Task type", terms.TaskType}, {"Risk", string(terms.Risk)}, {"Classification", string(terms.Classification)},
 		{"Approval policy", string(terms.ApprovalPolicy)}, {"Approval timeout", ifSet(terms.ApprovalTimeout, domain.Duration.String)}, {"Tools", tools},
 		{"Escalation", string(terms.Escalation)},
-		{"Steps", ifSet(terms.Budget.Steps, count)}, {"Model tokens", ifSet(terms.Budget.Tokens, count)}, {"Cost", ifSet(terms.Budget.CostUSD, legible.ExactDollars)},
+		{"Steps", ifSet(terms.Budget.Steps, count)}, {"Model tokens", ifSet(terms.Budget.Tokens, count)}, {"Cost", ifSet(terms.Budget.CostUSD, display.ExactDollars)},
 		{"Timeout", ifSet(terms.Timeout, domain.Duration.String)},
-		{"Models", legible.Listed(models.Allow)}, {"Regions", legible.Listed(models.Regions)}, {"Capabilities", legible.Listed(models.Capabilities)},
-		{"Min context tokens", ifSet(models.MinContextTokens, tokenWords)}, {"Max price", ifSet(models.MaxPrice, legible.ExactDollars)}, {"Prefer", string(models.Prefer)},
+		{"Models", display.Listed(models.Allow)}, {"Regions", display.Listed(models.Regions)}, {"Capabilities", display.Listed(models.Capabilities)},
+		{"Min context tokens", ifSet(models.MinContextTokens, tokenWords)}, {"Max price", ifSet(models.MaxPrice, display.ExactDollars)}, {"Prefer", string(models.Prefer)},
 		{"Max context tokens", ifSet(terms.Context.MaxTokens, tokenWords)}, {"Memory", string(terms.Memory)},
 		{"Output schema", string(terms.OutputSchema)}, {"Retention", ifSet(terms.Retention, domain.Duration.String)},
 	}

@@ -13,7 +13,7 @@ import (
 	"cmp"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // boundFields show the defaults only as placeholders, since a value would override a profile's.
@@ -332,15 +332,15 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Allowed models", "models", legible.Listed(models.Allow), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Allowed models", "models", display.Listed(models.Allow), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(r, "Regions", "regions", legible.Listed(models.Regions), hint("Any")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Regions", "regions", display.Listed(models.Regions), hint("Any")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(r, "Capabilities", "capabilities", legible.Listed(models.Capabilities), hint("None needed")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Capabilities", "capabilities", display.Listed(models.Capabilities), hint("None needed")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -384,7 +384,7 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Max price", "max_price", ifSet(models.MaxPrice, legible.ExactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max price", "max_price", ifSet(models.MaxPrice, display.ExactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

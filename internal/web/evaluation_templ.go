@@ -14,7 +14,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[domain.Evaluation]) templ.Component {
@@ -95,7 +95,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var6 string
-				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(saved.Reads, "recorded result"))
+				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(saved.Reads, "recorded result"))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 24, Col: 100}
 				}
@@ -153,7 +153,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 				}
 			}
 			for _, evaluation := range evaluations.Items {
-				_, candidate := legible.Sides(evaluation)
+				_, candidate := display.Sides(evaluation)
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<div id=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -198,7 +198,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var12 string
-				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Evaluation(evaluation))
+				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(display.Evaluation(evaluation))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 41, Col: 46}
 				}
@@ -254,7 +254,7 @@ func evaluationView(r *request, evaluation domain.Evaluation) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		_, candidate := legible.Sides(evaluation)
+		_, candidate := display.Sides(evaluation)
 		templ_7745c5c3_Var14 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -347,7 +347,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		current, candidate := legible.Sides(evaluation)
+		current, candidate := display.Sides(evaluation)
 		{
 			templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 			templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -402,7 +402,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var21 string
-		templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Evaluation(evaluation))
+		templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(display.Evaluation(evaluation))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 72, Col: 93}
 		}
@@ -465,7 +465,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var25 string
-			templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.CaseName(result)))
+			templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.CaseName(result)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 79, Col: 52}
 			}
@@ -478,7 +478,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var26 string
-			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(legible.CaseResult(result)))
+			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(display.CaseResult(result)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 79, Col: 106}
 			}
@@ -542,7 +542,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, measure := range legible.ScoreRows(result) {
+			for _, measure := range display.ScoreRows(result) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 41, "<tr><th scope=\"row\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

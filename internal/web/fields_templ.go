@@ -13,7 +13,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func textField(r *request, label, name, initial string, attributes templ.Attributes) templ.Component {
@@ -508,7 +508,7 @@ func costField(r *request, initial domain.USD) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = textField(r, "Cost", "cost", ifSet(initial, legible.ExactDollars), templ.Attributes{"inputmode": "decimal", "placeholder": "No bound"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Cost", "cost", ifSet(initial, display.ExactDollars), templ.Attributes{"inputmode": "decimal", "placeholder": "No bound"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

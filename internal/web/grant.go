@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 var grantStandings = map[domain.GrantStatus]standing{
@@ -34,9 +34,9 @@ func (tokens holders) name(holder domain.Holder) string {
 
 func usesWords(grant domain.Grant) string {
 	if grant.MaxUses == 0 {
-		return legible.Counted(grant.Uses, "use") + ", no limit"
+		return display.Counted(grant.Uses, "use") + ", no limit"
 	}
-	return fmt.Sprintf("%d of %s", grant.Uses, legible.Counted(grant.MaxUses, "use"))
+	return fmt.Sprintf("%d of %s", grant.Uses, display.Counted(grant.MaxUses, "use"))
 }
 
 func (a *app) grantsPage(r *request) error {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const maxGrantUses = 1_000_000
@@ -72,7 +72,7 @@ func (a *app) newGrantForm(r *request) (grantForm, error) {
 	return form, cmp.Or(toolsErr, tokensErr, itemsErr, runsErr)
 }
 
-func shortTitle(title string) string { return spelled(legible.Gist(title, titleLength)) }
+func shortTitle(title string) string { return spelled(display.Gist(title, titleLength)) }
 
 func (form grantForm) holderOptions() []option {
 	options := []option{{string(domain.HolderOwner), form.tokens.name(domain.HolderOwner)}}

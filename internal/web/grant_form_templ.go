@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func grantFormView(r *request, form grantForm) templ.Component {
@@ -395,7 +395,7 @@ func previewCard(r *request, form grantForm, preview grantPreview) templ.Compone
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var15 string
-			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Listed(preview.MustBeEmpty)))
+			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Listed(preview.MustBeEmpty)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `grant_form.templ`, Line: 85, Col: 138}
 			}
@@ -419,7 +419,7 @@ func previewCard(r *request, form grantForm, preview grantPreview) templ.Compone
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var16 string
-		templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Coverage(preview.GrantPreview))
+		templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(display.Coverage(preview.GrantPreview))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `grant_form.templ`, Line: 90, Col: 45}
 		}
@@ -469,7 +469,7 @@ func previewCard(r *request, form grantForm, preview grantPreview) templ.Compone
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Action(past.Action)))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Action(past.Action)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `grant_form.templ`, Line: 96, Col: 108}
 			}

@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func grantsView(r *request, grants domain.Page[domain.Grant], filter domain.GrantFilter, tokens holders) templ.Component {
@@ -161,7 +161,7 @@ func grantRow(grant domain.Grant, tokens holders) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var7 string
-		templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Gist(grant.Condition, 160)))
+		templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Gist(grant.Condition, 160)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `grant.templ`, Line: 39, Col: 61}
 		}
@@ -213,7 +213,7 @@ func grantRow(grant domain.Grant, tokens holders) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if grant.Status == domain.GrantActive {
-			templ_7745c5c3_Err = when(grant.ExpiresAt, legible.GrantLife(grant)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(grant.ExpiresAt, display.GrantLife(grant)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -530,7 +530,7 @@ func grantTerms(grant domain.Grant, tokens holders) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var23 string
-		templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Disclosure(grant))
+		templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(display.Disclosure(grant))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `grant.templ`, Line: 123, Col: 33}
 		}
@@ -586,7 +586,7 @@ func grantTerms(grant domain.Grant, tokens holders) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = when(grant.ExpiresAt, legible.GrantLife(grant)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(grant.ExpiresAt, display.GrantLife(grant)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -13,7 +13,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const ownInbox = "Approvals, questions, actions that were not carried out, and paused or delayed runs appear here, soonest expiry first."
@@ -186,7 +186,7 @@ func inboxGroup(r *request, group domain.InboxGroup) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var7 string
-			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.RunName(group.Items[0].Chain[0])))
+			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.RunName(group.Items[0].Chain[0])))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 55, Col: 90}
 			}
@@ -394,7 +394,7 @@ func inboxRow(r *request, item domain.InboxItem, next string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = proposalRow(r, *item.Proposal, legible.Chain(item.Chain)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = proposalRow(r, *item.Proposal, display.Chain(item.Chain)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -527,7 +527,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = shown(legible.Action(proposal.Action)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = shown(display.Action(proposal.Action)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -551,7 +551,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var24 string
-			templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(len(proposal.Warnings), "warning"))
+			templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(len(proposal.Warnings), "warning"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 103, Col: 78}
 			}
@@ -564,7 +564,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = shown(legible.Gist(context, 300)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = shown(display.Gist(context, 300)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -596,7 +596,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var26 string
-			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Stranded)
+			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(display.Stranded)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 110, Col: 42}
 			}
@@ -633,7 +633,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 			return templ_7745c5c3_Err
 		}
 		if proposal.Status == domain.ProposalPending {
-			templ_7745c5c3_Err = when(proposal.ExpiresAt, legible.TimeLeft(proposal.ExpiresAt)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(proposal.ExpiresAt, display.TimeLeft(proposal.ExpiresAt)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -717,7 +717,7 @@ func questionRow(r *request, question domain.Question, chain []domain.Run, next 
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = when(run.Deadline, legible.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = when(run.Deadline, display.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -14,7 +14,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func memoriesView(r *request, entries domain.Page[domain.Memory], filter domain.MemoryFilter) templ.Component {
@@ -136,7 +136,7 @@ func memoriesView(r *request, entries domain.Page[domain.Memory], filter domain.
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var7 string
-				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Gist(entry.Text, 200)))
+				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Gist(entry.Text, 200)))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `memory.templ`, Line: 32, Col: 51}
 				}
@@ -149,7 +149,7 @@ func memoriesView(r *request, entries domain.Page[domain.Memory], filter domain.
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var8 string
-				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.MemoryAuthor(entry)))
+				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.MemoryAuthor(entry)))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `memory.templ`, Line: 33, Col: 51}
 				}
@@ -175,7 +175,7 @@ func memoriesView(r *request, entries domain.Page[domain.Memory], filter domain.
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var10 string
-				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(legible.MemoryLife(entry))
+				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(display.MemoryLife(entry))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `memory.templ`, Line: 33, Col: 115}
 				}
@@ -454,7 +454,7 @@ func memoryFacts(entry domain.Memory) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var21 string
-		templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(legible.MemoryLife(entry)))
+		templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(sentence(display.MemoryLife(entry)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `memory.templ`, Line: 100, Col: 43}
 		}
@@ -467,7 +467,7 @@ func memoryFacts(entry domain.Memory) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var22 string
-		templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.MemoryAuthor(entry)))
+		templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.MemoryAuthor(entry)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `memory.templ`, Line: 103, Col: 41}
 		}
@@ -552,7 +552,7 @@ func memoryFacts(entry domain.Memory) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if wording := legible.Wording(entry.Source.Provenance.Wording); wording != "" {
+		if wording := display.Wording(entry.Source.Provenance.Wording); wording != "" {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 50, "<dt>Wording</dt><dd>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func meters(run domain.Run) templ.Component {
@@ -51,12 +51,12 @@ func meters(run domain.Run) templ.Component {
 			}
 		}
 		if most.CostUSD > 0 {
-			templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, most.CostUSD), legible.Dollars(used.CostUSD)+" of "+legible.Dollars(most.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, most.CostUSD), display.Dollars(used.CostUSD)+" of "+display.Dollars(most.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if used.CostUSD > 0 {
-			templ_7745c5c3_Err = unbounded("Cost", legible.Dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = unbounded("Cost", display.Dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -82,12 +82,12 @@ func meters(run domain.Run) templ.Component {
 		}
 		spent, life := cmp.Or(run.EndedAt, time.Now()).Sub(run.CreatedAt), run.Deadline.Sub(run.CreatedAt)
 		if run.Status.Ended() {
-			templ_7745c5c3_Err = meter("Deadline", fraction(spent, life), "took "+legible.Span(spent)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = meter("Deadline", fraction(spent, life), "took "+display.Span(spent)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = meter("Deadline", fraction(spent, life), legible.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = meter("Deadline", fraction(spent, life), display.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func modelSettings(models []domain.ModelSpec) templ.Component {
@@ -62,7 +62,7 @@ func modelSettings(models []domain.ModelSpec) templ.Component {
 				}
 			}
 			templ_7745c5c3_Err = facts(given([]field{{"Provider", model.Provider}, {"Window", tokenWords(model.ContextTokens)}, {"Price", priceWords(model.Price)},
-				{"Region", model.Region}, {"Classification", "up to " + string(model.Classification)}, {"Capabilities", legible.Listed(model.Capabilities)}})).Render(ctx, templ_7745c5c3_Buffer)
+				{"Region", model.Region}, {"Classification", "up to " + string(model.Classification)}, {"Capabilities", display.Listed(model.Capabilities)}})).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -113,7 +113,7 @@ func usageSettings(usage domain.OwnerUsage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var4 string
-			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Span(time.Duration(allowance.Span)))
+			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(display.Span(time.Duration(allowance.Span)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `models.templ`, Line: 42, Col: 63}
 			}
@@ -137,12 +137,12 @@ func usageSettings(usage domain.OwnerUsage) templ.Component {
 				}
 			}
 			if limit.CostUSD > 0 {
-				templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, limit.CostUSD), legible.Dollars(used.CostUSD)+" of "+legible.Dollars(limit.CostUSD)+" · "+legible.Dollars(left.CostUSD)+" left").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = meter("Cost", fraction(used.CostUSD, limit.CostUSD), display.Dollars(used.CostUSD)+" of "+display.Dollars(limit.CostUSD)+" · "+display.Dollars(left.CostUSD)+" left").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = unbounded("Cost", legible.Dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = unbounded("Cost", display.Dollars(used.CostUSD)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func (a *app) policyPage(r *request) error {
@@ -30,17 +30,17 @@ func (a *app) setPolicy(r *request) (string, error) {
 func ruleFields(rules domain.Rules) []field {
 	var approvals, conditions, prohibited []string
 	for _, rule := range rules.Approvals {
-		what := strings.Trim(legible.Listed(rule.Tools)+", "+legible.Listed(rule.Classes), ", ")
+		what := strings.Trim(display.Listed(rule.Tools)+", "+display.Listed(rule.Classes), ", ")
 		approvals = append(approvals, fmt.Sprintf("%s needs %s.", cmp.Or(what, "Every action"), domain.Quorum{rule.Approvers}))
 	}
 	for _, rule := range rules.Custom {
-		conditions = append(conditions, fmt.Sprintf("%s, on each %s: %s", rule.Name, cmp.Or(legible.Listed(rule.Tools), string(rule.Subject)), rule.Require))
+		conditions = append(conditions, fmt.Sprintf("%s, on each %s: %s", rule.Name, cmp.Or(display.Listed(rule.Tools), string(rule.Subject)), rule.Require))
 	}
 	for _, prohibition := range rules.ProhibitedMemory {
 		prohibited = append(prohibited, prohibition.Name+": "+prohibition.Pattern)
 	}
 	return given([]field{
-		{"Approvals", strings.Join(approvals, "\n")}, {"Allowed domains", legible.Listed(rules.AllowedDomains)}, {"Most recipients", ifSet(rules.MaxRecipients, count)},
+		{"Approvals", strings.Join(approvals, "\n")}, {"Allowed domains", display.Listed(rules.AllowedDomains)}, {"Most recipients", ifSet(rules.MaxRecipients, count)},
 		{"Conditions", strings.Join(conditions, "\n")}, {"Never remembered", strings.Join(prohibited, "\n")},
 	})
 }

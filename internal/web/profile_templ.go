@@ -13,7 +13,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func profileSettings(profiles []domain.Profile) templ.Component {
@@ -69,7 +69,7 @@ func profileSettings(profiles []domain.Profile) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var4 string
-			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Gist(domain.Excerpt(profile.Instructions, 500), 140)))
+			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Gist(domain.Excerpt(profile.Instructions, 500), 140)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `profile.templ`, Line: 18, Col: 83}
 			}

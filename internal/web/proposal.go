@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // approval is all that the approval page shows.
@@ -18,7 +18,7 @@ type approval struct {
 	script domain.CallID
 	// before is the proposal of which this is an edit, or nil.
 	before         *domain.Proposal
-	familiar       *legible.Familiar
+	familiar       *display.Familiar
 	undoing, again *sequel
 	// given is the grant that the owner has just given with the approval, or nil.
 	given *domain.Grant
@@ -35,7 +35,7 @@ type approval struct {
 func newApproval(r *request, proposal *domain.Proposal, chain []domain.Run, known []string) approval {
 	return approval{Proposal: proposal, run: &chain[len(chain)-1], chain: chain,
 		reader: r.caller.ActorFor(proposal.Owner), own: r.holds(proposal.Owner), you: cmp.Or(r.whose(proposal.Owner), "you"),
-		familiar: legible.FamiliarTo(proposal.Action, known)}
+		familiar: display.FamiliarTo(proposal.Action, known)}
 }
 
 func (a *app) loadApproval(r *request) (view approval, err error) {

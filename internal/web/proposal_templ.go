@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // The action itself is not live: it never changes. Only the decision follows the server.
@@ -222,7 +222,7 @@ func proposalView(r *request, view approval) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var8 string
-				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Stranded)
+				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(display.Stranded)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `proposal.templ`, Line: 58, Col: 60}
 				}
@@ -265,7 +265,7 @@ func proposalView(r *request, view approval) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = layout(r, frame{title: legible.Action(view.Action), section: "Inbox", refresh: r.self(proposalPath(view.ID))}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(r, frame{title: display.Action(view.Action), section: "Inbox", refresh: r.self(proposalPath(view.ID))}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -450,7 +450,7 @@ func grounds(view approval) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var15 string
-		templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(len(view.Verdict.Checks), "check"))
+		templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(len(view.Verdict.Checks), "check"))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `proposal.templ`, Line: 135, Col: 85}
 		}
@@ -772,7 +772,7 @@ func consequences(view approval) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = when(view.ExpiresAt, legible.TimeLeft(view.ExpiresAt)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(view.ExpiresAt, display.TimeLeft(view.ExpiresAt)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

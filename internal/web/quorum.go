@@ -2,7 +2,7 @@ package web
 
 import (
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // awaitsReader reports whether the visitor's yes would count, and has not been given.
@@ -19,7 +19,7 @@ func quorumWords(proposal domain.Proposal) string {
 	for _, yes := range proposal.Approvals {
 		names = append(names, yes.By.Name)
 	}
-	approved := "Approved by " + legible.Listed(names) + "."
+	approved := "Approved by " + display.Listed(names) + "."
 	switch waits := proposal.Status == domain.ProposalPending && proposal.Verdict.Quorum != nil; {
 	case waits && names != nil:
 		return spelled(approved + " Still needs " + proposal.Lacking().String() + ".")

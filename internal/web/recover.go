@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // recovery is the page on which the owner deals with many stuck runs and unknown outcomes at once.
@@ -116,11 +116,11 @@ func (a *app) recoverRuns(ctx context.Context, r *request, verb string) (*recove
 		}
 		refused := linked{runPath(item.ID), string(item.ID), item.Error.Message}
 		if run, err := a.control.Run(ctx, r.caller, item.ID); err == nil {
-			refused.name = legible.RunName(*run)
+			refused.name = display.RunName(*run)
 		}
 		done.refused = append(done.refused, refused)
 	}
-	done.summary = legible.Counted(len(result.Items)-len(done.refused), "run") + past
+	done.summary = display.Counted(len(result.Items)-len(done.refused), "run") + past
 	return done, err
 }
 
@@ -134,7 +134,7 @@ func (a *app) settleTicked(ctx context.Context, r *request, verb string) (*recov
 	for _, item := range result.Items {
 		row := linked{path: proposalPath(item.ID), name: string(item.ID)}
 		if proposal, err := a.control.Proposal(ctx, r.caller, item.ID); err == nil {
-			row.name = legible.Action(proposal.Action)
+			row.name = display.Action(proposal.Action)
 		}
 		if item.Error != nil {
 			row.remark = item.Error.Message
@@ -152,6 +152,6 @@ func (a *app) settleTicked(ctx context.Context, r *request, verb string) (*recov
 			done.proposed = append(done.proposed, row)
 		}
 	}
-	done.summary = legible.Counted(settled, "action") + past
+	done.summary = display.Counted(settled, "action") + past
 	return done, err
 }

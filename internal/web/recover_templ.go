@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // recoveryView is not live, so that a button acts only on the rows that were shown.
@@ -287,7 +287,7 @@ func stuckRuns(r *request, runs []domain.Run) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var14 string
-			templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(spelled(legible.RunName(run))).Resolve(ctx)
+			templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(spelled(display.RunName(run))).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `recover.templ`, Line: 45, Col: 119}
 			}
@@ -408,7 +408,7 @@ func unknownOutcomes(proposals []domain.Proposal) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(spelled(legible.Action(proposal.Action))).Resolve(ctx)
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(spelled(display.Action(proposal.Action))).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `recover.templ`, Line: 71, Col: 135}
 			}
@@ -441,7 +441,7 @@ func unknownOutcomes(proposals []domain.Proposal) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = shown(legible.Action(proposal.Action)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = shown(display.Action(proposal.Action)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

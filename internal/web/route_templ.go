@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // routeFields describe one model call: where it went, what it cost and what it was sent.
@@ -27,9 +27,9 @@ func routeFields(route domain.Route) []field {
 	return given([]field{
 		{"Model", route.Model + ": " + route.Why}, {"Passed over", strings.Join(passedOver, "\n")}, chargeField(route),
 		{"Tokens", ifSet(route.Usage, usageWords)}, {"Included", includedWords(projection)}, {"Carried over", messageRanges(projection.Carried)},
-		{"Left out", messageRanges(projection.LeftOut)}, {"Kept in brief", ifSet(projection.Memos, func(memos int) string { return legible.Counted(memos, "memo") })},
+		{"Left out", messageRanges(projection.LeftOut)}, {"Kept in brief", ifSet(projection.Memos, func(memos int) string { return display.Counted(memos, "memo") })},
 		{"Shortened", messageRanges(projection.Shortened...)},
-		{"Tools to look up", legible.Listed(projection.Unoffered)},
+		{"Tools to look up", display.Listed(projection.Unoffered)},
 	})
 }
 
@@ -68,7 +68,7 @@ func messageRanges(ranges ...domain.Range) string {
 			spans = append(spans, fmt.Sprintf("message %d", each.To))
 		}
 	}
-	return legible.Listed(spans)
+	return display.Listed(spans)
 }
 
 func routes(attempt domain.Attempt, own bool) templ.Component {

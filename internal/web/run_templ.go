@@ -14,7 +14,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func runView(r *request, view timeline) templ.Component {
@@ -697,7 +697,7 @@ func about(view timeline, own bool) templ.Component {
 
 func runHeading(run domain.Run) string {
 	if run.Depth() > 0 {
-		return "Child: " + legible.RunName(run)
+		return "Child: " + display.RunName(run)
 	}
 	return run.Title
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // versionsShown bounds the bars of one chart.
@@ -25,7 +25,7 @@ func (a *app) usagePage(r *request) error {
 }
 
 // barWidth scales a share to the whole, and any other measure to its highest value.
-func barWidth(measure legible.Measure, usage domain.ProfileUsage, all []domain.ProfileUsage) string {
+func barWidth(measure display.Measure, usage domain.ProfileUsage, all []domain.ProfileUsage) string {
 	most := 0.0
 	for _, other := range all {
 		value, _ := measure.Of(other)

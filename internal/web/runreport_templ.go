@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func reportCard(r *request, report domain.RunReport) templ.Component {
@@ -64,7 +64,7 @@ func reportCard(r *request, report domain.RunReport) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		for _, fact := range legible.Report(report) {
+		for _, fact := range display.Report(report) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<dt>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -186,7 +186,7 @@ func usageView(r *request, filter domain.UsageFilter, usages domain.Page[domain.
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, measure := range legible.Measures {
+				for _, measure := range display.Measures {
 					templ_7745c5c3_Err = chart(measure, usages.Items).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -219,7 +219,7 @@ func usageView(r *request, filter domain.UsageFilter, usages domain.Page[domain.
 	})
 }
 
-func chart(measure legible.Measure, usages []domain.ProfileUsage) templ.Component {
+func chart(measure display.Measure, usages []domain.ProfileUsage) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -259,7 +259,7 @@ func chart(measure legible.Measure, usages []domain.ProfileUsage) templ.Componen
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var12 string
-			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.UsageOwner(usage)))
+			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.UsageOwner(usage)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runreport.templ`, Line: 62, Col: 46}
 			}
@@ -333,7 +333,7 @@ func usageTable(usages []domain.ProfileUsage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var16 string
-			templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.UsageOwner(usage)))
+			templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.UsageOwner(usage)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runreport.templ`, Line: 76, Col: 57}
 			}
@@ -373,7 +373,7 @@ func usageTable(usages []domain.ProfileUsage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, measure := range legible.Measures {
+		for _, measure := range display.Measures {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<tr><th scope=\"row\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

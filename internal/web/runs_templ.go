@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 var (
@@ -462,7 +462,7 @@ func runRow(r *request, run domain.Run) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var20 string
-			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(run.Usage.Steps, "step"))
+			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(run.Usage.Steps, "step"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 89, Col: 70}
 			}
@@ -476,7 +476,7 @@ func runRow(r *request, run domain.Run) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if run.Status == domain.RunPaused || run.Delay != nil {
-			templ_7745c5c3_Err = when(run.Deadline, legible.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(run.Deadline, display.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

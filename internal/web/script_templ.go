@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func scriptDetail(call domain.Call, script scriptRun, limit int) templ.Component {
@@ -152,7 +152,7 @@ func scriptDetail(call domain.Call, script scriptRun, limit int) templ.Component
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var7 string
-			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(domain.Excerpt(legible.Listed(script.Functions), limit)))
+			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(domain.Excerpt(display.Listed(script.Functions), limit)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `script.templ`, Line: 31, Col: 99}
 			}
@@ -171,7 +171,7 @@ func scriptDetail(call domain.Call, script scriptRun, limit int) templ.Component
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(domain.Excerpt(legible.Listed(slices.Sorted(maps.Keys(script.NotKept))), limit)))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(domain.Excerpt(display.Listed(slices.Sorted(maps.Keys(script.NotKept))), limit)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `script.templ`, Line: 34, Col: 109}
 			}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/control"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 const titleLength = 70
@@ -118,7 +118,7 @@ func (r *request) workItemRequest(rulesBefore []domain.AcceptanceRule) (domain.W
 	}
 	firstLine, _, _ := strings.Cut(instructions, "\n")
 	files, err := r.files()
-	return domain.WorkItemRequest{Title: cmp.Or(r.line("title"), legible.Gist(firstLine, titleLength)), Instructions: instructions,
+	return domain.WorkItemRequest{Title: cmp.Or(r.line("title"), display.Gist(firstLine, titleLength)), Instructions: instructions,
 		Acceptance: r.acceptance(rulesBefore), Documents: files}, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func personPath(id domain.PersonID) string { return "/team/people/" + url.PathEscape(string(id)) }
@@ -48,7 +48,7 @@ func changeWarnings(person domain.Person, impactOf func(domain.Person) domain.Im
 		changed := person
 		changed.Role, changed.MaySend = role, maySend
 		if impact := impactOf(changed); !impact.None() {
-			warnings = append(warnings, legible.Impact(change, impact))
+			warnings = append(warnings, display.Impact(change, impact))
 		}
 	}
 	warn("Taking away their right to send", person.Role, false)

@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func teamView(r *request, view team) templ.Component {
@@ -539,7 +539,7 @@ func personView(r *request, person domain.Person, issuer domain.Issuer, impact d
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = careful(personPath(person.ID)+"/remove", "Remove", legible.Impact("Removing them", impact)+" Their tokens, sign-ins and grants end, and their open runs are cancelled. It cannot be undone.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = careful(personPath(person.ID)+"/remove", "Remove", display.Impact("Removing them", impact)+" Their tokens, sign-ins and grants end, and their open runs are cancelled. It cannot be undone.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

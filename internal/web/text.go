@@ -10,7 +10,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // piece is a stretch of someone else's text, ready to be shown.
@@ -22,7 +22,7 @@ type piece struct {
 }
 
 // pieces names hidden characters by their codes and, given what is familiar, picks out look-alikes.
-func pieces(text string, familiar *legible.Familiar) iter.Seq[piece] {
+func pieces(text string, familiar *display.Familiar) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
 		var plain, codes strings.Builder
 		flush := func() bool {
@@ -30,7 +30,7 @@ func pieces(text string, familiar *legible.Familiar) iter.Seq[piece] {
 			defer codes.Reset()
 			return yieldPlain(plain.String(), familiar, yield) && (codes.Len() == 0 || yield(piece{text: codes.String()[1:], hidden: true}))
 		}
-		for run, hidden := range legible.Pieces(strings.ReplaceAll(text, "\r\n", "\n")) {
+		for run, hidden := range display.Pieces(strings.ReplaceAll(text, "\r\n", "\n")) {
 			if hidden && run != "\n" && run != "\t" {
 				r, _ := utf8.DecodeRuneInString(run)
 				fmt.Fprintf(&codes, " %U", r)
@@ -45,7 +45,7 @@ func pieces(text string, familiar *legible.Familiar) iter.Seq[piece] {
 	}
 }
 
-func yieldPlain(text string, familiar *legible.Familiar, yield func(piece) bool) bool {
+func yieldPlain(text string, familiar *display.Familiar, yield func(piece) bool) bool {
 	if familiar == nil {
 		return yield(piece{text: text})
 	}
@@ -73,7 +73,7 @@ func spelled(text string) string {
 func shown(text string) templ.Component { return scrutinised(text, nil) }
 
 // scrutinised is shown, with look-alikes marked too.
-func scrutinised(text string, familiar *legible.Familiar) templ.Component {
+func scrutinised(text string, familiar *display.Familiar) templ.Component {
 	return templ.ComponentFunc(func(_ context.Context, w io.Writer) (err error) {
 		for piece := range pieces(text, familiar) {
 			escaped := templ.EscapeString(piece.text)

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // previewBytes keeps a page of steps small. A call's own page shows all.
@@ -284,7 +284,7 @@ func step(view timeline, moment domain.Moment, own bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var14 string
-			templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(len(moment.Attempts), "attempt"))
+			templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(len(moment.Attempts), "attempt"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `timeline.templ`, Line: 59, Col: 62}
 			}
@@ -437,7 +437,7 @@ func step(view timeline, moment domain.Moment, own bool) templ.Component {
 // opening is the first line of a reply, without Markdown's marks.
 func opening(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return legible.Gist(strings.NewReplacer("**", "", "`", "").Replace(strings.TrimLeft(line, "# ")), 140)
+	return display.Gist(strings.NewReplacer("**", "", "`", "").Replace(strings.TrimLeft(line, "# ")), 140)
 }
 
 func attempts(step domain.Step, own bool) templ.Component {
@@ -534,7 +534,7 @@ func attempts(step domain.Step, own bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = when(step.NotBefore, legible.TimeLeft(step.NotBefore)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(step.NotBefore, display.TimeLeft(step.NotBefore)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func tokenSettings(r *request, view settings) templ.Component {
@@ -71,7 +71,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var3 string
-				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(token.Budget.Steps, "step"))
+				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(token.Budget.Steps, "step"))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `token.templ`, Line: 22, Col: 67}
 				}
@@ -155,7 +155,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 }
 
 func rateWords(perMinute int) string {
-	return " · " + legible.Counted(perMinute, "request") + " a minute"
+	return " · " + display.Counted(perMinute, "request") + " a minute"
 }
 
 func personalTokenForm(r *request) templ.Component {

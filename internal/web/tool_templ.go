@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // fewTools is how many fit in a line or two.
@@ -246,7 +246,7 @@ func toolChoice(r *request, tool domain.Tool, ticked bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if reach := legible.Reach(tool.Name); reach != "" {
+			if reach := display.Reach(tool.Name); reach != "" {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<small class=\"warn\">not a plain read: it ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -309,7 +309,7 @@ func toolNames(names []domain.ToolName) templ.Component {
 			}
 		} else if len(names) <= fewTools {
 			var templ_7745c5c3_Var12 string
-			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Listed(names))
+			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(display.Listed(names))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tool.templ`, Line: 84, Col: 25}
 			}
@@ -323,7 +323,7 @@ func toolNames(names []domain.ToolName) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var13 string
-			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(len(names), "tool"))
+			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(len(names), "tool"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tool.templ`, Line: 87, Col: 49}
 			}
@@ -336,7 +336,7 @@ func toolNames(names []domain.ToolName) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var14 string
-			templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Listed(names))
+			templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(display.Listed(names))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tool.templ`, Line: 88, Col: 26}
 			}
@@ -400,7 +400,7 @@ func toolSettings(tools []domain.Tool) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var16 string
-				templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(len(group), "tool"))
+				templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(len(group), "tool"))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `tool.templ`, Line: 102, Col: 43}
 				}
@@ -490,7 +490,7 @@ func toolEntry(tool domain.Tool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var20 string
-		templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Gist(tool.Description, 200)))
+		templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Gist(tool.Description, 200)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `tool.templ`, Line: 121, Col: 56}
 		}
@@ -513,7 +513,7 @@ func toolEntry(tool domain.Tool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if reach := legible.Reach(tool.Name); reach != "" {
+		if reach := display.Reach(tool.Name); reach != "" {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "<strong>Not a plain read:</strong> it ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

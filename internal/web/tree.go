@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // drawnRuns keeps a run's page small, however large its tree.
@@ -15,7 +15,7 @@ const drawnRuns = 25
 type family struct {
 	chain []domain.Run
 	// branches is empty for a run on its own, and size counts those left out too.
-	branches []legible.Branch
+	branches []display.Branch
 	size     int
 	// waiting is the inbox's part for the whole tree.
 	waiting domain.InboxGroup
@@ -30,7 +30,7 @@ func (a *app) loadFamily(r *request, run domain.Run) (kin family, err error) {
 		if err != nil {
 			return kin, err
 		}
-		kin.branches, kin.size = legible.Outline(runs, run.ID, drawnRuns), len(runs)
+		kin.branches, kin.size = display.Outline(runs, run.ID, drawnRuns), len(runs)
 	}
 	groups, err := a.control.Inbox(r.Context(), r.caller, domain.InboxQuery{Root: run.RootID, Roots: 1, Each: fewItems})
 	for _, group := range groups {
@@ -48,15 +48,15 @@ func (a *app) runsOf(r *request, root domain.RunID) ([]domain.Run, error) {
 func spendWords(run domain.Run) string {
 	words := share(run.Usage.Steps, run.Budget.Steps) + " steps, " + share(run.Usage.Tokens, run.Budget.Tokens) + " tokens"
 	if run.Budget.CostUSD > 0 {
-		words += ", " + legible.Dollars(run.Usage.CostUSD) + " of " + legible.Dollars(run.Budget.CostUSD)
+		words += ", " + display.Dollars(run.Usage.CostUSD) + " of " + display.Dollars(run.Budget.CostUSD)
 	} else if run.Usage.CostUSD > 0 {
-		words += ", " + legible.Dollars(run.Usage.CostUSD)
+		words += ", " + display.Dollars(run.Usage.CostUSD)
 	}
 	return words + ifSet(run.Lent, func(lent domain.Usage) string { return " · lent " + spentWords(lent) })
 }
 
 func spentWords(usage domain.Usage) string {
-	return legible.Counted(usage.Steps, "step") + ", " + amountWords(domain.Amount{Tokens: usage.Tokens, CostUSD: usage.CostUSD})
+	return display.Counted(usage.Steps, "step") + ", " + amountWords(domain.Amount{Tokens: usage.Tokens, CostUSD: usage.CostUSD})
 }
 
 var childPauseReasons = map[domain.Reason]string{

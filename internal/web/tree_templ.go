@@ -13,7 +13,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // runTree is there even when it is empty, so that a first child appears without a reload.
@@ -59,7 +59,7 @@ func runTree(view timeline) templ.Component {
 				}
 			}
 			var templ_7745c5c3_Var3 string
-			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(view.size, "run"))
+			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(view.size, "run"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tree.templ`, Line: 20, Col: 40}
 			}
@@ -86,7 +86,7 @@ func runTree(view timeline) templ.Component {
 	})
 }
 
-func node(branch legible.Branch, current bool) templ.Component {
+func node(branch display.Branch, current bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -162,7 +162,7 @@ func node(branch legible.Branch, current bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.RunName(branch.Run)))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.RunName(branch.Run)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tree.templ`, Line: 34, Col: 70}
 			}
@@ -193,7 +193,7 @@ func node(branch legible.Branch, current bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var10 string
-			templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.RunName(branch.Run)))
+			templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.RunName(branch.Run)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tree.templ`, Line: 36, Col: 73}
 			}
@@ -225,7 +225,7 @@ func node(branch legible.Branch, current bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var11 string
-		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Authority(branch.Run)))
+		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Authority(branch.Run)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `tree.templ`, Line: 44, Col: 43}
 		}
@@ -247,7 +247,7 @@ func node(branch legible.Branch, current bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = when(branch.Deadline, legible.TimeLeft(branch.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = when(branch.Deadline, display.TimeLeft(branch.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -356,7 +356,7 @@ func chainLinks(chain []domain.Run) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.RunName(run)))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.RunName(run)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tree.templ`, Line: 62, Col: 66}
 			}
@@ -445,7 +445,7 @@ func fromTheTree(r *request, view timeline) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var23 string
-			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(approvals, "proposal"))
+			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(approvals, "proposal"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `tree.templ`, Line: 82, Col: 60}
 			}

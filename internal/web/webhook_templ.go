@@ -13,7 +13,7 @@ import (
 	"net/url"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func webhookSettings(r *request, hooks []domain.Webhook) templ.Component {
@@ -92,7 +92,7 @@ func webhookSettings(r *request, hooks []domain.Webhook) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var5 string
-			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Listed(hook.Events))
+			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(display.Listed(hook.Events))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `webhook.templ`, Line: 21, Col: 85}
 			}
@@ -130,7 +130,7 @@ func webhookSettings(r *request, hooks []domain.Webhook) templ.Component {
 			}
 			if hook.Waiting > 0 {
 				var templ_7745c5c3_Var7 string
-				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(legible.Counted(hook.Waiting, "notice"))
+				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(display.Counted(hook.Waiting, "notice"))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `webhook.templ`, Line: 29, Col: 48}
 				}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // tone is the colour of a badge or a notice.
@@ -88,7 +88,7 @@ var stepTitles = map[domain.StepKind]string{
 
 func momentTitle(moment domain.Moment) string {
 	if moment.Call != nil {
-		return legible.Call(moment.Call.CallRequest)
+		return display.Call(moment.Call.CallRequest)
 	}
 	return cmp.Or(stepTitles[moment.Kind], string(moment.Kind))
 }
@@ -113,7 +113,7 @@ func ago(at time.Time) string {
 	if time.Since(at) < 2*time.Minute {
 		return "just now"
 	}
-	return legible.Span(time.Since(at)) + " ago"
+	return display.Span(time.Since(at)) + " ago"
 }
 
 // sentence capitalises one of our own messages, unless it starts with the name of a field.

@@ -15,7 +15,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/legible"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func task(item domain.WorkItem) templ.Component {
@@ -189,7 +189,7 @@ func workItemsView(r *request, items domain.Page[domain.WorkItem], ready readine
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var9 string
-				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(legible.Gist(domain.Excerpt(item.Instructions, 500), 140)))
+				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.Gist(domain.Excerpt(item.Instructions, 500), 140)))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `workitem.templ`, Line: 39, Col: 75}
 				}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/extract"
-	"github.com/countersign/countersign/internal/sheet"
+	"github.com/countersign/countersign/internal/format/extract"
+	"github.com/countersign/countersign/internal/format/sheet"
 	"github.com/countersign/countersign/internal/store"
 )
 

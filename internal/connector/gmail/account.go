@@ -11,7 +11,7 @@ import (
 	"golang.org/x/time/rate"
 	api "google.golang.org/api/gmail/v1"
 
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/gmail"
-	"github.com/countersign/countersign/internal/email"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
 )
 
 func configFor(fake *fakegmail.Server) gmail.Config {

@@ -8,7 +8,7 @@ import (
 	api "google.golang.org/api/gmail/v1"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // errNoModifyScope is not CodeConnectionNeeded, which would stop reading and sending too.

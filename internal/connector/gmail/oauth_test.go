@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/gmail"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
 )
 
 // redirectURI is never visited: consent reads the code from the redirect.

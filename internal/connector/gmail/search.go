@@ -14,7 +14,7 @@ import (
 	api "google.golang.org/api/gmail/v1"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // summaryWorkers stays well under Gmail's limit on one user's concurrent requests.

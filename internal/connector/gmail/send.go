@@ -14,7 +14,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	api "google.golang.org/api/gmail/v1"
 
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // largestPage is the most that Gmail lists at once, for the same price as fewer.

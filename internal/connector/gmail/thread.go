@@ -9,7 +9,7 @@ import (
 	api "google.golang.org/api/gmail/v1"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // Thread implements email.Account.

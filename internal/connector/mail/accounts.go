@@ -9,7 +9,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mailbox"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // maxAttachmentBytes keeps a mail under Gmail's 35 MiB once base64 has added its third.

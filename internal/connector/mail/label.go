@@ -9,7 +9,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 const labelTimeout = 30 * time.Second

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker/brokertest"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
 	"github.com/countersign/countersign/internal/relay"
 	"github.com/countersign/countersign/internal/store"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 // labelRig is a run that may label and send, but not read, with one message in Gmail.

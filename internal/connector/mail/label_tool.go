@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // scopeCheckTimeout keeps a slow Google from holding up the list of tools.

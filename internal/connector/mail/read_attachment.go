@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
-	"github.com/countersign/countersign/internal/extract"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/format/extract"
 )
 
 type attachmentResult struct {

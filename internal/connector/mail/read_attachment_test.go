@@ -12,11 +12,11 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mailbox"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/email"
-	"github.com/countersign/countersign/internal/extract/extracttest"
-	"github.com/countersign/countersign/internal/fake/fakegmail"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/testing/extracttest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func attached(name, mediaType, content string) email.Attachment {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/broker/brokertest"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func newRig(t *testing.T, documents ...domain.DocumentUpload) *brokertest.Rig {

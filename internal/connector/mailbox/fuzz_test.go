@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // FuzzQuery holds that a query obeys the laws of logic in brackets, and that a phrase finds the mail that holds it.

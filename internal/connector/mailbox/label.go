@@ -13,8 +13,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 const (

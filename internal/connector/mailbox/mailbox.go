@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 type folder string

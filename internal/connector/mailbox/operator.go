@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 const supported = `words, "phrases", -negation, OR, (groups), from:, to:, cc:, subject:, filename:, has:attachment, ` +

@@ -11,7 +11,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/mailbox"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 func TestSearchKnowsTheOwnerAndTheirDayAndRefusesWhatItLacks(t *testing.T) {

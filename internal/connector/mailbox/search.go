@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
 )
 
 // Search implements email.Account for a subset of Gmail's syntax. It looks in the inbox unless

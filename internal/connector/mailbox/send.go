@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/datadir"
-	"github.com/countersign/countersign/internal/email"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 // Send implements email.Account. Every call writes a new file, so a second send would show.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/countersign/countersign/internal/version"
+	"github.com/countersign/countersign/internal/ops/version"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
 )
 
 func TestServerOutOfReachIsWaitedForOnlyIfWaitingCanMendIt(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/mcp"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
 )
 
 var hello = json.RawMessage(`{"text":"hello"}`)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
 )
 
 func TestToolsAreListedAsTheOwnerClassesThem(t *testing.T) {

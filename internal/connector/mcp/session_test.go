@@ -12,7 +12,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/fake/fakemcp"
+	"github.com/countersign/countersign/internal/testing/fakemcp"
 )
 
 // sessionRig has two tools that give back the id of the session in which they are called.

@@ -11,7 +11,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/profile"
-	"github.com/countersign/countersign/internal/store/storetest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }

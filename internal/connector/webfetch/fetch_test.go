@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/extract/extracttest"
+	"github.com/countersign/countersign/internal/testing/extracttest"
 )
 
 // local may reach 127.0.0.1, and has these hosts on its allow-list.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/extract"
+	"github.com/countersign/countersign/internal/format/extract"
 )
 
 const (

@@ -1,0 +1,20 @@
+package display_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
+)
+
+func TestAGrantForOneRunIsSaidToEndWithIt(t *testing.T) {
+	t.Parallel()
+	grant := domain.Grant{Status: domain.GrantActive, ExpiresAt: time.Now().Add(7 * domain.Day)}
+	grant.Scope = domain.ScopeStanding
+	assert.Equal(t, "7 days left", display.GrantLife(grant))
+	grant.Scope = domain.ScopeRun
+	assert.Equal(t, "when its run ends", display.GrantLife(grant))
+}

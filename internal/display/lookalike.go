@@ -1,0 +1,183 @@
+package display
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/mtibben/confusables"
+	"golang.org/x/net/idna"
+	"golang.org/x/text/unicode/runenames"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// wellKnown are domains that are often imitated, and honest ones that are a letter away from those.
+var wellKnown = strings.Fields(`gmail.com googlemail.com google.com outlook.com hotmail.com microsoft.com yahoo.com icloud.com
+	apple.com amazon.com paypal.com proton.me protonmail.com github.com linkedin.com mail.com email.com ymail.com cloud.com`)
+
+// shortestTypo keeps short names, of which many are honestly a letter apart, out of the comparison.
+const shortestTypo = 9
+
+// Familiar is the domains that a reader would take a look-alike for.
+type Familiar struct {
+	trusted []string
+	// shapes holds the trusted domains, and those that are merely in sight, by what they look like.
+	shapes map[string][]string
+	seen   map[string]string
+}
+
+// NewFamiliar takes the addresses that the owner is known to use, and those that are only in sight,
+// such as the sender of the mail being answered. One of those can be imitated, or be the imitation.
+func NewFamiliar(trusted, inSight []string) *Familiar {
+	f := &Familiar{trusted: slices.Clone(wellKnown), shapes: map[string][]string{}, seen: map[string]string{}}
+	for _, address := range trusted {
+		f.trusted = append(f.trusted, domainOf(address))
+	}
+	for _, address := range slices.Concat(f.trusted, inSight) {
+		if name := domainOf(address); !slices.Contains(f.shapes[shape(name)], name) {
+			f.shapes[shape(name)] = append(f.shapes[shape(name)], name)
+		}
+	}
+	return f
+}
+
+// FamiliarTo returns what the reader of an action knows, given the addresses that its owner has written to.
+func FamiliarTo(action domain.Action, correspondents []string) *Familiar {
+	inSight := action.Recipients
+	if action.Reply != nil {
+		inSight = []string{action.Reply.From}
+	}
+	return NewFamiliar(append(slices.Clip(correspondents), string(action.Target)), inSight)
+}
+
+// maxLookAlikes bounds those in an action's text. Every recipient that is one is listed.
+const maxLookAlikes = 10
+
+// LookAlikes returns the recipients and the names in an action that may not be what they seem.
+func (f *Familiar) LookAlikes(action domain.Action) (found []domain.LookAlike) {
+	for _, address := range action.Recipients {
+		if reason := f.Doubt(address); reason != "" {
+			found = append(found, domain.LookAlike{Value: address, Reason: reason})
+		}
+	}
+	mail, _ := action.Mail()
+	for _, typed := range slices.Concat(mail.To, mail.Cc, mail.Bcc) {
+		if to, _ := domain.ParseAddress("", typed); strings.Contains(to.Name, "@") && !strings.EqualFold(to.Name, to.Address) {
+			found = append(found, domain.LookAlike{Value: strings.ToLower(to.Address), Reason: "A name reads like an address, but the mail goes to " + to.Address + "."})
+		}
+	}
+	for _, text := range action.Strings() {
+		for word, reason := range f.Doubts(text) {
+			if reason != "" && len(found) < maxLookAlikes && !slices.ContainsFunc(found, func(l domain.LookAlike) bool { return l.Reason == reason }) {
+				found = append(found, domain.LookAlike{Value: word, Reason: reason})
+			}
+		}
+	}
+	return found
+}
+
+func domainOf(address string) string {
+	return strings.ToLower(strings.TrimSuffix(address[strings.LastIndex(address, "@")+1:], ">"))
+}
+
+// shape is Unicode's skeleton, without accents or case. A lower-case i stands with l, since a capital one looks like it.
+func shape(name string) string {
+	return strings.Map(func(r rune) rune {
+		switch r = unicode.ToLower(r); {
+		case unicode.Is(unicode.Mn, r):
+			return -1
+		case r == 'i':
+			return 'l'
+		default:
+			return r
+		}
+	}, confusables.Skeleton(name))
+}
+
+// Doubt says why an address, a domain or a word may not be what it seems, or returns "".
+func (f *Familiar) Doubt(word string) string {
+	name := domainOf(word)
+	doubt, known := f.seen[name]
+	if !known {
+		doubt = f.doubt(name)
+		f.seen[name] = doubt
+	}
+	return doubt
+}
+
+func (f *Familiar) doubt(name string) string {
+	if slices.Contains(f.trusted, name) {
+		return ""
+	}
+	shown, _ := idna.Punycode.ToUnicode(name) // What cannot be decoded comes back as it is.
+	bare := strings.TrimPrefix(shown, "www.")
+	for _, other := range f.shapes[shape(bare)] {
+		if other != name && other != bare {
+			return fmt.Sprintf("%s looks like %s, but is another domain.%s", name, other, oddLetter(name))
+		}
+	}
+	switch {
+	case shown != name:
+		return fmt.Sprintf("%s is how %s is written.", name, shown)
+	case mixesScripts(name):
+		return fmt.Sprintf("%s mixes Latin letters with others that look like them.%s", name, oddLetter(name))
+	case len(bare) < shortestTypo || !strings.Contains(bare, ".") || slices.Contains(f.trusted, bare):
+		return ""
+	}
+	for _, other := range f.trusted {
+		if gap := len(other) - len(bare); gap >= -1 && gap <= 1 && levenshtein.ComputeDistance(other, bare) == 1 {
+			return fmt.Sprintf("%s is one letter away from %s.", name, other)
+		}
+	}
+	return ""
+}
+
+// oddLetter names what the eye cannot tell apart.
+func oddLetter(name string) string {
+	for _, r := range name {
+		if r > unicode.MaxASCII {
+			return fmt.Sprintf(" Its “%c” is %U, %s.", r, r, strings.ToLower(runenames.Name(r)))
+		}
+	}
+	return ""
+}
+
+// mixesScripts passes over µ, Ω and the like, which stand beside Latin letters in units and look like none.
+func mixesScripts(word string) bool {
+	imitates := func(r rune) bool {
+		if !unicode.In(r, unicode.Cyrillic, unicode.Greek, unicode.Armenian) {
+			return false
+		}
+		skeleton := confusables.Skeleton(string(r))
+		return len(skeleton) == 1
+	}
+	return strings.ContainsFunc(word, imitates) && strings.ContainsFunc(word, func(r rune) bool { return unicode.Is(unicode.Latin, r) })
+}
+
+// suspect matches what is worth a look: a dotted name, or a word with letters of a script that can imitate Latin.
+var suspect = regexp.MustCompile(`[\pL\pM\d-]+(\.[\pL\pM\d-]+)+|\p{Latin}*[\p{Cyrillic}\p{Greek}\p{Armenian}]\pL*`)
+
+const maxDomainBytes = 253
+
+// Doubts cuts text into pieces, each with the reason to doubt it or with "".
+func (f *Familiar) Doubts(text string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		start := 0
+		for _, span := range suspect.FindAllStringIndex(text, -1) {
+			word := text[span[0]:span[1]]
+			if len(word) > maxDomainBytes || f.Doubt(word) == "" {
+				continue
+			}
+			if !yield(text[start:span[0]], "") || !yield(word, f.Doubt(word)) {
+				return
+			}
+			start = span[1]
+		}
+		yield(text[start:], "")
+	}
+}

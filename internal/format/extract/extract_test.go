@@ -1,0 +1,98 @@
+package extract_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/format/extract"
+	"github.com/countersign/countersign/internal/testing/extracttest"
+)
+
+type sample struct{ name, mediaType, content, want string }
+
+func assertRead(t *testing.T, samples ...sample) {
+	t.Helper()
+	for _, s := range samples {
+		text, err := extract.Text(s.name, s.mediaType, []byte(s.content))
+		assert.NoError(t, err, s.name)
+		assert.Equal(t, s.want, text, s.name)
+	}
+}
+
+func assertRefused(t *testing.T, samples ...sample) {
+	t.Helper()
+	for _, s := range samples {
+		_, err := extract.Text(s.name, s.mediaType, []byte(s.content))
+		assert.Equal(t, domain.CodeRefused, domain.CodeOf(err), s.name)
+		assert.ErrorContains(t, err, s.want, s.name)
+		assert.ErrorContains(t, err, "can still be attached", s.name)
+	}
+}
+
+func TestPlainTextComesBackAsItIs(t *testing.T) {
+	t.Parallel()
+	assertRead(t,
+		sample{"empty.txt", "", "", ""},
+		sample{"notes.md", "application/octet-stream", "# Café <b> \r\n\rTea\n", "# Café <b> \n\nTea\n"},
+		sample{"PRICES.CSV", "application/vnd.ms-excel", "\xef\xbb\xbfa;b", "a;b"},
+		sample{"wide.txt", "text/plain; charset=utf-8", "\xff\xfe\xe9\x00", "é"},
+		sample{"stated.csv", "text/csv; charset=Windows-1252", "\x80 5", "€ 5"},
+		sample{"mislabelled.txt", "text/plain; charset=us-ascii", "é", "é"},
+		sample{"query.sql", "application/octet-stream", "select 1", "select 1"},
+	)
+}
+
+func TestOtherKindsSayWhatToSaveThemAs(t *testing.T) {
+	t.Parallel()
+	assertRefused(t,
+		sample{"guessed.csv", "text/csv; charset=utf-8", "caf\xe9", "save it as UTF-8"},
+		sample{"unmarked.txt", "", "a\x00b\x00", "save it as UTF-8"},
+		sample{"Letter.DOCX", "application/zip", "PK", "save it as PDF or text"},
+		sample{"letter", "text/rtf", `{\rtf1}`, "save it as PDF or text"},
+		sample{"prices", "application/vnd.ms-excel", "\xd0\xcf", "as CSV"},
+		sample{"talk.pptx", "", "PK", "save them as PDF"},
+		sample{"all.tar.gz", "", "\x1f\x8b", "unpack it"},
+		sample{"photo", "IMAGE/PNG", "\x89PNG", "a picture"},
+		sample{"blob", "application/octet-stream", "\x00\xff", "CSV, HTML, PDF or .eml"},
+		sample{"empty.eml", "", "", "not a mail"},
+	)
+}
+
+func TestHTMLKeepsLinksAndRowsAndDropsCode(t *testing.T) {
+	t.Parallel()
+	assertRead(t,
+		sample{"link.HTM", "", `<style>p {}</style><p>Pay <a href="https://example.org/pay">here</a> &amp; now<script>go()</script>`,
+			"Pay here ( https://example.org/pay ) & now"},
+		sample{"table", "text/html", "<table><tr><th>Item<th>Due<th>Paid<tr><td>Tea<td><td>5</table>", "Item | Due | Paid\nTea | | 5"},
+	)
+}
+
+func TestMailGivesHeadersAttachmentNamesAndText(t *testing.T) {
+	t.Parallel()
+	raw := extracttest.Mail(email.Attachment{Name: "invoice.pdf", MediaType: "application/pdf"})
+	assertRead(t, sample{"saved.eml", "application/octet-stream", string(raw), "From: Ada <ada@example.org>\nTo: owner@example.org\n" +
+		"Date: 2026-12-07T09:00:00Z\nSubject: Invoice\nAttachment: invoice.pdf\n\nIt is attached."})
+}
+
+func TestPagingLoadsAFileOnce(t *testing.T) {
+	t.Parallel()
+	content, loads := []byte(strings.Repeat("a", domain.TextPageLength)+"<b>end</b>"), 0
+	load := func() ([]byte, error) { loads++; return content, nil }
+	cache, file := extract.NewCache(), extract.File{Name: "long.txt", SHA256: domain.DigestOf(content)}
+	first, err := cache.Page(file, 0, load)
+	require.NoError(t, err)
+	last, err := cache.Page(file, first.NextOffset, load)
+	require.NoError(t, err)
+	assert.Equal(t, domain.TextPage{Text: "<b>end</b>"}, last)
+	assert.Equal(t, 1, loads)
+
+	file.Name = "long.html"
+	last, err = cache.Page(file, first.NextOffset, load)
+	require.NoError(t, err)
+	assert.NotContains(t, last.Text, "<b>", "the same bytes are another text under another kind")
+}

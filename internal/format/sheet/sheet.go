@@ -1,0 +1,87 @@
+// Package sheet reads CSV as spreadsheets save it, and writes CSV that is safe to open in one.
+package sheet
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/extract"
+)
+
+// pageBytes is about how much of a table one read returns.
+const pageBytes = 256 << 10
+
+// Table is a sheet's header and the rows below it. Every row has a cell for each column.
+type Table struct {
+	Columns []string   `json:"columns"`
+	Rows    [][]string `json:"rows"`
+}
+
+// Page is a part of a table. Offsets count rows.
+type Page struct {
+	Table
+	NextOffset int `json:"next_offset,omitempty"`
+}
+
+// Read returns a file's table. A file that has none, or could be read in two ways, is CodeRefused with the cause.
+func Read(name, mediaType string, content []byte) (Table, error) {
+	text, err := extract.Text(name, mediaType, content)
+	if err != nil {
+		return Table{}, err
+	}
+	records, err := split(text)
+	var table Table
+	if err == nil {
+		table, err = tabulate(records)
+	}
+	if err != nil {
+		return Table{}, domain.Errorf(domain.CodeRefused, "%s cannot be read as rows: %v", domain.Storable(name), err)
+	}
+	return table, nil
+}
+
+// Cells returns every cell that is not empty, titles and headers too, if the file is named or labelled as a sheet.
+func Cells(name, mediaType string, content []byte) ([]string, bool) {
+	kind, _, _ := strings.Cut(mediaType, ";")
+	if !slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(path.Ext(strings.TrimSpace(name)))) &&
+		!slices.Contains([]string{"text/csv", "text/tab-separated-values"}, strings.ToLower(strings.TrimSpace(kind))) {
+		return nil, false
+	}
+	text, err := extract.Text(name, mediaType, content)
+	if err != nil {
+		return nil, false
+	}
+	records, err := split(text)
+	var cells []string
+	for _, record := range records {
+		cells = append(cells, record.cells...)
+	}
+	return slices.DeleteFunc(cells, func(cell string) bool { return cell == "" }), err == nil
+}
+
+// Fold is the same for two spellings of one header, such as "First Name" and first_name.
+func Fold(header string) string {
+	return strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(norm.NFC.String(header), "_", " "))), " ")
+}
+
+// Page returns the rows from offset on, as many as fit.
+func (t Table) Page(offset int) (Page, error) {
+	if offset < 0 || offset > len(t.Rows) {
+		return Page{}, domain.Invalidf("arguments.offset", "must be from 0 to %d, the number of rows", len(t.Rows))
+	}
+	end := offset
+	for size := 0; end < len(t.Rows) && size < pageBytes; end++ {
+		for _, cell := range t.Rows[end] {
+			size += len(cell) + len(`"",`)
+		}
+	}
+	page := Page{Table: Table{t.Columns, t.Rows[offset:end]}}
+	if end < len(t.Rows) {
+		page.NextOffset = end
+	}
+	return page, nil
+}

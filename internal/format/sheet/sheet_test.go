@@ -1,0 +1,82 @@
+package sheet_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/sheet"
+)
+
+const clean = "Name,Email,Note\nZoë,zoe@example.org,\"one, two\nthree\"\nBo,bo@example.org,\n"
+
+func read(text string) (sheet.Table, error) { return sheet.Read("a.csv", "", []byte(text)) }
+
+func TestSheetsAsSavedGiveTheSameRows(t *testing.T) {
+	want := sheet.Table{Columns: []string{"Name", "Email", "Note"}, Rows: [][]string{{"Zoë", "zoe@example.org", "one, two\nthree"}, {"Bo", "bo@example.org", ""}}}
+	separated := func(by string) string { return strings.NewReplacer(", ", ", ", ",", by).Replace(clean) }
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(separated("\t"))
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"clean":            clean,
+		"byte order mark":  "\uFEFF" + clean,
+		"UTF-16 with tabs": wide,
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"no last newline":  strings.TrimSpace(clean),
+		"semicolons":       separated(";"),
+		"stated separator": "sep=:\r\n" + separated(":"),
+		"spaces":           " " + separated(" , "),
+		"empty rows":       "\n,,\n" + strings.Replace(clean, "Bo,", " \n,,\nBo,", 1) + ",,\n\n",
+		"empty columns":    ",Name,Email,,Note,,\n,Zoë,zoe@example.org,,\"one, two\nthree\",,\n,Bo,bo@example.org,,\n",
+		"title":            "Guests\n" + clean,
+		"padded titles":    "Guests, spring;;\nDraft;;\n;;\n" + separated(";"),
+	} {
+		table, err := read(text)
+		assert.NoError(t, err, name)
+		assert.Equal(t, want, table, name)
+	}
+}
+
+func TestOneColumn(t *testing.T) {
+	table, err := read("Name\n\"Lovelace, Ada\"\nBo\n")
+	require.NoError(t, err)
+	assert.Equal(t, sheet.Table{Columns: []string{"Name"}, Rows: [][]string{{"Lovelace, Ada"}, {"Bo"}}}, table)
+}
+
+func TestDoubtIsRefusedWithItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		" \n":                            "it is empty",
+		"Name,Email,email\na,b,c":        `line 1 has the header "email" in both column 2 and column 3`,
+		"Name,,Note\na,b,c":              `line 2 has "b" in column 2, which has no header on line 1`,
+		"Ada,ada@example.org\nBo,b":      "line 1 should name the columns",
+		"sep=,\na,b\n\"1\n\",2\n3,4,5":   `line 5 has "5" in column 3`,
+		"a,b,c\n1,2,3\n1,2":              "line 3 has 2 cells, but the header on line 1 has 3",
+		"a,b\n1,\"2\n3,4":                "line 2 has a quotation mark",
+		"a,b\nx,1\nTotal,1":              "line 3 looks like a total",
+		"a,b;c\n1,2;3":                   "either ',' or ';' could separate",
+		"Name\nBo\nLovelace, Ada":        `line 3 has "Ada" in column 2`,
+		"Who\nBo\nLovelace, Ada":         "line 3 has more cells than the lines above it",
+		"Name\nZo\xeb":                   "line 2 is not UTF-8 text; save it as UTF-8 (in Excel, as CSV UTF-8)",
+		strings.Repeat("a,b\n", 1<<20+1): "more than 2000000 cells",
+	} {
+		_, err := read(text)
+		assert.ErrorContains(t, err, want)
+		assert.Equal(t, domain.CodeRefused, domain.CodeOf(err))
+	}
+}
+
+func TestCells(t *testing.T) {
+	content := []byte("Guests;\nName;Note\nAda;\"say \"\"hi\"\"\"\n")
+	for name, mediaType := range map[string]string{"A.CSV": "application/vnd.ms-excel", "guests": "text/csv; charset=utf-8"} {
+		cells, is := sheet.Cells(name, mediaType, content)
+		assert.True(t, is)
+		assert.Equal(t, []string{"Guests", "Name", "Note", "Ada", `say "hi"`}, cells)
+	}
+	_, is := sheet.Cells("notes.txt", "text/plain", content)
+	assert.False(t, is)
+}

@@ -1,0 +1,109 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Outcome is what a restore did.
+type Outcome struct {
+	store.Restored
+	// Manifest is zero for a restore in place.
+	Manifest Manifest
+	// Aside is the folder with what was replaced, if anything was.
+	Aside string
+}
+
+// restoration is one attempt to put an archive back.
+type restoration struct {
+	Site
+	Outcome
+	// staged has the archive's files until they are put in place.
+	staged  datadir.Dir
+	replace bool
+}
+
+var errOccupied = errors.New("there are records here already; give --replace to set them aside, or restore to a new place")
+
+// Restore puts a backup back, and makes it safe. Until that is all done, no server can start.
+func (s Site) Restore(ctx context.Context, path string, replace bool, keys Unlock) (outcome Outcome, err error) {
+	unlock, err := s.lock()
+	if err != nil {
+		return outcome, err
+	}
+	r := &restoration{Site: s, staged: datadir.Dir(filepath.Join(string(s.Dir), ".restore")), replace: replace}
+	defer func() { err = errors.Join(err, os.RemoveAll(string(r.staged)), unlock()) }()
+	if err := errors.Join(os.RemoveAll(string(r.staged)), r.staged.Create()); err != nil {
+		return outcome, err
+	}
+	if r.Manifest, err = unpack(path, string(r.staged), keys); err != nil {
+		return outcome, err
+	}
+	switch {
+	case r.Manifest.Database == Postgres && s.database() == SQLite:
+		err = errors.New("the backup is of a Postgres database, so give --database-url")
+	case r.Manifest.Database == SQLite && s.database() == Postgres:
+		err = errors.New("the backup is of a SQLite database, and cannot go into Postgres; leave out --database-url")
+	case s.database() == Postgres:
+		err = r.intoPostgres(ctx)
+	default:
+		err = r.intoSQLite(ctx)
+	}
+	return r.Outcome, err
+}
+
+// RestoreInPlace makes records safe that were put back by other means.
+func (s Site) RestoreInPlace(ctx context.Context) (outcome Outcome, err error) {
+	err = s.Stopped(ctx, func(records *store.Maintenance) (err error) {
+		if err = records.Bar(ctx); err == nil {
+			outcome.Restored, err = s.makeSafe(ctx, records, "by other means")
+		}
+		return err
+	})
+	return outcome, err
+}
+
+func (s Site) makeSafe(ctx context.Context, records *store.Maintenance, source string) (held store.Restored, err error) {
+	if err := records.Migrate(ctx); err != nil {
+		return held, fmt.Errorf("migrate the restored records: %w", err)
+	}
+	err = records.Update(ctx, func(tx *store.Tx) (err error) {
+		if held, err = tx.Restore(ctx, source); err != nil {
+			return err
+		}
+		// The backup's own may have been rotated since. A server writes a new one if the folder's does not work.
+		present, _ := datadir.ReadLine(s.Dir.OwnerToken())
+		return tx.RevokeOwnerTokens(ctx, present)
+	})
+	return held, err
+}
+
+func (r *restoration) source() string {
+	return "from the backup of " + r.Manifest.TakenAt.Format(time.RFC3339)
+}
+
+// intoSQLite makes the records safe before they are put where a server would look.
+func (r *restoration) intoSQLite(ctx context.Context) error {
+	if exists(r.Dir.Database()) && !r.replace {
+		return errOccupied
+	}
+	records, err := store.MaintainSQLite(r.staged.Database())
+	if err != nil {
+		return err
+	}
+	r.Restored, err = r.makeSafe(ctx, records, r.source())
+	if err := errors.Join(err, records.Close()); err != nil {
+		return err
+	}
+	if err := r.begin(); err != nil {
+		return err
+	}
+	return r.placeFiles(top.Database(), top.Database()+"-wal", top.Database()+"-shm", top.Database()+"-journal")
+}

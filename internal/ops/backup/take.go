@@ -1,0 +1,107 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"filippo.io/age"
+
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Take writes a backup to a new file, which appears whole or not at all. Servers may be running.
+// It is encrypted if there are recipients, and then nothing is written in the clear outside the data folder.
+func (s Site) Take(ctx context.Context, path string, recipients ...age.Recipient) (manifest Manifest, err error) {
+	if exists(path) {
+		return manifest, fmt.Errorf("%s exists; a backup replaces nothing, so give a new name", path)
+	}
+	err = s.Running(ctx, func(records *store.Maintenance) error {
+		beside, err := os.MkdirTemp(filepath.Dir(path), ".countersign-partial-")
+		if err != nil {
+			return fmt.Errorf("cannot write beside %s: %w", path, errors.Unwrap(err))
+		}
+		defer func() { _ = os.RemoveAll(beside) }()
+		work, err := os.MkdirTemp(string(s.Dir), ".backup-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(work) }()
+		partial := filepath.Join(beside, "archive")
+		if manifest, err = s.takeInto(ctx, records, work, partial, recipients); err != nil {
+			return err
+		}
+		return datadir.Move(partial, path)
+	})
+	return manifest, err
+}
+
+func (s Site) takeInto(ctx context.Context, records *store.Maintenance, work, path string, recipients []age.Recipient) (manifest Manifest, err error) {
+	manifest = Manifest{Format: format, Database: s.database()}
+	if manifest.Schema, err = records.Schema(ctx); err != nil {
+		return manifest, err
+	}
+	if manifest.TakenAt, err = records.Now(ctx); err != nil {
+		return manifest, err
+	}
+	// The keys are copied before the records and checked after them, so that no rotation can come between.
+	if err := copyKeys(s.Dir, datadir.Dir(work)); err != nil {
+		return manifest, err
+	}
+	if err := s.snapshot(ctx, records, filepath.Join(work, manifest.Database.records())); err != nil {
+		return manifest, err
+	}
+	if keys.Check(ctx, datadir.Dir(work), records.Queries) != nil {
+		return manifest, errors.Join(errors.New("no backup was made, since it would lack the keys of its records"), keys.Check(ctx, s.Dir, records.Queries))
+	}
+	archive, err := newPacker(path, manifest, recipients)
+	if err != nil {
+		return manifest, err
+	}
+	for _, name := range append(keys.Files(top), manifest.Database.records()) {
+		err = errors.Join(err, archive.add(name, filepath.Join(work, name)))
+	}
+	// The mailbox is read after the records, so it has every mail that they say was sent.
+	err = errors.Join(err, archive.add(top.Config(), s.Dir.Config()), archive.addFolder(string(s.Dir), top.Mailbox()), archive.finish(), ctx.Err())
+	if err != nil {
+		return manifest, err
+	}
+	return archive.manifest, archive.manifest.check(archive.manifest.Files)
+}
+
+func copyKeys(from, to datadir.Dir) error {
+	for _, name := range keys.Files(top) {
+		key, err := os.ReadFile(filepath.Join(string(from), name)) //nolint:gosec // The operator names the folder.
+		if err == nil {
+			err = datadir.Write(filepath.Join(string(to), name), key)
+		}
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Site) snapshot(ctx context.Context, records *store.Maintenance, path string) error {
+	if s.database() == Postgres {
+		return s.dump(ctx, path)
+	}
+	if err := records.Snapshot(ctx, path); err != nil {
+		return err
+	}
+	// So that no server starts on the file if someone takes it out of the archive by hand.
+	snapshot, err := store.MaintainSQLite(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(snapshot.Bar(ctx), snapshot.Close())
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, os.ErrNotExist)
+}

@@ -1,0 +1,127 @@
+// Package doctor looks for what keeps an installation from working. It changes nothing,
+// needs no running server, and contacts only what the owner configured.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// patience is how long one check waits for an answer.
+const patience = 15 * time.Second
+
+// Installation is what serve would make of its flags and its config.
+type Installation struct {
+	Dir         datadir.Dir
+	DatabaseURL string
+	Listen      string
+	// Temporal is nil for the embedded one.
+	Temporal *client.Options
+
+	ConfigFile string
+	// ConfigFaults would each stop a start. What they spoil is left out of the fields below.
+	ConfigFaults []error
+	Models       []Model
+	// Gmail is nil if the config does not say whether it is set up.
+	Gmail      *gmail.Config
+	MCPServers config.MCPServers
+	// Catalog gains the MCP servers' tools. CheckRules is called after that.
+	Catalog    *connector.Catalog
+	CheckRules func() error
+	Secrets    keys.Secrets
+
+	// Now is this machine's clock.
+	Now func() time.Time
+	// Room measures the data folder's disk.
+	Room func() (datadir.Room, error)
+}
+
+// exam holds what the first checks learn for the later ones.
+type exam struct {
+	Installation
+	// records is nil unless they can be read with this version's schema, and keys unless both are sound.
+	records *store.Maintenance
+	keys    *keys.Keys
+	// ready is set if the server that is serving reaches its database and its Temporal.
+	serving, ready bool
+}
+
+type check func(context.Context) []Finding
+
+// Examine makes every check that the earlier ones leave possible.
+func Examine(ctx context.Context, installation Installation) Report {
+	e := &exam{Installation: installation}
+	var findings []Finding
+	for _, check := range []check{e.config, e.folder, e.disk, e.database, e.keyFiles, e.server} {
+		findings = append(findings, within(ctx, check)...)
+	}
+	models := func(context.Context) []Finding { return e.models(ctx) } // They have a patience of their own.
+	findings = append(findings, together(ctx, e.temporal, models, e.consents, e.mcpServers, e.runs)...)
+	findings = append(findings, e.rules()...)
+	if e.records != nil {
+		_ = e.records.Close() // Nothing was written.
+	}
+	for i := range findings {
+		findings[i].Found = e.Secrets.Redact(findings[i].Found)
+	}
+	return Report{OK: !slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Failed }), Findings: findings}
+}
+
+func within(ctx context.Context, check check) []Finding {
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	return check(ctx)
+}
+
+// together makes checks side by side, and keeps their order.
+func together(ctx context.Context, checks ...check) []Finding {
+	results := make([][]Finding, len(checks))
+	var group sync.WaitGroup
+	for i, check := range checks {
+		group.Go(func() { results[i] = within(ctx, check) })
+	}
+	group.Wait()
+	return slices.Concat(results...)
+}
+
+func each[Item any](ctx context.Context, items []Item, examine func(context.Context, Item) Finding) []Finding {
+	var checks []check
+	for _, item := range items {
+		checks = append(checks, func(ctx context.Context) []Finding { return []Finding{examine(ctx, item)} })
+	}
+	return together(ctx, checks...)
+}
+
+func (e *exam) config(context.Context) (findings []Finding) {
+	const topic Topic = "config"
+	for _, fault := range e.ConfigFaults {
+		findings = append(findings, topic.fail(fault.Error(), "Correct it; the server will not start until then."))
+	}
+	switch {
+	case findings != nil:
+		return findings
+	case e.ConfigFile == "":
+		return []Finding{topic.pass("there is no config file, so the defaults apply")}
+	default:
+		return []Finding{topic.pass(e.ConfigFile + " is sound")}
+	}
+}
+
+func (e *exam) rules() []Finding {
+	if err := e.CheckRules(); err != nil {
+		return []Finding{Topic("assurance").fail(err.Error(), fmt.Sprintf("Correct it in %s; the server will not start until then.", e.ConfigFile))}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+// Package temporalserver embeds a Temporal server and its web UI, on SQLite and on loopback.
+// Linking it is slow, so only the command imports it.
+package temporalserver
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/common/testing/freeport"
+	"go.temporal.io/server/temporal"
+)
+
+// Namespace is the one namespace of the embedded server.
+const Namespace = "default"
+
+const (
+	loopback    = "127.0.0.1"
+	clusterName = "embedded"
+	storeName   = "sqlite"
+)
+
+// Engine is a running Temporal server.
+type Engine struct {
+	// Client has its address, and the credential without which none of its ports answers.
+	Client *envconfig.ClientConfigProfile
+
+	server     temporal.Server
+	credential credential
+}
+
+// Start starts the server on this file. The caller must hold the lock of the file's folder.
+func Start(file string) (*Engine, error) {
+	if err := prepareFile(file); err != nil {
+		return nil, fmt.Errorf("prepare %s: %w", file, err)
+	}
+	own, err := newCredential()
+	if err != nil {
+		return nil, err
+	}
+	settings, hosts := configure(file)
+	settings.Global.TLS = own.forServer()
+	logger := log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: filepath.Join(filepath.Dir(file), "temporal.log")}))
+	server, err := temporal.NewServer(
+		temporal.WithConfig(settings),
+		// Temporal's own worker service runs only features that we do not use.
+		temporal.ForServices([]string{string(primitives.FrontendService), string(primitives.HistoryService), string(primitives.MatchingService)}),
+		// Without static hosts, a restart after a crash waits a minute for the dead members to answer.
+		temporal.WithStaticHosts(hosts),
+		temporal.WithDynamicConfigClient(tuning),
+		temporal.WithLogger(logger),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
+	)
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the embedded Temporal server; if %s is damaged, delete it, and open runs will go on", file), err)
+	}
+	return &Engine{own.forClient(settings.PublicClient.HostPort), server, own}, nil
+}
+
+// Stop stops the server.
+func (e *Engine) Stop() error { return e.server.Stop() }
+
+var tuning = dynamicconfig.StaticClient{
+	// It would call a host outside.
+	dynamicconfig.EnableServerVersionCheck.Key(): false,
+	// At the default of 20, every activity waits about 50 ms.
+	dynamicconfig.TransferProcessorMaxPollRPS.Key(): 2000,
+	dynamicconfig.TimerProcessorMaxPollRPS.Key():    2000,
+	// Each of these costs every workflow task some work, for a feature that we do not use.
+	dynamicconfig.ExternalPayloadsEnabled.Key(): false,
+	dynamicconfig.EnableTransitionHistory.Key(): false,
+	dynamicconfig.EnableChasm.Key():             false,
+	// The cache counts entries, not bytes.
+	dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 1000,
+	// One worker needs one partition, and more only delay its tasks.
+	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
+	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+}
+
+func configure(file string) (*config.Config, map[primitives.ServiceName]static.Hosts) {
+	services, hosts := map[string]config.Service{}, map[primitives.ServiceName]static.Hosts{}
+	for _, name := range []primitives.ServiceName{primitives.FrontendService, primitives.HistoryService, primitives.MatchingService, primitives.WorkerService} {
+		port := freeport.MustGetFreePort()
+		services[string(name)] = config.Service{RPC: config.RPC{GRPCPort: port, BindOnIP: loopback}}
+		hosts[name] = static.SingleLocalHost(net.JoinHostPort(loopback, strconv.Itoa(port)))
+	}
+	frontend := hosts[primitives.FrontendService].Self
+	return &config.Config{
+		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback}},
+		Persistence: config.Persistence{DefaultStore: storeName, VisibilityStore: storeName, NumHistoryShards: 1,
+			DataStores: map[string]config.DataStore{storeName: {SQL: sqliteAt(file)}}},
+		ClusterMetadata: &cluster.Config{FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend}}},
+		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+		Services:            services,
+		PublicClient:        config.PublicClient{HostPort: frontend},
+	}, hosts
+}

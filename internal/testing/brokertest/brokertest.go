@@ -1,0 +1,85 @@
+// Package brokertest gives tests a run behind a real broker, with the built-in tools on the local mailbox.
+package brokertest
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/broker"
+	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/connector/document"
+	"github.com/countersign/countersign/internal/connector/mail"
+	"github.com/countersign/countersign/internal/connector/mailbox"
+	"github.com/countersign/countersign/internal/connector/memory"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/testing/storetest"
+)
+
+// Rig is a fixture with its tools.
+type Rig struct {
+	*storetest.Fixture
+	Broker *broker.Broker
+	Mail   *mail.Accounts
+
+	t   testing.TB
+	dir datadir.Dir
+}
+
+// New wires the tools as the server does.
+func New(t testing.TB, database storetest.Database, request domain.RunRequest, documents ...domain.DocumentUpload) *Rig {
+	t.Helper()
+	fixture, dir := storetest.NewFixture(t, database, request, documents...), datadir.Dir(t.TempDir())
+	accounts := &mail.Accounts{Store: fixture.Store, Keys: storetest.Must(keys.Load(dir))(t), Local: storetest.Must(mailbox.OpenRack(dir.Mailbox(), fixture.Caller.Owner))(t)}
+	catalog := storetest.Must(connector.NewCatalog(slices.Concat(accounts.Tools(), memory.Tools(fixture.Store),
+		[]connector.Tool{document.Tool(fixture.Store), broker.AskOwner})...))(t)
+	return &Rig{fixture, &broker.Broker{Store: fixture.Store, Catalog: catalog, Models: func() []domain.ModelSpec { return nil }}, accounts, t, dir}
+}
+
+// Use submits a call and serves it.
+func (r *Rig) Use(tool domain.ToolName, arguments string) domain.Call {
+	r.t.Helper()
+	kind := r.Broker.Catalog.StepKind(domain.CallRequest{Tool: tool, Arguments: []byte(arguments)})
+	id := r.Submit(kind, tool, arguments)
+	require.NoError(r.t, r.Attempt(kind, r.Broker.Begin))
+	return r.Call(id)
+}
+
+// Draft proposes a mail to Ada. The extra arguments are JSON members, each with a comma in front.
+func (r *Rig) Draft(extra string) domain.ProposalID {
+	r.t.Helper()
+	call := r.Use(domain.ToolMailSend, `{"to": ["Ada <ada@example.org>"], "subject": "Re: Invoice", "body": "It is paid."`+extra+`}`)
+	require.Equal(r.t, domain.CallPending, call.Status, call.Error)
+	return call.ProposalID
+}
+
+// DraftReply proposes a reply to a message.
+func (r *Rig) DraftReply(id string) domain.ProposalID {
+	return r.Draft(`, "reply_to_id": "` + id + `"`)
+}
+
+// Incoming is a mail from Ada.
+func Incoming(name, body string) []byte {
+	return []byte("From: Ada <ada@example.org>\r\nSubject: Invoice\r\nMessage-ID: <" + name + "@example.org>\r\n\r\n" + body)
+}
+
+// Receive puts a mail in the local inbox. Its name is its id.
+func (r *Rig) Receive(name, body string) {
+	require.NoError(r.t, datadir.Write(filepath.Join(r.dir.Mailbox(), "inbox", name+".eml"), Incoming(name, body)))
+}
+
+// Sent returns the paths of the local mailbox's sent mail.
+func (r *Rig) Sent() []string {
+	return storetest.Must(filepath.Glob(filepath.Join(r.dir.Mailbox(), "sent", "*.eml")))(r.t)
+}
+
+// Connect moves the tools to Gmail, which Mail.Gmail must already name.
+func (r *Rig) Connect(refreshToken string) {
+	r.t.Helper()
+	require.NotEmpty(r.t, r.Mail.Gmail.TokenURL, "a test must not reach Google")
+	require.NoError(r.t, r.Mail.Connect(r.t.Context(), r.Caller, domain.ConnectRequest{RefreshToken: refreshToken}))
+}

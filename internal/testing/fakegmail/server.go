@@ -1,0 +1,123 @@
+// Package fakegmail is a Gmail and Google OAuth server for tests, as awkward as the real ones are
+// reported to be. It shares no code with the connector, so that it cannot share its mistakes.
+package fakegmail
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/countersign/countersign/internal/testing/fake"
+)
+
+// What a new Server knows.
+const (
+	DefaultAddress = "owner@example.org"
+	ClientID       = "example-client"
+	ClientSecret   = "example-client-secret"
+)
+
+// Server is one Gmail account on loopback. Its methods are safe for concurrent use.
+type Server struct {
+	// APIURL is the base before "gmail/v1/".
+	APIURL, AuthURL, TokenURL, RevokeURL string
+
+	t        testing.TB
+	closing  chan struct{}
+	requests atomic.Int64
+
+	mu      sync.Mutex
+	address string
+	oauth   oauthState
+	mailbox mailboxState
+	script  scriptState
+	others  []*Server
+	down    []Part
+}
+
+// New starts a server. The test's cleanup releases every gate and stops it.
+func New(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{
+		t:       t,
+		closing: make(chan struct{}),
+		address: DefaultAddress,
+		oauth:   newOAuthState(),
+		mailbox: mailboxState{historyID: firstHistoryID, historyStart: firstHistoryID},
+	}
+	server := httptest.NewServer(s.routes())
+	t.Cleanup(func() {
+		close(s.closing)
+		server.Close()
+	})
+	s.APIURL, s.AuthURL = server.URL+"/", server.URL+"/auth"
+	s.TokenURL, s.RevokeURL = server.URL+"/token", server.URL+"/revoke"
+	return s
+}
+
+func (s *Server) routes() http.Handler {
+	const me = "/gmail/v1/users/me"
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /auth", s.locked(s.serveAuth))
+	mux.HandleFunc("POST /token", s.locked(s.serveToken))
+	mux.HandleFunc("POST /revoke", s.locked(s.serveRevoke))
+	mux.HandleFunc("GET "+me+"/profile", s.gated(&s.script.profileGates, s.reading(s.serveProfile)))
+	mux.HandleFunc("GET "+me+"/history", s.reading(s.serveHistory))
+	mux.HandleFunc("GET "+me+"/messages", s.reading(s.serveList))
+	mux.HandleFunc("GET "+me+"/messages/{id}", s.reading(s.serveMessage))
+	mux.HandleFunc("GET "+me+"/threads/{id}", s.reading(s.serveThread))
+	mux.HandleFunc("GET "+me+"/labels", s.reading(s.serveLabels))
+	mux.HandleFunc("POST "+me+"/messages/{id}/modify", s.locked(s.serveModify))
+	mux.HandleFunc("POST "+me+"/messages/send", s.sending(readJSONSend))
+	mux.HandleFunc("POST /upload"+me+"/messages/send", s.sending(readUploadSend))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if other := s.otherAccount(w, r); other != nil {
+			other.routes().ServeHTTP(w, r)
+			return
+		}
+		s.requests.Add(1)
+		if s.meetsOutage(r) {
+			Failure{Status: http.StatusServiceUnavailable, Reason: "backendError"}.write(w)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// Requests counts the requests of any kind so far.
+func (s *Server) Requests() int { return int(s.requests.Load()) }
+
+// SetAddress makes every token belong to another account from now on.
+func (s *Server) SetAddress(address string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.address = address
+}
+
+func (s *Server) locked(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		fake.ReadWhole(r)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		next(w, r)
+	}
+}
+
+func (s *Server) reading(next http.HandlerFunc) http.HandlerFunc {
+	return s.locked(func(w http.ResponseWriter, r *http.Request) {
+		if failure := s.authorize(r, ScopeReadonly); failure != nil {
+			failure.write(w)
+			return
+		}
+		next(w, r)
+	})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, reply T) {
+	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(reply) // A test may have killed the client.
+}
