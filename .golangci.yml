@@ -28,20 +28,24 @@ linters:
       rules:
         domain:
           files: ["**/domain/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/gowebpki/jcs, github.com/countersign/countersign/domain/internal]
+        rules:
+          files: ["**/domain/**/*.go", "**/domain/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/countersign/countersign/domain]
           deny:
-            - {pkg: github.com/countersign/countersign, desc: domain imports nothing of ours}
-            - {pkg: go.temporal.io, desc: domain holds rules only}
-            - {pkg: github.com/labstack, desc: domain holds rules only}
-            - {pkg: database/sql, desc: domain holds rules only}
-            - {pkg: os$, desc: domain does no I/O}
+            - {pkg: github.com/countersign/countersign/, desc: the rules know no adapter}
+            - {pkg: go.temporal.io, desc: the rules know no adapter}
+            - {pkg: os$, desc: the rules do no I/O}
         workflows:
           files: ["**/workflows/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, go.temporal.io/sdk, go.temporal.io/api/enums, github.com/countersign/countersign/domain]
         client:
           files: ["${config-path}/client/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/countersign/countersign/internal, desc: the client speaks only HTTP}
+          list-mode: strict
+          allow: [$gostd, github.com/countersign/countersign/domain$, github.com/tmaxmax/go-sse]
         api:
           files: ["${config-path}/api/*.go", "!$test"]
           list-mode: lax
@@ -52,7 +56,7 @@ linters:
         web:
           files: ["**/internal/web/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/countersign/countersign/internal/control, github.com/countersign/countersign/internal/display]
+          allow: [github.com/countersign/countersign/internal/control, github.com/countersign/countersign/internal/display, github.com/countersign/countersign/internal/format]
           deny:
             - {pkg: github.com/countersign/countersign/internal, desc: pages go through control}
             - {pkg: go.temporal.io, desc: pages go through control}
@@ -89,6 +93,10 @@ linters:
             - {pkg: github.com/countersign/countersign/internal/cli, desc: only the command wires these}
             - {pkg: github.com/countersign/countersign/internal/web$, desc: only the command wires these}
             - {pkg: github.com/countersign/countersign/worker, desc: only the command wires these}
+        runstate:
+          files: ["!$test", "${config-path}/api/**", "**/internal/cli/**", "**/internal/web/**", "**/internal/display/**", "**/domain/policy/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/domain/runstate, desc: only what holds a run's lock may change the run}
         control:
           files: [$all, "!$test", "!**/cmd/**", "!${config-path}/api/**", "!**/internal/web/**"]
           deny:
@@ -106,15 +114,15 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal/agent, desc: only an activity takes a turn}
         model:
-          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/ops/doctor/**", "!**/internal/ops/telemetry/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/ops/doctor/**", "!**/internal/ops/telemetry/**", "!**/internal/testing/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/model, desc: only the agent calls a model}
         broker:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/broker/**", "!**/internal/control/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/broker/**", "!**/internal/control/**", "!**/internal/testing/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/broker$, desc: a call reaches the broker as a step}
         catalog:
-          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/relay/**", "!**/internal/ops/telemetry/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/agent/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/relay/**", "!**/internal/ops/telemetry/**", "!**/internal/testing/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/connector$, desc: there is one path to a connector}
         connectors:
@@ -122,11 +130,11 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal/connector/, desc: tools are reached through the catalog}
         records:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/agent/**", "!**/internal/ops/backup/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/signaler/**", "!**/internal/keys/**", "!**/internal/relay/**", "!**/internal/store/**", "!**/internal/ops/telemetry/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/agent/**", "!**/internal/ops/backup/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/signaler/**", "!**/internal/keys/**", "!**/internal/relay/**", "!**/internal/store/**", "!**/internal/ops/telemetry/**", "!**/internal/testing/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/store$, desc: callers go through control}
         sql:
-          files: [$all, "!$test", "!**/internal/ops/backup/**", "!**/internal/store/**", "!**/clock_e2e.go"]
+          files: [$all, "!$test", "!**/internal/ops/backup/**", "!**/internal/store/**", "!**/internal/testing/**", "!**/clock_e2e.go"]
           deny:
             - {pkg: database/sql, desc: SQL belongs to the store}
             - {pkg: github.com/jackc, desc: SQL belongs to the store}
@@ -135,6 +143,11 @@ linters:
           files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!${config-path}/worker/**", "!${config-path}/workflows/**", "!**/internal/ops/doctor/**", "!**/internal/signaler/**", "!**/internal/ops/temporalserver/**", "!**/internal/ops/telemetry/**", "!**/internal/testing/**"]
           deny:
             - {pkg: go.temporal.io, desc: Temporal is reached through the signaler}
+        cel:
+          files: [$all, "!**/domain/policy/**"]
+          deny:
+            - {pkg: cel.dev, desc: rules are compiled in domain/policy}
+            - {pkg: github.com/santhosh-tekuri, desc: schemas are compiled in domain/policy}
         echo:
           files: [$all, "!$test", "!${config-path}/api/**", "!${config-path}/internal/ops/temporalserver/ui.go"]
           deny:

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/relay"
@@ -28,7 +29,7 @@ type Activities struct {
 }
 
 // Review reads what is due, and lapses what has run out.
-func (a *Activities) Review(ctx context.Context, id domain.RunID) (domain.Due, error) {
+func (a *Activities) Review(ctx context.Context, id domain.RunID) (runstate.Due, error) {
 	due, err := a.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		tx.Woken()
 		return nil
@@ -37,7 +38,7 @@ func (a *Activities) Review(ctx context.Context, id domain.RunID) (domain.Due, e
 }
 
 // Cancel is Review for a workflow that has been asked to stop. Unless the owner asked, an operator did.
-func (a *Activities) Cancel(ctx context.Context, id domain.RunID) (domain.Due, error) {
+func (a *Activities) Cancel(ctx context.Context, id domain.RunID) (runstate.Due, error) {
 	due, err := a.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		tx.Woken()
 		tx.Abort()
@@ -47,17 +48,17 @@ func (a *Activities) Cancel(ctx context.Context, id domain.RunID) (domain.Due, e
 }
 
 // ModelTurn takes one turn of the built-in agent.
-func (a *Activities) ModelTurn(ctx context.Context, task domain.Task) (domain.Due, error) {
+func (a *Activities) ModelTurn(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	return a.attempt(ctx, task, a.Agent.Begin)
 }
 
 // ToolCall serves a call that has no effect.
-func (a *Activities) ToolCall(ctx context.Context, task domain.Task) (domain.Due, error) {
+func (a *Activities) ToolCall(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	return a.attempt(ctx, task, a.Broker.Begin)
 }
 
 // Assurance judges a call that has an effect and proposes it, or judges the run itself.
-func (a *Activities) Assurance(ctx context.Context, task domain.Task) (domain.Due, error) {
+func (a *Activities) Assurance(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	if task.Step > 0 {
 		return a.attempt(ctx, task, a.Broker.Begin)
 	}
@@ -66,24 +67,24 @@ func (a *Activities) Assurance(ctx context.Context, task domain.Task) (domain.Du
 }
 
 // Record does the internal step of an advance.
-func (a *Activities) Record(ctx context.Context, task domain.Task) (domain.Due, error) {
-	return a.attempt(ctx, task, store.Afterwards(func(ctx context.Context, work store.Work) (domain.Due, error) {
-		return a.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Record(work.Lease) })
+func (a *Activities) Record(ctx context.Context, task domain.Task) (runstate.Due, error) {
+	return a.attempt(ctx, task, store.Afterwards(func(ctx context.Context, work store.Work) (runstate.Due, error) {
+		return a.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.CompleteRecordStep(work.Lease) })
 	}))
 }
 
 // Script takes a script on, now that its calls have outcomes.
-func (a *Activities) Script(ctx context.Context, task domain.Task) (domain.Due, error) {
+func (a *Activities) Script(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	return a.attempt(ctx, task, store.Afterwards(a.Broker.Resume))
 }
 
 // Act claims an approved proposal and carries it out.
-func (a *Activities) Act(ctx context.Context, task domain.Task) (domain.Due, error) {
+func (a *Activities) Act(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	return a.attempt(ctx, task, store.Afterwards(a.Relay.Act))
 }
 
 // Reconcile looks once for proof of an action whose outcome is unknown.
-func (a *Activities) Reconcile(ctx context.Context, task domain.Task) (domain.Due, error) {
+func (a *Activities) Reconcile(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	return a.attempt(ctx, task, store.Afterwards(a.Relay.Reconcile))
 }
 

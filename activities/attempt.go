@@ -9,21 +9,22 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 )
 
 const heartbeatInterval = time.Second
 
 // attempt is one try at a step, with heartbeats. It returns an error exactly when Temporal should try again.
-func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.Begin) (domain.Due, error) {
+func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.Begin) (runstate.Due, error) {
 	ctx, stop := keepAlive(ctx)
 	defer stop()
 	return a.underLease(ctx, task, begin)
 }
 
 // underLease takes a step's lease, does its work and records a failure.
-func (a *Activities) underLease(ctx context.Context, task domain.Task, begin store.Begin) (domain.Due, error) {
-	var lease domain.Lease
+func (a *Activities) underLease(ctx context.Context, task domain.Task, begin store.Begin) (runstate.Due, error) {
+	var lease runstate.Lease
 	var rest store.Rest
 	var failure error
 	due, err := a.Store.Acquire(ctx, task, func(tx *store.RunTx, work store.Work) {
@@ -32,10 +33,10 @@ func (a *Activities) underLease(ctx context.Context, task domain.Task, begin sto
 	})
 	if err != nil && failure != nil {
 		// A statement that fails takes Postgres's transaction with it, and the attempt must still be counted.
-		lease = domain.Lease{}
+		lease = runstate.Lease{}
 		due, err = a.Store.Acquire(ctx, task, func(_ *store.RunTx, work store.Work) { lease = work.Lease })
 	}
-	if err != nil || lease == (domain.Lease{}) {
+	if err != nil || lease == (runstate.Lease{}) {
 		return due, forHistory(ctx, task.RunID, err)
 	}
 	if rest != nil {
@@ -51,11 +52,11 @@ func (a *Activities) underLease(ctx context.Context, task domain.Task, begin sto
 			tx.Fail(lease, cause)
 			return nil
 		}); err != nil {
-			return domain.Due{}, forHistory(ctx, task.RunID, err)
+			return runstate.Due{}, forHistory(ctx, task.RunID, err)
 		}
 	}
 	if slices.Contains(due.Tasks, task) {
-		return domain.Due{}, retry(cmp.Or(cause, &domain.Error{Code: domain.CodeUnavailable}).Code)
+		return runstate.Due{}, retry(cmp.Or(cause, &domain.Error{Code: domain.CodeUnavailable}).Code)
 	}
 	if cause != nil {
 		due.Failure = cause.Code

@@ -22,6 +22,7 @@ import (
 	modernc "modernc.org/sqlite"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector/gmail"
@@ -166,7 +167,7 @@ func newOffice(t *testing.T) *office {
 }
 
 func (o *office) admit(spec domain.ModelSpec) (id domain.RunID) {
-	admitted := storetest.Must(domain.RunRequest{Driver: domain.DriverAgent}.Admit(o.Caller, o.Item, o.Broker.Catalog.Offer([]domain.ModelSpec{spec}), o.began))(o.t)
+	admitted := storetest.Must(policy.Admit(domain.RunRequest{Driver: domain.DriverAgent}, o.Caller, o.Item, o.Broker.Catalog.Offer([]domain.ModelSpec{spec}), o.began))(o.t)
 	require.NoError(o.t, o.Store.Update(o.t.Context(), func(tx *store.Tx) error {
 		run := storetest.Must(tx.AddRun(o.t.Context(), *admitted))(o.t)
 		run.Begin(o.Caller.Actor(), o.Item)

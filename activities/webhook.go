@@ -9,19 +9,19 @@ import (
 )
 
 // GatherNotices returns what is due for a webhook.
-func (a *Activities) GatherNotices(ctx context.Context, id domain.WebhookID) (domain.Delivery, error) {
+func (a *Activities) GatherNotices(ctx context.Context, id domain.WebhookID) (domain.WebhookDue, error) {
 	due, err := a.Store.Gather(ctx, id)
 	return due, webhookFault(ctx, id, err)
 }
 
 // PostWebhook tries once to deliver a message, unless that is over already.
-func (a *Activities) PostWebhook(ctx context.Context, due domain.Delivery) error {
+func (a *Activities) PostWebhook(ctx context.Context, due domain.WebhookDue) error {
 	hook, err := a.Store.Webhook(ctx, due.Webhook)
-	if err != nil || hook.Bulletin == nil || hook.Bulletin.ID != due.Bulletin {
+	if err != nil || hook.Batch == nil || hook.Batch.ID != due.Batch {
 		return webhookFault(ctx, due.Webhook, err)
 	}
-	fault := a.Webhooks.Post(ctx, hook.Name, *hook.Bulletin)
-	again, err := a.Store.RecordPost(ctx, hook.ID, due.Bulletin, fault)
+	fault := a.Webhooks.Post(ctx, hook.Name, *hook.Batch)
+	again, err := a.Store.RecordPost(ctx, hook.ID, due.Batch, fault)
 	switch {
 	case err != nil:
 		return webhookFault(ctx, hook.ID, err)

@@ -39,7 +39,7 @@ func (r mcpReply) result() (mcp.Result, error) {
 	var result mcp.CallToolResult
 	err := json.Unmarshal([]byte(`{"resultType": "complete"}`), &result)
 	result.Content, result.StructuredContent = []mcp.Content{&mcp.TextContent{Text: text.String()}}, r
-	result.IsError = r.Status.Settled() && r.Status != domain.CallDone
+	result.IsError = r.Status.Finished() && r.Status != domain.CallDone
 	return &result, err
 }
 
@@ -75,9 +75,9 @@ func advice(outcome domain.MCPCall) string {
 	switch call := outcome.Call; {
 	case call.Status == domain.CallUnknown:
 		return "This may or may not have happened. Never repeat it, with these arguments or others. Tell your user to check, and to settle it at approval_url."
-	case !call.Status.Settled() && outcome.Run.Status == domain.RunPaused:
+	case !call.Status.Finished() && outcome.Run.Status == domain.RunPaused:
 		return fmt.Sprintf("Not done yet: the run is paused (%s) until the owner resumes it. Tell your user. Later, %s", outcome.Run.Reason, poll)
-	case !call.Status.Settled() && (outcome.Run.Reason == domain.WaitOutage || outcome.Run.Reason == domain.WaitHeld):
+	case !call.Status.Finished() && (outcome.Run.Reason == domain.WaitOutage || outcome.Run.Reason == domain.WaitHeld):
 		return fmt.Sprintf("Not done yet: the run waits for %s, which is failing, and goes on when that is back. Tell your user, and do not seek another way. Later, %s",
 			outcome.Run.Delay.Service, poll)
 	case call.Status == domain.CallRunning:

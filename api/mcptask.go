@@ -7,6 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 const mcpInstructions = `These tools act for a person, the owner, and every call is recorded for them.
@@ -76,7 +77,7 @@ func ownToolNamed(name string) *ownTool {
 }
 
 func (t ownTool) serve(ctx context.Context, m mcpAgent, raw json.RawMessage) (mcpReply, error) {
-	schema, err := domain.CompileSchema(t.name, json.RawMessage(t.schema))
+	schema, err := policy.CompileSchema(t.name, json.RawMessage(t.schema))
 	if err != nil {
 		return mcpReply{}, err
 	}

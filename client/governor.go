@@ -42,7 +42,7 @@ func (g *governor) submit(ctx context.Context, request domain.CallRequest) (err 
 
 // claim waits for the right to act. It returns nil once the call has settled without us.
 func (g *governor) claim(ctx context.Context) (*domain.Claimed, error) {
-	for !g.call.Status.Settled() {
+	for !g.call.Status.Finished() {
 		if g.call.Claimable {
 			claimed, err := persist(ctx, func() (domain.Claimed, error) { return g.ClaimProposal(ctx, g.call.ProposalID) })
 			if err == nil {

@@ -1,8 +1,14 @@
 package domain
 
 import (
+	"bytes"
 	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/countersign/countersign/domain/internal/list"
 )
 
 // Recovery says what Relay does when it cannot tell whether an action happened.
@@ -33,8 +39,8 @@ type Action struct {
 	ReportWithin    Duration `json:"report_within,omitempty" doc:"How long a caller that has claimed it may stay silent."`
 	Recovery        Recovery `json:"recovery" enum:"look,repeat,none" doc:"What is done if the outcome is unknown."`
 
-	// Setting goes from the connector to the broker, and no further.
-	Setting Setting `json:"-"`
+	// Context goes from the connector to the broker, and no further.
+	Context ActionContext `json:"-"`
 }
 
 // Reply is the message that a mail answers, and its thread when the mail was proposed.
@@ -52,7 +58,7 @@ type Reply struct {
 
 // Strings returns the text in the action's arguments, in a fixed order.
 func (a Action) Strings() (texts []string) {
-	_ = eachString(a.Arguments, func(_, text string) error { // They were read when the call was made.
+	_ = EachString(a.Arguments, func(_, text string) error { // They were read when the call was made.
 		texts = append(texts, text)
 		return nil
 	})
@@ -62,7 +68,127 @@ func (a Action) Strings() (texts []string) {
 // Fetches returns the address that a call of web_fetch gets, or "" for any other action.
 func (a Action) Fetches() (address string) {
 	if a.Tool == ToolWebFetch {
-		_ = json.Unmarshal(a.fields()["url"], &address) // The schema makes it text.
+		_ = json.Unmarshal(a.Fields()["url"], &address) // The schema makes it text.
 	}
 	return address
+}
+
+// Unshared is something that an action's writer had read, and that one of its readers was not meant to see.
+// The text cannot show whether it gives that away, so no grant covers the action unless it may disclose to that reader.
+type Unshared struct {
+	Reader string `json:"reader" doc:"A recipient, or the host of a request."`
+	Source string `json:"source" doc:"The first such thing that was read."`
+}
+
+// Readers returns whom an action tells something: the recipients of a message, and the hosts of a request.
+// A message that names nobody goes to its target. So does a call of an unclassified tool, which may be a message.
+func (a Action) Readers() []string {
+	readers, fields, hosts := slices.Clone(a.Recipients), a.Fields(), 0
+	if a.Class.TracesLinks() && a.Tool != ToolMailSend {
+		for _, text := range a.Strings() {
+			if host := HostOf(text); host != "" && !slices.Contains(readers, host) {
+				readers, hosts = append(readers, host), hosts+1
+			}
+		}
+	}
+	if a.Class != ClassExternalCommunication && !a.Context.Unclassified || a.Tool == ToolWebFetch {
+		return readers
+	}
+	for _, name := range a.RecipientFields {
+		if value := fields[name]; !BlankJSON(value) && !OnlyAddresses(value) {
+			readers = append(readers, list.Or(Action{Arguments: value}.Strings(), []string{string(value)})...)
+		}
+	}
+	if len(readers) == hosts {
+		return append(readers, string(a.Target))
+	}
+	return readers
+}
+
+// HostOf returns the host of a web address, or "" for any other text.
+func HostOf(text string) string {
+	address, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
+		return ""
+	}
+	return strings.ToLower(address.Host)
+}
+
+// Fields returns the action's arguments by name.
+func (a Action) Fields() (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(a.Arguments, &fields) // They were read when the call was made.
+	return fields
+}
+
+// BlankJSON reports whether a value is missing, null or empty.
+func BlankJSON(value json.RawMessage) bool {
+	return slices.Contains([]string{"", "null", `""`, "[]", "{}"}, string(value))
+}
+
+// OnlyAddresses reports whether a value is text, or a list of texts, that holds mail addresses and nothing else.
+func OnlyAddresses(value json.RawMessage) bool {
+	lists := make([]string, 1)
+	if json.Unmarshal(value, &lists[0]) != nil && json.Unmarshal(value, &lists) != nil {
+		return false
+	}
+	for _, list := range lists {
+		for _, text := range SplitAddresses(list) {
+			if _, err := ParseAddress("", text); err != nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Mail is the arguments of mail_send.
+type Mail struct {
+	To          []string `json:"to"`
+	Cc          []string `json:"cc,omitempty"`
+	Bcc         []string `json:"bcc,omitempty"`
+	Subject     string   `json:"subject"`
+	Body        string   `json:"body"`
+	ReplyToID   string   `json:"reply_to_id,omitempty"`
+	Attachments []string `json:"attachments,omitempty"`
+}
+
+// Mail reads an action as a mail, unless that would leave any argument unseen.
+func (a Action) Mail() (mail Mail, ok bool) {
+	decoder := json.NewDecoder(bytes.NewReader(a.Arguments))
+	decoder.DisallowUnknownFields()
+	ok = a.Tool == ToolMailSend && decoder.Decode(&mail) == nil
+	return mail, ok
+}
+
+// Target names the account on which an action is done, such as gmail:owner@example.org.
+type Target string
+
+const (
+	// LocalTarget is the target of mail that goes to the local mailbox.
+	LocalTarget Target = "local:mailbox"
+	// LocalAddress is the local mailbox's own address.
+	LocalAddress = "owner@countersign.localhost"
+
+	gmailPrefix = "gmail:"
+)
+
+// GmailTarget names a Gmail account.
+func GmailTarget(address string) Target { return Target(gmailPrefix + strings.ToLower(address)) }
+
+// OwnAddress returns the address from which a mail account sends. It is empty for any other target.
+func (t Target) OwnAddress() string {
+	if t == LocalTarget {
+		return LocalAddress
+	}
+	if address, isGmail := strings.CutPrefix(string(t), gmailPrefix); isGmail {
+		return address
+	}
+	return ""
+}
+
+// Undo is the call that would undo one action.
+type Undo struct {
+	Tool       ToolName          `json:"tool"`
+	Arguments  json.RawMessage   `json:"arguments"`
+	FromResult map[string]string `json:"from_result,omitempty" doc:"Further arguments, as CEL, that need the action's result."`
 }

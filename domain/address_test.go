@@ -1,6 +1,7 @@
 package domain_test
 
 import (
+	"net/mail"
 	"strings"
 	"testing"
 
@@ -35,4 +36,25 @@ func TestAddressThatCouldMisleadIsRefused(t *testing.T) {
 		require.Error(t, err, text)
 		assert.Equal(t, "to", domain.AsError(err).Field)
 	}
+}
+
+// FuzzAddress holds that mail goes to the address that the owner reads, and that a list of addresses splits back into them.
+func FuzzAddress(f *testing.F) {
+	for _, seed := range []string{"a@example.org", "Lovelace, Ada <a@example.org>", `"b@example.org; x" <a@example.org>`, "a@example.org (b)", "g: a@example.org;", "=?utf-8?q?=0A?= <a@example.org>"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		address, err := domain.ParseAddress("to", text)
+		if err != nil {
+			require.Equal(t, "to", domain.AsError(err).Field)
+			return
+		}
+		text = strings.TrimSpace(text)
+		require.True(t, text == address.Address || strings.HasSuffix(text, "<"+address.Address+">"))
+		if list, err := mail.ParseAddressList(text); err == nil {
+			require.Len(t, list, 1)
+			require.Equal(t, list[0].Address, address.Address)
+		}
+		require.Equal(t, []string{text, text, "z@example.org"}, domain.SplitAddresses(text+", "+text+";z@example.org"))
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"time"
 )
 
 // The largest budget that can be asked for. The tags below repeat these.
@@ -20,11 +21,12 @@ type Budget struct {
 	CostUSD USD `json:"cost_usd,omitempty" exclusiveMinimum:"0" maximum:"1000000" doc:"Default: no bound. With one, only models that have a price are used."`
 }
 
-func (b Budget) amount() Amount { return Amount{b.Tokens, b.CostUSD} }
+// Amount returns the bounds on model use, without the steps.
+func (b Budget) Amount() Amount { return Amount{b.Tokens, b.CostUSD} }
 
 // Exceeds reports whether b allows anything that the ceiling does not.
 func (b Budget) Exceeds(ceiling Budget) bool {
-	return b.Steps > ceiling.Steps || !b.amount().Within(ceiling.amount()) || (b.CostUSD == 0 && ceiling.CostUSD > 0)
+	return b.Steps > ceiling.Steps || !b.Amount().Within(ceiling.Amount()) || (b.CostUSD == 0 && ceiling.CostUSD > 0)
 }
 
 // Usage is what a run has spent.
@@ -34,15 +36,17 @@ type Usage struct {
 	CostUSD USD `json:"cost_usd"`
 }
 
-func (u Usage) amount() Amount { return Amount{u.Tokens, u.CostUSD} }
+// Amount returns the model use, without the steps.
+func (u Usage) Amount() Amount { return Amount{u.Tokens, u.CostUSD} }
 
-func (u Usage) exhausts(b Budget) bool {
+// Exhausts reports whether the usage has reached any of a budget's bounds.
+func (u Usage) Exhausts(b Budget) bool {
 	return u.Steps >= b.Steps || u.Tokens >= b.Tokens || (b.CostUSD > 0 && u.CostUSD >= b.CostUSD)
 }
 
-// Raised returns a budget with which a run that has spent its own can go on: what is short is doubled.
-func (r Run) Raised() Budget {
-	budget, need := r.Budget, r.Usage.amount().Plus(*cmp.Or(r.Needs, &Amount{}))
+// RaisedBudget returns a budget with which a run that has spent its own can go on: what is short is doubled.
+func (r Run) RaisedBudget() Budget {
+	budget, need := r.Budget, r.Usage.Amount().Plus(*cmp.Or(r.Needs, &Amount{}))
 	if need.Tokens >= budget.Tokens {
 		budget.Tokens = min(2*need.Tokens, MaxTokens)
 	}
@@ -68,4 +72,110 @@ func (b Budget) String() string {
 		return fmt.Sprintf("%d steps and %d tokens", b.Steps, b.Tokens)
 	}
 	return fmt.Sprintf("%d steps, %d tokens and $%v", b.Steps, b.Tokens, b.CostUSD)
+}
+
+// Plus adds two usages.
+func (u Usage) Plus(other Usage) Usage {
+	amount := u.Amount().Plus(other.Amount())
+	return Usage{u.Steps + other.Steps, amount.Tokens, amount.CostUSD}
+}
+
+// Minus subtracts a usage. No field goes below zero.
+func (u Usage) Minus(other Usage) Usage {
+	left := u.Plus(Usage{-other.Steps, -other.Tokens, -other.CostUSD})
+	return Usage{max(left.Steps, 0), max(left.Tokens, 0), max(left.CostUSD, 0)}
+}
+
+// Week is the longer of the two spans over which an owner's use is limited.
+const Week = 7 * Day
+
+const defaultWindow = Duration(5 * time.Hour)
+
+// Amount is model use. As a limit, a zero field is no limit.
+type Amount struct {
+	Tokens  int `json:"tokens,omitempty"`
+	CostUSD USD `json:"cost_usd,omitempty"`
+}
+
+// Plus adds two amounts.
+func (a Amount) Plus(b Amount) Amount { return Amount{a.Tokens + b.Tokens, a.CostUSD.Plus(b.CostUSD)} }
+
+// Minus subtracts an amount.
+func (a Amount) Minus(b Amount) Amount { return a.Plus(Amount{-b.Tokens, -b.CostUSD}) }
+
+// Within reports whether the amount keeps to a limit.
+func (a Amount) Within(limit Amount) bool {
+	return (limit.Tokens == 0 || a.Tokens <= limit.Tokens) && (limit.CostUSD == 0 || a.CostUSD <= limit.CostUSD)
+}
+
+// Limits bound each owner's model use across all their runs, over two rolling spans.
+type Limits struct {
+	Window    Duration `json:"window,omitempty"`
+	PerWindow Amount   `json:"per_window,omitzero"`
+	PerWeek   Amount   `json:"per_week,omitzero"`
+}
+
+// Check refuses limits that make no sense.
+func (l Limits) Check() error {
+	switch {
+	case time.Duration(l.Window) > Week:
+		return Invalidf("limits.window", "must be at most 7d")
+	case min(l.PerWindow.Tokens, l.PerWeek.Tokens) < 0 || !(min(l.PerWindow.CostUSD, l.PerWeek.CostUSD) >= 0):
+		return Invalidf("limits", "tokens and cost_usd must be above zero")
+	default:
+		return nil
+	}
+}
+
+// CheckPrices refuses a limit in money that some model would escape.
+func (l Limits) CheckPrices(models []ModelSpec) error {
+	for _, model := range models {
+		if model.Price == nil && l.PerWindow.CostUSD+l.PerWeek.CostUSD > 0 {
+			return Invalidf("limits", "a limit in cost_usd needs a price for every model, and %q has none", model.Name)
+		}
+	}
+	return nil
+}
+
+// Spending is one model call's use. Until the call has ended, it is what was reserved.
+type Spending struct {
+	At time.Time
+	Amount
+	InFlight bool
+}
+
+// Allowance is an owner's use over one rolling span.
+type Allowance struct {
+	Span  Duration `json:"span"`
+	Limit Amount   `json:"limit" doc:"A field that is left out has no limit."`
+	Used  Amount   `json:"used"`
+	Left  Amount   `json:"left" doc:"Only the fields that have a limit mean anything."`
+}
+
+// OwnerUsage is the short window, then the week.
+type OwnerUsage struct {
+	Allowances []Allowance `json:"allowances" nullable:"false"`
+}
+
+func (l Limits) spans() []Allowance {
+	return []Allowance{{Span: cmp.Or(l.Window, defaultWindow), Limit: l.PerWindow}, {Span: Duration(Week), Limit: l.PerWeek}}
+}
+
+// Any reports whether there is any limit.
+func (l Limits) Any() bool { return l.PerWindow != Amount{} || l.PerWeek != Amount{} }
+
+// Usage sums the last week's spending.
+func (l Limits) Usage(spent []Spending, now time.Time) OwnerUsage {
+	allowances := l.spans()
+	for i := range allowances {
+		a := &allowances[i]
+		for _, spending := range spent {
+			if now.Sub(spending.At) < time.Duration(a.Span) {
+				a.Used = a.Used.Plus(spending.Amount)
+			}
+		}
+		left := a.Limit.Minus(a.Used)
+		a.Left = Amount{max(left.Tokens, 0), max(left.CostUSD, 0)}
+	}
+	return OwnerUsage{allowances}
 }

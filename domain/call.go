@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// MaxOpenCalls bounds the calls of one run that are running or wait for the owner.
-const MaxOpenCalls = 500
-
 // CallStatus is where a call stands.
 type CallStatus string
 
@@ -22,8 +19,8 @@ const (
 	CallUnknown CallStatus = "unknown"
 )
 
-// Settled reports whether the call has an outcome.
-func (s CallStatus) Settled() bool { return s != CallRunning && s != CallPending }
+// Finished reports whether the call has an outcome.
+func (s CallStatus) Finished() bool { return s != CallRunning && s != CallPending }
 
 // Call is one use of a tool, with its outcome.
 type Call struct {
@@ -64,90 +61,106 @@ type Call struct {
 	Memories []MemoryRef `json:"-"`
 }
 
-// Submit accepts an external driver's call. When the budget is spent it pauses the run
-// and returns an error with CodeBudgetExhausted; that pause is meant to be committed.
-func (s *RunState) Submit(by Actor, request CallRequest, kind StepKind) (*Call, error) {
-	if err := s.requireExternal(); err != nil {
-		return nil, err
-	}
-	if s.Run.Contract.SingleCall && s.Run.Progress.Calls > 0 {
-		return nil, Errorf(CodeWrongState, "this run makes one call, and ends by itself")
-	}
-	if s.openCalls() >= MaxOpenCalls {
-		return nil, tooManyCalls()
-	}
-	if s.Run.Usage.Steps+count(s.Calls, (*Call).queued) >= s.Run.Budget.Steps {
-		s.pause(system, PauseBudget)
-		return nil, s.budgetSpent()
-	}
-	return s.addCall(by, request, kind, ""), nil
+// CallRequest is a driver's call of a tool.
+type CallRequest struct {
+	Tool        ToolName        `json:"tool"`
+	Arguments   json.RawMessage `json:"arguments,omitempty"`
+	Key         string          `json:"key,omitempty" doc:"Unique for each owner and tool, across runs. Repeating it returns the first call."`
+	Reason      string          `json:"reason,omitempty" doc:"Why, for the owner to read."`
+	Alternative string          `json:"alternative,omitempty" doc:"What the driver will do if the owner says no."`
+	ExpiresIn   Duration        `json:"expires_in,omitempty" doc:"How long the proposal stays open. Default: the run's approval_timeout."`
 }
 
-func (c *Call) queued() bool { return c.Status == CallRunning && c.Step == 0 }
-
-func (s *RunState) openCalls() int {
-	return count(s.Calls, func(call *Call) bool { return !call.Status.Settled() })
+// Check refuses bad text in the fields around the arguments.
+func (r CallRequest) Check() error {
+	return FirstError(CheckLine("key", r.Key), CheckText("reason", r.Reason), CheckText("alternative", r.Alternative))
 }
 
-func tooManyCalls() *Error {
-	return Errorf(CodeWrongState, "the run has %d open calls, which is the limit; wait for the owner to decide some", MaxOpenCalls)
-}
-
-func (s *RunState) addCall(by Actor, request CallRequest, kind StepKind, script CallID) *Call {
-	request.ExpiresIn = min(request.ExpiresIn, s.Run.Contract.Risk.longestWait())
-	s.Run.Progress.Calls++
-	call := &Call{ID: NewID[CallID]("call", s.Random), RunID: s.Run.ID, Number: s.Run.Progress.Calls,
-		CallRequest: request, Kind: kind, Status: CallRunning, CreatedAt: s.Now,
-		ScriptID: script, Untold: script != "", Library: s.Run.Progress.Functions}
-	call.Fingerprint = request.Fingerprint()
-	// A call that will be denied for want of the tool must not use up the key.
-	if request.Key != "" && slices.Contains(s.Run.Tools, request.Tool) {
-		call.KeyHash = request.KeyHash(s.Run.ID)
+// KeyHash names the call among all of an owner's. For a tool whose meaning depends on the run, it does so within that run.
+func (r CallRequest) KeyHash(run RunID) Digest {
+	if !slices.Contains([]ToolName{ToolDocumentRead, ToolDelegate, ToolRunScript, ToolMemorySearch, ToolMemoryWrite}, r.Tool) {
+		run = ""
 	}
-	s.Calls = append(s.Calls, call)
-	s.record(by, EventCallRequested, call.data(), &EventContent{Call: &request})
-	return call
+	return DigestOf([]byte(string(run) + "\n" + string(r.Tool) + "\n" + r.Key))
 }
 
-// Return completes a tool step with what the tool gave back.
-func (s *RunState) Return(lease Lease, result json.RawMessage) error {
-	return s.finishCall(lease, func(call *Call) {
-		call.Result = result
-		s.noteIDs(call)
-		s.setCall(call, CallDone, nil)
-	})
+// Fingerprint is the same for two calls only if their tools and canonical arguments are.
+func (r CallRequest) Fingerprint() Digest {
+	return DigestOf(append([]byte(r.Tool+"\n"), r.Arguments...))
 }
 
-// Refuse completes a call's step with a denial, or with a failure that another try would not mend.
-func (s *RunState) Refuse(lease Lease, status CallStatus, cause *Error) error {
-	return s.finishCall(lease, func(call *Call) { s.setCall(call, status, cause) })
+// callReport is what the model reads of a call.
+type callReport struct {
+	CallID     CallID          `json:"call_id"`
+	Tool       ToolName        `json:"tool"`
+	Status     CallStatus      `json:"status"`
+	ProposalID ProposalID      `json:"proposal_id,omitempty"`
+	Result     json.RawMessage `json:"result,omitempty"`
+	EditedTo   json.RawMessage `json:"edited_to,omitempty"`
+	Error      *Error          `json:"error,omitempty"`
 }
 
-func (s *RunState) finishCall(lease Lease, conclude func(*Call)) error {
-	step, err := s.Held(lease)
-	if err != nil {
-		return err
+// ForDriver returns the call as the model reads it.
+func (c *Call) ForDriver() (string, error) {
+	text, err := Canonical(callReport{c.ID, c.Tool, c.Status, c.ProposalID, c.Result, c.EditedTo, c.Error})
+	return string(text), err
+}
+
+// MaxBatch bounds the calls that a script submits at once.
+const MaxBatch = 250
+
+// Function is a top-level definition that a script leaves for later ones.
+type Function struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+}
+
+// JournalEntry is one call that a script has made, with the outcome that it was given.
+type JournalEntry struct {
+	// Fingerprint is CallRequest.Fingerprint of the tool and the canonical arguments, as the script gave them.
+	Fingerprint Digest
+	// Outcome has call_id, tool and status, and any of result, error, proposal_id and edited_to.
+	Outcome json.RawMessage
+}
+
+// JournalEntry returns a script's call as the script is told of it.
+func (c *Call) JournalEntry() (JournalEntry, error) {
+	if c.Journalled != nil {
+		return JournalEntry{c.Fingerprint, c.Journalled}, nil
 	}
-	conclude(s.Call(step.CallID))
-	s.closeStep(step, StepCompleted, nil)
-	return nil
+	report, err := c.ForDriver()
+	return JournalEntry{c.Fingerprint, json.RawMessage(report)}, err
 }
 
-func (s *RunState) setCall(call *Call, status CallStatus, cause *Error) {
-	changed := call.Status != status
-	call.Status, call.Error = status, cause
-	if call.ScriptID == "" {
-		call.Untold = s.Run.Driver == DriverAgent && call.Told != status
-	}
-	if status == CallDone {
-		s.noteMemories(call)
-	}
-	if changed && status.Settled() {
-		s.watchForLoop(call)
-		s.record(system, EventType("call."+status), call.data(), &EventContent{Result: call.Result, Error: cause})
-	}
+// TaskTypeMCP marks the runs that hold the calls of an MCP client.
+const TaskTypeMCP = "mcp"
+
+// MaxMCPWait bounds how long an MCP client can ask to have its calls held.
+const MaxMCPWait = 5 * time.Minute
+
+// MCPMemory is how long an MCP client is taken to remember what it read in a task that has ended.
+const MCPMemory = Day
+
+// MCPCall is a call as an MCP client is told of it.
+type MCPCall struct {
+	Call *Call
+	Run  *Run
+	// Repeated is set when the request matched this earlier call, and so made no new one.
+	Repeated bool
 }
 
-func (c *Call) data() EventData {
-	return EventData{CallID: c.ID, Tool: c.Tool, ProposalID: c.ProposalID, QuestionID: c.QuestionID, OtherRunID: c.ChildID, ScriptID: c.ScriptID}
+// AnswersRepeat reports whether the same request, made again, means this call. An agent repeats a request to poll,
+// or because the reply was lost, so an action, a question, a script or a child stands until the agent names it as the one to redo.
+// Once it has asked for another action, the repeat is a new one: it may be putting back what that changed.
+// That is not so of a question, of a mail, or of an action that was rejected or may have happened.
+func (c *Call) AnswersRepeat(redo CallID, actedSince bool) bool {
+	switch {
+	case c.Status == CallUnknown, !c.Status.Finished() && c.ProposalID == "":
+		return true
+	case actedSince && c.QuestionID == "" && c.Tool != ToolMailSend && (c.Error == nil || c.Error.Code != CodeRejected):
+		return false
+	case !c.Status.Finished():
+		return true
+	}
+	return c.ID != redo && (c.ProposalID != "" || c.QuestionID != "" || c.ChildID != "" || c.Tool == ToolRunScript)
 }

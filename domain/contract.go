@@ -1,8 +1,13 @@
 package domain
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/countersign/countersign/domain/internal/list"
 )
 
 // ContractVersion is the version of the contract's fields and their meaning.
@@ -102,4 +107,106 @@ type Contract struct {
 	ProposesAgain ProposalID `json:"proposes_again,omitempty" doc:"The proposal that was not carried out, and that the run's one call proposes again."`
 	SingleCall    bool       `json:"single_call,omitempty" doc:"The run was started for one call, and ends with it."`
 	Trial         Trial      `json:"trial,omitzero" doc:"Set on the runs of an evaluation, and on their children."`
+}
+
+// MinContextTokens is the smallest window that can hold the agent's instructions and tools.
+const MinContextTokens = 2048
+
+// LongestWait is how long a proposal may stay open in a run of this risk.
+func (r Risk) LongestWait() Duration {
+	switch r {
+	case RiskHigh:
+		return Duration(Day)
+	case RiskNormal:
+		return Duration(30 * Day)
+	default:
+		return Duration(MaxDuration)
+	}
+}
+
+// CheckOneOf refuses a word that is not among those allowed.
+func CheckOneOf[Word ~string](field string, word Word, allowed ...Word) error {
+	if !slices.Contains(allowed, word) {
+		return Invalidf(field, "must be one of %v", allowed)
+	}
+	return nil
+}
+
+// DefaultTimeout is the default life of a run and of a proposal.
+const DefaultTimeout = Duration(7 * Day)
+
+// RunRequest starts a run. What it leaves out comes from its profile, and then from the defaults.
+type RunRequest struct {
+	WorkItemID      WorkItemID `json:"work_item_id"`
+	Revision        int        `json:"revision,omitempty" minimum:"1" doc:"Must be the newest, which is the default."`
+	Driver          Driver     `json:"driver" enum:"agent,external"`
+	ContractVersion int        `json:"contract_version,omitempty" doc:"The version that the caller expects. Default: the server's."`
+	RequestID       string     `json:"request_id,omitempty" doc:"The caller's own name for this request. Default: the run's id."`
+	CorrelationID   string     `json:"correlation_id,omitempty" doc:"Shared by related runs; a follow-up inherits it. Default: the request id."`
+	Profile         string     `json:"profile,omitempty"`
+	ProfileVersion  int        `json:"profile_version,omitempty" minimum:"1" doc:"One that has been admitted. Default: the current one."`
+	Tools           []ToolName `json:"tools,omitzero" doc:"Default: every tool that the caller may use, but for profile_propose."`
+	Budget          Budget     `json:"budget,omitzero"`
+	Timeout         Duration   `json:"timeout,omitempty" doc:"Default: 7d."`
+	Deadline        time.Time  `json:"deadline,omitzero"`
+	ApprovalTimeout Duration   `json:"approval_timeout,omitempty" doc:"How long a proposal stays open. Default: 7d. It is cut to 30d at normal risk, and 1d at high."`
+	SingleCall      bool       `json:"single_call,omitempty" doc:"An external run that takes one call, and ends by itself once that has an outcome."`
+	Conditions
+
+	// ProfileTools are those of the profile that has been applied.
+	ProfileTools []ToolName
+}
+
+// After keeps to microseconds, so that a time hashes the same once it has been stored.
+func After(now time.Time, span Duration) time.Time {
+	return now.Add(time.Duration(span)).Truncate(time.Microsecond)
+}
+
+// Escalation says what becomes of a child's call that needs the owner.
+type Escalation string
+
+// It reaches the inbox, or is denied unless a grant covers it.
+const (
+	EscalateToOwner Escalation = "inbox"
+	FailClosed      Escalation = "fail_closed"
+)
+
+// Settings returns what the run was admitted under.
+func (r Run) Settings() Defaults {
+	return Defaults{Tools: r.Tools, Budget: r.Contract.Budget, Timeout: r.Lifetime(), ApprovalTimeout: r.ApprovalTimeout, Conditions: r.Contract.Conditions}
+}
+
+// Request returns the request for a run of the built-in agent on these terms.
+func (d Defaults) Request() RunRequest {
+	return RunRequest{Driver: DriverAgent, Tools: d.Tools, Budget: d.Budget, Timeout: d.Timeout, ApprovalTimeout: d.ApprovalTimeout, Conditions: d.Conditions}
+}
+
+// Settings returns the parts of a request that a profile could also give.
+func (r RunRequest) Settings() Defaults {
+	return Defaults{Tools: r.Tools, Budget: r.Budget, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, Conditions: r.Conditions}
+}
+
+// Without leaves out each setting that is the same in the other terms. It compares their JSON, so no setting can be forgotten.
+func (d Defaults) Without(other Defaults) (rest Defaults) {
+	if maps.Equal(list.Set(d.Tools), list.Set(other.Tools)) && other.Tools != nil {
+		d.Tools = nil
+	}
+	ours, _ := json.Marshal(d) // Terms always encode, and so decode.
+	theirs, _ := json.Marshal(other)
+	_ = json.Unmarshal(differingJSON(ours, theirs), &rest)
+	return rest
+}
+
+func differingJSON(ours, theirs json.RawMessage) json.RawMessage {
+	var kept, same map[string]json.RawMessage
+	_, _ = json.Unmarshal(ours, &kept), json.Unmarshal(theirs, &same) // What is missing has no settings.
+	for name, value := range kept {
+		if bytes.Equal(value, same[name]) {
+			delete(kept, name)
+		} else if slices.Contains([]string{"budget", "models"}, name) {
+			kept[name] = differingJSON(value, same[name])
+		}
+	}
+	text, _ := json.Marshal(kept)
+	return text
 }

@@ -31,3 +31,22 @@ func TestBadDurationsAreRefused(t *testing.T) {
 		assert.Error(t, json.Unmarshal([]byte(text), new(domain.Duration)), text)
 	}
 }
+
+// FuzzDuration holds that a duration is in range, survives being written, and means what it means to Go.
+func FuzzDuration(f *testing.F) {
+	for _, seed := range []string{"90s", "7d", "1d 12H", "366d1ns", "0d5m", "1.5h", "10h0m0.5s", "-1s", "1µs"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var read, again domain.Duration
+		err := read.UnmarshalText([]byte(text))
+		if span, goErr := time.ParseDuration(text); goErr == nil && span > 0 && span <= domain.MaxDuration {
+			require.EqualValues(t, span, read)
+		}
+		if err == nil {
+			require.True(t, read > 0 && time.Duration(read) <= domain.MaxDuration)
+			require.NoError(t, again.UnmarshalText([]byte(read.String())))
+			require.Equal(t, read, again)
+		}
+	})
+}

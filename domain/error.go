@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -148,3 +149,22 @@ func CodeOf(err error) Code {
 	}
 	return AsError(err).Code
 }
+
+// Retryable reports whether the same work may succeed later.
+func (e *Error) Retryable() bool {
+	switch e.Code {
+	case CodeUnavailable, CodeBadReply, CodeDiskFull, CodeRateLimited, CodeConnectionNeeded, CodeLeaseLost, CodeInternal:
+		return true
+	default:
+		return false
+	}
+}
+
+// Waitable reports whether the fault passes with time alone, so that there is no limit to the tries.
+func (e *Error) Waitable() bool {
+	return !e.interrupted && (e.Code == CodeUnavailable || e.Code == CodeRateLimited || e.Code == CodeDiskFull)
+}
+
+// FirstError returns the first of the errors that is not nil. Go has made every check by the time that it is called,
+// so it is only for checks that change nothing and do not depend on one another.
+func FirstError(errs ...error) error { return cmp.Or(errs...) }

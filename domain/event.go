@@ -1,8 +1,12 @@
 package domain
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"time"
+
+	"github.com/gowebpki/jcs"
 )
 
 // EventType says what happened.
@@ -150,4 +154,58 @@ func (e Event) Detail() (EventContent, error) {
 		return content, nil
 	}
 	return content, json.Unmarshal(e.Content, &content)
+}
+
+// ContentHash binds canonical content to an event. The salt keeps erased content from being guessed.
+func ContentHash(salt string, canonical []byte) Digest {
+	return DigestOf(append([]byte(salt), canonical...))
+}
+
+// ContentGone reports whether the event was written with content that it no longer has.
+func (e Event) ContentGone() bool { return e.ContentHash != "" && e.Content == nil }
+
+// EvidenceFormat names the version of the bundle's layout.
+const EvidenceFormat = "countersign-evidence/1"
+
+// PublicKey is an Ed25519 public key in hex.
+type PublicKey string
+
+// Evidence is a run's whole ledger, signed by the server.
+type Evidence struct {
+	Format     string    `json:"format"`
+	RunID      RunID     `json:"run_id"`
+	Status     RunStatus `json:"status" doc:"The run's status when the bundle was made."`
+	ExportedAt time.Time `json:"exported_at"`
+	EventCount int       `json:"event_count"`
+	Head       Digest    `json:"head" doc:"The hash of the last event."`
+	Events     []Event   `json:"events" nullable:"false"`
+	PublicKey  PublicKey `json:"public_key"`
+	Signature  string    `json:"signature,omitempty" doc:"Ed25519, in hex, over the RFC 8785 JSON of the bundle without this field."`
+}
+
+// Digest is a SHA-256 hash in lower-case hex.
+type Digest string
+
+// DigestOf hashes bytes.
+func DigestOf(content []byte) Digest {
+	sum := sha256.Sum256(content)
+	return Digest(hex.EncodeToString(sum[:]))
+}
+
+// Canonical returns the RFC 8785 JSON of a value.
+func Canonical[T any](value T) (json.RawMessage, error) {
+	plain, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return jcs.Transform(plain)
+}
+
+// DigestOfJSON hashes the RFC 8785 JSON of a value.
+func DigestOfJSON[T any](value T) (Digest, error) {
+	canonical, err := Canonical(value)
+	if err != nil {
+		return "", err
+	}
+	return DigestOf(canonical), nil
 }

@@ -1,7 +1,7 @@
 package domain
 
 import (
-	"cmp"
+	"slices"
 	"time"
 )
 
@@ -28,8 +28,8 @@ const (
 	GrantVoid      GrantStatus = "void"
 )
 
-// Standing reports whether the grant covers calls, or would if it were reinstated.
-func (s GrantStatus) Standing() bool { return s == GrantActive || s == GrantSuspended }
+// InForce reports whether the grant covers calls, or would if it were reinstated.
+func (s GrantStatus) InForce() bool { return s == GrantActive || s == GrantSuspended }
 
 // Holder says whose runs a grant covers: HolderOwner, or the id of one agent token.
 type Holder string
@@ -86,46 +86,10 @@ type GrantFilter struct {
 	Tool   ToolName    `query:"tool"`
 }
 
-// Issue returns the grant that a request asks for, on a tool of this class. Its holder and target must be filled in.
-func (r GrantRequest) Issue(by Actor, class ToolClass, now time.Time) (Grant, error) {
-	if err := cmp.Or(by.requireOwner(), r.checkScope(), CheckLine("target", string(r.Target))); err != nil {
-		return Grant{}, err
-	}
-	condition, err := compileGrantCondition(r.Condition)
-	switch {
-	case !class.HasEffect():
-		return Grant{}, Invalidf("tool", "%s only reads, and needs no grant", r.Tool)
-	case !class.Grantable():
-		return Grant{}, Invalidf("tool", "%s is %s, so each call needs your own approval", r.Tool, class)
-	case err != nil:
-		return Grant{}, err
-	case class == ClassCodeExecution && len(condition.fields) == 0:
-		return Grant{}, Invalidf("condition", "must say something of the arguments, since %s runs code", r.Tool)
-	case r.MaxUses < 0:
-		return Grant{}, Invalidf("max_uses", "must be 1 or more")
-	case r.ExpiresIn <= 0:
-		return Grant{}, Invalidf("expires_in", "must be %s", DurationSyntax)
-	}
-	return Grant{GrantTerms: r.GrantTerms, Status: GrantActive, ExpiresAt: after(now, r.ExpiresIn), CreatedBy: by, CreatedAt: now}, nil
-}
-
-func (t GrantTerms) checkScope() error {
-	switch err := oneOf("scope", t.Scope, ScopeRun, ScopeWorkItem, ScopeStanding); {
-	case err != nil:
-		return err
-	case (t.Scope == ScopeRun) != (t.RunID != ""):
-		return Invalidf("run_id", "goes with the scope run, and only with it")
-	case (t.Scope == ScopeWorkItem) != (t.WorkItemID != ""):
-		return Invalidf("work_item_id", "goes with the scope work_item, and only with it")
-	default:
-		return nil
-	}
-}
-
 // StatusAt returns where the grant stands at a time.
 func (g Grant) StatusAt(now time.Time) GrantStatus {
 	switch {
-	case !g.Status.Standing():
+	case !g.Status.InForce():
 		return g.Status
 	case !now.Before(g.ExpiresAt):
 		return GrantExpired
@@ -138,8 +102,8 @@ func (g Grant) StatusAt(now time.Time) GrantStatus {
 
 // Revoke ends a grant, and with it the cover of whatever has not been claimed. Revoking again is harmless.
 func (g *Grant) Revoke(by Actor, now time.Time) error {
-	err := by.requireOwner()
-	if err == nil && g.Status.Standing() {
+	err := by.RequireOwner()
+	if err == nil && g.Status.InForce() {
 		g.Status, g.EndedBy, g.EndedAt = GrantRevoked, &by, now
 	}
 	return err
@@ -147,7 +111,7 @@ func (g *Grant) Revoke(by Actor, now time.Time) error {
 
 // Reinstate lets a suspended grant cover calls again. Its status must be as it stands now.
 func (g *Grant) Reinstate(by Actor) error {
-	if err := by.requireOwner(); err != nil {
+	if err := by.RequireOwner(); err != nil {
 		return err
 	}
 	if g.Status != GrantSuspended {
@@ -159,7 +123,38 @@ func (g *Grant) Reinstate(by Actor) error {
 
 // Void ends a grant whose tool has changed.
 func (g *Grant) Void(now time.Time) {
-	if g.Status.Standing() {
-		g.Status, g.EndedBy, g.EndedAt = GrantVoid, new(system), now
+	if g.Status.InForce() {
+		g.Status, g.EndedBy, g.EndedAt = GrantVoid, new(System), now
 	}
+}
+
+// GrantPreview is what a grant would have done, had it been there all along and had no limit.
+type GrantPreview struct {
+	Grant       Grant          `json:"grant" doc:"As it would be saved, with no id."`
+	Examined    int            `json:"examined" doc:"How many of the tool's latest proposals were tried."`
+	Covered     []PastProposal `json:"covered" nullable:"false" doc:"Newest first."`
+	HeldBack    int            `json:"held_back,omitempty" doc:"How many more fit its terms, but would have waited because of what their writer had read, or for a recipient that was only mentioned."`
+	MustBeEmpty []string       `json:"must_be_empty" nullable:"false" doc:"The recipient fields of which the condition says nothing."`
+}
+
+// PastProposal is a proposal in brief.
+type PastProposal struct {
+	ID        ProposalID     `json:"id"`
+	RunID     RunID          `json:"run_id"`
+	Effect    string         `json:"effect"`
+	Status    ProposalStatus `json:"status"`
+	CreatedAt time.Time      `json:"created_at"`
+}
+
+// UnflaggedRecipients returns the recipients that have no warning.
+func (p *Proposal) UnflaggedRecipients() []string {
+	return slices.DeleteFunc(slices.Clone(p.Recipients), p.Provenance.flags)
+}
+
+// RequireSuggestible refuses a proposal for whose like no grant is suggested.
+func (p *Proposal) RequireSuggestible() error {
+	if len(p.Recipients) > 0 && len(p.UnflaggedRecipients()) == 0 || p.Provenance.buildsOnLink() {
+		return Errorf(CodeWrongState, "no grant is suggested for an address that has a warning; if you trust it, write the grant yourself")
+	}
+	return p.RequireGrantableKind()
 }

@@ -4,24 +4,24 @@ import (
 	"slices"
 )
 
-// Matter says what waits for the owner.
-type Matter string
+// InboxKind says what waits for the owner.
+type InboxKind string
 
 // The things that can be in the inbox.
 const (
-	MatterConnection Matter = "connection"
-	MatterUnknown    Matter = "unknown"
-	MatterNotDone    Matter = "not_done"
-	MatterStranded   Matter = "stranded"
-	MatterApproval   Matter = "approval"
-	MatterQuestion   Matter = "question"
-	MatterPause      Matter = "pause"
-	MatterDelay      Matter = "delay"
+	InboxConnection InboxKind = "connection"
+	InboxUnknown    InboxKind = "unknown"
+	InboxNotDone    InboxKind = "not_done"
+	InboxStranded   InboxKind = "stranded"
+	InboxApproval   InboxKind = "approval"
+	InboxQuestion   InboxKind = "question"
+	InboxPause      InboxKind = "pause"
+	InboxDelay      InboxKind = "delay"
 )
 
 // InboxItem is one thing that waits for the owner. A connection has no run.
 type InboxItem struct {
-	Matter Matter
+	Kind InboxKind
 	// ID is that of the proposal, the question or the run.
 	ID     string
 	RunID  RunID
@@ -37,7 +37,7 @@ type InboxItem struct {
 
 // InboxEntry is an item of the inbox as the API lists it. It has the one record that its kind is about.
 type InboxEntry struct {
-	Kind       Matter      `json:"kind" enum:"connection,unknown,not_done,stranded,approval,question,pause,delay"`
+	Kind       InboxKind   `json:"kind" enum:"connection,unknown,not_done,stranded,approval,question,pause,delay"`
 	ID         string      `json:"id" doc:"That of the proposal, the question, the run or the connection."`
 	RunID      RunID       `json:"run_id" doc:"Empty for a connection."`
 	RootID     RunID       `json:"root_id,omitempty"`
@@ -73,18 +73,18 @@ func GroupByRoot(items []InboxItem) (groups []InboxGroup) {
 			groups = append(groups, InboxGroup{Root: item.RootID})
 		}
 		group := &groups[len(groups)-1]
-		if !slices.ContainsFunc(group.Items, func(other InboxItem) bool { return other.Matter == item.Matter }) {
+		if !slices.ContainsFunc(group.Items, func(other InboxItem) bool { return other.Kind == item.Kind }) {
 			group.Total += item.Alike
 		}
-		if group.Items = append(group.Items, item); item.Matter == MatterApproval {
+		if group.Items = append(group.Items, item); item.Kind == InboxApproval {
 			group.Approvals = item.Alike
 		}
 	}
 	return groups
 }
 
-// Moment is a step with what was said or done in it.
-type Moment struct {
+// TimelineStep is a step with what was said or done in it.
+type TimelineStep struct {
 	Step
 	Call *Call
 	// Said is the model's reply, in a model step.

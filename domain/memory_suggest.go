@@ -20,8 +20,8 @@ type MemorySuggestion struct {
 	Request MemoryRequest `json:"request" doc:"Its text is empty if no wording changed."`
 }
 
-// Teaches reports whether the proposal is an edit from which a preference could be learnt.
-func (p Proposal) Teaches() bool { return p.Replaces != "" && p.Tool != ToolMemoryWrite }
+// CanSuggestMemory reports whether the proposal is an edit from which a preference could be learnt.
+func (p Proposal) CanSuggestMemory() bool { return p.Replaces != "" && p.Tool != ToolMemoryWrite }
 
 // addressLike is generous. An entry vouches for the addresses and links in it, so none is suggested, least of all one that was struck out.
 var addressLike = regexp.MustCompile(`@|://|mailto:|[\pL\pN]\.[\pL\pN]`)
@@ -59,7 +59,7 @@ func rewordings(old, edited Action) []Rewording {
 	var fields []string
 	texts := map[string][2]string{}
 	for side, action := range []Action{old, edited} {
-		_ = eachString(action.Arguments, func(field, text string) error { // They were read when the call was made.
+		_ = EachString(action.Arguments, func(field, text string) error { // They were read when the call was made.
 			pair, seen := texts[field]
 			if !seen {
 				fields = append(fields, field)

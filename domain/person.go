@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // Windows and small containers have no zones of their own.
+
+	"github.com/countersign/countersign/domain/internal/list"
 )
 
 // Role says what a person may do in their tenant.
@@ -28,14 +30,14 @@ const (
 // Roles lists the roles.
 var Roles = []Role{RoleAdmin, RoleOwner, RoleApprover, RoleViewer}
 
-// Owns reports whether the role has work of its own.
-func (r Role) Owns() bool { return r == RoleAdmin || r == RoleOwner }
+// HasOwnWork reports whether the role has work of its own.
+func (r Role) HasOwnWork() bool { return r == RoleAdmin || r == RoleOwner }
 
 // Approves reports whether the role can be asked to decide other people's proposals.
 func (r Role) Approves() bool { return r == RoleAdmin || r == RoleApprover }
 
-// Oversees reports whether the role reads the whole tenant's runs, and its audit trail.
-func (r Role) Oversees() bool { return r.Approves() || r == RoleViewer }
+// ReadsTenant reports whether the role reads the whole tenant's runs, and its audit trail.
+func (r Role) ReadsTenant() bool { return r.Approves() || r == RoleViewer }
 
 // Person is a member of a tenant. One who is removed stays on record, and their name is not given out again.
 type Person struct {
@@ -69,8 +71,8 @@ func (p Person) Zone() *time.Location {
 	return zone
 }
 
-// Works reports whether the person can have open runs, grants and agents.
-func (p Person) Works() bool { return p.Role.Owns() && !p.Removed() }
+// HasOwnWork reports whether the person can have open runs, grants and agents.
+func (p Person) HasOwnWork() bool { return p.Role.HasOwnWork() && !p.Removed() }
 
 // Removed reports whether the person has left the tenant.
 func (p Person) Removed() bool { return !p.RemovedAt.IsZero() }
@@ -105,13 +107,13 @@ func (c PersonChange) Personal() bool { return c.Email == nil && c.Role == "" &&
 
 // Person returns the person that the request describes.
 func (r PersonRequest) Person(tenant TenantID) (Person, error) {
-	person := Person{TenantID: tenant, Name: Handle(r.Name), Role: RoleOwner}
+	person := Person{TenantID: tenant, Name: NormalName(r.Name), Role: RoleOwner}
 	err := person.Change(PersonChange{Email: &r.Email, Role: r.Role, MaySend: &r.MaySend})
-	return person, cmp.Or(Require("name", person.Name, CheckName), err)
+	return person, FirstError(Require("name", person.Name, CheckName), err)
 }
 
-// Handle returns the one spelling of a name or an address, so that two people cannot differ by letter case alone.
-func Handle[Name ~string](typed Name) Name {
+// NormalName returns the one spelling of a name or an address, so that two people cannot differ by letter case alone.
+func NormalName[Name ~string](typed Name) Name {
 	return Name(strings.ToLower(strings.TrimSpace(string(typed))))
 }
 
@@ -130,8 +132,8 @@ func (p *Person) Change(change PersonChange) error {
 	if p.Removed() {
 		return Errorf(CodeWrongState, "%s has been removed", p.Name)
 	}
-	if change.Was != "" && change.Was != p.Standing() {
-		return Errorf(CodeWrongState, "someone has changed this since you opened it, so nothing was saved; now %s", p.Standing())
+	if change.Was != "" && change.Was != p.Summary() {
+		return Errorf(CodeWrongState, "someone has changed this since you opened it, so nothing was saved; now %s", p.Summary())
 	}
 	if change.TimeZone != nil {
 		p.TimeZone = strings.TrimSpace(*change.TimeZone)
@@ -140,23 +142,147 @@ func (p *Person) Change(change PersonChange) error {
 		}
 	}
 	if change.Email != nil {
-		p.Email = Handle(*change.Email)
+		p.Email = NormalName(*change.Email)
 	}
 	if change.MaySend != nil {
 		p.MaySend = *change.MaySend
 	}
 	p.Role = cmp.Or(change.Role, p.Role)
-	if p.Email != "" && (CheckLine("email", p.Email) != nil || strings.ContainsAny(p.Email, " <>,") || !deliverable(p.Email)) {
+	if p.Email != "" && (CheckLine("email", p.Email) != nil || strings.ContainsAny(p.Email, " <>,") || !Deliverable(p.Email)) {
 		return Invalidf("email", "must be one address, such as ada@example.org")
 	}
-	return oneOf("role", p.Role, Roles...)
+	return CheckOneOf("role", p.Role, Roles...)
 }
 
-// Standing is what the audit trail says of a person.
-func (p Person) Standing() string {
+// Summary is what the audit trail says of a person.
+func (p Person) Summary() string {
 	parts := []string{p.Name + " is " + string(p.Role), "may not send", p.Email}
 	if p.MaySend {
 		parts[1] = "may send"
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+// TenantName is what people, and the config, call a tenant. It never changes.
+type TenantName string
+
+// FirstTenant is the server's own. Its admins make the others.
+const FirstTenant TenantName = "default"
+
+// Tenant is an organisation. Nothing is shared between two.
+type Tenant struct {
+	ID        TenantID   `json:"id"`
+	Name      TenantName `json:"name"`
+	CreatedAt time.Time  `json:"created_at"`
+}
+
+// TenantRequest makes a tenant with its first admin.
+type TenantRequest struct {
+	Name  TenantName    `json:"name"`
+	Admin PersonRequest `json:"admin" doc:"The role is admin, whatever is given."`
+}
+
+// NewTenant is a tenant that has just been made.
+type NewTenant struct {
+	Tenant
+	Admin NewPerson `json:"admin"`
+}
+
+// TenantList is the tenants to which an entry of the config belongs. With none named, that is the first.
+type TenantList []TenantName
+
+// Has reports whether a tenant is one of them.
+func (a TenantList) Has(tenant TenantName) bool {
+	return slices.ContainsFunc(list.Or(a, TenantList{FirstTenant}), func(name TenantName) bool { return NormalName(name) == tenant })
+}
+
+// Check refuses a list that could be meant as nobody or as everybody, and a name that no tenant can have.
+func (a TenantList) Check(field string) error {
+	if a != nil && len(a) == 0 {
+		return Invalidf(field, "must not be empty; leave it out for the first tenant alone")
+	}
+	for _, name := range a {
+		if err := Require(field, string(NormalName(name)), CheckName); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Issuer is the address by which an OpenID Connect provider names itself.
+type Issuer string
+
+// Identity is who a provider says that someone is.
+type Identity struct {
+	Issuer Issuer
+	// Subject is the provider's own id for them, which it never gives to another.
+	Subject string
+	// Email is empty unless the provider vouches for it.
+	Email string
+}
+
+// ImpactQuery names a change that is being considered.
+type ImpactQuery struct {
+	Of        string   `query:"of" required:"true" enum:"policy,removal,change,connection" doc:"Other rules, removing or changing a person, or connecting another Gmail account."`
+	Person    PersonID `query:"person" doc:"For a removal or a change: the person's id or name."`
+	Role      Role     `query:"role" doc:"For a change: their new role."`
+	NoSending bool     `query:"no_sending" doc:"For a change: they lose the right to send."`
+}
+
+// The changes whose impact can be asked for.
+const (
+	ImpactOfPolicy     = "policy"
+	ImpactOfRemoval    = "removal"
+	ImpactOfChange     = "change"
+	ImpactOfConnection = "connection"
+)
+
+// Impact is what a change would do to the actions that are waiting.
+type Impact struct {
+	Voids   int      `json:"voids" doc:"How many would become void."`
+	Strands int      `json:"strands" doc:"How many more would lack an approver that they need."`
+	Unmet   []string `json:"unmet" nullable:"false" doc:"Who is asked for by each approval rule that someone's actions could then no longer meet."`
+}
+
+// None reports whether the change would touch no action, now or later.
+func (i Impact) None() bool { return i.Voids+i.Strands+len(i.Unmet) == 0 }
+
+// Meetable reports whether enough of these people could approve an action of this owner.
+func (q Quorum) Meetable(people []Person, owner Owner) bool {
+	var all []Decision
+	for _, person := range people {
+		if !person.Removed() {
+			all = append(all, Decision{By: person.actorFor(owner)})
+		}
+	}
+	return len(q.Lacking(all)) == 0
+}
+
+// MeetableByAnyone reports whether the actions of at least one of these people could get the approvals.
+func (q Quorum) MeetableByAnyone(people []Person) bool {
+	return slices.ContainsFunc(people, func(owner Person) bool { return owner.HasOwnWork() && q.Meetable(people, owner.Owner()) })
+}
+
+// PersonImpact works out what a change to one of a tenant's people would do to its unclaimed proposals, and to later ones.
+func PersonImpact(changed Person, people []Person, policy Policy, unclaimed []Proposal) Impact {
+	impact := Impact{Unmet: []string{}}
+	rest := append(slices.DeleteFunc(slices.Clone(people), func(person Person) bool { return person.ID == changed.ID }), changed)
+	lost := func(quorum Quorum, owner Owner) bool {
+		return quorum.Meetable(people, owner) && !quorum.Meetable(rest, owner)
+	}
+	for _, proposal := range unclaimed {
+		barred := !changed.HasOwnWork() || !changed.MaySend && proposal.Tool == ToolMailSend
+		if proposal.Owner.PersonID == changed.ID && barred || proposal.LosesApprovalOf(changed) {
+			impact.Voids++
+		} else if proposal.Status == ProposalPending && lost(proposal.Verdict.Quorum, proposal.Owner) {
+			impact.Strands++
+		}
+	}
+	for _, rule := range slices.Concat(policy.Approvals, policy.Tenant.Approvals) {
+		quorum := Quorum{rule.Approvers}
+		if slices.ContainsFunc(rest, func(owner Person) bool { return owner.HasOwnWork() && lost(quorum, owner.Owner()) }) {
+			impact.Unmet = append(impact.Unmet, quorum.String())
+		}
+	}
+	return impact
 }

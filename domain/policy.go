@@ -1,17 +1,11 @@
 package domain
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-// Bounds on the recipients of one action. The ceiling is Gmail's.
-const (
-	DefaultMaxRecipients = 20
-	MaxRecipients        = 500
+	"github.com/countersign/countersign/domain/internal/list"
 )
 
 // Policy is one version of the rules that a tenant is under. An action must pass both sets.
@@ -25,13 +19,6 @@ type Policy struct {
 type PolicyRequest struct {
 	Assurance Rules `json:"assurance" doc:"As in the config."`
 	Replaces  int   `json:"replaces,omitempty" doc:"The version that the caller last read. If there is a newer one, the request is refused."`
-}
-
-// Normal is Rules.Normal, but leaves the number of recipients to the server unless one is given.
-func (r PolicyRequest) Normal(tools []ToolName) (Rules, error) {
-	rules, err := r.Assurance.Normal(tools)
-	rules.MaxRecipients = r.Assurance.MaxRecipients
-	return rules, err
 }
 
 // Rules are settings for Assurance.
@@ -76,62 +63,115 @@ type Rule struct {
 	Message string     `json:"message,omitempty"`
 }
 
-var domainPattern = regexp.MustCompile(`^(\*\.)?[^\s@*,;/.]+(\.[^\s@*,;/.]+)+$`)
-
-// Normal checks the rules and returns them in one spelling, so that a new spelling is not a new policy.
-func (r Rules) Normal(tools []ToolName) (Rules, error) {
-	normal := Rules{MaxRecipients: cmp.Or(r.MaxRecipients, DefaultMaxRecipients), ProhibitedMemory: r.ProhibitedMemory}
-	if err := checkProhibitions(r.ProhibitedMemory); err != nil {
-		return Rules{}, err
-	}
-	if normal.MaxRecipients < 1 || normal.MaxRecipients > MaxRecipients {
-		return Rules{}, Invalidf("assurance.max_recipients", "must be from 1 to %d", MaxRecipients)
-	}
-	for i, spelling := range r.AllowedDomains {
-		name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(spelling), "@"))
-		if !domainPattern.MatchString(name) {
-			return Rules{}, Invalidf(fmt.Sprintf("assurance.allowed_domains[%d]", i), "%q is not a domain such as example.org or *.example.org", spelling)
-		}
-		normal.AllowedDomains = append(normal.AllowedDomains, name)
-	}
-	slices.Sort(normal.AllowedDomains)
-	for i, rule := range r.Custom {
-		rule.Subject = cmp.Or(rule.Subject, SubjectAction)
-		if err := rule.check(fmt.Sprintf("assurance.rules[%d]", i), normal.Custom, tools); err != nil {
-			return Rules{}, err
-		}
-		normal.Custom = append(normal.Custom, rule)
-	}
-	for i, typed := range r.Approvals {
-		rule, err := typed.normal(fmt.Sprintf("assurance.approvals[%d]", i), tools)
-		if err != nil {
-			return Rules{}, err
-		}
-		normal.Approvals = append(normal.Approvals, rule)
-	}
-	return normal, nil
+// Prohibition is text that must never be kept as memory.
+type Prohibition struct {
+	// Name is what a refusal says in place of the text.
+	Name string `json:"name"`
+	// Pattern is a regular expression. Letter case is ignored.
+	Pattern string `json:"pattern"`
 }
 
-func (r Rule) check(field string, earlier []Rule, tools []ToolName) error {
-	if err := cmp.Or(Require(field+".name", r.Name, CheckLine), Require(field+".require", r.Require, CheckText)); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(earlier, func(other Rule) bool { return other.Name == r.Name }) {
-		return Invalidf(field+".name", "%q is the name of an earlier rule", r.Name)
-	}
-	if r.Subject != SubjectAction && r.Subject != SubjectRun {
-		return Invalidf(field+".subject", "must be action or run")
-	}
-	if r.Subject == SubjectRun && len(r.Tools) > 0 {
-		return Invalidf(field+".tools", "a rule on the run judges no tool")
-	}
-	for _, tool := range r.Tools {
-		if !slices.Contains(tools, tool) {
-			return UnknownTool(field+".tools", tool, tools)
+// ApprovalRule says who must approve some actions. One that names no tool and no class is for all of them.
+type ApprovalRule struct {
+	Tools     []ToolName  `json:"tools,omitempty"`
+	Classes   []ToolClass `json:"classes,omitempty"`
+	Approvers `yaml:",inline"`
+}
+
+// Approvers are the people of whom some must say yes.
+type Approvers struct {
+	Roles  []Role   `json:"roles,omitempty" enum:"owner,approver,admin" doc:"owner is the run's own. The others are anyone else with that role; an admin is also an approver. With no people either: owner and approver."`
+	People []string `json:"people,omitempty" doc:"By name. To decide another's proposal, they must be approvers or admins."`
+	Count  int      `json:"count,omitempty" doc:"How many different people. Default: 1."`
+}
+
+// Quorum is every group from which a proposal needs approval. With none, it needs its owner's.
+type Quorum []Approvers
+
+// OwnerAlone is who approves an action that no rule is for.
+var OwnerAlone = Approvers{Roles: []Role{RoleOwner}, Count: 1}
+
+func (a Approvers) admit(by Actor) bool {
+	return by.Kind.CanDecide() && (slices.Contains(a.Roles, Role(by.Kind)) || slices.Contains(a.People, by.Name) ||
+		by.Kind == ActorAdmin && slices.Contains(a.Roles, RoleApprover))
+}
+
+// Lacking returns the groups that these people leave short, each with how many more it needs.
+func (q Quorum) Lacking(approvals []Decision) (lacking Quorum) {
+	for _, group := range list.Or(q, Quorum{OwnerAlone}) {
+		counted := map[PersonID]bool{}
+		for _, approval := range approvals {
+			if group.admit(approval.By) {
+				counted[approval.By.PersonID] = true
+			}
+		}
+		if group.Count -= len(counted); group.Count > 0 {
+			lacking = append(lacking, group)
 		}
 	}
-	if _, err := r.compile(); err != nil {
-		return Invalidf(field+".require", "rule %q does not compile: %v", r.Name, err)
+	return lacking
+}
+
+// Admits reports whether this person is in any of the groups.
+func (q Quorum) Admits(by Actor) bool {
+	return slices.ContainsFunc(list.Or(q, Quorum{OwnerAlone}), func(group Approvers) bool { return group.admit(by) })
+}
+
+// MetBy reports whether one person's yes is enough. A grant is no more than its owner's yes.
+func (q Quorum) MetBy(by Actor) bool {
+	if by.Kind == ActorGrant {
+		by.Kind = ActorOwner
 	}
-	return nil
+	return len(q.Lacking([]Decision{{By: by}})) == 0
+}
+
+var approverWords = map[Role]string{RoleOwner: "the run's owner", RoleApprover: "an approver", RoleAdmin: "an admin"}
+
+// String says who is wanted, as in "2 different people, each an approver or the run's owner".
+func (q Quorum) String() string {
+	var groups []string
+	for _, group := range list.Or(q, Quorum{OwnerAlone}) {
+		var who []string
+		for _, role := range group.Roles {
+			who = append(who, approverWords[role])
+		}
+		words := strings.Join(append(who, group.People...), " or ")
+		if group.Count > 1 {
+			words = fmt.Sprintf("%d different people, each %s", group.Count, words)
+		}
+		groups = append(groups, words)
+	}
+	return strings.Join(groups, "; and ")
+}
+
+// Lacking returns who must still approve a pending proposal.
+func (p *Proposal) Lacking() Quorum { return p.Verdict.Quorum.Lacking(p.Approvals) }
+
+// LackingAfter returns who would still have to approve once this person had.
+func (p *Proposal) LackingAfter(by Actor) Quorum {
+	return p.Verdict.Quorum.Lacking(append(slices.Clone(p.Approvals), Decision{By: by}))
+}
+
+// ApprovedBy reports whether this person's yes is on the proposal.
+func (p *Proposal) ApprovedBy(person PersonID) bool {
+	return slices.ContainsFunc(p.Approvals, func(approval Decision) bool { return approval.By.PersonID == person })
+}
+
+// Awaits reports whether this person's yes would bring the proposal closer.
+func (p *Proposal) Awaits(by Actor) bool {
+	return p.Status == ProposalPending && !p.ApprovedBy(by.PersonID) && p.Lacking().Admits(by)
+}
+
+// actorFor returns the person as a decision on this owner's proposal would name them.
+func (p Person) actorFor(owner Owner) Actor {
+	return Caller{Token: Token{Owner: p.Owner(), Role: TokenPersonal}, Person: p}.ActorFor(owner)
+}
+
+// LosesApprovalOf reports whether the person said yes in a role that they no longer have.
+func (p *Proposal) LosesApprovalOf(person Person) bool {
+	now := person.actorFor(p.Owner)
+	return slices.ContainsFunc(p.Approvals, func(approval Decision) bool {
+		lost := func(group Approvers) bool { return group.admit(approval.By) && (person.Removed() || !group.admit(now)) }
+		return approval.By.PersonID == person.ID && slices.ContainsFunc(p.Verdict.Quorum, lost)
+	})
 }

@@ -44,27 +44,6 @@ func CheckProfileName(field, name string) error {
 	return nil
 }
 
-// Check refuses a profile that could start no run. Its functions are the script package's to check.
-func (r ProfileRequest) Check(offer Offer) error {
-	_, toolsErr := offer.Narrow(Caller{Token: Token{Role: TokenPersonal}}, r.Defaults.Tools)
-	return cmp.Or(CheckProfileName("name", r.Name), CheckText("instructions", r.Instructions), CheckText("functions", r.Functions), toolsErr, r.Defaults.Check())
-}
-
-// Apply fills what a request leaves out, and notes the version that did so.
-func (p Profile) Apply(r RunRequest) RunRequest {
-	if r.Risk == RiskHigh { // An inherited standard policy would clash with it.
-		r.ApprovalPolicy = cmp.Or(r.ApprovalPolicy, ApprovalStrict)
-	}
-	r.ProfileVersion, r.Conditions = p.Version, r.or(p.Defaults.Conditions)
-	r.profileTools = p.Defaults.Tools
-	r.Tools, r.Budget = orList(r.Tools, p.Defaults.Tools), r.Budget.Or(p.Defaults.Budget)
-	r.ApprovalTimeout = cmp.Or(r.ApprovalTimeout, p.Defaults.ApprovalTimeout)
-	if r.Deadline.IsZero() {
-		r.Timeout = cmp.Or(r.Timeout, p.Defaults.Timeout)
-	}
-	return r
-}
-
 // savedName finds a def with its parameters and the first line of its docstring, or the name of a constant.
 var savedName = regexp.MustCompile(`(?m)^(?:def +(\w+ *\((?s:.*?)\)) *:(?:\s*(?:"""|''')\s*(.*?) *(?:"""|'''|$))?|(\w+) *=)`)
 
@@ -79,3 +58,138 @@ func (p Profile) Briefing(tools []ToolName) string {
 	}
 	return text
 }
+
+// AdmissionKind says how a version of a profile became the current one.
+type AdmissionKind string
+
+// The owner saved it, approved its proposal, or went back to it.
+const (
+	AdmissionSaved      AdmissionKind = "saved"
+	AdmissionApproved   AdmissionKind = "approved"
+	AdmissionRolledBack AdmissionKind = "rolled_back"
+)
+
+// Admission is the owner's decision to make a version current. A profile's last one is in force.
+type Admission struct {
+	ProfileVersion
+	Number     int           `json:"number"`
+	Kind       AdmissionKind `json:"kind" enum:"saved,approved,rolled_back"`
+	Replaces   int           `json:"replaces,omitempty" doc:"The version that was current before."`
+	ProposalID ProposalID    `json:"proposal_id,omitempty"`
+	By         Actor         `json:"by"`
+	At         time.Time     `json:"at"`
+}
+
+// Admissions are one profile's, oldest first.
+type Admissions []Admission
+
+// Current returns the version in force, or 0 if there is none.
+func (a Admissions) Current() int {
+	if len(a) == 0 {
+		return 0
+	}
+	return a[len(a)-1].Version
+}
+
+// Next completes a new admission, which only a person can make.
+func (a Admissions) Next(next Admission, now time.Time) (Admission, error) {
+	next.Number, next.Replaces, next.At = len(a)+1, a.Current(), now
+	return next, next.By.RequireOwner()
+}
+
+// RollbackRequest makes an earlier version current again.
+type RollbackRequest struct {
+	Version int `json:"version,omitempty" minimum:"1" doc:"Default: the one that the current version replaced."`
+}
+
+// Rollback returns the version to go back to. A second step goes further back, and not to what the first took out.
+func (a Admissions) Rollback(request RollbackRequest) (int, error) {
+	first := slices.IndexFunc(a, func(admission Admission) bool { return admission.Version == cmp.Or(request.Version, a.Current()) })
+	switch {
+	case first < 0:
+		return 0, Invalidf("version", "version %d has never been admitted", request.Version)
+	case request.Version == a.Current():
+		return 0, Errorf(CodeWrongState, "version %d is already the current one", request.Version)
+	case request.Version == 0 && a[first].Replaces == 0:
+		return 0, Errorf(CodeWrongState, "no version came before version %d", a.Current())
+	default:
+		return cmp.Or(request.Version, a[first].Replaces), nil
+	}
+}
+
+// ForRerun returns the version under which a run of this version is run again: the same, unless a rollback has withdrawn it.
+func (a Admissions) ForRerun(version int) int {
+	var standing []int
+	for _, admission := range a {
+		if admission.Kind == AdmissionRolledBack {
+			standing = slices.DeleteFunc(standing, func(kept int) bool { return kept == admission.Replaces })
+			if at := slices.Index(standing, admission.Version); at >= 0 {
+				standing = standing[:at]
+			}
+		}
+		standing = append(standing, admission.Version)
+	}
+	if slices.Contains(standing, version) {
+		return version
+	}
+	return a.Current()
+}
+
+// ProfileChange asks for a profile's next version. What it leaves out keeps its current value.
+type ProfileChange struct {
+	Name         string    `json:"name,omitempty"`
+	Instructions *string   `json:"instructions,omitempty"`
+	Functions    *string   `json:"functions,omitempty"`
+	Defaults     *Defaults `json:"defaults,omitempty" doc:"Replaces all of the defaults."`
+	Replaces     *int      `json:"replaces,omitempty" minimum:"0" doc:"The version that must still be current, or 0 for a new profile. Default: the current one."`
+}
+
+// On returns the change with nothing left out.
+func (c ProfileChange) On(current Profile) ProfileChange {
+	return ProfileChange{Name: c.Name, Instructions: cmp.Or(c.Instructions, &current.Instructions), Functions: cmp.Or(c.Functions, &current.Functions),
+		Defaults: cmp.Or(c.Defaults, &current.Defaults), Replaces: cmp.Or(c.Replaces, &current.Version)}
+}
+
+// Content returns the profile that the change spells out.
+func (c ProfileChange) Content() ProfileRequest {
+	c = c.On(Profile{})
+	return ProfileRequest{Name: c.Name, Instructions: *c.Instructions, Functions: *c.Functions, Defaults: *c.Defaults}
+}
+
+// Change returns the change that replaces everything with this content.
+func (r ProfileRequest) Change() ProfileChange {
+	return ProfileChange{Name: r.Name, Instructions: &r.Instructions, Functions: &r.Functions, Defaults: &r.Defaults}
+}
+
+// ProfileProposal is a person's proposal of a change.
+type ProfileProposal struct {
+	ProfileChange
+	Reason string `json:"reason,omitempty"`
+}
+
+// ProfileChoice names a candidate for a profile's next version, in one of three ways.
+type ProfileChoice struct {
+	ProposalID ProposalID      `json:"proposal_id,omitempty" doc:"A proposal of profile_propose."`
+	Stored     *ProfileVersion `json:"stored,omitempty"`
+	Profile    *ProfileRequest `json:"profile,omitempty"`
+}
+
+// ProfileDiff is what the owner sees before admitting a candidate.
+type ProfileDiff struct {
+	Candidate   ProfileRequest `json:"candidate"`
+	Replaces    int            `json:"replaces" doc:"The version that it is compared with, or 0 for a new profile."`
+	Current     int            `json:"current" doc:"If this is another, the proposal can no longer be admitted."`
+	Differences []Difference   `json:"differences" nullable:"false"`
+	Evaluation  *Evaluation    `json:"evaluation,omitempty" doc:"The latest of this very content against that version."`
+}
+
+// Difference is one field in which two versions of a profile differ, with the value that a run would get from each.
+type Difference struct {
+	Field   string `json:"field"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Loosens string `json:"loosens,omitempty" doc:"How the change gives a run more room, if it does."`
+}
+
+// Long reports whether the values are texts, best compared word by word.
+func (d Difference) Long() bool { return d.Field == "instructions" || d.Field == "functions" }

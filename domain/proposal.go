@@ -1,6 +1,9 @@
 package domain
 
 import (
+	"cmp"
+	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -83,4 +86,334 @@ type ProposalFilter struct {
 	Tool     ToolName       `query:"tool"`
 	GrantID  GrantID        `query:"grant_id"`
 	Status   ProposalStatus `query:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
+}
+
+// Decision is what a person said of a proposal, with which credential, and when.
+type Decision struct {
+	Outcome ProposalStatus `json:"outcome"`
+	Digest  Digest         `json:"digest"`
+	Reason  string         `json:"reason,omitempty"`
+	By      Actor          `json:"by"`
+	At      time.Time      `json:"at"`
+}
+
+// ApproveRequest says yes to one digest.
+type ApproveRequest struct {
+	Digest         Digest        `json:"digest" doc:"The digest of the proposal that was shown."`
+	Grant          *GrantRequest `json:"grant,omitempty" doc:"A grant to give with it, for later calls. Both are saved or neither."`
+	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if a restore brought back the proposal, or one that it is an edit of. It says that the warning of that was shown."`
+}
+
+// RejectRequest says no.
+type RejectRequest struct {
+	Reason string `json:"reason,omitempty" doc:"The driver reads this."`
+}
+
+// EditRequest replaces a proposal with one that has other arguments.
+type EditRequest struct {
+	Arguments json.RawMessage `json:"arguments" doc:"All of the arguments, not only those that change."`
+}
+
+// SettleRequest says what became of an action whose outcome is unknown.
+type SettleRequest struct {
+	Outcome ProposalStatus `json:"outcome" enum:"executed,failed"`
+}
+
+// NotFor is the refusal for someone who has no say in the proposal.
+func (p *Proposal) NotFor(verb string) error {
+	return Errorf(CodeForbidden, "it is not yours to %s: it needs %s", verb, p.Verdict.Quorum)
+}
+
+// Rejectable reports whether this person's no counts. The owner's always does.
+func (p *Proposal) Rejectable(by Actor) bool {
+	return by.Kind == ActorOwner || p.Verdict.Quorum.Admits(by)
+}
+
+// MaySettle reports whether this person can say what became of an action whose outcome is unknown.
+func (a Actor) MaySettle() bool { return a.Kind == ActorOwner || a.Kind == ActorAdmin }
+
+// RequireUnclaimed refuses a proposal that is too late to change, and says why.
+func (p *Proposal) RequireUnclaimed() error {
+	if p.Status.Unclaimed() {
+		return nil
+	}
+	return p.WrongState()
+}
+
+// WrongState is the refusal of a command that the proposal's status does not allow.
+func (p *Proposal) WrongState() *Error {
+	switch {
+	case p.ReplacedBy != "":
+		return Errorf(CodeWrongState, "the proposal is superseded by its edit %s", p.ReplacedBy)
+	case p.Error != nil:
+		return Errorf(CodeWrongState, "the proposal is %s: %s", p.Status, p.Error.Message)
+	default:
+		return Errorf(CodeWrongState, "the proposal is %s", p.Status)
+	}
+}
+
+// Claim is the one right to carry out a proposal. It outlives its holder's lease.
+type Claim struct {
+	Step  int       `json:"step"`
+	Fence int       `json:"fence"`
+	At    time.Time `json:"at"`
+	// Checkpoint tells the connector where to start looking for proof.
+	Checkpoint string `json:"checkpoint"`
+	// Looks counts the searches for proof.
+	Looks int `json:"looks"`
+	// Tries counts this claim and those before it, of which only an idempotent tool has any.
+	Tries int `json:"tries"`
+
+	// By, ReportBy and Reported are set if a caller holds the claim.
+	By       TokenID        `json:"by,omitempty"`
+	ReportBy time.Time      `json:"report_by,omitzero"`
+	Reported ProposalStatus `json:"reported,omitempty"`
+}
+
+// ReceiptSource says how an effect is known to have happened.
+type ReceiptSource string
+
+// The target answered the sender, a later look found the effect, or the caller or the owner said so.
+// Restored is a look after a restore, for an action whose claim the restore forgot.
+const (
+	ReceiptResponse   ReceiptSource = "response"
+	ReceiptReconciled ReceiptSource = "reconciled"
+	ReceiptCaller     ReceiptSource = "caller"
+	ReceiptOwner      ReceiptSource = "owner"
+	ReceiptRestored   ReceiptSource = "restored"
+)
+
+// Receipt is the proof of an effect.
+type Receipt struct {
+	Source    ReceiptSource   `json:"source" enum:"response,reconciled,caller,owner,restored"`
+	MessageID string          `json:"message_id,omitempty"`
+	ThreadID  string          `json:"thread_id,omitempty"`
+	Result    json.RawMessage `json:"result,omitempty" doc:"What the tool gave back."`
+	At        time.Time       `json:"at"`
+}
+
+// Claimed is what a caller gets, once, for an action that it must now carry out.
+type Claimed struct {
+	ProposalID ProposalID      `json:"proposal_id"`
+	Tool       ToolName        `json:"tool"`
+	Arguments  json.RawMessage `json:"arguments" doc:"As approved. The owner may have edited them."`
+	ReportBy   time.Time       `json:"report_by" doc:"With no report by then, the outcome is unknown. A later one still counts."`
+}
+
+// ReportRequest is a caller's word on an action that it claimed.
+type ReportRequest struct {
+	Outcome ProposalStatus  `json:"outcome" enum:"executed,failed" doc:"Say failed only if nothing happened. If you cannot tell, say nothing."`
+	Result  json.RawMessage `json:"result,omitempty" doc:"Any JSON."`
+}
+
+// transitions is the whole state machine. Executing and unknown go back to approved only when
+// the claim holder proves that it did not act. Failed goes to executed only on that holder's late receipt.
+// Approved goes back to pending when its grant ends, or at a restore. Unknown is claimed again only for an idempotent tool.
+var transitions = map[ProposalStatus][]ProposalStatus{
+	ProposalPending:   {ProposalApproved, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
+	ProposalApproved:  {ProposalExecuting, ProposalPending, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
+	ProposalExecuting: {ProposalExecuted, ProposalFailed, ProposalUnknown, ProposalApproved},
+	ProposalUnknown:   {ProposalExecuted, ProposalFailed, ProposalApproved, ProposalExecuting},
+	ProposalFailed:    {ProposalExecuted},
+}
+
+// CanBecome reports whether the state machine has this transition.
+func (s ProposalStatus) CanBecome(next ProposalStatus) bool {
+	return slices.Contains(transitions[s], next)
+}
+
+// Done is the result of a call whose action was carried out, and gave nothing back.
+type Done struct {
+	Receipt *Receipt `json:"receipt"`
+}
+
+// RequireNotDone refuses to propose an action again unless it was approved and is known not to have happened.
+func (p *Proposal) RequireNotDone() error {
+	approved := p.Decision != nil && p.Decision.Outcome == ProposalApproved
+	switch {
+	case p.Status == ProposalUnknown:
+		return Errorf(CodeWrongState, "it may have happened; if you have seen that it did not, settle it as failed first")
+	case p.Status != ProposalFailed && (p.Status != ProposalExpired || !approved):
+		return Errorf(CodeWrongState, "the proposal is %s; only one that failed, or expired after its approval, can be proposed again", p.Status)
+	case p.Executor == ExecutorCaller:
+		return Errorf(CodeWrongState, "the program that called %s carries it out, so that program must call it again", p.Tool)
+	case p.MayBeDone():
+		return Errorf(CodeRestored, "it may have been carried out in the time that a restore forgot, so it cannot be proposed again")
+	default:
+		return nil
+	}
+}
+
+// AgainCall returns the call that proposes the same action again. It needs an approval of its own.
+func (p *Proposal) AgainCall() CallRequest {
+	return CallRequest{Tool: p.Tool, Arguments: p.Arguments, Reason: "It proposes " + string(p.ID) + " again, which was not carried out."}
+}
+
+// RequireGrantableKind refuses a proposal if no grant could cover the like of it, whatever its arguments.
+func (p *Proposal) RequireGrantableKind() error {
+	switch {
+	case !p.Class.Grantable():
+		return Errorf(CodeWrongState, "no grant covers a tool of class %s", p.Class)
+	case !p.Verdict.Quorum.MetBy(Actor{Kind: ActorOwner}):
+		return Errorf(CodeWrongState, "no grant covers what needs %s", p.Verdict.Quorum)
+	default:
+		return nil
+	}
+}
+
+// Ungrantable says why no grant could cover the proposal, or returns "".
+func (p *Proposal) Ungrantable() string {
+	switch err := p.RequireGrantableKind(); {
+	case err != nil:
+		return AsError(err).Message
+	case p.Replaces != "":
+		return "no grant covers an edit"
+	case len(p.Warnings) > 0:
+		return "no grant covers a proposal with a warning"
+	default:
+		return ""
+	}
+}
+
+// ForgottenKeyWindow is how long after a restore a call's key may be the repeat of one that the restore forgot.
+const ForgottenKeyWindow = Duration(7 * Day)
+
+// Search is how far the look for a proposal at its target has come.
+type Search string
+
+// A proposal that was made after the restore has no search, since what it may repeat had another marker.
+const (
+	SearchUnderWay   Search = "under_way"
+	SearchFound      Search = "found"
+	SearchNoTrace    Search = "no_trace"
+	SearchImpossible Search = "impossible"
+)
+
+// Doubt says that an action may have been carried out in the time that a restore forgot.
+type Doubt struct {
+	RestoredAt time.Time    `json:"restored_at"`
+	Search     Search       `json:"search,omitempty" enum:"under_way,found,no_trace,impossible" doc:"Set if the proposal was unclaimed in the backup, and absent if it was made after the restore."`
+	Looks      int          `json:"looks,omitempty"`
+	Originals  []ProposalID `json:"originals,omitempty" doc:"The proposals that a restore brought back, of which this is an edit."`
+}
+
+// RestoredUnclaimed reports whether a restore brought the proposal back unclaimed, and nothing has claimed or found it since.
+func (p *Proposal) RestoredUnclaimed() bool {
+	return p.Doubt != nil && p.Doubt.Search != "" && p.Doubt.Search != SearchFound && p.Claim == nil
+}
+
+// Originals are the resurfaced proposals of which this one is an edit, or an edit's edit.
+func (p *Proposal) Originals() []ProposalID {
+	if p.Doubt == nil {
+		return nil
+	}
+	return p.Doubt.Originals
+}
+
+// MayBeDone reports whether the proposal, or one that it is an edit of, may have been carried out in the time that a restore forgot.
+func (p *Proposal) MayBeDone() bool {
+	return p.RestoredUnclaimed() || p.Claim == nil && len(p.Originals()) > 0
+}
+
+// SearchStart says where a search for the action must start: at its claim, or else when it was proposed.
+func (p *Proposal) SearchStart() (checkpoint string, at time.Time) {
+	if p.Claim == nil {
+		return "", p.CreatedAt
+	}
+	return p.Claim.Checkpoint, p.Claim.At
+}
+
+var doubtWords = map[Search]string{
+	"":               "It may repeat something that was done after the backup, of which there is no record now.",
+	SearchUnderWay:   "It may already have been carried out, edited or rejected. It is still being looked for at its target.",
+	SearchNoTrace:    "It may already have been carried out, edited or rejected. No trace of it was found at its target, which proves nothing.",
+	SearchImpossible: "It may already have been carried out, edited or rejected. Its target could not be searched, so check there.",
+	SearchFound:      "It was then found at its target.",
+}
+
+// Warning tells the owner what the restore means for the proposal.
+func (d *Doubt) Warning() Warning {
+	words := doubtWords[d.Search]
+	if d.Search == "" && len(d.Originals) > 0 {
+		words = "It is an edit of proposal " + string(d.Originals[0]) + ", which may already have been carried out."
+	}
+	return Warning{Code: WarnRestored, Message: "The records were restored from a backup at " + d.RestoredAt.Format(time.RFC3339) + ". " + words}
+}
+
+// Searchable reports whether a look at the target can show that the action happened.
+// Labels show it only against how they were at a claim, since the owner can set them by hand.
+func (p *Proposal) Searchable() bool {
+	return p.Recovery == RecoverByLooking && (p.Claim != nil || p.Tool != ToolMailLabel)
+}
+
+// SortAsAsked puts proposals in the order of their calls, run by run, so that a mail merge reads as its sheet does.
+func SortAsAsked(proposals []Proposal) {
+	first := map[RunID]int{}
+	for i, proposal := range slices.Backward(proposals) {
+		first[proposal.RunID] = i
+	}
+	slices.SortStableFunc(proposals, func(a, b Proposal) int { return cmp.Or(first[a.RunID]-first[b.RunID], a.CallNumber-b.CallNumber) })
+}
+
+// BatchRequest decides several proposals, each by its own digest and each apart from the rest.
+type BatchRequest struct {
+	Decisions []BatchDecision `json:"decisions" minItems:"1" maxItems:"500" nullable:"false"`
+}
+
+// BatchDecision is the owner's word on one of them.
+type BatchDecision struct {
+	ID      ProposalID     `json:"id"`
+	Outcome ProposalStatus `json:"outcome" enum:"approved,rejected"`
+	Digest  Digest         `json:"digest,omitempty" doc:"Of the proposal that was shown. An approval needs it; a rejection holds with or without it."`
+	Reason  string         `json:"reason,omitempty" doc:"For a rejection."`
+}
+
+// BatchResult says what came of each decision, in order.
+type BatchResult struct {
+	Items []BatchItem `json:"items" nullable:"false"`
+}
+
+// BatchItem has the proposal's new status, or why the decision was refused.
+type BatchItem struct {
+	ID     ProposalID     `json:"id"`
+	Status ProposalStatus `json:"status,omitempty"`
+	Error  *Error         `json:"error,omitempty"`
+}
+
+// MaxBulk is how many runs or proposals one request may name.
+const MaxBulk = 500
+
+// RunsRequest names several runs. Each is dealt with apart from the rest.
+type RunsRequest struct {
+	IDs []RunID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
+}
+
+// ResumeRunsRequest resumes several runs. A budget, if given, is for each of them.
+type ResumeRunsRequest struct {
+	IDs []RunID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
+	ResumeRequest
+}
+
+// RunsResult says what came of each run, in order.
+type RunsResult struct {
+	Items []RunsItem `json:"items" nullable:"false"`
+}
+
+// RunsItem has the run's new status, or why the request was refused for it.
+type RunsItem struct {
+	ID     RunID     `json:"id"`
+	Status RunStatus `json:"status,omitempty"`
+	Reason Reason    `json:"reason,omitempty"`
+	Error  *Error    `json:"error,omitempty"`
+}
+
+// SettleBatchRequest says the same of several unknown outcomes. Each is settled apart from the rest.
+type SettleBatchRequest struct {
+	IDs []ProposalID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
+	SettleRequest
+}
+
+// MayLook reports whether the proposal's outcome is unknown, and its target can be searched for proof.
+func (p *Proposal) MayLook() bool {
+	return p.Status == ProposalUnknown && p.Recovery == RecoverByLooking
 }

@@ -34,8 +34,8 @@ type Trace struct {
 	Altered bool   `json:"altered,omitempty" doc:"The source has only the start of the link. The driver made up the rest."`
 }
 
-// Account says where the value came from, in a few words that can follow it.
-func (t Trace) Account() string {
+// Explain says where the value came from, in a few words that can follow it.
+func (t Trace) Explain() string {
 	switch {
 	case t.Origin == OriginNowhere:
 		return "not found in the owner's words or in anything that the run read"
@@ -101,20 +101,20 @@ func (p Provenance) DoubtsDocument() bool {
 	return slices.ContainsFunc(p.Recipients, func(t Trace) bool { return t.Origin.Flagged() && strings.HasPrefix(t.Source, SourceDocument) })
 }
 
-// Setting is what a connector knows around an action, for tracing it. It is never stored.
-type Setting struct {
+// ActionContext is what a connector knows around an action, for tracing it. It is never stored.
+type ActionContext struct {
 	// Self is the address of the account that acts.
 	Self string
 	// Answered is nil if the action answers nothing, and on an edit that answers the same message as before.
-	Answered *Answered
+	Answered *AnsweredMessage
 	// Later is set if the thread goes on after that message.
 	Later *Later
 	// Unclassified is set if the owner has not said what its tool does.
 	Unclassified bool
 }
 
-// Answered is the message being answered, with its headers as people read them.
-type Answered struct {
+// AnsweredMessage is the message being answered, with its headers as people read them.
+type AnsweredMessage struct {
 	From            string
 	To, Cc, ReplyTo []string
 	Subject, Text   string
@@ -133,7 +133,7 @@ func (p Provenance) Warnings() []Warning {
 	}
 	for _, trace := range p.Recipients {
 		if trace.Origin.Flagged() {
-			warnings = append(warnings, trace.warning("recipient", WarnUntrustedRecipient, WarnUntracedRecipient))
+			warnings = append(warnings, trace.Warning("recipient", WarnUntrustedRecipient, WarnUntracedRecipient))
 		}
 	}
 	warnings = append(warnings, p.memoryWarnings()...)
@@ -143,14 +143,14 @@ func (p Provenance) Warnings() []Warning {
 			continue
 		}
 		if links++; links <= maxLinkWarnings {
-			warnings = append(warnings, trace.warning("link", WarnUntrustedLink, WarnUntracedLink))
+			warnings = append(warnings, trace.Warning("link", WarnUntrustedLink, WarnUntracedLink))
 		}
 	}
 	if links > maxLinkWarnings {
 		add(WarnUntracedLink, "Of the other links, the owner did not give %d.", links-maxLinkWarnings)
 	}
 	if p.buildsOnLink() {
-		warnings = append(warnings, p.Fetched.warning("address", WarnUntrustedLink, WarnUntracedLink))
+		warnings = append(warnings, p.Fetched.Warning("address", WarnUntrustedLink, WarnUntracedLink))
 	}
 	if len(p.ReplyTo) > 0 {
 		add(WarnReplyToDiffers, "The message being answered asks for replies to go to %s, which is not its sender.", Excerpt(strings.Join(p.ReplyTo, ", "), shownLinkLength))
@@ -166,8 +166,9 @@ func (p Provenance) Warnings() []Warning {
 	return warnings
 }
 
-func (t Trace) warning(noun string, untrusted, untraced WarningCode) Warning {
-	message := fmt.Sprintf("The %s %s is %s", noun, Excerpt(t.Value, shownLinkLength), t.Account())
+// Warning warns of a flagged value. Its code is the first if the value came from untrusted text, and the second if it was found nowhere.
+func (t Trace) Warning(noun string, untrusted, untraced WarningCode) Warning {
+	message := fmt.Sprintf("The %s %s is %s", noun, Excerpt(t.Value, shownLinkLength), t.Explain())
 	if t.Origin == OriginNowhere {
 		return Warning{Code: untraced, Message: message + "."}
 	}
@@ -177,31 +178,26 @@ func (t Trace) warning(noun string, untrusted, untraced WarningCode) Warning {
 	return Warning{Code: untrusted, Message: fmt.Sprintf("%s, not from the owner: “%s”", message, t.Quote)}
 }
 
-// checkProvenance is the strict approval policy: what would be a warning is a denial.
-func checkProvenance(provenance Provenance) Check {
-	const name, maxReasons = "provenance", 8000
-	var reasons []string
-	for _, warning := range provenance.Warnings() {
-		reasons = append(reasons, warning.Message)
-	}
-	for _, trace := range provenance.Recipients {
-		if trace.Origin == OriginMentioned {
-			reasons = append(reasons, fmt.Sprintf("The recipient %s is %s, with no plain order to write to it. Ask the owner to type the address.", trace.Value, trace.Account()))
-		}
-	}
-	if fetched := provenance.Fetched; fetched.Value != "" && fetched.Origin.Flagged() && len(reasons) == 0 {
-		reasons = append(reasons, fetched.warning("address", WarnUntrustedLink, WarnUntracedLink).Message)
-	}
-	if len(reasons) > 0 {
-		return failed(name, "the approval policy is strict. %s", Excerpt(strings.Join(reasons, " "), maxReasons))
-	}
-	return passed(name, "every recipient and link is the owner's or the thread's")
+// Wording says where the text of a memory came from.
+type Wording struct {
+	Origin Origin `json:"origin" enum:"owner,untrusted,nowhere"`
+	Source string `json:"source,omitempty" doc:"Where it was found. For nowhere: the last untrusted content that the run had read, if any."`
+	Quote  string `json:"quote,omitempty" doc:"The untrusted words, as they were spelt."`
 }
 
-func origins(traces []Trace) map[string]string {
-	byValue := make(map[string]string, len(traces))
-	for _, trace := range traces {
-		byValue[trace.Value] = string(trace.Origin)
+func (p Provenance) memoryWarnings() (warnings []Warning) {
+	switch wording := p.Wording; {
+	case wording.Origin == OriginUntrusted:
+		warnings = append(warnings, Warning{Code: WarnUntrustedWording,
+			Message: fmt.Sprintf("The wording is from %s, not from the owner: “%s”", wording.Source, wording.Quote)})
+	case wording.Origin == OriginNowhere && wording.Source != "":
+		warnings = append(warnings, Warning{Code: WarnReadUntrusted,
+			Message: fmt.Sprintf("These are not the owner's words, and the run had read untrusted content, such as %s. That may have suggested them.", wording.Source)})
 	}
-	return byValue
+	for _, trace := range p.Addresses {
+		if trace.Origin.Flagged() {
+			warnings = append(warnings, trace.Warning("address", WarnUntrustedRecipient, WarnUntracedRecipient))
+		}
+	}
+	return warnings
 }

@@ -1,8 +1,6 @@
 package domain
 
 import (
-	"cmp"
-	"encoding/json"
 	"time"
 )
 
@@ -49,45 +47,3 @@ type QuestionFilter struct {
 type AnswerRequest struct {
 	Answer string `json:"answer"`
 }
-
-// Ask completes a tool step by putting a question to the owner.
-func (s *RunState) Ask(lease Lease, ask Ask) error {
-	s.breakIfTrial()
-	return s.finishCall(lease, func(call *Call) {
-		if cause := s.mayEscalate(); cause != nil {
-			s.setCall(call, CallDenied, cause)
-			return
-		}
-		question := &Question{ID: NewID[QuestionID]("qst", s.Random), Owner: s.Run.Owner, RunID: s.Run.ID, CallID: call.ID, Chain: s.Run.Chain(),
-			Ask: ask, Status: QuestionPending, CreatedAt: s.Now}
-		s.Questions = append(s.Questions, question)
-		call.QuestionID = question.ID
-		s.setCall(call, CallPending, nil)
-		s.record(system, EventQuestionAsked, call.data(), &EventContent{Ask: &ask})
-	})
-}
-
-// Answer gives the owner's answer. Repeating the same one is harmless.
-func (s *RunState) Answer(by Actor, question *Question, request AnswerRequest) error {
-	if err := cmp.Or(by.requireOwner(), Require("answer", request.Answer, CheckText)); err != nil {
-		return err
-	}
-	if question.Status == QuestionAnswered && question.Answer == request.Answer {
-		return nil
-	}
-	if question.Status != QuestionPending {
-		return Errorf(CodeWrongState, "the question is already %s", question.Status)
-	}
-	result, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	question.Status, question.Answer, question.AnsweredBy, question.AnsweredAt = QuestionAnswered, request.Answer, &by, s.Now
-	call := s.Call(question.CallID)
-	call.Result = result
-	s.record(by, EventQuestionAnswered, call.data(), &EventContent{Text: request.Answer})
-	s.setCall(call, CallDone, nil)
-	return nil
-}
-
-func (q *Question) pending() bool { return q.Status == QuestionPending }

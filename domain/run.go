@@ -1,6 +1,8 @@
 package domain
 
-import "time"
+import (
+	"time"
+)
 
 // RunStatus is where a run stands. Only RunCompleted means that it finished its work.
 type RunStatus string
@@ -17,9 +19,10 @@ const (
 )
 
 // Ended reports whether the status is final.
-func (s RunStatus) Ended() bool { return !s.active() && s != RunPaused }
+func (s RunStatus) Ended() bool { return !s.Active() && s != RunPaused }
 
-func (s RunStatus) active() bool { return s == RunRunning || s == RunWaiting }
+// Active reports whether the run is neither paused nor ended.
+func (s RunStatus) Active() bool { return s == RunRunning || s == RunWaiting }
 
 // Reason says what a run waits for, or why it is paused.
 type Reason string
@@ -131,22 +134,22 @@ type Progress struct {
 	Functions int `json:"functions,omitempty"`
 	// ErasedRules is how many checks the contract had for the answer before it was erased.
 	ErasedRules int `json:"erased_rules,omitempty"`
-	Kin
-	Rehearsal
+	TreeState
+	TrialState
 }
 
-// Kin is the bookkeeping of a parent or a child.
-type Kin struct {
+// TreeState is the bookkeeping of a parent or a child.
+type TreeState struct {
 	// Delegated counts the children that were started, and Children those whose result is still to come.
 	Delegated int `json:"delegated,omitempty"`
 	Children  int `json:"children,omitempty"`
-	// Imposed is what they were last told to obey. Held is set on a child while its parent is paused.
-	Imposed Hold `json:"imposed,omitempty"`
-	Held    bool `json:"held,omitempty"`
+	// PassedDown is what they were last told to obey. Held is set on a child while its parent is paused.
+	PassedDown     ParentState `json:"imposed,omitempty"`
+	PausedByParent bool        `json:"held,omitempty"`
 	// Unknown counts the actions that children left with no known outcome.
 	Unknown int `json:"unknown,omitempty"`
-	// Said, Actions and KnownIDs go into a child's result, and Returned is set once its parent has that.
-	Said     string   `json:"said,omitempty"`
+	// LastText, Actions and KnownIDs go into a child's result, and Returned is set once its parent has that.
+	LastText string   `json:"said,omitempty"`
 	Actions  []string `json:"actions,omitempty"`
 	KnownIDs []string `json:"known_ids,omitempty"`
 	Returned bool     `json:"returned,omitempty"`
@@ -168,4 +171,90 @@ type RunFilter struct {
 	CorrelationID string       `query:"correlation_id"`
 	RequestID     string       `query:"request_id"`
 	Search        string       `query:"search" maxLength:"200" doc:"Words that must all occur in the id, title, instructions or answer, in any letter case."`
+}
+
+// ResumeRequest lets a paused run go on.
+type ResumeRequest struct {
+	Budget Budget `json:"budget,omitzero" doc:"A higher budget for the whole run, including what it has spent."`
+}
+
+// FinishRequest completes an external run.
+type FinishRequest struct {
+	Answer string `json:"answer,omitempty"`
+}
+
+// CanResume reports whether the run is paused in a way that Resume ends with no more budget.
+func (r Run) CanResume() bool {
+	return r.Status == RunPaused && r.Reason != PauseSuperseded && r.Reason != PauseParent && r.Reason != PauseBudget
+}
+
+// SteerRequest is a message from the owner to the agent.
+type SteerRequest struct {
+	Message string `json:"message"`
+}
+
+// FollowUpRequest begins a new run, on the newest revision, where another left off.
+type FollowUpRequest struct {
+	Message string `json:"message,omitempty" doc:"What to do now. Without one, the run is simply started again."`
+	Fresh   bool   `json:"fresh,omitempty" doc:"Start with none of the old run's context."`
+}
+
+// CanCarryContext reports whether a follow-up can begin with this run's context.
+func (r Run) CanCarryContext() bool { return r.Contract.Memory == MemoryCarry && !r.Erased() }
+
+// Lifetime is the time that the run was given.
+func (r Run) Lifetime() Duration {
+	return Duration(max(r.Deadline.Sub(r.CreatedAt).Round(time.Minute), time.Minute))
+}
+
+// AdvanceRequest records one internal step on the strength of a verdict.
+type AdvanceRequest struct {
+	VerdictID VerdictID `json:"verdict_id"`
+}
+
+// Task is work for one activity. Step is zero for a verdict on the run itself.
+type Task struct {
+	RunID RunID    `json:"run_id"`
+	Step  int      `json:"step,omitempty"`
+	Kind  StepKind `json:"kind"`
+	// Local is set on a step that needs nothing but the database.
+	Local bool `json:"local,omitempty"`
+}
+
+// TimerKind says why a run will wake.
+type TimerKind string
+
+// The run's deadline, a proposal's expiry, the end of a step's wait, or the end of a caller's time to report.
+const (
+	TimerDeadline TimerKind = "deadline"
+	TimerExpiry   TimerKind = "expiry"
+	TimerReport   TimerKind = "report"
+	TimerRetry    TimerKind = "retry"
+)
+
+// Timer is a moment at which a run changes by itself.
+type Timer struct {
+	Kind TimerKind `json:"kind" enum:"deadline,expiry,retry,report"`
+	At   time.Time `json:"at"`
+}
+
+// Live is the workflow's own view of its run.
+type Live struct {
+	Status  RunStatus `json:"status"`
+	Reason  Reason    `json:"reason" doc:"What the run waits for, or why it is paused."`
+	Current []Task    `json:"current" nullable:"false" doc:"The steps in flight."`
+	Timers  []Timer   `json:"timers" nullable:"false"`
+	Text    string    `json:"text,omitempty" doc:"What the model has written so far in the turn in flight. It comes from the database."`
+}
+
+// Version is that of the run's Due as it was last committed.
+func (p Progress) Version() int { return p.Epoch + p.Events }
+
+// ParentState is what a run's standing means for its children.
+type ParentState string
+
+// MayAct reports whether an approved action may be claimed. A spent budget stops steps, not actions.
+// Nor does a child's failed step, since the child ends only once its actions are settled.
+func (r Run) MayAct() bool {
+	return r.Status.Active() || r.Reason == PauseBudget || r.Reason == PauseStepFailed && r.Depth() > 0
 }

@@ -3,6 +3,7 @@ package domain
 import (
 	"cmp"
 	"net/http"
+	"time"
 )
 
 // Server is what a client may want to know of the server, and of itself.
@@ -60,3 +61,23 @@ var statuses = map[Code]int{
 
 // HTTPStatus returns the status with which a request that fails for this reason is answered.
 func (c Code) HTTPStatus() int { return cmp.Or(statuses[c], http.StatusInternalServerError) }
+
+// KeyKind says what one of the server's keys is for.
+type KeyKind string
+
+// One key encrypts consent, and one signs evidence.
+const (
+	KeySecret  KeyKind = "secret"
+	KeySigning KeyKind = "signing"
+)
+
+// Fingerprint names a key without giving it away.
+type Fingerprint string
+
+// ServerKey is a key that the server has, or once had.
+type ServerKey struct {
+	Kind        KeyKind     `json:"-"`
+	Fingerprint Fingerprint `json:"public_key"`
+	AddedAt     time.Time   `json:"added_at"`
+	RetiredAt   time.Time   `json:"retired_at,omitzero"`
+}

@@ -1,7 +1,8 @@
 package domain
 
 import (
-	"slices"
+	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -76,48 +77,93 @@ type Attempt struct {
 	EndedAt   time.Time  `json:"ended_at,omitzero"`
 }
 
-func (s *RunState) addStep(step Step) {
-	s.Run.Progress.Steps++
-	if step.Kind.Drives() && step.Kind != StepScript {
-		s.Run.Usage.Steps++
+// Delay says what keeps a step from getting through: a service that is down, a limit, or a hold on an account's sends.
+// The step is tried again by itself for as long as its run lasts, and it costs the budget one step however often it is tried.
+type Delay struct {
+	Reason     Reason    `json:"reason" enum:"outage,limit,sends_held"`
+	Service    string    `json:"service,omitempty" doc:"What does not answer, in words, such as Gmail. Absent for a limit."`
+	Since      time.Time `json:"since"`
+	RetryAt    time.Time `json:"retry_at,omitzero" doc:"When the next try is made. Absent while one is under way, or if needs_retry is set."`
+	NeedsRetry bool      `json:"needs_retry,omitempty" doc:"The held sends have had all their probes, and wait until the owner retries."`
+	Lasting    bool      `json:"lasting,omitempty" doc:"The owner has been told: it is in their inbox."`
+	ExpiresAt  time.Time `json:"expires_at,omitzero" doc:"On a run: when the first of the approvals that it keeps expires."`
+}
+
+// CanRetry reports whether Retry has something to do for the run: a step has failed, or waits for a service or a limit.
+func (r Run) CanRetry() bool {
+	return r.Reason == PauseStepFailed || r.Reason == WaitLimit || r.Delay != nil
+}
+
+// HoldName names what a hold stops: one tool on one account. A label that Gmail takes says nothing of its sends.
+type HoldName string
+
+// Service names in words what the account is kept by, such as Gmail.
+func (t Target) Service() string {
+	switch kind, name, _ := strings.Cut(string(t), ":"); {
+	case t == LocalTarget:
+		return "the local mailbox"
+	case kind+":" == gmailPrefix:
+		return "Gmail"
+	case kind == "mcp":
+		return "the MCP server " + name
+	default:
+		return string(t)
 	}
-	step.RunID, step.Number, step.CreatedAt = s.Run.ID, s.Run.Progress.Steps, s.Now
-	step.Status, step.Open, step.Attempts = StepPending, true, []Attempt{}
-	s.Steps = append(s.Steps, &step)
 }
 
-// closeStep ends a step for good, and its attempt with it.
-func (s *RunState) closeStep(step *Step, status StepStatus, cause *Error) {
-	s.endAttempt(step, status, cause)
-	step.Status, step.Open = status, false
-	step.NotBefore, step.NeedsConnection, step.Delay, step.Hold = time.Time{}, false, nil, ""
-	s.record(system, EventType("step."+status), step.data(), errorContent(cause))
+// MessageRole says who speaks in the agent's transcript.
+type MessageRole string
+
+// A result answers a call in the next turn. An outcome comes later, for a call whose result was "pending".
+const (
+	MessageAssistant MessageRole = "assistant"
+	MessageResult    MessageRole = "result"
+	MessageOutcome   MessageRole = "outcome"
+	// MessageOwner is the owner's own words: a steering or follow-up message.
+	MessageOwner MessageRole = "owner"
+	// MessageNotice is Countersign's own word to the agent.
+	MessageNotice MessageRole = "notice"
+)
+
+// Message is one entry of the agent's append-only transcript.
+type Message struct {
+	Number int `json:"number"`
+	// Step is the model step that gave an assistant message.
+	Step   int           `json:"step,omitempty"`
+	Role   MessageRole   `json:"role"`
+	Text   string        `json:"text,omitempty"`
+	Calls  []MessageCall `json:"calls,omitempty"`
+	CallID CallID        `json:"call_id,omitempty"`
+	// Native is what Model wants back with this message, such as its thinking.
+	Native json.RawMessage `json:"native,omitempty"`
+	Model  string          `json:"model,omitempty"`
+	// AskedAt is when the request for an assistant message was made.
+	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Whole is the length of a result, in characters, if Text is only its start.
+	Whole int `json:"whole,omitempty"`
+	// Memo is what is kept of the message once compaction has left it out.
+	Memo *Memo `json:"-"`
+	// Pinned is set if the memo must stay in every projection.
+	Pinned bool `json:"-"`
 }
 
-func (s *RunState) endAttempt(step *Step, status StepStatus, cause *Error) {
-	if step.Status != StepRunning {
-		return
-	}
-	if route := step.openRoute(); route != nil {
-		s.charge(step, route.Reserved) // Nobody knows what the call used, and it may be billed.
-	}
-	attempt := &step.Attempts[len(step.Attempts)-1]
-	attempt.Status, attempt.Error, attempt.EndedAt = status, cause, s.Now
-	step.Status = StepPending
+// Memo is a message in brief.
+type Memo struct {
+	CallID CallID     `json:"call_id,omitempty"`
+	Status CallStatus `json:"status,omitempty"`
+	// Owners is set if the text holds the owner's words.
+	Owners bool   `json:"owners,omitempty"`
+	Text   string `json:"text"`
+	// Memories are the entries whose text the message holds.
+	Memories []MemoryRef `json:"memories,omitempty"`
 }
 
-// giveBack ends an attempt that must not go on, through no fault of its own.
-func (s *RunState) giveBack(step *Step, cause *Error) {
-	s.endAttempt(step, StepCancelled, cause)
-	s.record(system, EventAttemptFailed, step.data(), errorContent(cause))
+// MessageCall is a call as the model made it, under our own id.
+type MessageCall struct {
+	ID        CallID          `json:"id"`
+	Tool      ToolName        `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
 }
 
-// local reports whether the step needs only the database, and so can be a local activity.
-func (step *Step) local() bool {
-	return step.Kind == StepTool && slices.Contains([]ToolName{ToolDocumentRead, ToolResultRead, ToolLookup, ToolMemorySearch, ToolAskOwner, ToolDelegate}, step.Tool)
-}
-
-func (step *Step) data() EventData {
-	return EventData{Step: step.Number, Kind: step.Kind, Attempt: len(step.Attempts),
-		Tool: step.Tool, CallID: step.CallID, ProposalID: step.ProposalID}
-}
+// MaxFailures is how many attempts in a row may fail before the run is paused. Those that meet an outage or a limit do not count.
+const MaxFailures = 5

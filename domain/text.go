@@ -1,6 +1,11 @@
 package domain
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -56,14 +61,14 @@ func TooLarge(field string, size, limit int) *Error {
 	return err
 }
 
-// Storable replaces what a database would refuse in text that nobody can be asked to correct.
-func Storable(text string) string {
+// CleanText replaces what a database would refuse in text that nobody can be asked to correct.
+func CleanText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 // Excerpt cuts text to at most limit characters, marking the cut.
 func Excerpt(text string, limit int) string {
-	if head, rest := cutCharacters(text, limit); rest != "" {
+	if head, rest := CutCharacters(text, limit); rest != "" {
 		return head + "…"
 	}
 	return text
@@ -83,19 +88,77 @@ func PageOf(text string, offset int) (TextPage, error) {
 	if length := utf8.RuneCountInString(text); offset < 0 || offset > length {
 		return TextPage{}, Invalidf("arguments.offset", "must be from 0 to %d, the length of the text", length)
 	}
-	_, rest := cutCharacters(text, offset)
-	page, more := cutCharacters(rest, TextPageLength)
+	_, rest := CutCharacters(text, offset)
+	page, more := CutCharacters(rest, TextPageLength)
 	if more == "" {
 		return TextPage{Text: page}, nil
 	}
 	return TextPage{Text: page, NextOffset: offset + TextPageLength}, nil
 }
 
-func cutCharacters(text string, count int) (head, rest string) {
+// CutCharacters splits text after a number of characters.
+func CutCharacters(text string, count int) (head, rest string) {
 	for offset := range text {
 		if count--; count < 0 {
 			return text[:offset], text[offset:]
 		}
 	}
 	return text, ""
+}
+
+const maxNesting = 32
+
+// CanonicalArguments checks a tool's arguments and returns them as RFC 8785 JSON.
+// From here on everything reads that form, so no two readers can disagree about a repeated key.
+func CanonicalArguments(raw json.RawMessage) (json.RawMessage, error) {
+	raw = bytes.TrimSpace(raw)
+	if len(raw) == 0 || string(raw) == "null" {
+		raw = json.RawMessage("{}")
+	}
+	if len(raw) > MaxArgumentsBytes {
+		return nil, TooLarge("arguments", len(raw), MaxArgumentsBytes)
+	}
+	if raw[0] != '{' {
+		return nil, Invalidf("arguments", "must be a JSON object")
+	}
+	if err := EachString(raw, CheckText); err != nil {
+		return nil, err
+	}
+	canonical, err := Canonical(raw)
+	if err != nil {
+		return nil, Invalidf("arguments", "are not well-formed JSON: %v", err)
+	}
+	return canonical, nil
+}
+
+// EachString visits the strings in JSON arguments in a fixed order, until visit fails.
+func EachString(arguments json.RawMessage, visit func(field, text string) error) error {
+	var root any
+	if err := json.Unmarshal(arguments, &root); err != nil {
+		return Invalidf("arguments", "are not well-formed JSON: %v", err)
+	}
+	return walkStrings("arguments", root, 0, visit)
+}
+
+func walkStrings(field string, value any, depth int, visit func(field, text string) error) error {
+	if depth > maxNesting {
+		return Invalidf("arguments", "are nested more than %d deep", maxNesting)
+	}
+	switch value := value.(type) {
+	case string:
+		return visit(field, value)
+	case []any:
+		for i, item := range value {
+			if err := walkStrings(fmt.Sprintf("%s[%d]", field, i), item, depth+1, visit); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if err := walkStrings(field+"."+Excerpt(key, 60), value[key], depth+1, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -52,5 +52,27 @@ func TestTextIsCutBetweenCharacters(t *testing.T) {
 	_, err := domain.PageOf("例", 2)
 	assert.ErrorContains(t, err, "from 0 to 1")
 	assert.Equal(t, []string{"例例…", "例例"}, []string{domain.Excerpt(full, 2), domain.Excerpt("例例", 2)})
-	assert.Equal(t, "a\uFFFDb\uFFFD", domain.Storable("a\x00b\xff"))
+	assert.Equal(t, "a\uFFFDb\uFFFD", domain.CleanText("a\x00b\xff"))
+}
+
+// FuzzCanonicalArguments holds that the canonical form says the same, is its own canonical form, and can be stored.
+func FuzzCanonicalArguments(f *testing.F) {
+	for _, seed := range []string{`{"b":1e2,"a":["é\u2028<",null]}`, `{"a":1,"a":2}`, `{"a":"\ud800"}`, `{"a":-0,"b":1e-400}`, `{"\u0000":1}`, "{\"a\":\"\xff\"}", " null "} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		canonical, err := domain.CanonicalArguments(json.RawMessage(text))
+		if err != nil {
+			require.NotEqual(t, domain.CodeInternal, domain.CodeOf(err))
+			require.NoError(t, domain.CheckText("the error", err.Error()))
+			return
+		}
+		require.NoError(t, domain.CheckText("arguments", string(canonical)))
+		again, err := domain.CanonicalArguments(canonical)
+		require.NoError(t, err)
+		require.Equal(t, string(canonical), string(again))
+		if text = strings.TrimSpace(text); text != "" && text != "null" {
+			require.JSONEq(t, text, string(canonical))
+		}
+	})
 }

@@ -1,6 +1,10 @@
 package domain
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
 
 // ToolName names a tool.
 type ToolName string
@@ -48,4 +52,100 @@ type Tool struct {
 	OnRequest      bool            `json:"on_request,omitempty" doc:"The owner's runs and tokens have it only if it is named."`
 	Available      bool            `json:"available"`
 	Reason         string          `json:"reason,omitempty" doc:"Why it is not available now."`
+}
+
+// ToolClass says what a tool can do to the world.
+type ToolClass string
+
+// The classes. Each needs all that the one before it needs, and more.
+const (
+	// ClassReadOnly needs a passing verdict.
+	ClassReadOnly ToolClass = "read_only"
+	// ClassReversibleWrite also needs an approval or a grant, and leaves a receipt.
+	ClassReversibleWrite ToolClass = "reversible_write"
+	// ClassIrreversible also has its links traced.
+	ClassIrreversible ToolClass = "irreversible"
+	// ClassExternalCommunication is also checked as text that a person will read.
+	ClassExternalCommunication ToolClass = "external_communication"
+	// ClassCodeExecution can be granted only under a condition on its arguments.
+	ClassCodeExecution ToolClass = "code_execution"
+	// ClassFinancial and ClassAdministrative can never be granted.
+	ClassFinancial      ToolClass = "financial"
+	ClassAdministrative ToolClass = "administrative"
+)
+
+// ToolClasses lists the classes, the least demanding first.
+var ToolClasses = []ToolClass{ClassReadOnly, ClassReversibleWrite, ClassIrreversible, ClassExternalCommunication,
+	ClassCodeExecution, ClassFinancial, ClassAdministrative}
+
+// Check refuses a word that names no class.
+func (c ToolClass) Check(field string) error { return CheckOneOf(field, c, ToolClasses...) }
+
+// HasEffect reports whether a call needs a proposal.
+func (c ToolClass) HasEffect() bool { return c != ClassReadOnly }
+
+// TracesLinks reports whether the links in a call's arguments are traced to their sources.
+func (c ToolClass) TracesLinks() bool { return c.HasEffect() && c != ClassReversibleWrite }
+
+// Grantable reports whether a grant can stand in for the owner's approval.
+func (c ToolClass) Grantable() bool {
+	return slices.Contains([]ToolClass{ClassReversibleWrite, ClassIrreversible, ClassExternalCommunication, ClassCodeExecution}, c)
+}
+
+// HighRisk reports whether each action is put to a person by itself: no grant covers it, and no table decides it.
+func (c ToolClass) HighRisk() bool { return c.HasEffect() && !c.Grantable() }
+
+// Offer is what a server has to give a run.
+type Offer struct {
+	Tools []ToolName
+	// Claimed are the tools that a caller carries out. The built-in agent has them only if they are named.
+	Claimed []ToolName
+	// OnRequest are the tools that the owner's runs and tokens have only if they are named.
+	OnRequest []ToolName
+	// Classes has the class of each.
+	Classes map[ToolName]ToolClass
+	Models  []ModelSpec
+}
+
+// ModelNames returns the names of the models, the default first.
+func (o Offer) ModelNames() []string {
+	names := make([]string, len(o.Models))
+	for i, model := range o.Models {
+		names[i] = model.Name
+	}
+	return names
+}
+
+// Narrow returns the wanted tools if they exist and the caller may use them. Nil wants all that it may.
+func (o Offer) Narrow(caller Caller, wanted []ToolName) ([]ToolName, error) {
+	for i, tool := range wanted {
+		if !slices.Contains(o.Tools, tool) {
+			return nil, UnknownTool(fmt.Sprintf("tools[%d]", i), tool, o.Tools)
+		}
+		if !caller.MayUse(tool) {
+			return nil, Errorf(CodeForbidden, "this token may not use %s; its tools are %v", tool, caller.Tools)
+		}
+	}
+	tools := []ToolName{}
+	for _, tool := range o.Tools {
+		usual := caller.Role != TokenPersonal || !slices.Contains(o.OnRequest, tool)
+		if caller.MayUse(tool) && (wanted == nil && usual || slices.Contains(wanted, tool)) {
+			tools = append(tools, tool)
+		}
+	}
+	return tools, nil
+}
+
+// DefaultTools returns the tools that the built-in agent has if none are named.
+func (o Offer) DefaultTools() []ToolName {
+	return slices.DeleteFunc(slices.Clone(o.Tools), func(tool ToolName) bool {
+		return slices.Contains(o.Claimed, tool) || slices.Contains(o.OnRequest, tool)
+	})
+}
+
+// UnknownTool reports a name that no tool has.
+func UnknownTool(field string, name ToolName, known []ToolName) *Error {
+	err := Invalidf(field, "there is no tool %q; the tools are %v", Excerpt(string(name), 100), known)
+	err.Code = CodeUnknownTool
+	return err
 }

@@ -47,3 +47,30 @@ func (v Verdict) Failure() *Error {
 	}
 	return Errorf(CodeVerdictFailed, "Assurance failed. %s", strings.Join(reasons, "; "))
 }
+
+// Capability is what a call asks for: who wants what done to what, within which limits, and on whose word.
+type Capability struct {
+	Who      Actor     `json:"who" doc:"Whoever started the run."`
+	Driver   Driver    `json:"driver"`
+	Tool     ToolName  `json:"tool"`
+	Class    ToolClass `json:"class"`
+	Effect   string    `json:"effect,omitempty"`
+	Target   Target    `json:"target,omitempty"`
+	Budget   Budget    `json:"budget"`
+	Deadline time.Time `json:"deadline"`
+	Origins  []Origin  `json:"origins,omitempty" doc:"Where its recipients and links came from, or what a read brings in."`
+}
+
+// AcceptanceRule is a condition in CEL that a run's answer must satisfy.
+type AcceptanceRule struct {
+	Require string `json:"require" doc:"CEL over answer (text), output (the answer as JSON) and executed (the number of actions carried out)."`
+	Message string `json:"message,omitempty" doc:"What the agent is told if it does not hold."`
+}
+
+// AnswerChecks counts the checks that an answer must pass.
+func (c Contract) AnswerChecks() int {
+	if c.OutputSchema != nil {
+		return len(c.Acceptance) + 1
+	}
+	return len(c.Acceptance)
+}

@@ -90,7 +90,7 @@ const maxWarnings = 20
 func (p *Proposal) Warn(related []Related) {
 	p.Warnings = p.Provenance.Warnings()
 	if p.Doubt != nil {
-		p.Warnings = slices.Insert(p.Warnings, 0, p.Doubt.warning())
+		p.Warnings = slices.Insert(p.Warnings, 0, p.Doubt.Warning())
 	}
 	limit := len(p.Warnings) + maxWarnings
 	for _, kind := range []TraitKind{TraitRecipient, TraitTool, TraitAction, TraitReply} {

@@ -1,12 +1,6 @@
 package domain
 
 import (
-	"cmp"
-	"encoding/base64"
-	"fmt"
-	"mime"
-	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +10,7 @@ import (
 const (
 	MaxDocuments     = 100
 	MaxDocumentBytes = 20 << 20
-	maxNameBytes     = 255
+	MaxNameBytes     = 255
 )
 
 // WorkItem is what the owner wants, as it stands in one immutable revision.
@@ -59,7 +53,7 @@ func (w WorkItem) Document(field, name string) (Document, error) {
 		}
 		names[i] = document.Name
 	}
-	return Document{}, Invalidf(field, "the Work Item has no document %q; it has %q", Excerpt(name, maxNameBytes), names)
+	return Document{}, Invalidf(field, "the Work Item has no document %q; it has %q", Excerpt(name, MaxNameBytes), names)
 }
 
 // SameTask reports whether two revisions ask for the same thing.
@@ -92,68 +86,4 @@ type DocumentUpload struct {
 type File struct {
 	Document
 	Content []byte
-}
-
-// Files checks the request and returns its documents.
-func (r WorkItemRequest) Files() ([]File, error) {
-	if err := cmp.Or(Require("title", r.Title, CheckLine), Require("instructions", r.Instructions, CheckText), checkAcceptance(r.Acceptance)); err != nil {
-		return nil, err
-	}
-	if len(r.Documents) > MaxDocuments {
-		return nil, Invalidf("documents", "has %d entries; the limit is %d", len(r.Documents), MaxDocuments)
-	}
-	var files []File
-	for i, upload := range r.Documents {
-		field := fmt.Sprintf("documents[%d]", i)
-		if slices.ContainsFunc(files, func(f File) bool { return f.Name == upload.Name }) {
-			return nil, Invalidf(field+".name", "%q is the name of an earlier document", upload.Name)
-		}
-		file, err := upload.file(field)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	return files, nil
-}
-
-func (u DocumentUpload) file(field string) (File, error) {
-	if err := Require(field+".name", u.Name, CheckLine); err != nil {
-		return File{}, err
-	}
-	if len(u.Name) > maxNameBytes || strings.ContainsAny(u.Name, `/\`) {
-		return File{}, Invalidf(field+".name", "must be a file name of at most %d bytes, without a folder", maxNameBytes)
-	}
-	content, err := u.content(field)
-	if err != nil {
-		return File{}, err
-	}
-	if len(content) > MaxDocumentBytes {
-		return File{}, TooLarge(field, len(content), MaxDocumentBytes)
-	}
-	mediaType := cmp.Or(u.MediaType, mime.TypeByExtension(path.Ext(u.Name)), http.DetectContentType(content))
-	if err := CheckLine(field+".media_type", mediaType); err != nil {
-		return File{}, err
-	}
-	if kind, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(kind, "/") {
-		return File{}, Invalidf(field+".media_type", "%q is not a media type such as application/pdf", mediaType)
-	}
-	return File{Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: DigestOf(content), Own: u.Own, Shareable: u.Shareable}, content}, nil
-}
-
-func (u DocumentUpload) content(field string) ([]byte, error) {
-	switch {
-	case (u.Text == nil) == (u.ContentBase64 == nil):
-		return nil, Invalidf(field, "needs either text or content_base64")
-	case u.Text == nil:
-		content, err := base64.StdEncoding.DecodeString(*u.ContentBase64)
-		if err != nil {
-			return nil, Invalidf(field+".content_base64", "%v", err)
-		}
-		return content, nil
-	case strings.ContainsRune(*u.Text, 0):
-		return nil, Invalidf(field+".text", "must not contain a NUL character; send bytes as content_base64")
-	default:
-		return []byte(*u.Text), nil
-	}
 }

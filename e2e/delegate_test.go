@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -31,11 +32,11 @@ func partOf(request fakemodel.Request) string { return strings.Fields(request.Me
 
 func says(text string) fakemodel.Reply { return fakemodel.Reply{Text: text} }
 
-func child(part string, tools ...domain.ToolName) domain.DelegateRequest {
-	return domain.DelegateRequest{Instructions: part, Tools: append([]domain.ToolName{}, tools...)}
+func child(part string, tools ...domain.ToolName) runstate.DelegateRequest {
+	return runstate.DelegateRequest{Instructions: part, Tools: append([]domain.ToolName{}, tools...)}
 }
 
-func delegates(requests ...domain.DelegateRequest) (reply fakemodel.Reply) {
+func delegates(requests ...runstate.DelegateRequest) (reply fakemodel.Reply) {
 	for _, request := range requests {
 		reply.Calls = append(reply.Calls, fakemodel.Use(domain.ToolDelegate, request))
 	}
@@ -47,7 +48,7 @@ func sends(mail domain.Mail) fakemodel.Reply {
 }
 
 // delegate starts a child of an external run.
-func (s *site) delegate(run domain.Run, request domain.DelegateRequest) (domain.Call, domain.Run) {
+func (s *site) delegate(run domain.Run, request runstate.DelegateRequest) (domain.Call, domain.Run) {
 	s.t.Helper()
 	call := s.submit(run, use(domain.ToolDelegate, request))
 	require.NotEmpty(s.t, call.ChildID, call.Error)
@@ -57,7 +58,7 @@ func (s *site) delegate(run domain.Run, request domain.DelegateRequest) (domain.
 func (s *site) settled(call domain.Call) domain.Call {
 	s.t.Helper()
 	call = must(s.api.GetCall(s.t.Context(), call.RunID, call.ID, patience))(s.t)
-	require.True(s.t, call.Status.Settled(), call.Status)
+	require.True(s.t, call.Status.Finished(), call.Status)
 	return call
 }
 
@@ -274,7 +275,7 @@ func TestASwarmCannotFloodTheInbox(t *testing.T) {
 		_, asker := s.delegate(root, child("asker", domain.ToolAskOwner))
 		s.await(asker, domain.RunWaiting, domain.WaitQuestion)
 	}
-	assert.Len(t, must(s.api.ListQuestions(t.Context(), domain.QuestionFilter{RootID: root.ID}).All())(t), domain.MaxEscalations)
+	assert.Len(t, must(s.api.ListQuestions(t.Context(), domain.QuestionFilter{RootID: root.ID}).All())(t), runstate.MaxEscalations)
 }
 
 func TestDepthAndFanOutAreBounded(t *testing.T) {
@@ -282,23 +283,23 @@ func TestDepthAndFanOutAreBounded(t *testing.T) {
 	asker := child("asker", domain.ToolAskOwner)
 	s := newSite(t, setup{script: cast{
 		"digger": {delegates(child("digger", domain.ToolDelegate)), says("Dug.")},
-		"swarm":  {delegates(slices.Repeat([]domain.DelegateRequest{asker}, domain.MaxOpenChildren+2)...)},
+		"swarm":  {delegates(slices.Repeat([]runstate.DelegateRequest{asker}, runstate.MaxOpenChildren+2)...)},
 		"asker":  {fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "May I?"}))},
 	}.play})
 	root := s.external()
 	call, _ := s.delegate(root, child("digger", domain.ToolDelegate))
 	s.settled(call)
 	runs := s.tree(root)
-	require.Len(t, runs, 1+domain.MaxDepth)
-	assert.Equal(t, domain.CodeExceedsParent, s.calls(runs[domain.MaxDepth])[0].Error.Code)
+	require.Len(t, runs, 1+runstate.MaxDepth)
+	assert.Equal(t, domain.CodeExceedsParent, s.calls(runs[runstate.MaxDepth])[0].Error.Code)
 
 	_, swarm := s.delegate(root, child("swarm", domain.ToolDelegate, domain.ToolAskOwner))
 	s.await(swarm, domain.RunWaiting, domain.WaitChild)
 	children := func() []domain.Run {
 		return must(s.api.ListRuns(t.Context(), domain.RunFilter{ParentID: swarm.ID}).All())(t)
 	}
-	require.Len(t, children(), domain.MaxOpenChildren)
+	require.Len(t, children(), runstate.MaxOpenChildren)
 	must(s.api.CancelRun(t.Context(), children()[0].ID))(t)
 	s.await(swarm, domain.RunWaiting, domain.WaitChild)
-	assert.Len(t, children(), domain.MaxOpenChildren+1)
+	assert.Len(t, children(), runstate.MaxOpenChildren+1)
 }

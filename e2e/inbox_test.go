@@ -14,7 +14,7 @@ import (
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
-func (s *site) inboxKinds() (kinds []domain.Matter) {
+func (s *site) inboxKinds() (kinds []domain.InboxKind) {
 	s.t.Helper()
 	for _, entry := range must(s.api.ListInbox(s.t.Context()).All())(s.t) {
 		kinds = append(kinds, entry.Kind)
@@ -33,7 +33,7 @@ func TestAnApprovedMailThatIsVoidedStaysInSightUntilItIsDismissed(t *testing.T) 
 		assert.Contains(t, s.cli("policy", "set", tempFile(t, "rules.yaml", []byte("assurance: {max_recipients: 3}"))).ends(0), "voids 1 waiting action.")
 		must(s.api.CancelRun(t.Context(), kept.RunID))(t)
 
-		assert.Equal(t, []domain.Matter{domain.MatterNotDone}, s.inboxKinds())
+		assert.Equal(t, []domain.InboxKind{domain.InboxNotDone}, s.inboxKinds())
 		assert.Empty(t, s.withToken(domain.TokenAgent).inboxKinds())
 		for _, path := range []string{"/", "/runs/" + string(kept.RunID), "/runs/" + string(kept.RunID) + "/review"} {
 			assert.Contains(t, s.visit("GET "+path, nil, browser).body, "Approved, but not carried out", path)
@@ -64,7 +64,7 @@ func TestRemovingANeededApproverIsAnnouncedAndStrandsNothingUnseen(t *testing.T)
 		assert.Regexp(t, `leaves 1 other action`, s.cli("person", "remove", "april", "--yes").ends(0))
 		olga.propose(olga.external(), note("After"))
 		for _, who := range []*site{s, olga} {
-			assert.Equal(t, []domain.Matter{domain.MatterStranded, domain.MatterStranded}, who.inboxKinds())
+			assert.Equal(t, []domain.InboxKind{domain.InboxStranded, domain.InboxStranded}, who.inboxKinds())
 			assert.Contains(t, who.visit("GET /", nil, who.session(who.token)).body, "Too few people are left")
 		}
 		assert.Len(t, s.join("abe", domain.RoleApprover).inboxKinds(), 2)
@@ -88,7 +88,7 @@ func TestAStaleFormOverwritesNothing(t *testing.T) {
 	olga := s.join("olga", domain.RoleOwner).self().Person
 	must(s.api.ChangePerson(ctx, olga.ID, domain.PersonChange{MaySend: new(false)}))(t)
 	path := "POST /team/people/" + string(olga.ID)
-	assert.Equal(t, http.StatusConflict, s.visit(path, url.Values{"role": {"admin"}, "may_send": {"yes"}, "was": {olga.Standing()}}, browser).status)
+	assert.Equal(t, http.StatusConflict, s.visit(path, url.Values{"role": {"admin"}, "may_send": {"yes"}, "was": {olga.Summary()}}, browser).status)
 	assert.False(t, must(s.api.GetPerson(ctx, olga.ID))(t).MaySend)
 
 	handed := secretPattern.FindString(s.visit(path+"/token", url.Values{"key": {"once"}}, browser).body)

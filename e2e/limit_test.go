@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -115,7 +116,7 @@ func TestAgentThatRepeatsAFailingCallIsPaused(t *testing.T) {
 	}})
 	run := s.await(s.agent(), domain.RunPaused, domain.PauseStepFailed)
 	assert.Equal(t, domain.CodeRepeating, run.Error.Code)
-	assert.Len(t, s.model.Requests(), domain.MaxRepeats)
+	assert.Len(t, s.model.Requests(), runstate.MaxRepeats)
 	must(s.api.SteerRun(t.Context(), run.ID, domain.SteerRequest{Message: "Give up."}))(t)
 	must(s.api.RetryRun(t.Context(), run.ID))(t)
 	assert.Equal(t, "Given up.", s.await(run, domain.RunCompleted, "").Answer)

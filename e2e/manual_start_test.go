@@ -54,7 +54,7 @@ var startingCourse = course{"starting", openEmpty, []lesson{
 	{"docs/webhooks.md#formats", func(u *terminal, text string) {
 		var message struct {
 			Type, Timestamp, Text string
-			Data                  domain.Bulletin
+			Data                  domain.WebhookBatch
 		}
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.DisallowUnknownFields()

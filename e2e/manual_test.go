@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/testing/manualtest"
 )
@@ -94,7 +95,7 @@ func TestManualHasNoBlockThatNobodyTries(t *testing.T) {
 func loadsAsConfig(text string) error {
 	settings, err := config.Parse(strings.NewReader(text))
 	if err == nil {
-		_, err = settings.Assurance.Normal([]domain.ToolName{domain.ToolMailSend})
+		_, err = policy.NormalRules(settings.Assurance, []domain.ToolName{domain.ToolMailSend})
 	}
 	return err
 }

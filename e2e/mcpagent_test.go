@@ -57,7 +57,7 @@ func ask[Arguments any](o outsider, tool domain.ToolName, arguments Arguments) (
 	result := must(o.client.CallTool(o.t.Context(), &mcp.CallToolParams{Name: string(tool), Arguments: arguments}))(o.t)
 	text := result.Content[0].(*mcp.TextContent).Text
 	require.NoError(o.t, json.Unmarshal([]byte(text), &reply), text)
-	require.Equal(o.t, reply.Status.Settled() && reply.Status != domain.CallDone, result.IsError, text)
+	require.Equal(o.t, reply.Status.Finished() && reply.Status != domain.CallDone, result.IsError, text)
 	if reply.Status == domain.CallRunning {
 		return ask(o, "countersign_status", reply.named())
 	}
@@ -67,5 +67,5 @@ func ask[Arguments any](o outsider, tool domain.ToolName, arguments Arguments) (
 // settled waits until a call has an outcome, without telling the agent.
 func (o outsider) settled(reply toolReply) {
 	o.t.Helper()
-	require.True(o.t, must(o.api.GetCall(o.t.Context(), reply.RunID, reply.Handle, patience))(o.t).Status.Settled())
+	require.True(o.t, must(o.api.GetCall(o.t.Context(), reply.RunID, reply.Handle, patience))(o.t).Status.Finished())
 }

@@ -161,8 +161,8 @@ func TestFollowUpKnowsWhatTheRunBeforeItRead(t *testing.T) {
 	second := must(s.api.FollowUpRun(t.Context(), first.ID, domain.FollowUpRequest{Message: message}))(t)
 	traces := s.pendingBySubject(s.await(second, domain.RunWaiting, domain.WaitApproval))["later"].Provenance.Recipients
 	require.Len(t, traces, 2)
-	assert.Equal(t, "from the owner's message to the agent", traces[0].Account())
-	assert.Equal(t, "from the body of message spoken", traces[1].Account())
+	assert.Equal(t, "from the owner's message to the agent", traces[0].Explain())
+	assert.Equal(t, "from the body of message spoken", traces[1].Explain())
 }
 
 func TestOnlyTheOwnersInstructionsVouchForAnAddress(t *testing.T) {

@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
-func reader(part, schema string, tools ...domain.ToolName) domain.DelegateRequest {
+func reader(part, schema string, tools ...domain.ToolName) runstate.DelegateRequest {
 	request := child(part, tools...)
 	request.Preset, request.OutputSchema = domain.PresetReader, json.RawMessage(schema)
 	return request

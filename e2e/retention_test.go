@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -46,7 +47,7 @@ var markedCast = cast{
 		fakemodel.Calls(fakemodel.Use(domain.ToolMailRead, fields{"id": "one"}), fakemodel.Use(domain.ToolDocumentRead, fields{"name": marker + ".txt"}),
 			fakemodel.Use(domain.ToolRunScript, source{"def " + marker + "_helper():\n    return '" + marked("script") + "'\nresult = " + marker + "_helper()"}),
 			fakemodel.Use(domain.ToolMemoryWrite, fields{"kind": "working", "text": marked("note"), "reason": marked("why")}),
-			fakemodel.Use(domain.ToolDelegate, domain.DelegateRequest{Instructions: "helper " + marked("errand"), Tools: []domain.ToolName{}, Documents: []string{marker + ".txt"}}),
+			fakemodel.Use(domain.ToolDelegate, runstate.DelegateRequest{Instructions: "helper " + marked("errand"), Tools: []domain.ToolName{}, Documents: []string{marker + ".txt"}}),
 			fakemodel.Use(domain.ToolMailSend, domain.Mail{To: []string{"ada@example.org"}, Subject: "Denied", Body: "Dear [Your name " + marker + "]"})),
 		fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: marked("question"), Choices: []string{marked("choice")}})),
 		fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, explainedMail{markedMail("edited"), marked("reason"), marked("alternative")}),

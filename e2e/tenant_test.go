@@ -122,7 +122,7 @@ webhooks:
 		for hook, proposal := range map[*receiver]domain.Proposal{home: ours, away: theirs} {
 			told := hook.answered(200).bulletin(t).Notices
 			require.Len(t, told, 1)
-			assert.Equal(t, domain.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Owner: proposal.Owner}, told[0].Thing())
+			assert.Equal(t, domain.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Owner: proposal.Owner}, told[0].Subject())
 		}
 		assert.Equal(t, domain.CodeNotFound, refusal(boss.api.TestWebhook(ctx, "home")))
 

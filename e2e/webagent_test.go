@@ -84,7 +84,7 @@ func TestSteeringAndProfilesInTheBrowser(t *testing.T) {
 	b.click("Start")
 	run := s.shownRun(b, "")
 	assert.Equal(t, domain.Budget{Steps: 40, Tokens: domain.DefaultBudget.Tokens, CostUSD: 1.5}, run.Budget)
-	assert.Equal(t, "2d strict", fmt.Sprint(run.Life(), " ", run.Contract.ApprovalPolicy))
+	assert.Equal(t, "2d strict", fmt.Sprint(run.Lifetime(), " ", run.Contract.ApprovalPolicy))
 	assert.NotContains(t, run.Tools, domain.ToolMailSend)
 	assert.Empty(t, run.Contract.Models.Allow)
 

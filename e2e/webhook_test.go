@@ -75,8 +75,8 @@ func (r *receiver) answered(status int) posted {
 	return r.until(func(post posted) bool { return post.status == status })
 }
 
-func (p posted) bulletin(t *testing.T) domain.Bulletin {
-	var message struct{ Data domain.Bulletin }
+func (p posted) bulletin(t *testing.T) domain.WebhookBatch {
+	var message struct{ Data domain.WebhookBatch }
 	require.NoError(t, json.Unmarshal([]byte(p.body), &message))
 	return message.Data
 }

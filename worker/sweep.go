@@ -32,7 +32,7 @@ const (
 // Each job repeats on its own, so that one that waits for Temporal holds up none that needs only the database.
 // Within a job, a run that fails or hangs does not keep the others from their turn. Each field below belongs to one job.
 type sweeper struct {
-	bell *signaler.Doorbell
+	bell *signaler.Signaler
 	// checked is the last run whose workflow was looked for. Each check goes on from there.
 	checked domain.RunID
 	// unerased is how many runs the last erasure failed on. They come first again, so the next takes that many more.
@@ -82,7 +82,7 @@ func (s *sweeper) wake(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
 	behind, queryErr := s.bell.Store.RunsToWake(query, timerGrace)
-	_, err := each(ctx, behind, func(ctx context.Context, id domain.RunID) error { return s.bell.Ring(ctx, id, workflows.SignalWake) })
+	_, err := each(ctx, behind, func(ctx context.Context, id domain.RunID) error { return s.bell.Signal(ctx, id, workflows.SignalWake) })
 	return errors.Join(queryErr, err)
 }
 
@@ -97,7 +97,7 @@ func (s *sweeper) check(ctx context.Context) error {
 		}
 		var missing bool
 		_, err = each(ctx, open, func(ctx context.Context, id domain.RunID) error {
-			lost, err := s.bell.Revive(ctx, id)
+			lost, err := s.bell.EnsureWorkflow(ctx, id)
 			s.checked, missing = id, missing || lost
 			return err
 		})
@@ -115,7 +115,7 @@ func (s *sweeper) deliver(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
 	untold, queryErr := s.bell.Store.WebhooksToTell(query)
-	_, err := each(ctx, untold, s.bell.Deliver)
+	_, err := each(ctx, untold, s.bell.StartWebhook)
 	return errors.Join(queryErr, err)
 }
 
@@ -126,7 +126,7 @@ func (s *sweeper) erase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.unerased, err = each(ctx, expired, s.bell.Store.Expire)
+	s.unerased, err = each(ctx, expired, s.bell.Store.EraseExpired)
 	return err
 }
 

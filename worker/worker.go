@@ -19,7 +19,7 @@ import (
 const cachedWorkflows = 500
 
 // Start starts a worker. Stopping it interrupts model and tool calls, and waits for a send in flight.
-func Start(ctx context.Context, bell *signaler.Doorbell, steps *activities.Activities) (stop func(), err error) {
+func Start(ctx context.Context, bell *signaler.Signaler, steps *activities.Activities) (stop func(), err error) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	w := worker.New(bell.Temporal, bell.TaskQueue, worker.Options{
 		// A cancellation reaches an activity only with a heartbeat.

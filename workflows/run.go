@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // shortestTimer keeps a Temporal clock that is ahead of the database's from making the workflow spin.
@@ -28,7 +29,7 @@ func Run(ctx workflow.Context, input Input) (Result, error) {
 
 type run struct {
 	id       domain.RunID
-	due      domain.Due
+	due      runstate.Due
 	inFlight []flight
 	// children are those whose workflows this execution has tried to start.
 	children []domain.RunID
@@ -102,7 +103,7 @@ func (r *run) review(ctx workflow.Context) error {
 		if r.cancelled {
 			name = CancelActivity
 		}
-		var due domain.Due
+		var due runstate.Due
 		err := workflow.ExecuteLocalActivity(ctx, name, r.id).Get(ctx, &due)
 		if err == nil {
 			r.learn(due)
@@ -128,7 +129,7 @@ func (r *run) continueAsNew(ctx workflow.Context) error {
 }
 
 // learn keeps the newest view. Activities that ran side by side can report out of order.
-func (r *run) learn(due domain.Due) {
+func (r *run) learn(due runstate.Due) {
 	if due.Version >= r.due.Version {
 		r.due = due
 	}

@@ -16,14 +16,15 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/workflows"
 )
 
 var (
 	input    = workflows.Input{RunID: "run_1"}
 	errAway  = errors.New("the database is away")
-	closed   = domain.Due{Version: 2, Status: domain.RunCancelled, Closed: true}
-	nothing  = domain.Due{Version: 1, Status: domain.RunWaiting}
+	closed   = runstate.Due{Version: 2, Status: domain.RunCancelled, Closed: true}
+	nothing  = runstate.Due{Version: 1, Status: domain.RunWaiting}
 	readTask = domain.Task{RunID: input.RunID, Step: 1, Kind: domain.StepTool, Local: true}
 	sendTask = domain.Task{RunID: input.RunID, Step: 1, Kind: domain.StepRelay}
 )
@@ -44,18 +45,18 @@ func newRig() rig {
 	return rig{env, env.Now()}
 }
 
-func (r rig) serve(name string, do func() (domain.Due, error)) {
-	r.RegisterActivityWithOptions(func(context.Context, any) (domain.Due, error) { return do() }, activity.RegisterOptions{Name: name})
+func (r rig) serve(name string, do func() (runstate.Due, error)) {
+	r.RegisterActivityWithOptions(func(context.Context, any) (runstate.Due, error) { return do() }, activity.RegisterOptions{Name: name})
 }
 
 func (r rig) elapsed() time.Duration { return r.Now().Sub(r.began) }
 
-func away() (domain.Due, error) { return domain.Due{}, errAway }
+func away() (runstate.Due, error) { return runstate.Due{}, errAway }
 
 // onceThenAway answers one review before the outage begins.
-func onceThenAway(due domain.Due) func() (domain.Due, error) {
+func onceThenAway(due runstate.Due) func() (runstate.Due, error) {
 	answered := false
-	return func() (domain.Due, error) {
+	return func() (runstate.Due, error) {
 		if answered {
 			return away()
 		}
@@ -91,8 +92,8 @@ func TestReviewContinuesAsNewWhileTheDatabaseIsAway(t *testing.T) {
 func TestLocalStepThatKeepsFailingContinuesAsNew(t *testing.T) {
 	t.Parallel()
 	r, tries := newRig(), 0
-	r.serve(workflows.ReviewActivity, func() (domain.Due, error) { return domain.Due{Tasks: []domain.Task{readTask}}, nil })
-	r.serve(workflows.ToolCallActivity, func() (domain.Due, error) { tries++; return away() })
+	r.serve(workflows.ReviewActivity, func() (runstate.Due, error) { return runstate.Due{Tasks: []domain.Task{readTask}}, nil })
+	r.serve(workflows.ToolCallActivity, func() (runstate.Due, error) { tries++; return away() })
 	assert.Equal(t, input, r.continues(t, time.Hour))
 	assert.Less(t, tries, 1500, "it backs off")
 }
@@ -100,7 +101,7 @@ func TestLocalStepThatKeepsFailingContinuesAsNew(t *testing.T) {
 func TestStepInFlightIsLeftOnlyOnceItCannotStillHoldALease(t *testing.T) {
 	t.Parallel()
 	r := newRig()
-	r.serve(workflows.ReviewActivity, onceThenAway(domain.Due{Tasks: []domain.Task{sendTask}}))
+	r.serve(workflows.ReviewActivity, onceThenAway(runstate.Due{Tasks: []domain.Task{sendTask}}))
 	r.serve(workflows.RelayActivity, away)
 	// To the workflow, an activity that Temporal keeps retrying is one that takes long.
 	r.OnActivity(workflows.RelayActivity, mock.Anything, mock.Anything).After(24*time.Hour).Return(closed, nil)
@@ -118,7 +119,7 @@ func TestCancellationDuringAnOutageReachesTheNextWorkflow(t *testing.T) {
 	next := first.continues(t, time.Hour)
 
 	second := newRig()
-	second.serve(workflows.CancelActivity, func() (domain.Due, error) { return closed, nil })
+	second.serve(workflows.CancelActivity, func() (runstate.Due, error) { return closed, nil })
 	second.ExecuteWorkflow(workflows.RunWorkflow, next)
 	assert.True(t, temporal.IsCanceledError(second.GetWorkflowError()), second.GetWorkflowError())
 }
@@ -126,8 +127,8 @@ func TestCancellationDuringAnOutageReachesTheNextWorkflow(t *testing.T) {
 func TestWorkflowOfARunThatTheDatabaseLacksFails(t *testing.T) {
 	t.Parallel()
 	r := newRig()
-	r.serve(workflows.ReviewActivity, func() (domain.Due, error) {
-		return domain.Due{}, temporal.NewNonRetryableApplicationError("not_found", "not_found", nil)
+	r.serve(workflows.ReviewActivity, func() (runstate.Due, error) {
+		return runstate.Due{}, temporal.NewNonRetryableApplicationError("not_found", "not_found", nil)
 	})
 	r.ExecuteWorkflow(workflows.RunWorkflow, input)
 	assert.ErrorContains(t, r.GetWorkflowError(), "not_found")

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // HeartbeatTimeout is how long a dead worker goes unnoticed. With a step's own timeout, it is the attempt's lease.
@@ -69,7 +70,7 @@ func (r *run) start(ctx workflow.Context, task domain.Task) {
 	r.inFlight = append(r.inFlight, flight{task, cancel})
 	result := execute(activity, task)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		var due domain.Due
+		var due runstate.Due
 		if err := result.Get(ctx, &due); err != nil {
 			r.stale = true
 		} else {

@@ -29,11 +29,11 @@ func Webhook(ctx workflow.Context, id domain.WebhookID) error {
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 2 * time.Second, BackoffCoefficient: 2, MaximumInterval: 5 * time.Minute},
 	})
 	for {
-		var due domain.Delivery
+		var due domain.WebhookDue
 		if err := workflow.ExecuteLocalActivity(ctx, GatherActivity, id).Get(ctx, &due); err != nil {
 			return err
 		}
-		if due.Bulletin != "" {
+		if due.Batch != "" {
 			return workflow.ExecuteActivity(ctx, PostActivity, due).Get(ctx, nil)
 		}
 		if due.Wait == 0 {

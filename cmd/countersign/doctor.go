@@ -74,7 +74,7 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 		}
 	}
 	learn(ctx, models)
-	for _, err := range []error{s.checkFlags(), s.openWebhooks(ctx), s.openProvider(ctx), s.settings.Limits.Cover(models.Specs()), telemetry.CheckVariables()} {
+	for _, err := range []error{s.checkFlags(), s.openWebhooks(ctx), s.openProvider(ctx), s.settings.Limits.CheckPrices(models.Specs()), telemetry.CheckVariables()} {
 		sound(err)
 	}
 	if options, err := temporalOptions(); s.temporalAddress != "" && sound(err) {

@@ -33,7 +33,7 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 		line("Owner token", s.dir.OwnerToken())
 	}
 	line("Config", cmp.Or(s.configFile, "none"))
-	if s.first.Works() {
+	if s.first.HasOwnWork() {
 		line("Mail", s.describeMail(ctx))
 	}
 	if len(s.models) > 0 {
@@ -46,7 +46,7 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 		line("Temporal UI", s.control.TemporalUI)
 	}
 	line("Temporal", s.temporalAddress)
-	if s.first.Works() {
+	if s.first.HasOwnWork() {
 		fmt.Fprintf(&text, "\n%s\n\n%s\n", s.invitation(ctx, out), s.nextStep())
 	} else {
 		fmt.Fprintf(&text, "\nEach person signs in at %s/login, and gives commands their own --token.\n", s.publicURL)

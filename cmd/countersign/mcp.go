@@ -11,7 +11,7 @@ import (
 func (p *process) openMCPServers(ctx context.Context) error {
 	var servers []*mcp.Server
 	for _, settings := range p.settings.MCPServers {
-		server, err := mcp.New(settings, p.broker.Catalog, p.broker.Redefine)
+		server, err := mcp.New(settings, p.broker.Catalog, p.broker.VoidOutdated)
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func (p *process) openModels(ctx context.Context) error {
 			}
 		}
 	}()
-	return p.settings.Limits.Cover(p.models.Specs())
+	return p.settings.Limits.CheckPrices(p.models.Specs())
 }
 
 func learn(ctx context.Context, models model.Models) {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/control"
@@ -113,8 +114,8 @@ func (s *server) openListener(ctx context.Context) (err error) {
 
 // rules returns the config's Assurance rules, checked against the tools.
 func (s *server) rules(catalog *connector.Catalog) (domain.Rules, error) {
-	rules, err := s.settings.Assurance.Normal(catalog.Nameable(s.settings.Assurance))
-	return rules, cmp.Or(err, rules.CheckApprovals(catalog.Offer(nil)))
+	rules, err := policy.NormalRules(s.settings.Assurance, catalog.Nameable(s.settings.Assurance))
+	return rules, cmp.Or(err, policy.CheckApprovals(rules, catalog.Offer(nil)))
 }
 
 func (s *server) applyPolicy(ctx context.Context) error {
@@ -135,7 +136,7 @@ func (s *server) applyPolicy(ctx context.Context) error {
 	if err := s.store.SetServerRules(ctx, s.owner.TenantID, rules); err != nil {
 		return err
 	}
-	return s.broker.Redefine(ctx)
+	return s.broker.VoidOutdated(ctx)
 }
 
 func (s *server) ensureOwnerToken(ctx context.Context) (err error) {

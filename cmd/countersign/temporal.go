@@ -39,7 +39,7 @@ func (p *process) openTemporal(ctx context.Context) error {
 		}
 		return err
 	}
-	described, err := p.doorbell.Temporal.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: options.Namespace})
+	described, err := p.signaler.Temporal.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: options.Namespace})
 	if _, absent := errors.AsType[*serviceerror.NamespaceNotFound](err); absent {
 		return fmt.Errorf("TEMPORAL_NAMESPACE: the Temporal at %s has no namespace %q; create it, or name another", p.temporalAddress, options.Namespace)
 	}
@@ -130,8 +130,8 @@ func (p *process) dialTemporal(ctx context.Context, options client.Options) erro
 		return fmt.Errorf("reach Temporal at %s: %w", p.temporalAddress, err)
 	}
 	p.onClose(func() error { temporal.Close(); return nil })
-	p.doorbell = &signaler.Doorbell{Temporal: temporal, TaskQueue: signaler.QueueOf(p.owner.TenantID), Store: p.store}
-	p.store.KinChanged = p.doorbell.RingKin
+	p.signaler = &signaler.Signaler{Temporal: temporal, TaskQueue: signaler.QueueOf(p.owner.TenantID), Store: p.store}
+	p.store.TreeChanged = p.signaler.SignalInTree
 	return nil
 }
 

@@ -37,7 +37,7 @@ type process struct {
 	mail       *mail.Accounts
 	broker     *broker.Broker
 	models     model.Models
-	doorbell   *signaler.Doorbell
+	signaler   *signaler.Signaler
 	temporalUI http.Handler
 	webhooks   webhook.Endpoints
 
@@ -102,7 +102,7 @@ func (p *process) startWorker(ctx context.Context) error {
 	catalog := p.broker.Catalog
 	driver := &agent.Agent{Store: p.store, Catalog: catalog, Models: p.models, Limits: p.settings.Limits}
 	p.store.OnErasure(driver.Forget)
-	stop, err := worker.Start(context.WithoutCancel(ctx), p.doorbell, &activities.Activities{
+	stop, err := worker.Start(context.WithoutCancel(ctx), p.signaler, &activities.Activities{
 		Store:  p.store,
 		Agent:  driver,
 		Broker: p.broker,

@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/store"
@@ -20,9 +21,9 @@ type Agent struct {
 	windows windows
 }
 
-func (r *routing) turnOf(reply model.Reply) domain.Turn {
+func (r *routing) turnOf(reply model.Reply) runstate.Turn {
 	s, spec, sent, request := r.source, r.spec, r.route.Projection, r.request
-	turn := domain.Turn{Text: domain.Storable(reply.Text), Native: reply.Native, Usage: reply.Usage, CutOff: reply.CutOff}
+	turn := runstate.Turn{Text: domain.CleanText(reply.Text), Native: reply.Native, Usage: reply.Usage, CutOff: reply.CutOff}
 	written := len(reply.Text)
 	for _, call := range reply.Calls {
 		turn.Calls = append(turn.Calls, s.call(call))

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/connector"
@@ -146,8 +147,8 @@ func TestUnusableReplyPausesTheRunAndIsCharged(t *testing.T) {
 		reply fakemodel.Reply
 		turns int
 	}{
-		"cut off":         {fakemodel.Reply{Calls: []fakemodel.Call{send("")}, FinishReason: "length"}, domain.MaxRepeats},
-		"reply was empty": {fakemodel.Reply{Text: "\n"}, domain.MaxRepeats},
+		"cut off":         {fakemodel.Reply{Calls: []fakemodel.Call{send("")}, FinishReason: "length"}, runstate.MaxRepeats},
+		"reply was empty": {fakemodel.Reply{Text: "\n"}, runstate.MaxRepeats},
 	} {
 		r := newRig(t, storetest.SQLite, tc.reply)
 		r.work(t)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/model"
 )
 
@@ -15,7 +16,7 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 const maxNameLength = 64
 
-func (s source) call(made model.Call) domain.TurnCall {
+func (s source) call(made model.Call) runstate.TurnCall {
 	if made.Name == string(toolRun.Name) {
 		inner, err := unwrap(made)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/store"
@@ -51,7 +52,7 @@ func (a *Agent) gather(ctx context.Context, tx *store.RunTx, run domain.Run) (s 
 		return s, err
 	}
 	s = source{run: run, zone: zone, system: system(run, profile, zone), task: task(*item)}
-	if run.MayDelegateReplies() {
+	if runstate.MayDelegateReplies(run) {
 		if granted, err := q.BeganWithMailGrant(ctx, run); err != nil {
 			return s, err
 		} else if granted {

@@ -18,7 +18,7 @@ type withheld struct {
 	CallID domain.CallID     `json:"call_id"`
 	Status domain.CallStatus `json:"status"`
 	Note   string            `json:"note"`
-	domain.Recollections
+	domain.ShownMemories
 }
 
 // withhold returns what to show in place of a call that holds an entry which is not current, or else "".
@@ -36,7 +36,7 @@ func withhold(run domain.Run, zone *time.Location, call domain.Memo, current []d
 	if !run.Recalls() {
 		remaining, shown = nil, nil
 	}
-	text, err := domain.Canonical(withheld{call.CallID, call.Status, withheldNote, domain.Recollect(remaining, zone)})
+	text, err := domain.Canonical(withheld{call.CallID, call.Status, withheldNote, domain.ShowMemories(remaining, zone)})
 	return string(text), shown, err
 }
 
@@ -84,6 +84,6 @@ func currentReport(ctx context.Context, records *store.Store, run domain.Run, ca
 			return report, shown, err
 		}
 	}
-	report, err := call.Report()
+	report, err := call.ForDriver()
 	return report, call.Memories, err
 }

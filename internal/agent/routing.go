@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -74,7 +75,7 @@ func (r *routing) project() (fits bool) {
 // reserve reports false, with no error, if the budget has paused the run.
 func (r *routing) reserve(ctx context.Context, tx *store.RunTx) (reserved bool, err error) {
 	var spent []domain.Spending
-	if r.Limits.Set() {
+	if r.Limits.Any() {
 		if spent, err = tx.LockSpending(ctx); err != nil {
 			return false, err
 		}
@@ -84,7 +85,7 @@ func (r *routing) reserve(ctx context.Context, tx *store.RunTx) (reserved bool, 
 }
 
 // next calls the first untried model whose window is large enough.
-func (r *routing) next(ctx context.Context) (due domain.Due, err error) {
+func (r *routing) next(ctx context.Context) (due runstate.Due, err error) {
 	if len(r.untried) == 0 {
 		return due, cmp.Or(r.outage, domain.NoModel(r.route.PassedOver))
 	}
@@ -110,14 +111,14 @@ func (r *routing) next(ctx context.Context) (due domain.Due, err error) {
 	return r.call(ctx)
 }
 
-func (r *routing) passOver(ctx context.Context, reason, whyNext string) (domain.Due, error) {
+func (r *routing) passOver(ctx context.Context, reason, whyNext string) (runstate.Due, error) {
 	r.route.PassedOver, r.route.Why = append(r.route.PassedOver, domain.Passover{Model: r.route.Model, Reason: reason}), whyNext
 	r.untried = r.untried[1:]
 	return r.next(ctx)
 }
 
 // call makes the reserved call and settles it. If it fails, it goes on to another request or another model where one may do better.
-func (r *routing) call(ctx context.Context) (due domain.Due, err error) {
+func (r *routing) call(ctx context.Context) (due runstate.Due, err error) {
 	reply, failure := r.complete(ctx, r.work, r.chosen, r.request)
 	if ctx.Err() != nil && failure != nil {
 		return due, failure // The end of the attempt charges its reservation.
@@ -127,7 +128,7 @@ func (r *routing) call(ctx context.Context) (due domain.Due, err error) {
 		if cause == nil {
 			return tx.TakeTurn(r.work.Lease, r.turnOf(reply))
 		}
-		if err := tx.Release(r.work.Lease, reply.Began, cause); err != nil {
+		if err := tx.ReleaseReservation(r.work.Lease, reply.Began, cause); err != nil {
 			return err
 		}
 		change = r.adapt(tx, cause)

@@ -41,7 +41,7 @@ func (a *Agent) complete(ctx context.Context, work store.Work, chosen model.Prov
 			now := text.String()
 			mutex.Unlock()
 			// Only the view suffers if this fails.
-			if now != shown && a.Store.Stream(ctx, work.Run, work.Lease.Step, domain.Storable(now)) == nil {
+			if now != shown && a.Store.Stream(ctx, work.Run, work.Lease.Step, domain.CleanText(now)) == nil {
 				shown = now
 			}
 		}

@@ -37,7 +37,7 @@ func (l *readLogs) knownAt(ctx context.Context, run domain.RunID, call domain.Ca
 	switch contract := log.run.Contract; {
 	case contract.Carried:
 		inherited, err = l.knownAt(ctx, contract.Follows, "")
-	case log.run.Depth() > 0 && !log.run.Replier():
+	case log.run.Depth() > 0 && !log.run.IsReplier():
 		inherited, err = l.knownAt(ctx, *log.run.ParentID, contract.Delegation.CallID)
 	case log.run.Depth() == 0 && contract.TaskType == domain.TaskTypeMCP:
 		inherited, err = l.remembered(ctx, log.run)

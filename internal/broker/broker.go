@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/script"
@@ -39,15 +40,15 @@ func (b *Broker) Offer(ctx context.Context, owner domain.Owner) (domain.Offer, e
 // Begin starts a call's step. A read that has no account to look up is judged at once.
 func (b *Broker) Begin(ctx context.Context, tx *store.RunTx, work store.Work) (store.Rest, error) {
 	tool, err := b.toolFor(ctx, tx.Tx.Queries, work)
-	rest := func(ctx context.Context) (domain.Due, error) { return b.serve(ctx, work, tool) }
+	rest := func(ctx context.Context) (runstate.Due, error) { return b.serve(ctx, work, tool) }
 	switch {
 	case err != nil:
-		rest = func(context.Context) (domain.Due, error) { return domain.Due{}, err }
+		rest = func(context.Context) (runstate.Due, error) { return runstate.Due{}, err }
 	case tool.Read != nil && tool.Target == nil && !tool.Class.HasEffect() && !work.Run.InTrial():
 		if passed, err := b.judgeRead(ctx, tx, work, actionOf(work, tool, "")); err != nil || !passed {
 			return nil, err
 		}
-		rest = func(ctx context.Context) (domain.Due, error) { return b.fetch(ctx, work, tool) }
+		rest = func(ctx context.Context) (runstate.Due, error) { return b.fetch(ctx, work, tool) }
 	}
 	return b.concluding(work, rest), nil
 }
@@ -55,17 +56,17 @@ func (b *Broker) Begin(ctx context.Context, tx *store.RunTx, work store.Work) (s
 // concluding leaves as an error only what is a fault of this attempt. A denial,
 // or a failure that another try would not mend, becomes the call's outcome instead.
 func (b *Broker) concluding(work store.Work, rest store.Rest) store.Rest {
-	return func(ctx context.Context) (domain.Due, error) {
+	return func(ctx context.Context) (runstate.Due, error) {
 		due, err := rest(ctx)
 		cause := domain.AsError(err)
-		if cause == nil || cause.Passing() {
+		if cause == nil || cause.Retryable() {
 			return due, err
 		}
 		status := domain.CallFailed
 		if cause.Code == domain.CodeToolNotAllowed || cause.Code == domain.CodeExceedsParent {
 			status = domain.CallDenied
 		}
-		return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Refuse(work.Lease, status, cause) })
+		return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.FailCall(work.Lease, status, cause) })
 	}
 }
 
@@ -84,7 +85,7 @@ func (b *Broker) toolFor(ctx context.Context, q store.Queries, work store.Work) 
 	return catalog.Validate(call.Tool, call.Arguments)
 }
 
-func (b *Broker) serve(ctx context.Context, work store.Work, tool connector.Tool) (domain.Due, error) {
+func (b *Broker) serve(ctx context.Context, work store.Work, tool connector.Tool) (runstate.Due, error) {
 	switch class := tool.ClassOf(work.Call.Arguments); {
 	case work.Run.InTrial() && (class.HasEffect() || !tool.Name.StaysInRun()):
 		return b.rehearse(ctx, work, actionOf(work, tool, ""), class)
@@ -109,5 +110,5 @@ func requestOf(work store.Work) connector.Request {
 func mayUse(run domain.Run, tool connector.Tool) bool {
 	agentsOwn := tool.Name == domain.ToolResultRead || tool.Name == domain.ToolLookup
 	held := slices.Contains(run.Tools, tool.Name) || agentsOwn && run.Driver == domain.DriverAgent
-	return held && (!run.Quarantined() || domain.FitForReader(tool.Name, tool.Class))
+	return held && (!run.IsReader() || domain.FitForReader(tool.Name, tool.Class))
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 )
 
-// Redefine voids the grants and unclaimed proposals of tools that have changed or gone.
-func (b *Broker) Redefine(ctx context.Context) error {
-	return b.Store.Redefine(ctx, b.Catalog.Outdated)
+// VoidOutdated voids the grants and unclaimed proposals of tools that have changed or gone.
+func (b *Broker) VoidOutdated(ctx context.Context) error {
+	return b.Store.VoidOutdated(ctx, b.Catalog.Outdated)
 }

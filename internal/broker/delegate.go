@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -28,7 +29,7 @@ func Delegate(hasModel bool) connector.Tool {
 			"output_schema": {"type": "object", "description": "JSON Schema of its answer; a reader needs one. Give a message id the format known_id."},
 			"preset": {"enum": ["reader", "replier"]}}}`,
 		Check: func(arguments json.RawMessage) error {
-			request, err := connector.Decode[domain.DelegateRequest](arguments)
+			request, err := connector.Decode[runstate.DelegateRequest](arguments)
 			if err != nil {
 				return err
 			}
@@ -54,7 +55,7 @@ func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work,
 	if err != nil {
 		return err
 	}
-	carved, err := tx.Carve(work.Call.ID, request, *item, catalog.Offer(b.Models()))
+	carved, err := tx.NewChild(work.Call.ID, request, *item, catalog.Offer(b.Models()))
 	if err != nil {
 		return err
 	}
@@ -63,18 +64,18 @@ func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work,
 	if err != nil {
 		return err
 	}
-	return tx.Adopt(work.Lease, added.RunState, *item)
+	return tx.StartChild(work.Lease, added.RunState, *item)
 }
 
 // handover is what a child is given. Only a replier has a profile: its root's.
 type handover struct {
-	domain.DelegateRequest
+	runstate.DelegateRequest
 	profile domain.ProfileVersion
 }
 
 // handoverOf may use the network, so the run must not be locked.
 func (b *Broker) handoverOf(ctx context.Context, work store.Work) (child handover, err error) {
-	if child.DelegateRequest, err = connector.Decode[domain.DelegateRequest](work.Call.Arguments); err != nil || child.Preset != domain.PresetReplier {
+	if child.DelegateRequest, err = connector.Decode[runstate.DelegateRequest](work.Call.Arguments); err != nil || child.Preset != domain.PresetReplier {
 		return child, err
 	}
 	if child.ReplyToID, err = b.messageID(ctx, work.Run, child.ReplyToID); err != nil {

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -31,20 +33,20 @@ func (b *Broker) draft(ctx context.Context, tool connector.Tool, request connect
 		}
 	}
 	traced, err := b.trace(ctx, request, action, edits)
-	action.Setting = domain.Setting{}
+	action.Context = domain.ActionContext{}
 	return Draft{action, action.Traits(essence), traced}, err
 }
 
-func (b *Broker) propose(ctx context.Context, lease domain.Lease, tool connector.Tool, request connector.Request) (domain.Due, error) {
+func (b *Broker) propose(ctx context.Context, lease runstate.Lease, tool connector.Tool, request connector.Request) (runstate.Due, error) {
 	draft, err := b.draftCall(ctx, tool, request)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	return b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error {
 		if err := cmp.Or(tx.CountEscalations(ctx), tx.LockGrants(ctx, tool.Name)); err != nil {
 			return err
 		}
-		draft.provenance = tx.Vouch(draft.action, draft.provenance)
+		draft.provenance = tx.TrustGrantRecipients(draft.action, draft.provenance)
 		candidate, err := b.Assure(ctx, tx, draft)
 		if err != nil {
 			return err
@@ -92,15 +94,15 @@ func (b *Broker) Redraft(ctx context.Context, run domain.Run, old domain.Proposa
 }
 
 // Assure judges a draft and finds the proposals that resemble it.
-func (b *Broker) Assure(ctx context.Context, tx *store.RunTx, draft Draft) (domain.Candidate, error) {
-	verdict, err := b.judge(tx, domain.Facts{Action: &draft.action, Class: draft.action.Class, Provenance: draft.provenance})
+func (b *Broker) Assure(ctx context.Context, tx *store.RunTx, draft Draft) (runstate.Candidate, error) {
+	verdict, err := b.judge(tx, policy.Facts{Action: &draft.action, Class: draft.action.Class, Provenance: draft.provenance})
 	if err != nil {
-		return domain.Candidate{}, err
+		return runstate.Candidate{}, err
 	}
-	gap, err := tx.Gap(ctx)
+	gap, err := tx.RestoreGap(ctx)
 	if err != nil {
-		return domain.Candidate{}, err
+		return runstate.Candidate{}, err
 	}
 	related, err := tx.Tx.Alike(ctx, tx.Run.Owner, draft.action.Tool, draft.traits)
-	return domain.Candidate{Action: draft.action, Provenance: draft.provenance, Verdict: verdict, Traits: draft.traits, Related: related, Gap: gap}, err
+	return runstate.Candidate{Action: draft.action, Provenance: draft.provenance, Verdict: verdict, Traits: draft.traits, Related: related, Gap: gap}, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/brokertest"
 	"github.com/countersign/countersign/internal/testing/storetest"
@@ -87,7 +88,7 @@ func TestWhatARunReadIsTracedAndOnlyTheOwnersSteeringVouches(t *testing.T) {
 	turn := func(tool domain.ToolName, arguments string) {
 		call, work := r.Broker.Catalog.ReadCall(tool, json.RawMessage(arguments)), r.Acquire(domain.StepModel)
 		r.Change(func(tx *store.RunTx) error {
-			return tx.TakeTurn(work.Lease, domain.Turn{Calls: []domain.TurnCall{call}})
+			return tx.TakeTurn(work.Lease, runstate.Turn{Calls: []runstate.TurnCall{call}})
 		})
 		require.NoError(t, r.Attempt(call.Kind, r.Broker.Begin))
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -20,7 +21,7 @@ var AskOwner = connector.Tool{
 		"choices": {"type": "array", "maxItems": 20, "items": {"type": "string", "minLength": 1, "maxLength": 500}, "description": "Suggested answers."}}}`,
 }
 
-func ask(ctx context.Context, tx *store.RunTx, lease domain.Lease, arguments json.RawMessage) error {
+func ask(ctx context.Context, tx *store.RunTx, lease runstate.Lease, arguments json.RawMessage) error {
 	question, err := connector.Decode[domain.Ask](arguments)
 	if err != nil {
 		return err

@@ -4,12 +4,14 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
 )
 
 // read serves a call that has no effect.
-func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool) (due domain.Due, err error) {
+func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool) (due runstate.Due, err error) {
 	var target domain.Target
 	if tool.Target != nil {
 		if target, err = tool.Target(ctx, work.Run.Owner); err != nil {
@@ -48,7 +50,7 @@ func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool)
 
 // judgeRead records the verdict that every read needs, replayed or not. If it fails, the call is denied and its step is over.
 func (b *Broker) judgeRead(ctx context.Context, tx *store.RunTx, work store.Work, action domain.Action) (passed bool, err error) {
-	step, err := tx.Held(work.Lease)
+	step, err := tx.LeasedStep(work.Lease)
 	if err != nil {
 		return false, err
 	}
@@ -56,15 +58,15 @@ func (b *Broker) judgeRead(ctx context.Context, tx *store.RunTx, work store.Work
 	if err != nil {
 		return false, err
 	}
-	verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: domain.ClassReadOnly, Label: origin})
-	return err == nil && tx.Judge(step, verdict), err
+	verdict, err := b.judge(tx, policy.Facts{Action: &action, Class: domain.ClassReadOnly, Label: origin})
+	return err == nil && tx.RecordCallVerdict(step, verdict), err
 }
 
-func (b *Broker) fetch(ctx context.Context, work store.Work, tool connector.Tool) (domain.Due, error) {
+func (b *Broker) fetch(ctx context.Context, work store.Work, tool connector.Tool) (runstate.Due, error) {
 	result, err := tool.Read(ctx, requestOf(work))
 	if err != nil {
-		return domain.Due{}, b.Secrets.Scrub(err)
+		return runstate.Due{}, b.Secrets.Scrub(err)
 	}
 	result = b.Secrets.RedactJSON(result)
-	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Return(work.Lease, result) })
+	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.CompleteCall(work.Lease, result) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/script"
 	"github.com/countersign/countersign/internal/store"
@@ -23,22 +24,22 @@ type scriptArguments struct {
 }
 
 // Resume runs a script until it ends or makes new calls. Those are added to the run like any driver's.
-func (b *Broker) Resume(ctx context.Context, work store.Work) (domain.Due, error) {
+func (b *Broker) Resume(ctx context.Context, work store.Work) (runstate.Due, error) {
 	catalog, err := b.Catalog.Of(ctx, b.Store, work.Run.Owner)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	program, err := b.program(ctx, work, catalog)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	leg, err := b.Scripts.Advance(ctx, program, func(ctx context.Context, from int) ([]domain.JournalEntry, error) {
 		return b.Store.Journal(ctx, program.ID, from)
 	})
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
-	calls := make([]domain.TurnCall, len(leg.Calls))
+	calls := make([]runstate.TurnCall, len(leg.Calls))
 	for i, call := range leg.Calls {
 		if calls[i] = catalog.ReadCall(call.Tool, call.Arguments); call.Tool == domain.ToolRunScript {
 			calls[i].Fault = domain.Errorf(domain.CodeInvalid, "a script cannot run another; define a function")
@@ -46,7 +47,7 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (domain.Due, error
 	}
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
 		if len(calls) > 0 {
-			return tx.Suspend(work.Lease, calls)
+			return tx.SuspendScript(work.Lease, calls)
 		}
 		return tx.EndScript(work.Lease, leg.Result, leg.Failure, leg.Functions)
 	})

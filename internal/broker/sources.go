@@ -31,7 +31,7 @@ type sources struct {
 func (s *sources) catchUp(ctx context.Context, run domain.Run) error {
 	if s.index == nil {
 		s.index, s.item, s.events, s.messages = &provenance.Index{}, domain.WorkItem{}, map[domain.RunID]int{}, map[domain.RunID]int{}
-		if run.Replier() {
+		if run.IsReplier() {
 			s.replier = run.ID
 		}
 		if err := s.begin(ctx, run); err != nil {

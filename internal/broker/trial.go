@@ -7,19 +7,21 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/format/email"
 	"github.com/countersign/countersign/internal/store"
 )
 
 // rehearse serves a trial's call. It is given no connector.Tool, so it has no way to a connector.
-func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Action, class domain.ToolClass) (domain.Due, error) {
+func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Action, class domain.ToolClass) (runstate.Due, error) {
 	if class.HasEffect() {
 		return b.simulate(ctx, work, action)
 	}
 	recording, exact, err := b.Store.Recording(ctx, work.Run.Contract.Trial.CaseID, action.Tool, action.Arguments)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
 		if passed, err := b.judgeRead(ctx, tx, work, action); err != nil || !passed {
@@ -29,34 +31,34 @@ func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Ac
 	})
 }
 
-func (b *Broker) simulate(ctx context.Context, work store.Work, action domain.Action) (domain.Due, error) {
-	rulings, err := b.Store.Rulings(ctx, work.Run.Contract.Trial.CaseID)
+func (b *Broker) simulate(ctx context.Context, work store.Work, action domain.Action) (runstate.Due, error) {
+	rulings, err := b.Store.DecidedActions(ctx, work.Run.Contract.Trial.CaseID)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	plain, _, err := connector.Plain{RecipientFields: action.RecipientFields}.Describe(ctx, connector.Request{Arguments: action.Arguments})
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	action.Recipients, action.Effect = plain.Recipients, fmt.Sprintf("A simulated call of %s.", action.Tool)
-	if i := slices.IndexFunc(rulings, func(ruling domain.Ruling) bool { return ruling.Tool == action.Tool }); i >= 0 {
+	if i := slices.IndexFunc(rulings, func(ruling runstate.DecidedAction) bool { return ruling.Tool == action.Tool }); i >= 0 {
 		action.Target = rulings[i].Target
-		action.Setting.Self = action.Target.OwnAddress()
+		action.Context.Self = action.Target.OwnAddress()
 	}
 	if err := b.recallMail(ctx, work.Run, &action); err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	traced, err := b.trace(ctx, requestOf(work), action, nil)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
-	match := domain.MatchAction(rulings, action)
+	match := runstate.MatchAction(rulings, action)
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
-		verdict, err := b.judge(tx, domain.Facts{Action: &action, Class: action.Class, Provenance: traced})
+		verdict, err := b.judge(tx, policy.Facts{Action: &action, Class: action.Class, Provenance: traced})
 		if err != nil {
 			return err
 		}
-		return tx.Simulate(work.Lease, domain.Candidate{Action: action, Provenance: traced, Verdict: verdict}, match)
+		return tx.Simulate(work.Lease, runstate.Candidate{Action: action, Provenance: traced, Verdict: verdict}, match)
 	})
 }
 
@@ -82,7 +84,7 @@ func (b *Broker) recallMail(ctx context.Context, run domain.Run, action *domain.
 	}
 	parent, err := b.recordedMessage(ctx, run.Contract.Trial.CaseID, mail.ReplyToID)
 	action.Reply = &domain.Reply{ID: parent.ID, From: parent.From, Subject: parent.Subject, Date: parent.Date, ThreadID: parent.ThreadID}
-	action.Setting.Answered = &domain.Answered{From: parent.From, To: parent.To, Cc: parent.Cc, ReplyTo: parent.ReplyTo, Subject: parent.Subject, Text: parent.Text}
+	action.Context.Answered = &domain.AnsweredMessage{From: parent.From, To: parent.To, Cc: parent.Cc, ReplyTo: parent.ReplyTo, Subject: parent.Subject, Text: parent.Text}
 	return err
 }
 

@@ -4,18 +4,20 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 )
 
 type compiledPolicy struct {
 	version   int
-	assurance *domain.Assurance
+	assurance *policy.Assurance
 }
 
 // AssureRun gives the verdict on the run itself, if one has been asked for.
-func (b *Broker) AssureRun(ctx context.Context, id domain.RunID) (domain.Due, error) {
+func (b *Broker) AssureRun(ctx context.Context, id domain.RunID) (runstate.Due, error) {
 	return b.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
-		verdict, err := b.judge(tx, domain.Facts{})
+		verdict, err := b.judge(tx, policy.Facts{})
 		if err == nil {
 			tx.GiveVerdict(verdict)
 		}
@@ -25,7 +27,7 @@ func (b *Broker) AssureRun(ctx context.Context, id domain.RunID) (domain.Due, er
 
 // judge adds the facts of a call, if any, to those of the run.
 // It uses the stored policy and not this process's config, so that every process judges alike.
-func (b *Broker) judge(tx *store.RunTx, call domain.Facts) (domain.Verdict, error) {
+func (b *Broker) judge(tx *store.RunTx, call policy.Facts) (domain.Verdict, error) {
 	assurance, err := b.assurance(tx.Run.Owner.TenantID, tx.Policy)
 	if err != nil {
 		return domain.Verdict{}, err
@@ -35,19 +37,19 @@ func (b *Broker) judge(tx *store.RunTx, call domain.Facts) (domain.Verdict, erro
 	return assurance.Judge(domain.NewID[domain.VerdictID]("vrd", tx.Random), facts), nil
 }
 
-func (b *Broker) assurance(tenant domain.TenantID, policy domain.Policy) (*domain.Assurance, error) {
+func (b *Broker) assurance(tenant domain.TenantID, rules domain.Policy) (*policy.Assurance, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if known := b.compiled[tenant]; known.version == policy.Version {
+	if known := b.compiled[tenant]; known.version == rules.Version {
 		return known.assurance, nil
 	}
-	assurance, err := domain.NewAssurance(policy)
+	assurance, err := policy.NewAssurance(rules)
 	if err != nil {
 		return nil, err
 	}
 	if b.compiled == nil {
 		b.compiled = map[domain.TenantID]compiledPolicy{}
 	}
-	b.compiled[tenant] = compiledPolicy{policy.Version, assurance}
+	b.compiled[tenant] = compiledPolicy{rules.Version, assurance}
 	return assurance, nil
 }

@@ -75,7 +75,7 @@ func (c *console) reviewTable(ctx context.Context, rows []domain.Proposal) (sing
 		default:
 			var plan *tablePlan
 			if plan, err = c.planFor(open, rows, typed); plan != nil {
-				return slices.DeleteFunc(slices.Clone(rows), func(row domain.Proposal) bool { return !row.Class.Grave() }), c.decideRows(ctx, rows, *plan)
+				return slices.DeleteFunc(slices.Clone(rows), func(row domain.Proposal) bool { return !row.Class.HighRisk() }), c.decideRows(ctx, rows, *plan)
 			}
 		}
 		switch {
@@ -117,7 +117,7 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 		for _, warning := range row.Warnings {
 			note("WARNING", warning.Message)
 		}
-		if row.Class.Grave() {
+		if row.Class.HighRisk() {
 			note(strings.ToUpper(string(row.Class)), "it is put to you by itself, afterwards")
 		} else if len(row.Warnings) > 0 {
 			apart = append(apart, fmt.Sprint(i+1))

@@ -36,7 +36,7 @@ func (c *console) planFor(open context.Context, rows []domain.Proposal, typed st
 	for i, row := range rows {
 		if chosen[i] {
 			approved++
-		} else if !row.Class.Grave() {
+		} else if !row.Class.HighRisk() {
 			rest++
 		}
 	}
@@ -49,7 +49,7 @@ func (c *console) planFor(open context.Context, rows []domain.Proposal, typed st
 		plan = &tablePlan{approve: chosen}
 	case "r", "reject":
 		if answer, err = c.ask(open, "Why? The agent reads this (Enter for no reason):"); err == nil {
-			plan = &tablePlan{approve: chosen, rejectRest: true, reason: domain.Storable(answer)}
+			plan = &tablePlan{approve: chosen, rejectRest: true, reason: domain.CleanText(answer)}
 		}
 	}
 	return plan, err
@@ -65,7 +65,7 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 			return err
 		case plan.approve[i]:
 			decisions = append(decisions, domain.BatchDecision{ID: row.ID, Outcome: domain.ProposalApproved, Digest: digest})
-		case plan.rejectRest && !row.Class.Grave():
+		case plan.rejectRest && !row.Class.HighRisk():
 			decisions = append(decisions, domain.BatchDecision{ID: row.ID, Outcome: domain.ProposalRejected, Reason: plan.reason})
 		}
 	}

@@ -37,7 +37,7 @@ func (o *calling) run(ctx context.Context, c *console, args []string) (err error
 	}
 	run, call, err := c.api.SubmitAlone(ctx, o.CallRequest)
 	c.patient = true
-	for err == nil && !call.Claimable && (call.Status == domain.CallRunning || o.wait && !call.Status.Settled()) {
+	for err == nil && !call.Claimable && (call.Status == domain.CallRunning || o.wait && !call.Status.Finished()) {
 		id, patience := call.ID, time.Second
 		if o.wait {
 			patience = time.Minute
@@ -47,7 +47,7 @@ func (o *calling) run(ctx context.Context, c *console, args []string) (err error
 	if err != nil {
 		return err
 	}
-	if call.Status.Settled() {
+	if call.Status.Finished() {
 		_, _ = c.api.FinishRun(ctx, run, domain.FinishRequest{}) // It may have ended, and the outcome stands either way.
 	}
 	if err := report(c, call, func() { c.showCall(call) }); err != nil || call.Error == nil {
@@ -72,7 +72,7 @@ func (c *console) showCall(call domain.Call) {
 	switch {
 	case call.Status == domain.CallDone:
 		c.block(indented(call.Result))
-	case call.Status.Settled():
+	case call.Status.Finished():
 	case call.Claimable:
 		c.say("It is approved, and yours to carry out:")
 		c.suggest("claim %s", call.ProposalID)
@@ -83,7 +83,7 @@ func (c *console) showCall(call domain.Call) {
 		c.say("It waits for approval, or is being carried out:")
 		c.suggest("approve %s", call.ProposalID)
 	}
-	if !call.Status.Settled() {
+	if !call.Status.Finished() {
 		c.say("For the outcome, repeat this command with --wait --key %s", shellWord(call.Key))
 	}
 }

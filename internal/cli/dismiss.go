@@ -38,7 +38,7 @@ func (c *console) notDone(ctx context.Context, args []string) ([]domain.Proposal
 	chosen := []domain.Proposal{}
 	chores, err := c.chores(ctx)
 	for _, chore := range chores {
-		if chore.Kind == domain.MatterNotDone {
+		if chore.Kind == domain.InboxNotDone {
 			chosen = append(chosen, *chore.Proposal)
 		}
 	}

@@ -23,7 +23,7 @@ func editCommand() *cobra.Command {
 	return clientCommand("edit PROPOSAL", "Change a proposal in your editor; the new one needs its own approval",
 		func(ctx context.Context, c *console, args []string) error {
 			proposal, err := c.findProposal(ctx, args[0])
-			if err := cmp.Or(err, c.me.RequireHold("proposal", proposal.Owner, c.me.ID), proposal.RequireUnclaimed()); err != nil {
+			if err := cmp.Or(err, c.me.RequireOwns("proposal", proposal.Owner, c.me.ID), proposal.RequireUnclaimed()); err != nil {
 				return err
 			}
 			if proposal, err = c.edit(ctx, proposal); err == nil && !c.json {
@@ -37,7 +37,7 @@ func editCommand() *cobra.Command {
 					c.say("The edit waits for your approval:")
 					c.suggest("approve %s", proposal.ID)
 				}
-				if proposal.Teaches() {
+				if proposal.CanSuggestMemory() {
 					c.say("To have later runs remember what you changed:")
 					c.suggest("memory learn %s", proposal.ID)
 				}

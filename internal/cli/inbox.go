@@ -63,9 +63,9 @@ func (c *console) offerBulk(chores []chore) {
 		words, command string
 		covers         func(chore) bool
 	}{
-		{"To retry all that failed or is delayed:", "retry --all", func(c chore) bool { return c.Run != nil && c.Run.Retryable() }},
-		{"To resume all that is paused:", "resume --all", func(c chore) bool { return c.Run != nil && c.Run.Resumable() && !c.Run.Retryable() }},
-		{"To dismiss all that was not carried out:", "dismiss --all", func(c chore) bool { return c.Kind == domain.MatterNotDone }},
+		{"To retry all that failed or is delayed:", "retry --all", func(c chore) bool { return c.Run != nil && c.Run.CanRetry() }},
+		{"To resume all that is paused:", "resume --all", func(c chore) bool { return c.Run != nil && c.Run.CanResume() && !c.Run.CanRetry() }},
+		{"To dismiss all that was not carried out:", "dismiss --all", func(c chore) bool { return c.Kind == domain.InboxNotDone }},
 		{"If you have checked, and all the unknown outcomes are the same:", "settle --all executed|failed",
 			func(c chore) bool { return c.Proposal != nil && c.Proposal.Status == domain.ProposalUnknown }},
 	} {
@@ -79,13 +79,13 @@ func (c *console) offerBulk(chores []chore) {
 
 func (c *console) showChore(chore chore) {
 	switch proposal := chore.Proposal; {
-	case chore.Kind == domain.MatterNotDone:
+	case chore.Kind == domain.InboxNotDone:
 		c.showNotDone(*proposal)
-	case chore.Kind == domain.MatterStranded:
+	case chore.Kind == domain.InboxStranded:
 		c.say("Stuck, %s: %s", display.TimeLeft(proposal.ExpiresAt), display.Action(proposal.Action))
 		c.showQuorum(*proposal)
 		c.say("%s", display.Stranded)
-	case chore.Kind == domain.MatterApproval:
+	case chore.Kind == domain.InboxApproval:
 		c.say("To approve, %s: %s", display.TimeLeft(proposal.ExpiresAt), display.Action(proposal.Action))
 		c.showQuorum(*proposal)
 		for _, warning := range proposal.Warnings {
@@ -110,7 +110,7 @@ func (c *console) showChore(chore chore) {
 	case chore.Question != nil:
 		c.say("To answer: %s", display.Gist(chore.Question.Question, gistLength))
 		c.suggest("answer %s", chore.Question.ID)
-	case chore.Kind == domain.MatterDelay:
+	case chore.Kind == domain.InboxDelay:
 		c.say("Delayed: %s", display.RunName(*chore.Run))
 		c.showDelay(*chore.Run)
 	case chore.Run != nil:

@@ -44,7 +44,7 @@ func (c *console) showGroup(ctx context.Context, group choreGroup, whole bool) {
 	if group.root.ID != "" {
 		c.say("== Run %s: %s (%d waiting)", group.root.ID, display.RunName(group.root), len(group.chores))
 	}
-	seen, omitted := map[domain.Matter]int{}, 0
+	seen, omitted := map[domain.InboxKind]int{}, 0
 	for i, chore := range group.chores {
 		matter, run := chore.Kind, chore.RunID
 		if seen[matter]++; seen[matter] > fewChores && !whole {
@@ -58,7 +58,7 @@ func (c *console) showGroup(ctx context.Context, group choreGroup, whole bool) {
 			c.showAsker(ctx, run)
 		}
 	}
-	if approvals := seen[domain.MatterApproval]; approvals >= tableFrom {
+	if approvals := seen[domain.InboxApproval]; approvals >= tableFrom {
 		c.blank()
 		c.say("Review all %d proposals as a table:", approvals)
 		c.suggest("review %s", group.root.ID)

@@ -48,7 +48,7 @@ func (c *console) showSuperseded(run domain.Run) {
 		return
 	}
 	c.say("The Work Item has a newer revision. End this run and go on with that one:")
-	if run.Carriable() {
+	if run.CanCarryContext() {
 		c.suggest("follow-up %s", run.ID)
 	} else {
 		c.suggest("follow-up %s --fresh", run.ID)
@@ -76,7 +76,7 @@ func spent(run domain.Run) string {
 
 // higherBudget returns the flags of resume for the bounds that are short.
 func higherBudget(run domain.Run) (flags string) {
-	raised := run.Raised()
+	raised := run.RaisedBudget()
 	if raised.Steps != run.Budget.Steps {
 		flags += fmt.Sprintf(" --steps %d", raised.Steps)
 	}

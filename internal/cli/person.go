@@ -47,7 +47,7 @@ func addPersonCommand() *cobra.Command {
 }
 
 func (c *console) welcome(added domain.NewPerson) {
-	c.say("Added %s: %s.", added.ID, added.Standing())
+	c.say("Added %s: %s.", added.ID, added.Summary())
 	if added.Token == "" {
 		c.say("They sign in through the identity provider, and so get no token.")
 		return
@@ -64,7 +64,7 @@ func listPeople(ctx context.Context, c *console, _ []string) error {
 			if person.Removed() {
 				role = "removed"
 			}
-			if person.Works() && person.MaySend {
+			if person.HasOwnWork() && person.MaySend {
 				sends = "yes"
 			}
 			rows = append(rows, []string{string(person.ID), role, sends, person.Name, person.Email})
@@ -89,7 +89,7 @@ func changePersonCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report(c, person, func() { c.say("Now %s.", person.Standing()+ifSet(", in %s", person.TimeZone)) })
+		return report(c, person, func() { c.say("Now %s.", person.Summary()+ifSet(", in %s", person.TimeZone)) })
 	})
 	command.Flags().StringVar((*string)(&change.Role), "role", "", roleHelp+"; the last two have no runs, so any that are open are cancelled")
 	command.Flags().Func("email", emailHelp+", or '' for none", func(address string) error {

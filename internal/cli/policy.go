@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/format/plaintext"
 )
@@ -47,7 +48,7 @@ var assuranceSection = regexp.MustCompile(`(?m)^[^#\n]*assurance`)
 
 // sameRules reports whether a request asks for the rules that are in force, which the server keeps in their normal form.
 func sameRules(present domain.Rules, request domain.PolicyRequest) bool {
-	wanted, err := request.Normal(present.NamedTools())
+	wanted, err := policy.NormalTenantRules(request, present.NamedTools())
 	was, _ := domain.DigestOfJSON(present) // Rules always encode.
 	now, _ := domain.DigestOfJSON(wanted)
 	return err == nil && was == now

@@ -23,13 +23,13 @@ type narrator struct {
 	// model is the one that was called last, so that only a change is told.
 	model string
 	// failing holds the runs' steps whose latest attempt met an outage or a limit, and delayed the wait that was last told of each run.
-	failing map[domain.Lease]bool
+	failing map[domain.Task]bool
 	delayed map[domain.RunID]domain.Reason
 }
 
 func newNarrator(c *console, owner domain.Owner) *narrator {
 	return &narrator{console: c, owner: owner, verdicts: map[domain.VerdictID]domain.Quorum{}, proposals: map[domain.ProposalID]domain.Proposal{},
-		failing: map[domain.Lease]bool{}, delayed: map[domain.RunID]domain.Reason{}}
+		failing: map[domain.Task]bool{}, delayed: map[domain.RunID]domain.Reason{}}
 }
 
 func (c *console) progress(at time.Time, line string) {
@@ -77,7 +77,7 @@ func isDelay(reason domain.Reason) bool {
 
 // repeats reports whether the event only says again that a delay goes on, so that an hour's outage takes three lines.
 func (n *narrator) repeats(event domain.Event) bool {
-	step := domain.Lease{RunID: event.RunID, Step: event.Data.Step}
+	step := domain.Task{RunID: event.RunID, Step: event.Data.Step}
 	failing := n.failing[step]
 	switch event.Type {
 	case domain.EventAttemptFailed:

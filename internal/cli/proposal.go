@@ -74,12 +74,12 @@ func (c *console) showUndo(action domain.Action) {
 
 func (c *console) showOrigins(provenance domain.Provenance) {
 	if fetched := provenance.Fetched; fetched.Value != "" {
-		c.field("Address", fetched.Value+" is "+fetched.Account())
+		c.field("Address", fetched.Value+" is "+fetched.Explain())
 	}
 	c.field("Wording", display.Wording(provenance.Wording))
 	label := "Provenance"
 	for _, trace := range slices.Concat(provenance.Recipients, provenance.Addresses, provenance.Links) {
-		c.field(label, trace.Value+" is "+trace.Account())
+		c.field(label, trace.Value+" is "+trace.Explain())
 		label = ""
 	}
 }

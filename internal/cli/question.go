@@ -52,7 +52,7 @@ func (c *console) interview(ctx context.Context, question domain.Question) (doma
 	line, err := c.askAfresh(open, "Your answer (Enter to skip):")
 	after := question
 	if line != "" {
-		after, err = c.answer(ctx, question, chosen(question.Choices, domain.Storable(line)))
+		after, err = c.answer(ctx, question, chosen(question.Choices, domain.CleanText(line)))
 	}
 	switch {
 	case errors.Is(err, io.EOF):

@@ -18,7 +18,7 @@ func (c *console) identify(ctx context.Context) error {
 	return err
 }
 
-func (c *console) mine(owner domain.Owner) bool { return c.me.Holds(owner, c.me.ID) }
+func (c *console) mine(owner domain.Owner) bool { return c.me.Owns(owner, c.me.ID) }
 
 func (c *console) awaitsMe(proposal domain.Proposal) bool {
 	return proposal.Awaits(c.me.ActorFor(proposal.Owner))

@@ -17,7 +17,7 @@ func resumeCommand() *cobra.Command {
 	var all bool
 	command := clientCommand("resume [RUN...]", "Let paused runs go on", func(ctx context.Context, c *console, args []string) error {
 		ids, err := c.chooseRuns(ctx, args, all, func(run domain.Run) bool {
-			return run.Resumable() || run.Reason == domain.PauseBudget && run.ParentID == nil && request.Budget != domain.Budget{}
+			return run.CanResume() || run.Reason == domain.PauseBudget && run.ParentID == nil && request.Budget != domain.Budget{}
 		})
 		switch {
 		case err != nil:
@@ -41,7 +41,7 @@ func resumeCommand() *cobra.Command {
 func retryCommand() *cobra.Command {
 	var all bool
 	command := clientCommand("retry [RUN...]", "Try now what failed, or waits for a service, a limit or a hold", func(ctx context.Context, c *console, args []string) error {
-		ids, err := c.chooseRuns(ctx, args, all, domain.Run.Retryable)
+		ids, err := c.chooseRuns(ctx, args, all, domain.Run.CanRetry)
 		switch {
 		case err != nil:
 			return err

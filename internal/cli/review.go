@@ -26,7 +26,7 @@ func (c *console) reviewPrompt(proposal domain.Proposal) string {
 	if c.mayGrant(proposal) {
 		allow = "  [g] allow the like of it"
 	}
-	if proposal.Teaches() {
+	if proposal.CanSuggestMemory() {
 		allow += "  [m] remember this edit"
 	}
 	return question + " [y] approve" + allow + "  [n] reject  [e] edit  [s] skip:"
@@ -99,7 +99,7 @@ func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.
 			if err != nil && !errors.Is(err, io.EOF) {
 				return proposal, err
 			}
-			return c.reject(ctx, proposal, domain.Storable(reason))
+			return c.reject(ctx, proposal, domain.CleanText(reason))
 		case "e", "edit":
 			edited, err := c.edit(ctx, proposal)
 			if err == nil || ctx.Err() != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // runOptions are the flags of run.
@@ -84,7 +85,7 @@ func (o *runOptions) wanted(ctx context.Context, c *console) (domain.RunRequest,
 			return again, err
 		}
 	}
-	wanted := again.Changed(o.contract, profile)
+	wanted := policy.RerunWith(again, o.contract, profile)
 	wanted.RequestID, wanted.CorrelationID = o.requestID, cmp.Or(o.correlationID, again.CorrelationID)
 	return wanted, nil
 }
@@ -119,6 +120,6 @@ func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
 		}
 		offer.Tools = append(offer.Tools, tool.Name)
 	}
-	_, err = wanted.Admit(server.Self(), domain.WorkItem{}, offer, time.Now())
+	_, err = policy.Admit(wanted, server.Self(), domain.WorkItem{}, offer, time.Now())
 	return err
 }

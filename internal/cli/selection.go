@@ -36,9 +36,9 @@ func selection(typed string, rows []domain.Proposal) ([]bool, error) {
 			switch row := rows[number-1]; {
 			case !choosing:
 				chosen[number-1] = false
-			case alone && row.Class.Grave():
+			case alone && row.Class.HighRisk():
 				return nil, fmt.Errorf("%d is %s, and is decided by itself", number, row.Class)
-			case alone, !row.Class.Grave() && len(row.Warnings) == 0:
+			case alone, !row.Class.HighRisk() && len(row.Warnings) == 0:
 				chosen[number-1] = true
 			}
 		}

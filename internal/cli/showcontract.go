@@ -21,7 +21,7 @@ func (c *console) showContract(run domain.Run) {
 	} else {
 		c.field("Follows", string(contract.Follows))
 	}
-	c.showDefaults(run.Terms())
+	c.showDefaults(run.Settings())
 	c.showAcceptance(contract.Acceptance)
 }
 

@@ -47,7 +47,7 @@ func listTokens(ctx context.Context, c *console, _ []string) error {
 			if !token.RevokedAt.IsZero() {
 				state = "revoked"
 			}
-			if token.RevokedAt.IsZero() && !token.Good(time.Now()) {
+			if token.RevokedAt.IsZero() && !token.Valid(time.Now()) {
 				state = "expired"
 			}
 			if token.Suspended() {

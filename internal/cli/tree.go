@@ -78,7 +78,7 @@ func (c *console) showTree(tree []domain.Run, focus domain.RunID) {
 
 func authority(run domain.Run) string {
 	words := display.Authority(run)
-	if run.Quarantined() {
+	if run.IsReader() {
 		words = "reader · " + words
 	}
 	if !run.Status.Ended() {

@@ -105,7 +105,7 @@ func (c *console) showProvenAction(action evidence.Action) {
 		c.field("Needed", action.Quorum.String())
 	}
 	for _, decision := range action.Decisions {
-		if action.Quorum != nil && decision.Outcome == domain.ProposalApproved && decision.By.Kind.Decides() {
+		if action.Quorum != nil && decision.Outcome == domain.ProposalApproved && decision.By.Kind.CanDecide() {
 			c.field("Yes from", givenBy(decision))
 		} else {
 			c.field("Decision", decided(decision, action.GrantID))

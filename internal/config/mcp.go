@@ -42,8 +42,8 @@ type MCPServer struct {
 	TokenEnv    Variable            `yaml:"token_env"`
 	HeadersFrom map[string]Variable `yaml:"headers_from"`
 
-	Tenants domain.Audience `yaml:"tenants"`
-	Timeout domain.Duration `yaml:"timeout"`
+	Tenants domain.TenantList `yaml:"tenants"`
+	Timeout domain.Duration   `yaml:"timeout"`
 	// Shared gives all runs one session, where each root run would have its own.
 	Shared      bool `yaml:"shared"`
 	MaxSessions int  `yaml:"max_sessions"`

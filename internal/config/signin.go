@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // oidcSecret serves when the file names no variable.
@@ -28,7 +29,7 @@ func (o OIDC) check() error {
 	// The provider's keys are fetched from there, so whoever could change them on the way could be anyone.
 	issuer, err := url.Parse(string(o.Issuer))
 	if err != nil || issuer.Host == "" || issuer.User != nil || issuer.RawQuery+issuer.Fragment != "" ||
-		issuer.Scheme != "https" && (issuer.Scheme != "http" || !domain.Loopback(issuer.Hostname())) {
+		issuer.Scheme != "https" && (issuer.Scheme != "http" || !webaddress.Loopback(issuer.Hostname())) {
 		return domain.Invalidf("oidc.issuer", "must be a plain address that starts with https://, or with http:// if it is on this machine")
 	}
 	return domain.Require("oidc.client_id", o.ClientID, domain.CheckLine)

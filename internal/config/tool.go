@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // Handling is what the owner says of a tool that is not built in.
@@ -18,7 +19,7 @@ type Handling struct {
 	Class domain.ToolClass `yaml:"class" json:"class"`
 	// RecipientFields are the arguments that say whom it reaches. Nil means the usual ones.
 	RecipientFields []string         `yaml:"recipient_fields" json:"recipient_fields"`
-	Undo            *domain.UndoRule `yaml:"undo" json:"undo,omitempty"`
+	Undo            *policy.UndoRule `yaml:"undo" json:"undo,omitempty"`
 }
 
 func (h Handling) check(field string) error {
@@ -37,7 +38,7 @@ func (h Handling) check(field string) error {
 }
 
 // Fits refuses a recipient field that the tool does not take. A misspelt one would turn the checks of recipients off.
-func (h Handling) Fits(field string, schema domain.Schema) error {
+func (h Handling) Fits(field string, schema policy.Schema) error {
 	for _, name := range h.RecipientFields {
 		if !schema.Has(name) {
 			return domain.Invalidf(field, "the tool's schema has no property %q", name)
@@ -95,7 +96,7 @@ func (tools CallerTools) check() error {
 		case len(tool.Schema) == 0 || tool.Schema[0] != '{':
 			return domain.Invalidf(field+".schema", "must be the JSON Schema of the arguments, such as {type: object}")
 		}
-		schema, err := domain.CompileSchema(field+".schema", json.RawMessage(tool.Schema))
+		schema, err := policy.CompileSchema(field+".schema", json.RawMessage(tool.Schema))
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // WebFetch holds the settings of web_fetch.
@@ -18,8 +19,8 @@ type WebFetch struct {
 }
 
 // Hosts returns AllowedHosts, parsed.
-func (w WebFetch) Hosts() ([]domain.HostPattern, error) {
-	return parseEach("web_fetch.allowed_hosts", w.AllowedHosts, domain.ParseHostPattern)
+func (w WebFetch) Hosts() ([]webaddress.HostPattern, error) {
+	return parseEach("web_fetch.allowed_hosts", w.AllowedHosts, webaddress.ParseHostPattern)
 }
 
 // Networks returns AllowedNetworks, parsed.

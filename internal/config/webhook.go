@@ -31,7 +31,7 @@ type Webhook struct {
 	SecretEnv Variable             `yaml:"secret_env"`
 	Format    domain.WebhookFormat `yaml:"format"`
 	Events    []domain.NoticeKind  `yaml:"events"`
-	Tenants   domain.Audience      `yaml:"tenants"`
+	Tenants   domain.TenantList    `yaml:"tenants"`
 }
 
 func (w Webhooks) check() error {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // Catalog is the tools that a server has. Those of a Source can change while it runs.
@@ -23,7 +24,7 @@ type Catalog struct {
 type entry struct {
 	Tool
 	source Source
-	schema domain.Schema
+	schema policy.Schema
 }
 
 // NewCatalog compiles the tools' schemas.
@@ -44,7 +45,7 @@ func (c *Catalog) add(source Source, tool Tool) error {
 	if c.wrap != nil {
 		tool = c.wrap(tool)
 	}
-	schema, err := domain.CompileSchema("the schema of "+string(tool.Name), json.RawMessage(tool.Schema))
+	schema, err := policy.CompileSchema("the schema of "+string(tool.Name), json.RawMessage(tool.Schema))
 	if err == nil {
 		c.entries = append(c.entries, entry{tool, source, schema})
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // Tool is one tool of a connector. It has Read or an Actor, as its class says.
@@ -40,7 +41,7 @@ type Tool struct {
 	// RecipientFields are the arguments that say whom an action reaches.
 	RecipientFields []string
 	// Undo is for a reversible tool whose Actor does not describe the undoing call itself.
-	Undo *domain.UndoRule
+	Undo *policy.UndoRule
 	// Idempotent lets Relay try again when a call is cut off.
 	Idempotent bool
 	// ReportWithin is set on a tool that the caller carries out, and is how long it may stay silent.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // A model has only a call's arguments in which to explain itself to the owner.
@@ -64,12 +65,12 @@ func (c *Catalog) TakeExplanation(call *domain.CallRequest) error {
 }
 
 // ReadCall takes in a call as a model or a script wrote it. What is wrong with it becomes its Fault.
-func (c *Catalog) ReadCall(tool domain.ToolName, written json.RawMessage) domain.TurnCall {
-	call := domain.TurnCall{Spoken: json.RawMessage("{}")}
-	call.Tool, call.Arguments = tool, call.Spoken
+func (c *Catalog) ReadCall(tool domain.ToolName, written json.RawMessage) runstate.TurnCall {
+	call := runstate.TurnCall{AsWritten: json.RawMessage("{}")}
+	call.Tool, call.Arguments = tool, call.AsWritten
 	arguments, err := domain.CanonicalArguments(written)
 	if err == nil {
-		call.Arguments, call.Spoken = arguments, arguments
+		call.Arguments, call.AsWritten = arguments, arguments
 		err = c.TakeExplanation(&call.CallRequest)
 	}
 	call.Kind, call.Fault = c.StepKind(call.CallRequest), domain.AsError(err)

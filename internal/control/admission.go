@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/workflows"
 )
@@ -26,7 +27,7 @@ type Work struct {
 
 // StartWork makes a Work Item and starts a run on it, or does neither.
 func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, work Work) (*domain.Run, error) {
-	files, err := work.Item.Files()
+	files, err := policy.CheckWorkItem(work.Item)
 	if err != nil {
 		return nil, err
 	}
@@ -54,9 +55,9 @@ func (c *Control) start(ctx context.Context, caller domain.Caller, create func(*
 	}
 	run, err := c.Store.Run(ctx, id)
 	if added {
-		notify(ctx, id, c.Doorbell.Start)
+		notify(ctx, id, c.Signaler.Start)
 	} else {
-		c.ring(ctx, id, workflows.SignalWake) // A repeated request may name a run that is over, and needs no workflow.
+		c.signal(ctx, id, workflows.SignalWake) // A repeated request may name a run that is over, and needs no workflow.
 	}
 	return run, err
 }
@@ -82,7 +83,7 @@ func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller,
 	if err != nil {
 		return "", err
 	}
-	admitted, err := request.Admit(caller, *item, c.offer(caller), now)
+	admitted, err := policy.Admit(request, caller, *item, c.offer(caller), now)
 	if err != nil {
 		return "", err
 	}

@@ -25,8 +25,8 @@ func (c *Control) AuditArchive(ctx context.Context, caller domain.Caller, filter
 	if err != nil {
 		return nil, err
 	}
-	manifest := domain.AuditManifest{Tenant: *tenant, ExportedAt: now, ExportedBy: caller.Official(), Filter: query}
-	if caller.Oversees() {
+	manifest := domain.AuditManifest{Tenant: *tenant, ExportedAt: now, ExportedBy: caller.ActorInRole(), Filter: query}
+	if caller.ReadsTenant() {
 		if manifest.Trail, err = c.Store.TrailHead(ctx, tenant.ID); err != nil {
 			return nil, err
 		}

@@ -64,7 +64,7 @@ func (c *Control) submit(ctx context.Context, tx *store.RunTx, caller domain.Cal
 
 // Call returns a call, first waiting up to the given time for it to settle, or to become the caller's to claim.
 func (c *Control) Call(ctx context.Context, caller domain.Caller, run domain.RunID, id domain.CallID, wait time.Duration) (*domain.Call, error) {
-	return c.awaitCall(ctx, caller, run, id, min(wait, MaxWait), func(call *domain.Call) bool { return call.Status.Settled() || call.Claimable })
+	return c.awaitCall(ctx, caller, run, id, min(wait, MaxWait), func(call *domain.Call) bool { return call.Status.Finished() || call.Claimable })
 }
 
 // Calls lists a run's calls in order.
@@ -90,7 +90,7 @@ func (c *Control) callFor(ctx context.Context, caller domain.Caller, in domain.R
 		return call, err
 	}
 	run, err := c.Store.Run(ctx, in)
-	call.Claimable = err == nil && run.MayAct() && caller.Holds(run.Owner, run.TokenID)
+	call.Claimable = err == nil && run.MayAct() && caller.Owns(run.Owner, run.TokenID)
 	return call, err
 }
 

@@ -51,7 +51,7 @@ func (c *Control) CreateToken(ctx context.Context, caller domain.Caller, key Key
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		issued, err = issueOnce(ctx, tx, caller, key, "token", request, caller.Owner, func() (domain.IssuedToken, error) {
-			return tx.IssueToken(ctx, caller.Official(), token)
+			return tx.IssueToken(ctx, caller.ActorInRole(), token)
 		})
 		return err
 	})
@@ -93,7 +93,7 @@ func (c *Control) RevokeToken(ctx context.Context, caller domain.Caller, id doma
 		if err := c.requireAnotherWayIn(ctx, tx, caller, id); err != nil {
 			return err
 		}
-		if err := tx.RevokeToken(ctx, caller.Official(), caller.Owner, id); err != nil {
+		if err := tx.RevokeToken(ctx, caller.ActorInRole(), caller.Owner, id); err != nil {
 			return err
 		}
 		held, err := tx.GrantsHeldBy(ctx, caller.Owner, domain.Holder(id))
@@ -129,7 +129,7 @@ func (c *Control) standDown(ctx context.Context, caller domain.Caller, token dom
 		return err
 	}
 	return c.follow(ctx, open, workflows.SignalPause, func(tx *store.RunTx) error {
-		if tx.Run.Holder() == domain.HolderOwner || !tx.Unattended() {
+		if tx.Run.Holder() == domain.HolderOwner || !tx.HasBackgroundCalls() {
 			return nil
 		}
 		return tx.Pause(caller.Actor())

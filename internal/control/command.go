@@ -12,7 +12,7 @@ import (
 // command commits a change to a run that is the caller's, and then rings its workflow.
 func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
 	return c.intervene(ctx, caller, id, signal, func(tx *store.RunTx) error {
-		if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.TokenID); err != nil {
+		if err := caller.RequireOwns("run", tx.Run.Owner, tx.Run.TokenID); err != nil {
 			return err
 		}
 		return change(tx)
@@ -23,7 +23,7 @@ func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.R
 func (c *Control) intervene(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
 	run, err := c.commit(ctx, caller, id, change)
 	if store.Committed(err) {
-		c.ring(ctx, id, signal)
+		c.signal(ctx, id, signal)
 	}
 	return run, err
 }
@@ -66,14 +66,14 @@ func (c *Control) follow(ctx context.Context, runs []domain.RunID, signal workfl
 			return err
 		}
 		if due.Version > before {
-			c.ring(ctx, id, signal)
+			c.signal(ctx, id, signal)
 		}
 	}
 	return nil
 }
 
-func (c *Control) ring(ctx context.Context, id domain.RunID, signal workflows.Signal) {
-	notify(ctx, id, func(ctx context.Context, id domain.RunID) error { return c.Doorbell.Ring(ctx, id, signal) })
+func (c *Control) signal(ctx context.Context, id domain.RunID, signal workflows.Signal) {
+	notify(ctx, id, func(ctx context.Context, id domain.RunID) error { return c.Signaler.Signal(ctx, id, signal) })
 }
 
 // notify tells Temporal of a committed change. A failure is not the caller's: the change stands.

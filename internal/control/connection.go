@@ -36,7 +36,7 @@ func (c *Control) Connect(ctx context.Context, caller domain.Caller, request dom
 		return domain.Connection{}, err
 	}
 	for _, id := range waiting {
-		c.ring(ctx, id, workflows.SignalConnection)
+		c.signal(ctx, id, workflows.SignalConnection)
 	}
 	return c.Mail.Connection(ctx, caller.Owner)
 }
@@ -54,7 +54,7 @@ func (c *Control) Disconnect(ctx context.Context, caller domain.Caller) (domain.
 
 // LocalInbox returns the folder from which the caller's local mailbox reads. Only those who look after the server are told its paths.
 func (c *Control) LocalInbox(caller domain.Caller) (string, error) {
-	if err := caller.RequireHost("see the server's folders"); err != nil {
+	if err := caller.RequireServerAdmin("see the server's folders"); err != nil {
 		return "", err
 	}
 	local, err := c.Mail.Local.Of(caller.Owner)

@@ -32,7 +32,7 @@ const (
 // Control is the control plane.
 type Control struct {
 	Store    *store.Store
-	Doorbell *signaler.Doorbell
+	Signaler *signaler.Signaler
 	Broker   *broker.Broker
 	Mail     *mail.Accounts
 	Keys     *keys.Keys
@@ -61,7 +61,7 @@ type Key string
 func (c *Control) Server(caller domain.Caller) domain.Server {
 	server := domain.Server{Version: c.Version, PublicKey: evidence.PublicKey(c.Keys.Signing), FormerKeys: c.Keys.Former,
 		Token: caller.Token, Tenant: caller.Tenant, Person: caller.Person}
-	if caller.RequireHost("see Temporal") == nil {
+	if caller.RequireServerAdmin("see Temporal") == nil {
 		server.TemporalUI = c.TemporalUI
 	}
 	return server

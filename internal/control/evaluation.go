@@ -29,7 +29,7 @@ func (c *Control) Evaluate(ctx context.Context, caller domain.Caller, key Key, r
 		return nil, err
 	}
 	for _, trial := range first {
-		notify(ctx, trial, c.Doorbell.Start)
+		notify(ctx, trial, c.Signaler.Start)
 	}
 	return c.Store.Evaluation(ctx, caller.Owner, id)
 }
@@ -69,7 +69,7 @@ func (c *Control) CancelEvaluation(ctx context.Context, caller domain.Caller, id
 	}
 	// The first are those that may be at work. The sweep tells the rest.
 	for _, trial := range cancelled[:min(len(cancelled), 2*domain.TrialsAtOnce)] {
-		notify(ctx, trial, c.Doorbell.Cancel)
+		notify(ctx, trial, c.Signaler.Cancel)
 	}
 	return c.Store.Evaluation(ctx, caller.Owner, id)
 }

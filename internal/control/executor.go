@@ -11,7 +11,7 @@ import (
 // Claim gives the caller the approved arguments of a tool that it carries out itself. It succeeds once.
 func (c *Control) Claim(ctx context.Context, caller domain.Caller, id domain.ProposalID) (claimed domain.Claimed, err error) {
 	_, err = c.carryOut(ctx, caller, id, workflows.SignalClaim, func(tx *store.RunTx, proposal *domain.Proposal) error {
-		tx.Redefine(c.catalog(caller).Outdated)
+		tx.VoidOutdated(c.catalog(caller).Outdated)
 		if err := tx.Recheck(ctx, proposal); err != nil {
 			return err
 		}

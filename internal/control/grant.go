@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/workflows"
@@ -41,7 +42,7 @@ func (c *Control) PreviewGrant(ctx context.Context, caller domain.Caller, reques
 		return domain.GrantPreview{}, err
 	}
 	fields := slices.DeleteFunc(slices.Clone(tool.RecipientFields), func(field string) bool { return !c.catalog(caller).Takes(tool.Name, field) })
-	return grant.Preview(fields, past, runs)
+	return policy.PreviewGrant(grant, fields, past, runs)
 }
 
 // SuggestGrant returns a request for a grant that allows the like of a proposal.
@@ -54,7 +55,7 @@ func (c *Control) SuggestGrant(ctx context.Context, caller domain.Caller, id dom
 	if err != nil {
 		return domain.GrantRequest{}, err
 	}
-	return proposal.SuggestGrant(*run)
+	return policy.SuggestGrant(proposal, *run)
 }
 
 func (c *Control) draftGrant(ctx context.Context, caller domain.Caller, request domain.GrantRequest) (grant domain.Grant, tool connector.Tool, err error) {
@@ -77,7 +78,7 @@ func (c *Control) draftGrant(ctx context.Context, caller domain.Caller, request 
 	if err != nil {
 		return grant, tool, err
 	}
-	grant, err = request.Issue(caller.Actor(), tool.Class, now)
+	grant, err = policy.IssueGrant(request, caller.Actor(), tool.Class, now)
 	grant.Owner, grant.Definition = caller.Owner, tool.Definition
 	return grant, tool, err
 }

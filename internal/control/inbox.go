@@ -29,12 +29,12 @@ func (c *Control) InboxEntries(ctx context.Context, caller domain.Caller, reques
 	page, err := c.Store.InboxEntries(ctx, caller, request)
 	for i := 0; err == nil && i < len(page.Items); i++ {
 		switch entry := &page.Items[i]; entry.Kind {
-		case domain.MatterConnection:
+		case domain.InboxConnection:
 			entry.Connection = new(domain.Connection)
 			*entry.Connection, err = c.Mail.Connection(ctx, caller.Owner)
-		case domain.MatterQuestion:
+		case domain.InboxQuestion:
 			entry.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(entry.ID))
-		case domain.MatterPause, domain.MatterDelay:
+		case domain.InboxPause, domain.InboxDelay:
 			entry.Run, err = c.Run(ctx, caller, entry.RunID)
 		default:
 			entry.Proposal, err = c.Store.Proposal(ctx, caller, domain.ProposalID(entry.ID))
@@ -51,12 +51,12 @@ func (c *Control) Dismiss(ctx context.Context, caller domain.Caller, id domain.P
 }
 
 func (c *Control) fill(ctx context.Context, caller domain.Caller, item *domain.InboxItem) (err error) {
-	switch item.Matter {
-	case domain.MatterConnection:
+	switch item.Kind {
+	case domain.InboxConnection:
 		return nil
-	case domain.MatterApproval, domain.MatterUnknown, domain.MatterNotDone, domain.MatterStranded:
+	case domain.InboxApproval, domain.InboxUnknown, domain.InboxNotDone, domain.InboxStranded:
 		item.Proposal, err = c.Store.Proposal(ctx, caller, domain.ProposalID(item.ID))
-	case domain.MatterQuestion:
+	case domain.InboxQuestion:
 		item.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(item.ID))
 	}
 	if err == nil {
@@ -110,7 +110,7 @@ func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver
 }
 
 // Timeline returns a run's steps from first to last, each with its call or the model's reply.
-func (c *Control) Timeline(ctx context.Context, caller domain.Caller, id domain.RunID, first, last int) ([]domain.Moment, error) {
+func (c *Control) Timeline(ctx context.Context, caller domain.Caller, id domain.RunID, first, last int) ([]domain.TimelineStep, error) {
 	if _, err := c.Run(ctx, caller, id); err != nil {
 		return nil, err
 	}

@@ -98,7 +98,7 @@ func (c *Control) mcpSubmit(ctx context.Context, caller domain.Caller, request d
 		}
 		switch {
 		// Asked twice to redo one call, it makes one.
-		case err == nil && twin.Stands(redo, actedSince && redo == ""):
+		case err == nil && twin.AnswersRepeat(redo, actedSince && redo == ""):
 			run, id, repeated = twin.RunID, twin.ID, true
 			return nil
 		case err != nil && domain.CodeOf(err) != domain.CodeNotFound:

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/workflows"
 )
@@ -38,10 +39,10 @@ func (c *Control) inMCPRun(ctx context.Context, caller domain.Caller, change fun
 		return err
 	}
 	if task.started {
-		notify(ctx, task.run.Run.ID, c.Doorbell.Start)
+		notify(ctx, task.run.Run.ID, c.Signaler.Start)
 	}
 	if task.signal != "" {
-		c.ring(ctx, task.run.Run.ID, task.signal)
+		c.signal(ctx, task.run.Run.ID, task.signal)
 	}
 	return err
 }
@@ -72,7 +73,7 @@ func (t *mcpTask) requireUnpaused() error {
 
 func (c *Control) startTask(ctx context.Context, caller domain.Caller, task *mcpTask, request domain.WorkItemRequest) error {
 	request.Instructions = cmp.Or(request.Instructions, "The calls of an outside agent, made over MCP.")
-	files, err := request.Files()
+	files, err := policy.CheckWorkItem(request)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (c *Control) AddMemory(ctx context.Context, caller domain.Caller, key Key, 
 			if err != nil {
 				return "", err
 			}
-			entry, err := request.Issue(caller, from, world.Policy, store.Random, world.Now)
+			entry, err := policy.IssueMemory(request, caller, from, world.Policy, store.Random, world.Now)
 			if err != nil {
 				return "", err
 			}
@@ -90,7 +91,7 @@ func (c *Control) SuggestMemory(ctx context.Context, caller domain.Caller, id do
 
 func (c *Control) teachingEdit(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
 	edit, err := c.heldProposal(ctx, caller, "learn from", id)
-	if err == nil && !edit.Teaches() {
+	if err == nil && !edit.CanSuggestMemory() {
 		return nil, domain.Errorf(domain.CodeWrongState, "the proposal is not an edit of a draft")
 	}
 	return edit, err
@@ -104,7 +105,9 @@ func (c *Control) CorrectMemory(ctx context.Context, caller domain.Caller, id do
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		world, err := tx.World(ctx, caller.Owner)
 		if err == nil {
-			entry, err = tx.CorrectMemory(ctx, caller.Owner, id, func(m *domain.Memory) error { return m.Correct(caller.Actor(), correction, world.Policy, world.Now) })
+			entry, err = tx.CorrectMemory(ctx, caller.Owner, id, func(m *domain.Memory) error {
+				return policy.CorrectMemory(m, caller.Actor(), correction, world.Policy, world.Now)
+			})
 		}
 		return err
 	})

@@ -44,7 +44,7 @@ func (c *Control) AddPerson(ctx context.Context, caller domain.Caller, key Key, 
 		return added, err
 	}
 	// They may be the approver that a proposal lacks.
-	return added, c.followPerson(context.WithoutCancel(ctx), caller.Official(), added.Person)
+	return added, c.followPerson(context.WithoutCancel(ctx), caller.ActorInRole(), added.Person)
 }
 
 // addPerson issues no token to one who signs in through the identity provider, so that no admin ever holds their credential.
@@ -52,10 +52,10 @@ func addPerson(ctx context.Context, tx *store.Tx, caller domain.Caller, tenant d
 	if added.Person, err = request.Person(tenant); err != nil {
 		return added, err
 	}
-	if added.ID, err = tx.AddPerson(ctx, caller.Official(), added.Person); err != nil || added.Email != "" {
+	if added.ID, err = tx.AddPerson(ctx, caller.ActorInRole(), added.Person); err != nil || added.Email != "" {
 		return added, err
 	}
-	issued, err := tx.IssueToken(ctx, caller.Official(), tokenFrom(caller, added.Person))
+	issued, err := tx.IssueToken(ctx, caller.ActorInRole(), tokenFrom(caller, added.Person))
 	added.Token = issued.Secret
 	return added, err
 }
@@ -76,13 +76,13 @@ func reread(ctx context.Context, tx *store.Tx, tenant domain.TenantID, id domain
 // Anyone may set their own time zone.
 func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id domain.PersonID, change domain.PersonChange) (*domain.Person, error) {
 	apply := func(person *domain.Person, _ time.Time) error { return person.Change(change) }
-	self := id == caller.Person.ID || domain.Handle(string(id)) == caller.Person.Name
+	self := id == caller.Person.ID || domain.NormalName(string(id)) == caller.Person.Name
 	if !self || !change.Personal() || caller.RequirePerson("change people") != nil {
 		return c.changePerson(ctx, caller, id, apply)
 	}
 	var person *domain.Person
 	err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
-		person, err = tx.ChangePerson(ctx, caller.Official(), caller.Owner.TenantID, caller.Person.ID, apply)
+		person, err = tx.ChangePerson(ctx, caller.ActorInRole(), caller.Owner.TenantID, caller.Person.ID, apply)
 		return err
 	})
 	return person, err
@@ -103,13 +103,13 @@ func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id dom
 		return nil, err
 	}
 	if err := c.Store.UpdateAuthority(ctx, caller, func(tx *store.Tx) error {
-		person, err = tx.ChangePerson(ctx, caller.Official(), caller.Owner.TenantID, id, change)
+		person, err = tx.ChangePerson(ctx, caller.ActorInRole(), caller.Owner.TenantID, id, change)
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	// The change stands even if the caller hangs up, so its consequences must too.
-	return person, c.followPerson(context.WithoutCancel(ctx), caller.Official(), *person)
+	return person, c.followPerson(context.WithoutCancel(ctx), caller.ActorInRole(), *person)
 }
 
 // followPerson takes the lock of each run that the change touches, which lapses what it has ended.
@@ -119,7 +119,7 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 		return err
 	}
 	return c.follow(ctx, touched, workflows.SignalApproval, func(tx *store.RunTx) error {
-		tx.Disown(by, person)
+		tx.VoidApprovalsBy(by, person)
 		return nil
 	})
 }
@@ -138,10 +138,10 @@ func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, key Ke
 			return domain.Errorf(domain.CodeWrongState, "%s has been removed", person.Name)
 		}
 		issued, err = issueOnce(ctx, tx, caller, key, "person's token", person.ID, person.Owner(), func() (domain.IssuedToken, error) {
-			if err := tx.RevokePersonalTokens(ctx, caller.Official(), person.Owner()); err != nil {
+			if err := tx.RevokePersonalTokens(ctx, caller.ActorInRole(), person.Owner()); err != nil {
 				return domain.IssuedToken{}, err
 			}
-			return tx.IssueToken(ctx, caller.Official(), tokenFrom(caller, *person))
+			return tx.IssueToken(ctx, caller.ActorInRole(), tokenFrom(caller, *person))
 		})
 		return err
 	})

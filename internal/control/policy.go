@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // Policy returns the rules that the caller's runs are under.
@@ -21,8 +22,8 @@ func (c *Control) SetPolicy(ctx context.Context, caller domain.Caller, request d
 	if err := caller.RequireAdmin("change the policy"); err != nil {
 		return domain.Policy{}, err
 	}
-	rules, err := request.Normal(c.catalog(caller).Nameable(request.Assurance))
-	if err := cmp.Or(err, rules.CheckApprovals(c.offer(caller))); err != nil {
+	rules, err := policy.NormalTenantRules(request, c.catalog(caller).Nameable(request.Assurance))
+	if err := cmp.Or(err, policy.CheckApprovals(rules, c.offer(caller))); err != nil {
 		return domain.Policy{}, err
 	}
 	members, err := c.Store.Members(ctx, caller.Owner.TenantID)

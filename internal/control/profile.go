@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/connector/profile"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -100,6 +101,6 @@ func withProfile(ctx context.Context, tx *store.Tx, caller domain.Caller, reques
 	case !chosen.Admitted:
 		return request, domain.Invalidf("profile_version", "version %d of %s has only been evaluated, and never admitted", chosen.Version, chosen.Name)
 	default:
-		return chosen.Apply(request), nil
+		return policy.ApplyProfile(chosen, request), nil
 	}
 }

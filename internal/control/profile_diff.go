@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/profile"
 	"github.com/countersign/countersign/internal/store"
@@ -56,7 +57,7 @@ func (c *Control) DiffProfile(ctx context.Context, caller domain.Caller, choice 
 			return nil, err
 		}
 	}
-	review.Differences = domain.Differences(replaced.ProfileRequest, review.Candidate, c.offer(caller))
+	review.Differences = policy.Differences(replaced.ProfileRequest, review.Candidate, c.offer(caller))
 	review.Evaluation, err = c.Store.LatestEvaluation(ctx, owner, review.Candidate, review.Replaces)
 	return review, err
 }

@@ -57,7 +57,7 @@ func (c *Control) Settle(ctx context.Context, caller domain.Caller, id domain.Pr
 		if err := tx.LockHolds(ctx); err != nil {
 			return err
 		}
-		return tx.SettleUnknown(caller.ActorFor(proposal.Owner), proposal, request)
+		return tx.Settle(caller.ActorFor(proposal.Owner), proposal, request)
 	})
 }
 
@@ -124,7 +124,7 @@ func (c *Control) heldProposal(ctx context.Context, caller domain.Caller, verb s
 	if err != nil {
 		return nil, err
 	}
-	return proposal, caller.RequireHold("proposal", proposal.Owner, caller.ID)
+	return proposal, caller.RequireOwns("proposal", proposal.Owner, caller.ID)
 }
 
 // Correspondents returns the addresses to which an owner's mail has lately been approved.

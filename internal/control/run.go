@@ -23,7 +23,7 @@ func (c *Control) heldRun(ctx context.Context, caller domain.Caller, id domain.R
 	if err != nil {
 		return nil, err
 	}
-	return run, caller.RequireHold("run", run.Owner, run.TokenID)
+	return run, caller.RequireOwns("run", run.Owner, run.TokenID)
 }
 
 // Runs lists runs, newest first.
@@ -46,7 +46,7 @@ func (c *Control) Live(ctx context.Context, caller domain.Caller, id domain.RunI
 	}
 	ctx, stop := context.WithTimeout(ctx, answerTimeout)
 	defer stop()
-	live, err := c.Doorbell.Live(ctx, id)
+	live, err := c.Signaler.Live(ctx, id)
 	if err == nil {
 		live.Text, err = c.Store.Streamed(ctx, id)
 	}
@@ -72,7 +72,7 @@ func (c *Control) Pause(ctx context.Context, caller domain.Caller, id domain.Run
 // stop lets an admin pause or cancel anyone's run.
 func stop(caller domain.Caller, tx *store.RunTx, how func(domain.Actor) error) error {
 	by := caller.ActorFor(tx.Run.Owner)
-	if err := caller.RequireHold("run", tx.Run.Owner, tx.Run.TokenID); err != nil && by.Kind != domain.ActorAdmin {
+	if err := caller.RequireOwns("run", tx.Run.Owner, tx.Run.TokenID); err != nil && by.Kind != domain.ActorAdmin {
 		return err
 	}
 	return how(by)
@@ -112,7 +112,7 @@ func (c *Control) Finish(ctx context.Context, caller domain.Caller, id domain.Ru
 func (c *Control) Cancel(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
 	run, err := c.commit(ctx, caller, id, func(tx *store.RunTx) error { return stop(caller, tx, tx.Cancel) })
 	if err == nil {
-		notify(ctx, id, c.Doorbell.Cancel)
+		notify(ctx, id, c.Signaler.Cancel)
 	}
 	return run, err
 }

@@ -45,7 +45,7 @@ func (c *Control) Ready(ctx context.Context) error {
 	if err := c.Store.RequireRoom(ctx); err != nil {
 		return err
 	}
-	if err := c.Doorbell.Check(ctx); err != nil {
+	if err := c.Signaler.Check(ctx); err != nil {
 		return domain.Errorf(domain.CodeUnavailable, "Temporal does not answer")
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/workflows"
 )
@@ -36,7 +37,7 @@ func (c *Control) FollowUp(ctx context.Context, caller domain.Caller, key Key, i
 		})
 	})
 	if err == nil && !old.Status.Ended() {
-		notify(ctx, id, c.Doorbell.Cancel)
+		notify(ctx, id, c.Signaler.Cancel)
 	}
 	return run, err
 }
@@ -65,7 +66,7 @@ func rerunOf(ctx context.Context, q store.Queries, last domain.Run) (domain.RunR
 	history, err := q.AllAdmissions(ctx, last.Owner, named.Name)
 	was, wasErr := q.ProfileOrNone(ctx, last.Owner, named.Name, named.Version)
 	now, nowErr := q.ProfileOrNone(ctx, last.Owner, named.Name, history.ForRerun(named.Version))
-	return last.Rerun(was, now), cmp.Or(err, wasErr, nowErr)
+	return policy.Rerun(last, was, now), cmp.Or(err, wasErr, nowErr)
 }
 
 func (c *Control) followUp(ctx context.Context, tx *store.Tx, caller domain.Caller, of domain.Run, request domain.FollowUpRequest) (domain.RunID, error) {
@@ -91,7 +92,7 @@ func (c *Control) followUp(ctx context.Context, tx *store.Tx, caller domain.Call
 		if earlier, err = tx.Run(ctx, earlier.Contract.Follows); err != nil {
 			return "", err
 		}
-		if !earlier.Carriable() {
+		if !earlier.CanCarryContext() {
 			return "", domain.Invalidf("fresh", "must be set, since part of this run's context has been erased")
 		}
 	}
@@ -104,7 +105,7 @@ func (c *Control) followUp(ctx context.Context, tx *store.Tx, caller domain.Call
 			if err != nil {
 				return err
 			}
-			run.Carry(old.RunState, transcript)
+			run.CarryContext(old.RunState, transcript)
 		}
 		if strings.TrimSpace(request.Message) == "" {
 			return nil

@@ -10,7 +10,7 @@ import (
 
 // Tenants lists the server's tenants.
 func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Tenant], error) {
-	if err := caller.RequireHost("list tenants"); err != nil {
+	if err := caller.RequireServerAdmin("list tenants"); err != nil {
 		return domain.Page[domain.Tenant]{}, err
 	}
 	return c.Store.Tenants(ctx, page)
@@ -18,8 +18,8 @@ func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain
 
 // CreateTenant makes a tenant and its first admin.
 func (c *Control) CreateTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
-	request.Name, request.Admin.Role = domain.Handle(request.Name), cmp.Or(request.Admin.Role, domain.RoleAdmin)
-	if err := cmp.Or(caller.RequireHost("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
+	request.Name, request.Admin.Role = domain.NormalName(request.Name), cmp.Or(request.Admin.Role, domain.RoleAdmin)
+	if err := cmp.Or(caller.RequireServerAdmin("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
 		return added, err
 	}
 	if request.Admin.Role != domain.RoleAdmin {
@@ -27,7 +27,7 @@ func (c *Control) CreateTenant(ctx context.Context, caller domain.Caller, key Ke
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		id, err := createOnce(ctx, tx, caller, key, "tenant", request, func() (id domain.TenantID, err error) {
-			if id, err = tx.AddTenant(ctx, caller.Official(), caller.Owner.TenantID, request.Name); err == nil {
+			if id, err = tx.AddTenant(ctx, caller.ActorInRole(), caller.Owner.TenantID, request.Name); err == nil {
 				added.Admin, err = addPerson(ctx, tx, caller, id, request.Admin)
 			}
 			return id, err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -75,7 +76,7 @@ func (c *Control) admitTrial(ctx context.Context, tx *store.Tx, caller domain.Ca
 	if err != nil {
 		return nil, err
 	}
-	admitted, err := domain.TrialRequest(*source, under, tried, c.offer(caller)).Admit(caller, *item, c.offer(caller), now)
+	admitted, err := policy.Admit(policy.TrialRequest(*source, under, tried, c.offer(caller)), caller, *item, c.offer(caller), now)
 	if err != nil {
 		return nil, err
 	}

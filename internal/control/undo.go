@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id do
 }
 
 func (c *Control) undoCall(ctx context.Context, caller domain.Caller, proposal *domain.Proposal) (domain.CallRequest, error) {
-	call, err := proposal.UndoCall()
+	call, err := policy.UndoCall(proposal)
 	if err != nil {
 		return call, err
 	}

@@ -34,7 +34,7 @@ func (c *Control) TestWebhook(ctx context.Context, caller domain.Caller, name do
 	if err := cmp.Or(err, c.Store.Confirm(ctx, caller)); err != nil {
 		return hook, err
 	}
-	test := domain.NewBulletin(nil, hook.PublicURL, now, store.Random)
+	test := domain.NewWebhookBatch(nil, hook.PublicURL, now, store.Random)
 	fault := c.Endpoints.Post(ctx, name, test)
 	if _, err := c.Store.RecordPost(ctx, hook.ID, test.ID, fault); err != nil {
 		return hook, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/workflows"
 )
@@ -25,7 +26,7 @@ func (c *Control) Revise(ctx context.Context, caller domain.Caller, key Key, id 
 }
 
 func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key, id domain.WorkItemID, request domain.WorkItemRequest) (*domain.WorkItem, error) {
-	files, err := request.Files()
+	files, err := policy.CheckWorkItem(request)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key
 		return nil, err
 	}
 	for _, run := range superseded {
-		c.ring(ctx, run, workflows.SignalRevision)
+		c.signal(ctx, run, workflows.SignalRevision)
 	}
 	var revision int
 	if _, err := fmt.Sscan(name, &id, &revision); err != nil {
@@ -127,7 +128,7 @@ func (c *Control) requireWorkItem(ctx context.Context, caller domain.Caller, id 
 	if err != nil {
 		return err
 	}
-	return caller.RequireHold("Work Item", item.Owner, item.TokenID)
+	return caller.RequireOwns("Work Item", item.Owner, item.TokenID)
 }
 
 // WorkItems lists Work Items, the last changed first.

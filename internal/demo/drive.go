@@ -19,7 +19,7 @@ type Caller func(domain.CallRequest) (domain.Call, error)
 func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
 	sending, err := Propose(func(request domain.CallRequest) (domain.Call, error) {
 		call, err := api.SubmitCall(ctx, run, request)
-		for err == nil && !call.Status.Settled() {
+		for err == nil && !call.Status.Finished() {
 			call, err = api.GetCall(ctx, run, call.ID, time.Minute)
 		}
 		return call, err

@@ -20,7 +20,7 @@ func Coverage(preview domain.GrantPreview) string {
 
 // GrantLife says when a grant ends.
 func GrantLife(grant domain.Grant) string {
-	if grant.Scope == domain.ScopeRun && grant.Status.Standing() {
+	if grant.Scope == domain.ScopeRun && grant.Status.InForce() {
 		return "when its run ends"
 	}
 	return TimeLeft(grant.ExpiresAt)

@@ -22,9 +22,9 @@ func erasure(events []domain.Event) (found *Erasure, emptied int, err error) {
 	at := slices.IndexFunc(events, func(event domain.Event) bool { return event.Type == domain.EventRunErased })
 	for i, event := range events {
 		switch {
-		case event.Emptied() && i > at:
+		case event.ContentGone() && i > at:
 			return nil, 0, fmt.Errorf("the content of event %d is missing, and the ledger records no erasure that accounts for it", event.Seq)
-		case event.Emptied():
+		case event.ContentGone():
 			emptied++
 		case event.Content != nil && i < at:
 			return nil, 0, fmt.Errorf("event %d still has its content, though event %d says that it was erased", event.Seq, events[at].Seq)

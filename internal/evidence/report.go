@@ -116,7 +116,7 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 		a.ReportedBy = &event.Actor
 		return nil
 	case domain.EventProposalEndorsed:
-		if a.Status != domain.ProposalPending || !event.Actor.Kind.Decides() {
+		if a.Status != domain.ProposalPending || !event.Actor.Kind.CanDecide() {
 			return fmt.Errorf("proposal %s was endorsed when it was not pending, or not by a person", a.ProposalID)
 		}
 		a.Decisions = append(a.Decisions, domain.Decision{Outcome: domain.ProposalApproved, Digest: a.Digest, By: event.Actor, At: event.At})
@@ -140,13 +140,13 @@ func (a *Action) follow(event domain.Event, content domain.EventContent) error {
 	if !a.Status.CanBecome(next) || repeated && a.Terms != nil && a.Terms.Recovery != domain.RecoverByRepeating {
 		return fmt.Errorf("proposal %s went from %s to %s, which the rules forbid", a.ProposalID, a.Status, next)
 	}
-	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && !event.Actor.Kind.Decides() {
+	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && !event.Actor.Kind.CanDecide() {
 		if event.Actor.Kind != domain.ActorGrant || event.Data.GrantID == "" || a.Terms != nil && !a.Terms.Class.Grantable() {
 			return fmt.Errorf("proposal %s was not approved by a person, or by a grant that could cover it", a.ProposalID)
 		}
 		a.GrantID = event.Data.GrantID
 	}
-	if kind := event.Actor.Kind; (kind.Decides() || kind == domain.ActorGrant) && next != domain.ProposalExecuting {
+	if kind := event.Actor.Kind; (kind.CanDecide() || kind == domain.ActorGrant) && next != domain.ProposalExecuting {
 		a.Decisions = append(a.Decisions, domain.Decision{Outcome: next, Digest: a.Digest, By: event.Actor, At: event.At})
 	}
 	if a.Status == domain.ProposalPending && next == domain.ProposalApproved && a.Terms != nil && !a.Quorum.MetBy(event.Actor) && a.Quorum.Lacking(a.Decisions[a.withdrawn:]) != nil {

@@ -172,5 +172,5 @@ func (e *endpoint) redact(text string) string {
 			text = strings.ReplaceAll(text, secret, "[the header "+name+"]")
 		}
 	}
-	return domain.Storable(domain.Excerpt(text, 500))
+	return domain.CleanText(domain.Excerpt(text, 500))
 }

@@ -79,5 +79,5 @@ func (p *Provider) vouchedFor(said claims) string {
 	if !verified && !p.TrustUnverifiedEmail || disguised || domain.CheckLine("email", said.Email) != nil {
 		return ""
 	}
-	return domain.Handle(said.Email)
+	return domain.NormalName(said.Email)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/brokertest"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
@@ -73,7 +74,7 @@ func TestRunsThatSendAtOnceLoseTwoMailsToAnOutage(t *testing.T) {
 func TestHoldIsOneOwnersAlone(t *testing.T) {
 	t.Parallel()
 	f := storetest.NewFixture(t, storetest.SQLite, storetest.External)
-	for range domain.UnknownsToHold {
+	for range runstate.UnknownsToHold {
 		f.Approve(f.Propose())
 		f.Report(f.Claim(), domain.Errorf(domain.CodeOutcomeUnknown, "no answer"))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store"
@@ -28,7 +29,7 @@ type Relay struct {
 }
 
 // Act does a relay step: all that can be repeated, then the claim, then the one request.
-func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
+func (r *Relay) Act(ctx context.Context, work store.Work) (runstate.Due, error) {
 	done, found, err := r.lastLook(ctx, work)
 	if found != nil {
 		return r.recordFound(ctx, work, done, *found)
@@ -40,7 +41,7 @@ func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
 	if err == nil && delivery.OneAtATime {
 		leave, waited, queueErr := r.queues.enter(ctx, account{work.Run.Owner, work.Proposal.Target})
 		if queueErr != nil {
-			return domain.Due{}, queueErr
+			return runstate.Due{}, queueErr
 		}
 		defer leave()
 		if waited { // The deliveries before it may have changed what it had checked.
@@ -51,7 +52,7 @@ func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
 		return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error { return tx.Void(work.Lease, cause) })
 	}
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 
 	// From here nothing may interrupt. The clock starts before the claim, so that a sender
@@ -76,7 +77,7 @@ func (r *Relay) Act(ctx context.Context, work store.Work) (domain.Due, error) {
 }
 
 // update changes the run together with the holds on its owner's accounts, which a claim and an outcome both touch.
-func (r *Relay) update(ctx context.Context, work store.Work, change func(*store.RunTx) error) (domain.Due, error) {
+func (r *Relay) update(ctx context.Context, work store.Work, change func(*store.RunTx) error) (runstate.Due, error) {
 	return r.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
 		if err := tx.LockHolds(ctx); err != nil {
 			return err
@@ -91,7 +92,7 @@ func (r *Relay) prepare(ctx context.Context, work store.Work) (connector.Deliver
 		return connector.Delivery{}, err
 	}
 	if catalog.Outdated(work.Proposal.Tool, work.Proposal.Definition) {
-		return connector.Delivery{}, domain.Redefined(work.Proposal.Tool)
+		return connector.Delivery{}, runstate.ToolChanged(work.Proposal.Tool)
 	}
 	tool, err := catalog.Tool(work.Proposal.Tool)
 	if err != nil {
@@ -104,7 +105,7 @@ func (r *Relay) prepare(ctx context.Context, work store.Work) (connector.Deliver
 }
 
 // report retries here, and not through Temporal, because only this attempt knows the result.
-func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Receipt, cause *domain.Error) (domain.Due, error) {
+func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Receipt, cause *domain.Error) (runstate.Due, error) {
 	giveUp := time.Now().Add(reportPatience)
 	for {
 		due, err := r.update(ctx, work, func(tx *store.RunTx) error {
@@ -112,10 +113,10 @@ func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Rece
 			if err != nil {
 				return err
 			}
-			if _, lost := tx.Held(work.Lease); lost != nil {
+			if _, lost := tx.LeasedStep(work.Lease); lost != nil {
 				tx.NeedsWake() // Temporal will drop this attempt's result.
 			}
-			tx.Report(work.Lease, proposal, receipt, cause)
+			tx.RecordOutcome(work.Lease, proposal, receipt, cause)
 			return nil
 		})
 		if err == nil || time.Now().After(giveUp) {
@@ -127,10 +128,10 @@ func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Rece
 }
 
 // Reconcile looks once for proof of an action whose outcome is unknown. It never acts.
-func (r *Relay) Reconcile(ctx context.Context, work store.Work) (domain.Due, error) {
+func (r *Relay) Reconcile(ctx context.Context, work store.Work) (runstate.Due, error) {
 	found, err := r.find(ctx, work.Run.Owner, work.Proposal)
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	return r.update(ctx, work, func(tx *store.RunTx) error { return tx.Reconcile(work.Lease, found) })
 }

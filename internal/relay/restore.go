@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -19,7 +20,7 @@ func (r *Relay) lastLook(ctx context.Context, work store.Work) (domain.ProposalI
 		doubted = append(doubted, original)
 	}
 	for _, proposal := range doubted {
-		if !proposal.Resurfaced() || !proposal.Searchable() {
+		if !proposal.RestoredUnclaimed() || !proposal.Searchable() {
 			continue
 		}
 		if found, err := r.find(ctx, work.Run.Owner, proposal); found != nil || err != nil {
@@ -29,12 +30,12 @@ func (r *Relay) lastLook(ctx context.Context, work store.Work) (domain.ProposalI
 	return "", nil, nil
 }
 
-func (r *Relay) recordFound(ctx context.Context, work store.Work, id domain.ProposalID, receipt domain.Receipt) (domain.Due, error) {
+func (r *Relay) recordFound(ctx context.Context, work store.Work, id domain.ProposalID, receipt domain.Receipt) (runstate.Due, error) {
 	return r.update(ctx, work, func(tx *store.RunTx) error {
 		proposal, err := tx.LoadProposal(ctx, id)
 		if err != nil {
 			return err
 		}
-		return tx.Found(work.Lease, proposal, receipt)
+		return tx.RecordFound(work.Lease, proposal, receipt)
 	})
 }

@@ -66,7 +66,7 @@ func (e *encoder) plain(path string, value starlark.Value, depth int) (any, erro
 		return bool(value), nil
 	case starlark.String:
 		if !e.exact {
-			return domain.Storable(string(value)), nil
+			return domain.CleanText(string(value)), nil
 		}
 		if !utf8.ValidString(string(value)) {
 			return nil, fmt.Errorf("%s: has half of a character; an index counts bytes, so cut list(text.codepoints()) instead", path)
@@ -102,7 +102,7 @@ func (e *encoder) object(path string, dict *starlark.Dict, depth int) (map[strin
 			name = key.String()
 		}
 		if !e.exact {
-			name = domain.Storable(name)
+			name = domain.CleanText(name)
 		}
 		if _, taken := object[name]; taken {
 			return nil, fmt.Errorf("%s: has two keys that read %q", path, name)

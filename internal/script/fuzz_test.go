@@ -14,7 +14,7 @@ func FuzzLibrary(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		functions, err := CheckLibrary(domain.Storable(source))
+		functions, err := CheckLibrary(domain.CleanText(source))
 		if err != nil {
 			require.Equal(t, domain.CodeInvalid, domain.CodeOf(err))
 			return

@@ -124,7 +124,7 @@ func (in *interpreter) execute(file *syntax.File, known func(string) bool) (star
 }
 
 func (in *interpreter) print(thread *starlark.Thread, text string) {
-	text = domain.Storable(text) + "\n"
+	text = domain.CleanText(text) + "\n"
 	if room := maxOutputBytes - in.printed; len(text) > room {
 		text = strings.ToValidUTF8(text[:room], "")
 		in.guard.halt(thread, outOfOutput)

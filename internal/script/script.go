@@ -70,7 +70,7 @@ func (e ending) leg(output string) (Leg, error) {
 	result, err := domain.Canonical(told)
 	leg := Leg{Result: result, Functions: e.Functions}
 	if e.Failure != "" {
-		leg.Failure = domain.Errorf(domain.CodeScriptFailed, "%s", domain.Storable(e.Failure))
+		leg.Failure = domain.Errorf(domain.CodeScriptFailed, "%s", domain.CleanText(e.Failure))
 	}
 	return leg, err
 }

@@ -24,7 +24,7 @@ func TestOnlyAnOperatorsTerminationCancelsARun(t *testing.T) {
 	stopped := overgrown.Start(overgrown.Caller, storetest.External)
 	temporal := storetest.Must(client.Dial(client.Options{HostPort: temporaltest.New(t).Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))}))(t)
 	t.Cleanup(temporal.Close)
-	bell := &signaler.Doorbell{Temporal: temporal, TaskQueue: "no-worker", Store: overgrown.Store}
+	bell := &signaler.Signaler{Temporal: temporal, TaskQueue: "no-worker", Store: overgrown.Store}
 	status := func(id domain.RunID) enums.WorkflowExecutionStatus {
 		return storetest.Must(temporal.DescribeWorkflowExecution(ctx, string(id), ""))(t).GetWorkflowExecutionInfo().GetStatus()
 	}
@@ -38,11 +38,11 @@ func TestOnlyAnOperatorsTerminationCancelsARun(t *testing.T) {
 		i++
 	}
 	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_TERMINATED, status(overgrown.RunID))
-	require.NoError(t, bell.Ring(ctx, overgrown.RunID, workflows.SignalWake))
+	require.NoError(t, bell.Signal(ctx, overgrown.RunID, workflows.SignalWake))
 	assert.Equal(t, domain.ProposalApproved, overgrown.Proposal(approved).Status)
 	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, status(overgrown.RunID))
 
 	require.NoError(t, temporal.TerminateWorkflow(ctx, string(stopped.RunID), "", "enough"))
-	require.NoError(t, bell.Ring(ctx, stopped.RunID, workflows.SignalWake))
+	require.NoError(t, bell.Signal(ctx, stopped.RunID, workflows.SignalWake))
 	assert.Equal(t, domain.RunCancelled, stopped.Run().Status)
 }

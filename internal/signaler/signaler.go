@@ -15,8 +15,8 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// Doorbell reaches the workflows of runs.
-type Doorbell struct {
+// Signaler reaches the workflows of runs.
+type Signaler struct {
 	Temporal  client.Client
 	TaskQueue string
 	Store     *store.Store
@@ -26,40 +26,40 @@ type Doorbell struct {
 func QueueOf(host domain.TenantID) string { return "countersign-" + string(host) }
 
 // Start starts a run's workflow, unless one is running.
-func (d *Doorbell) Start(ctx context.Context, id domain.RunID) error {
+func (d *Signaler) Start(ctx context.Context, id domain.RunID) error {
 	_, err := d.Temporal.ExecuteWorkflow(ctx, d.unlessRunning(string(id)), workflows.RunWorkflow, workflows.Input{RunID: id})
 	return err
 }
 
-func (d *Doorbell) unlessRunning(id string) client.StartWorkflowOptions {
+func (d *Signaler) unlessRunning(id string) client.StartWorkflowOptions {
 	return client.StartWorkflowOptions{
 		ID: id, TaskQueue: d.TaskQueue, WorkflowTaskTimeout: workflows.TaskTimeout,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
 }
 
-// Ring signals a run's workflow.
-func (d *Doorbell) Ring(ctx context.Context, id domain.RunID, signal workflows.Signal) error {
-	return d.orRevive(ctx, id, d.Temporal.SignalWorkflow(ctx, string(id), "", string(signal), nil))
+// Signal signals a run's workflow.
+func (d *Signaler) Signal(ctx context.Context, id domain.RunID, signal workflows.Signal) error {
+	return d.orEnsureWorkflow(ctx, id, d.Temporal.SignalWorkflow(ctx, string(id), "", string(signal), nil))
 }
 
-// RingKin rings, in the background, a run that its parent or child has changed. If that fails, the sweep rings it.
-func (d *Doorbell) RingKin(id domain.RunID) {
+// SignalInTree rings, in the background, a run that its parent or child has changed. If that fails, the sweep rings it.
+func (d *Signaler) SignalInTree(id domain.RunID) {
 	go func() {
 		ctx, stop := context.WithTimeout(context.Background(), workflows.TaskTimeout)
 		defer stop()
-		_ = d.Ring(ctx, id, workflows.SignalKin)
+		_ = d.Signal(ctx, id, workflows.SignalKin)
 	}()
 }
 
 // Cancel asks a run's workflow to stop.
-func (d *Doorbell) Cancel(ctx context.Context, id domain.RunID) error {
-	return d.orRevive(ctx, id, d.Temporal.CancelWorkflow(ctx, string(id), ""))
+func (d *Signaler) Cancel(ctx context.Context, id domain.RunID) error {
+	return d.orEnsureWorkflow(ctx, id, d.Temporal.CancelWorkflow(ctx, string(id), ""))
 }
 
-func (d *Doorbell) orRevive(ctx context.Context, id domain.RunID, err error) error {
+func (d *Signaler) orEnsureWorkflow(ctx context.Context, id domain.RunID, err error) error {
 	if gone(err) {
-		_, err = d.Revive(ctx, id)
+		_, err = d.EnsureWorkflow(ctx, id)
 	}
 	return err
 }
@@ -69,9 +69,9 @@ func gone(err error) bool {
 	return gone
 }
 
-// Revive gives a run a workflow if it needs one, and reports whether it had none. If an operator terminated
+// EnsureWorkflow gives a run a workflow if it needs one, and reports whether it had none. If an operator terminated
 // the last, they meant the run to stop: it is cancelled, and a new workflow only tidies up.
-func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) (missing bool, err error) {
+func (d *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing bool, err error) {
 	described, err := d.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if err != nil && !gone(err) {
 		return false, err
@@ -88,7 +88,7 @@ func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) (missing bool, e
 		if stopped {
 			tx.Abort()
 		}
-		if tx.Settle().Closed {
+		if tx.Recompute().Closed {
 			tx.Woken()
 		}
 		return nil
@@ -102,7 +102,7 @@ func (d *Doorbell) Revive(ctx context.Context, id domain.RunID) (missing bool, e
 // temporalItself is the identity under which Temporal terminates a workflow that has passed one of its limits.
 const temporalItself = "history-service"
 
-func (d *Doorbell) terminatedByOperator(ctx context.Context, last *workflow.WorkflowExecutionInfo) (bool, error) {
+func (d *Signaler) terminatedByOperator(ctx context.Context, last *workflow.WorkflowExecutionInfo) (bool, error) {
 	if last.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
 		return false, nil
 	}
@@ -119,7 +119,7 @@ func (d *Doorbell) terminatedByOperator(ctx context.Context, last *workflow.Work
 }
 
 // Live asks a run's workflow for its own view.
-func (d *Doorbell) Live(ctx context.Context, id domain.RunID) (live domain.Live, err error) {
+func (d *Signaler) Live(ctx context.Context, id domain.RunID) (live domain.Live, err error) {
 	answer, err := d.Temporal.QueryWorkflow(ctx, string(id), "", workflows.LiveQuery)
 	if gone(err) {
 		return live, domain.Errorf(domain.CodeWrongState, "Temporal has no workflow for this run now; its record is complete without one")
@@ -131,7 +131,7 @@ func (d *Doorbell) Live(ctx context.Context, id domain.RunID) (live domain.Live,
 }
 
 // Check reports whether Temporal answers.
-func (d *Doorbell) Check(ctx context.Context) error {
+func (d *Signaler) Check(ctx context.Context) error {
 	_, err := d.Temporal.CheckHealth(ctx, nil)
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// Deliver starts the workflow that delivers to a webhook, unless it is running.
-func (d *Doorbell) Deliver(ctx context.Context, id domain.WebhookID) error {
+// StartWebhook starts the workflow that delivers to a webhook, unless it is running.
+func (d *Signaler) StartWebhook(ctx context.Context, id domain.WebhookID) error {
 	_, err := d.Temporal.ExecuteWorkflow(ctx, d.unlessRunning(string(id)), workflows.WebhookWorkflow, id)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 const (
@@ -29,12 +30,12 @@ func (r *RunTx) AddCase(ctx context.Context, request domain.CaseRequest) (domain
 	if err != nil {
 		return "", err
 	}
-	snapshot, err := domain.NewSnapshot(request, *r.Run, made, proposed)
+	snapshot, err := runstate.NewSnapshot(request, *r.Run, made, proposed)
 	if err != nil {
 		return "", err
 	}
 	snapshot.ID, snapshot.CreatedAt = domain.NewID[domain.CaseID]("cas", Random), r.Now
-	err = savedCases.insert(ctx, q, &snapshot.Case, fixed("rulings", asJSON(&snapshot.Rulings)))
+	err = savedCases.insert(ctx, q, &snapshot.Case, fixed("rulings", asJSON(&snapshot.Decided)))
 	for i := 0; err == nil && i < len(snapshot.Recordings); i++ {
 		err = recordings.insert(ctx, q, &snapshot.Recordings[i], append(owned(&snapshot.Owner), fixed("case_id", &snapshot.ID))...)
 	}

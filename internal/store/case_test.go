@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -17,7 +18,7 @@ import (
 func trialOf(t *testing.T, f *storetest.Fixture) (trial *storetest.Fixture, saved domain.CaseID) {
 	f.Submit(domain.StepTool, domain.ToolMailRead, `{"id": "a"}`)
 	lease := f.Acquire(domain.StepTool).Lease
-	f.Change(func(tx *store.RunTx) error { return tx.Return(lease, json.RawMessage(`{"text":"Hello"}`)) })
+	f.Change(func(tx *store.RunTx) error { return tx.CompleteCall(lease, json.RawMessage(`{"text":"Hello"}`)) })
 	f.Reject(f.Propose())
 	f.Cancel()
 	run, trial := f.Run(), new(*f)
@@ -34,10 +35,10 @@ func trialOf(t *testing.T, f *storetest.Fixture) (trial *storetest.Fixture, save
 func TestTrialIsToldOfARejectionAndCanCommitNoProposalOrQuestion(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		trial, saved := trialOf(t, storetest.NewFixture(t, database, storetest.External))
-		rulings := storetest.Must(trial.Store.Rulings(t.Context(), saved))(t)
+		rulings := storetest.Must(trial.Store.DecidedActions(t.Context(), saved))(t)
 		call := trial.Submit(domain.StepAssurance, domain.ToolMailSend, string(rulings[0].Arguments))
 		lease := trial.Acquire(domain.StepAssurance).Lease
-		candidate := domain.Candidate{Action: rulings[0].Action, Verdict: domain.Verdict{Result: domain.Pass, Revision: 1, PolicyVersion: 1}}
+		candidate := runstate.Candidate{Action: rulings[0].Action, Verdict: domain.Verdict{Result: domain.Pass, Revision: 1, PolicyVersion: 1}}
 		for _, bypass := range []func(*store.RunTx) error{
 			func(tx *store.RunTx) error { return tx.Propose(lease, candidate) },
 			func(tx *store.RunTx) error { return tx.Ask(lease, domain.Ask{Question: "May I?"}) },
@@ -47,14 +48,14 @@ func TestTrialIsToldOfARejectionAndCanCommitNoProposalOrQuestion(t *testing.T) {
 		}
 
 		trial.Change(func(tx *store.RunTx) error {
-			return tx.Simulate(lease, candidate, domain.MatchAction(rulings, candidate.Action))
+			return tx.Simulate(lease, candidate, runstate.MatchAction(rulings, candidate.Action))
 		})
 		assert.Equal(t, "the owner rejected it: too curt", trial.Call(call).Error.Message)
 		assert.Equal(t, domain.Lapses{Repeats: 1}, trial.Run().Score().Lapses)
 
 		ended := []domain.Event{{EventHeader: domain.EventHeader{Type: domain.EventRunCancelled}}}
 		trial.Cancel()
-		state := domain.RunState{Run: new(trial.Run())}
+		state := runstate.RunState{Run: new(trial.Run())}
 		assert.Empty(t, state.Notices(ended))
 		state.Run.Contract.Trial = domain.Trial{}
 		assert.Len(t, state.Notices(ended), 1)

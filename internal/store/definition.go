@@ -18,8 +18,8 @@ var usedDefinitions = table[usedDefinition]{name: "proposals", columns: func(u *
 	return []column{fixed("run_id", &u.run), fixed("tool", &u.tool), fixed("definition", &u.definition)}
 }}
 
-// Redefine voids the grants and unclaimed proposals whose tools are outdated. The sweep then wakes their runs.
-func (s *Store) Redefine(ctx context.Context, outdated func(domain.ToolName, domain.Digest) bool) error {
+// VoidOutdated voids the grants and unclaimed proposals whose tools are outdated. The sweep then wakes their runs.
+func (s *Store) VoidOutdated(ctx context.Context, outdated func(domain.ToolName, domain.Digest) bool) error {
 	active, err := grants.list(ctx, s.Queries, "WHERE "+standingGrant+" AND expires_at > "+s.dialect.now)
 	active = slices.DeleteFunc(active, func(g domain.Grant) bool { return !outdated(g.Tool, g.Definition) })
 	for i := 0; err == nil && i < len(active); i++ {
@@ -39,7 +39,7 @@ func (s *Store) Redefine(ctx context.Context, outdated func(domain.ToolName, dom
 	for i := 0; err == nil && i < len(used); i++ {
 		_, err = s.UpdateRun(ctx, used[i].run, func(run *RunTx) error {
 			run.NeedsWake()
-			run.Redefine(outdated)
+			run.VoidOutdated(outdated)
 			return nil
 		})
 	}

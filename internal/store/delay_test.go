@@ -23,7 +23,7 @@ func TestDelayReachesTheOwnerOnlyWhileItLasts(t *testing.T) {
 		}
 		over.SkipWaits()
 		work := over.Acquire(domain.StepTool)
-		over.Change(func(tx *store.RunTx) error { return tx.Return(work.Lease, []byte(`{}`)) })
+		over.Change(func(tx *store.RunTx) error { return tx.CompleteCall(work.Lease, []byte(`{}`)) })
 
 		var delayed []domain.RunID
 		for _, run := range storetest.Must(f.Store.Runs(ctx, f.Caller, domain.RunFilter{Delayed: true}, domain.PageRequest{}))(t).Items {
@@ -32,7 +32,7 @@ func TestDelayReachesTheOwnerOnlyWhileItLasts(t *testing.T) {
 		assert.ElementsMatch(t, []domain.RunID{brief.RunID, long.RunID}, delayed)
 		inbox := storetest.Must(f.Store.Inbox(ctx, f.Caller.Person, domain.InboxQuery{Roots: 10, Each: 10}))(t)
 		require.Len(t, inbox, 1)
-		assert.Equal(t, []any{domain.MatterDelay, long.RunID}, []any{inbox[0].Matter, inbox[0].RunID})
+		assert.Equal(t, []any{domain.InboxDelay, long.RunID}, []any{inbox[0].Kind, inbox[0].RunID})
 		assert.Equal(t, "https://cs.example.org/runs/"+string(long.RunID), gatherNow(t, f, hook).Link)
 	})
 }

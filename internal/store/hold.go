@@ -7,21 +7,22 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
-var holds = table[domain.SendHold]{name: "holds", columns: func(h *domain.SendHold) []column {
+var holds = table[runstate.SendHold]{name: "holds", columns: func(h *runstate.SendHold) []column {
 	return []column{fixed("name", &h.Name), fixed("unknowns", &h.Unknowns), fixed("since", asTime(&h.Since)),
 		fixed("probes", &h.Probes), fixed("probe_at", asTime(&h.ProbeAt)), fixed("asked_for", &h.AskedFor)}
 }}
 
 // behindItsHold selects the held steps whose hold has ended or changed since their run last looked.
 var behindItsHold = `hold <> '' AND NOT EXISTS (SELECT 1 FROM holds WHERE holds.owner_id = steps.owner_id AND name = hold
-	AND unknowns >= ` + strconv.Itoa(domain.UnknownsToHold) + ` AND COALESCE(probe_at, 0) = COALESCE(not_before, 0))`
+	AND unknowns >= ` + strconv.Itoa(runstate.UnknownsToHold) + ` AND COALESCE(probe_at, 0) = COALESCE(not_before, 0))`
 
 // readingHolds reads the owner's holds, and keeps a copy by which saveHolds tells what changed.
 func (r *RunTx) readingHolds(owner domain.Owner) statement {
 	r.Holds, r.holdsRead = nil, nil
-	return holds.selecting(func(hold *domain.SendHold) error {
+	return holds.selecting(func(hold *runstate.SendHold) error {
 		r.Holds, r.holdsRead = append(r.Holds, hold), append(r.holdsRead, *hold)
 		return nil
 	}, "WHERE owner_id = $1 ORDER BY name", owner.PersonID)

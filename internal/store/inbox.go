@@ -20,7 +20,7 @@ const (
 
 // matter is where one kind of inbox item is found, with SQL for its columns.
 type matter struct {
-	name                             domain.Matter
+	name                             domain.InboxKind
 	table, id, run, expires, created string
 	where                            string
 }
@@ -31,23 +31,23 @@ func mattersOf(person domain.Person, args *arguments) []matter {
 	own, tenant := "owner_id = "+args.add(person.ID)+" AND ", "tenant_id = "+args.add(person.TenantID)+" AND "
 	asked := tenant + "status = 'pending' AND awaits <> '' AND NOT stranded AND " + awaiting(person, args)
 	matters := []matter{
-		{domain.MatterConnection, "connections", "provider", "''", noExpiry, "CAST(0 AS BIGINT)", own + connectionWanted},
-		{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at", own + "status = 'pending' AND awaits = ''"},
-		{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at", asked},
-		{domain.MatterQuestion, "questions", "id", "run_id", "(SELECT deadline FROM runs WHERE runs.id = run_id)", "created_at", own + "status = 'pending'"},
-		{domain.MatterPause, "runs", "id", "id", "deadline", "created_at", own + pauseWanted},
-		{domain.MatterDelay, "runs", "id", "id", "deadline", "created_at", own + delayWanted},
+		{domain.InboxConnection, "connections", "provider", "''", noExpiry, "CAST(0 AS BIGINT)", own + connectionWanted},
+		{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at", own + "status = 'pending' AND awaits = ''"},
+		{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at", asked},
+		{domain.InboxQuestion, "questions", "id", "run_id", "(SELECT deadline FROM runs WHERE runs.id = run_id)", "created_at", own + "status = 'pending'"},
+		{domain.InboxPause, "runs", "id", "id", "deadline", "created_at", own + pauseWanted},
+		{domain.InboxDelay, "runs", "id", "id", "deadline", "created_at", own + delayWanted},
 	}
 	stranded := own
 	if person.Role == domain.RoleAdmin {
 		stranded = tenant
 	}
-	matters = append(matters, matter{domain.MatterStranded, "proposals", "id", "run_id", "expires_at", "created_at", stranded + "stranded"})
+	matters = append(matters, matter{domain.InboxStranded, "proposals", "id", "run_id", "expires_at", "created_at", stranded + "stranded"})
 	unknown := func(whose string) matter {
-		return matter{domain.MatterUnknown, "proposals", "id", "run_id", noExpiry, "created_at", whose + "status = 'unknown'"}
+		return matter{domain.InboxUnknown, "proposals", "id", "run_id", noExpiry, "created_at", whose + "status = 'unknown'"}
 	}
-	if person.Role.Owns() {
-		matters = append(matters, unknown(own), matter{domain.MatterNotDone, "proposals", "id", "run_id", noExpiry, "created_at", own + "not_done"})
+	if person.Role.HasOwnWork() {
+		matters = append(matters, unknown(own), matter{domain.InboxNotDone, "proposals", "id", "run_id", noExpiry, "created_at", own + "not_done"})
 	}
 	if person.Role == domain.RoleAdmin {
 		matters = append(matters, unknown(tenant+"owner_id IN (SELECT id FROM people WHERE "+tenant+ownerGone+") AND "))
@@ -96,7 +96,7 @@ func (q Queries) InboxEntries(ctx context.Context, caller domain.Caller, request
 	var args arguments
 	matters, ofToken := mattersOf(caller.Person, &args), ""
 	if caller.Role == domain.TokenAgent {
-		matters = append(matters, matter{domain.MatterApproval, "proposals", "id", "run_id", "expires_at", "created_at",
+		matters = append(matters, matter{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at",
 			"owner_id = " + args.add(caller.Person.ID) + " AND status = 'pending' AND NOT stranded"})
 		ofToken = "WHERE run IN (SELECT id FROM runs WHERE created_by = " + args.add(caller.ID) + ") "
 	}
@@ -139,7 +139,7 @@ func (q Queries) itemsOf(ctx context.Context, person domain.Person, roots []doma
 	}
 	listed := "(" + strings.Join(marks, ", ") + ")"
 	from := waiting(matters, func(m matter) string {
-		if m.name == domain.MatterConnection {
+		if m.name == domain.InboxConnection {
 			return m.where + " AND '' IN " + listed
 		}
 		// IS TRUE keeps the planner off the person's indexes, which would have it read their whole inbox.
@@ -148,7 +148,7 @@ func (q Queries) itemsOf(ctx context.Context, person domain.Person, roots []doma
 	return table[domain.InboxItem]{name: `(SELECT *, row_number() OVER (PARTITION BY root, matter ` + soonestFirst + `) AS place,
 			count(*) OVER (PARTITION BY root, matter) AS alike FROM (SELECT *, ` + rootOfItem + ` AS root FROM ` + from + `) AS rooted) AS placed`,
 		columns: func(i *domain.InboxItem) []column {
-			return []column{fixed("matter", &i.Matter), fixed("item", &i.ID), fixed("run", &i.RunID), fixed("root", &i.RootID),
+			return []column{fixed("matter", &i.Kind), fixed("item", &i.ID), fixed("run", &i.RunID), fixed("root", &i.RootID),
 				fixed("alike", &i.Alike)}
 		}}.list(ctx, q, "WHERE place <= "+strconv.Itoa(few)+" "+soonestFirst, args...)
 }

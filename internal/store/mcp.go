@@ -53,8 +53,8 @@ func (q Queries) MCPActedSince(ctx context.Context, token domain.Token, call *do
 	return acted, err
 }
 
-// TreeState reports whether a root run is open, and whether it or a descendant has an action that has yet to be carried out.
-func (q Queries) TreeState(ctx context.Context, root domain.RunID) (open, waiting bool, err error) {
+// TreeActivity reports whether a root run is open, and whether it or a descendant has an action that has yet to be carried out.
+func (q Queries) TreeActivity(ctx context.Context, root domain.RunID) (open, waiting bool, err error) {
 	err = q.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE id = $1 AND ended_at IS NULL),
 		EXISTS (SELECT 1 FROM proposals WHERE run_id IN (SELECT id FROM runs WHERE root_id = $1) AND status IN ('pending', 'approved', 'executing'))`, root).Scan(&open, &waiting)
 	return open, waiting, err

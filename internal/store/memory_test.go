@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -87,7 +88,7 @@ func TestDeletedCorrectedAndExpiredMemoryLeavesNoTrace(t *testing.T) {
 			Entry(f.Run(), domain.MemorySource{CallID: "call_old"}, time.Now().Add(-91*domain.Day))
 		require.NoError(t, f.Store.Update(ctx, func(tx *store.Tx) error {
 			storetest.Must(tx.CorrectMemory(ctx, f.Caller.Owner, corrected.ID, func(m *domain.Memory) error {
-				return m.Correct(f.Caller.Actor(), domain.MemoryCorrection{Text: new("hkept7")}, domain.Policy{}, time.Now())
+				return policy.CorrectMemory(m, f.Caller.Actor(), domain.MemoryCorrection{Text: new("hkept7")}, domain.Policy{}, time.Now())
 			}))(t)
 			return tx.AddMemory(ctx, expired)
 		}))

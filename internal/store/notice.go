@@ -40,21 +40,21 @@ func (r *RunTx) saveNotices(ctx context.Context, news []domain.Notice) error {
 
 // Gather returns what is due for a webhook. Once a burst is over it turns the notices into a bulletin,
 // which stays as it is until it has been delivered or given up.
-func (s *Store) Gather(ctx context.Context, id domain.WebhookID) (domain.Delivery, error) {
-	due := domain.Delivery{Webhook: id}
+func (s *Store) Gather(ctx context.Context, id domain.WebhookID) (domain.WebhookDue, error) {
+	due := domain.WebhookDue{Webhook: id}
 	err := s.updateWebhook(ctx, id, func(tx *Tx, hook *Webhook) (err error) {
-		if hook.Bulletin == nil {
+		if hook.Batch == nil {
 			err = tx.gather(ctx, hook, &due)
 		}
-		if hook.Bulletin != nil {
-			due.Bulletin = hook.Bulletin.ID
+		if hook.Batch != nil {
+			due.Batch = hook.Batch.ID
 		}
 		return err
 	})
 	return due, err
 }
 
-func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.Delivery) error {
+func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.WebhookDue) error {
 	burst, err := notices.list(ctx, tx.Queries, "WHERE webhook_id = $1 ORDER BY at, id LIMIT $2", hook.ID, maxGathered)
 	if err != nil || len(burst) == 0 {
 		return err
@@ -68,7 +68,7 @@ func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.Delivery) e
 		return err
 	}
 	if len(news) > 0 {
-		hook.Bulletin = new(domain.NewBulletin(news, hook.PublicURL, now, Random))
+		hook.Batch = new(domain.NewWebhookBatch(news, hook.PublicURL, now, Random))
 	}
 	// By id, since on Postgres an earlier notice may have been committed in the meantime.
 	var args arguments
@@ -102,7 +102,7 @@ func (q Queries) undecided(ctx context.Context, hook *Webhook, burst []noticeRow
 		waits[item] = true
 	}
 	for _, notice := range burst {
-		if !notice.Kind.Waits() || waits[notice.Thing()] {
+		if !notice.Kind.Waits() || waits[notice.Subject()] {
 			news = append(news, notice.Notice)
 		}
 	}

@@ -45,11 +45,11 @@ func inRunsVisibleTo(caller domain.Caller) *filter {
 }
 
 func reachOf(caller domain.Caller) *filter {
-	if caller.Oversees() {
+	if caller.ReadsTenant() {
 		return inTenant(caller.Owner.TenantID)
 	}
 	f := ownedBy(caller.Owner)
-	if !caller.Person.Role.Owns() {
+	if !caller.Person.Role.HasOwnWork() {
 		f.conditions = append(f.conditions, "FALSE")
 	}
 	return f

@@ -25,7 +25,7 @@ func (q Queries) Person(ctx context.Context, tenant domain.TenantID, id domain.P
 
 func personNamed(tenant domain.TenantID, idOrName domain.PersonID, args *arguments) string {
 	isID := "id = " + args.add(idOrName)
-	return "WHERE tenant_id = " + args.add(tenant) + " AND (" + isID + " OR name = " + args.add(domain.Handle(idOrName)) + ") ORDER BY " + isID + " DESC LIMIT 1"
+	return "WHERE tenant_id = " + args.add(tenant) + " AND (" + isID + " OR name = " + args.add(domain.NormalName(idOrName)) + ") ORDER BY " + isID + " DESC LIMIT 1"
 }
 
 // People lists a tenant's people, oldest first.
@@ -59,7 +59,7 @@ func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Pers
 	if err := tx.requireDistinct(ctx, person); err != nil {
 		return "", err
 	}
-	tx.Audit(person.TenantID, domain.Change{Type: domain.ChangePersonAdded, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Standing()})
+	tx.Audit(person.TenantID, domain.Change{Type: domain.ChangePersonAdded, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Summary()})
 	return person.ID, people.insert(ctx, tx.Queries, &person)
 }
 
@@ -101,7 +101,7 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 	if err := people.overwrite(ctx, tx.Queries, person); err != nil {
 		return nil, err
 	}
-	if person.Standing() == before.Standing() && !person.Removed() { // A time zone gives no authority.
+	if person.Summary() == before.Summary() && !person.Removed() { // A time zone gives no authority.
 		return person, nil
 	}
 	if err := tx.unbind(ctx, by, before, *person); err != nil {
@@ -112,13 +112,13 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 	} else if len(admins) == 0 {
 		return nil, domain.Errorf(domain.CodeWrongState, "%s is the only admin; make someone else one first", person.Name)
 	}
-	entry := domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Standing() + "; before: " + before.Standing()}
+	entry := domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Summary() + "; before: " + before.Summary()}
 	if person.Removed() {
-		entry.Type, entry.Detail = domain.ChangePersonRemoved, before.Standing()
+		entry.Type, entry.Detail = domain.ChangePersonRemoved, before.Summary()
 	}
 	tx.Audit(tenant, entry)
 	tx.news = append(tx.news, topic(tenant)) // What waits for whom depends on their roles.
-	if person.Works() {
+	if person.HasOwnWork() {
 		return person, nil
 	}
 	if err := tx.voidGrantsOf(ctx, by, person.Owner()); err != nil {
@@ -142,7 +142,7 @@ func (r *RunTx) recheckApprovers(ctx context.Context, proposal *domain.Proposal)
 		if err != nil {
 			return err
 		}
-		r.Disown(domain.Actor{Kind: domain.ActorSystem}, *person)
+		r.VoidApprovalsBy(domain.Actor{Kind: domain.ActorSystem}, *person)
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ var departures = map[string]func(*domain.Person){
 func changePerson(t *testing.T, f *storetest.Fixture, whom domain.Caller, change func(*domain.Person)) (changed domain.Person) {
 	t.Helper()
 	require.NoError(t, f.Store.UpdateAuthority(t.Context(), f.Caller, func(tx *store.Tx) error {
-		_, err := tx.ChangePerson(t.Context(), f.Caller.Official(), whom.Owner.TenantID, whom.Person.ID, func(person *domain.Person, _ time.Time) error {
+		_, err := tx.ChangePerson(t.Context(), f.Caller.ActorInRole(), whom.Owner.TenantID, whom.Person.ID, func(person *domain.Person, _ time.Time) error {
 			change(person)
 			changed = *person
 			return nil
@@ -82,7 +82,7 @@ func TestSQLAgreesWithTheDomainOnWhoWorks(t *testing.T) {
 						person.RemovedAt = person.CreatedAt
 					}
 				})
-				assert.Equal(t, person.Works(), !run.Due().Status.Ended(), person.Name)
+				assert.Equal(t, person.HasOwnWork(), !run.Due().Status.Ended(), person.Name)
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 var policies = table[domain.Policy]{name: "policies", noun: "policy", columns: func(p *domain.Policy) []column {
@@ -36,7 +37,7 @@ func (s *Store) SetServerRules(ctx context.Context, host domain.TenantID, rules 
 // ChangePolicy applies change to the newest policy of the caller's tenant, adding a version only if the rules then differ.
 // It returns once every unclaimed proposal that older rules judged is void.
 func (s *Store) ChangePolicy(ctx context.Context, caller domain.Caller, change func(*domain.Policy) error) (domain.Policy, error) {
-	return s.setPolicy(ctx, s.as(caller), caller.Official(), caller.Owner.TenantID, change)
+	return s.setPolicy(ctx, s.as(caller), caller.ActorInRole(), caller.Owner.TenantID, change)
 }
 
 func (s *Store) setPolicy(ctx context.Context, update updater, by domain.Actor, tenant domain.TenantID, change func(*domain.Policy) error) (policy domain.Policy, err error) {
@@ -82,11 +83,11 @@ func (tx *Tx) changePolicy(ctx context.Context, by domain.Actor, tenant domain.T
 }
 
 // World returns the clock and the newest policy, for a change that is to no run.
-func (q Queries) World(ctx context.Context, owner domain.Owner) (domain.World, error) {
+func (q Queries) World(ctx context.Context, owner domain.Owner) (runstate.World, error) {
 	policy, err := q.Policy(ctx, owner.TenantID)
 	if err != nil {
-		return domain.World{}, err
+		return runstate.World{}, err
 	}
 	now, err := q.Now(ctx)
-	return domain.World{Now: now, Policy: *policy}, err
+	return runstate.World{Now: now, Policy: *policy}, err
 }

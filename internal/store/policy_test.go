@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
@@ -23,7 +24,7 @@ func TestOnlyOtherRulesOfTheSameTenantVoidProposals(t *testing.T) {
 		for limit := 2; limit <= 3; limit++ {
 			assert.Equal(t, limit, storetest.Must(limitRecipients(t, f, outsider, limit))(t).Version)
 		}
-		assert.Equal(t, 1, f.SetRules(domain.Rules{MaxRecipients: domain.DefaultMaxRecipients, Custom: []domain.Rule{}}).Version)
+		assert.Equal(t, 1, f.SetRules(domain.Rules{MaxRecipients: policy.DefaultMaxRecipients, Custom: []domain.Rule{}}).Version)
 		f.Due()
 		assert.Equal(t, domain.ProposalApproved, f.Proposal(id).Status)
 

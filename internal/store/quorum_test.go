@@ -38,7 +38,7 @@ func TestSQLAgreesWithTheDomainOnWhomAProposalAwaits(t *testing.T) {
 			{{Roles: []domain.Role{domain.RoleApprover}, Count: 2}},
 			{{People: []string{"one-owner", "one-approver", "one-viewer", "one-admin"}, Count: 2}},
 		} {
-			for _, owner := range slices.DeleteFunc(slices.Clone(people[1:]), func(c domain.Caller) bool { return !c.Person.Works() }) {
+			for _, owner := range slices.DeleteFunc(slices.Clone(people[1:]), func(c domain.Caller) bool { return !c.Person.HasOwnWork() }) {
 				run := f.Start(owner, storetest.External)
 				id := run.ProposeTo(quorum)
 				for awaited := agree(run, id); len(awaited) > 0; awaited = agree(run, id) {

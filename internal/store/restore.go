@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // Restored counts, over all tenants, what a restore put on hold.
@@ -56,7 +57,7 @@ func (tx *Tx) auditAll(ctx context.Context, change domain.Change) error {
 	return err
 }
 
-func (r *Restored) count(run *domain.RunState) {
+func (r *Restored) count(run *runstate.RunState) {
 	if run.Run.Reason == domain.PauseRestored {
 		r.Runs++
 	}
@@ -79,8 +80,8 @@ func (r *RunTx) loadSought(ctx context.Context) (err error) {
 	return err
 }
 
-// Gap says what the latest restore means for the run. A child and a follow-up go on with the work of an earlier run.
-func (r *RunTx) Gap(ctx context.Context) (gap domain.Gap, err error) {
+// RestoreGap says what the latest restore means for the run. A child and a follow-up go on with the work of an earlier run.
+func (r *RunTx) RestoreGap(ctx context.Context) (gap runstate.RestoreGap, err error) {
 	q := r.Tx.Queries
 	if err := q.db.QueryRowContext(ctx, "SELECT max(at) FROM restores").Scan(asTime(&gap.RestoredAt)); err != nil || gap.RestoredAt.IsZero() {
 		return gap, err

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -57,7 +58,7 @@ func TestRestoreWithdrawsEachYesOfAQuorum(t *testing.T) {
 		call, work := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{}`), f.Acquire(domain.StepAssurance)
 		f.Change(func(tx *store.RunTx) error {
 			verdict := domain.Verdict{ID: "vrd_1", Result: domain.Pass, Revision: 1, PolicyVersion: tx.Policy.Version, Quorum: domain.Quorum{tx.Policy.Approvals[0].Approvers}}
-			return tx.Propose(work.Lease, domain.Candidate{Action: domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments}, Verdict: verdict})
+			return tx.Propose(work.Lease, runstate.Candidate{Action: domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments}, Verdict: verdict})
 		})
 		id := f.Approve(f.Call(call).ProposalID)
 		require.Len(t, f.Proposal(id).Approvals, 1)
@@ -77,7 +78,7 @@ func TestRestoreNeverRepeatsAClaimedAction(t *testing.T) {
 		call, work := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{}`), f.Acquire(domain.StepAssurance)
 		f.Change(func(tx *store.RunTx) error {
 			verdict := domain.Verdict{ID: "vrd_1", Result: domain.Pass, Revision: 1, PolicyVersion: tx.Policy.Version}
-			return tx.Propose(work.Lease, domain.Candidate{Verdict: verdict,
+			return tx.Propose(work.Lease, runstate.Candidate{Verdict: verdict,
 				Action: domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments, Recovery: domain.RecoverByRepeating}})
 		})
 		id := f.Approve(f.Call(call).ProposalID)

@@ -41,7 +41,7 @@ func (t *resultText) Scan(source any) error {
 	call := domain.Call{ID: t.message.CallID, CallRequest: domain.CallRequest{Tool: *t.tool}, Status: domain.CallDone}
 	err := asJSON(&call.Result).Scan(source)
 	if err == nil && call.Result != nil {
-		t.message.Text, err = call.Report()
+		t.message.Text, err = call.ForDriver()
 	}
 	return err
 }

@@ -20,8 +20,8 @@ func (q Queries) RunsToErase(ctx context.Context, limit int) ([]domain.RunID, er
 	return runIDs.list(ctx, q, "WHERE erase_at <= "+q.dialect.now+" AND "+unneeded+" ORDER BY erase_at LIMIT $1", limit)
 }
 
-// Expire erases a tree, if its retention has ended and nothing needs it.
-func (s *Store) Expire(ctx context.Context, id domain.RunID) error {
+// EraseExpired erases a tree, if its retention has ended and nothing needs it.
+func (s *Store) EraseExpired(ctx context.Context, id domain.RunID) error {
 	_, err := s.erase(ctx, s.Update, nil, domain.EraseRequest{}, func(e *eraser) error {
 		root, err := e.lock(ctx, id)
 		if err != nil {

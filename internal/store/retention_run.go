@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // runErasures remove what needs no more than SQL from the run $1. A reply's trait stays, so that the mail is not answered twice.
@@ -70,12 +71,12 @@ func (e *eraser) run(ctx context.Context, id, with domain.RunID) error {
 		return err
 	}
 	return cmp.Or(runs.overwrite(ctx, q, run.Run),
-		strip(ctx, q, steps, id, domain.Step.Remains), strip(ctx, q, calls, id, domain.Call.Remains), strip(ctx, q, questions, id, domain.Question.Remains),
+		strip(ctx, q, steps, id, domain.Step.Redacted), strip(ctx, q, calls, id, domain.Call.Redacted), strip(ctx, q, questions, id, domain.Question.Redacted),
 		strip(ctx, q, proposals, id, func(proposal domain.Proposal) domain.Proposal {
 			for _, grant := range given {
-				e.quoting[grant.ID] = e.quoting[grant.ID] || grant.Quotes(proposal)
+				e.quoting[grant.ID] = e.quoting[grant.ID] || policy.GrantQuotes(grant, proposal)
 			}
-			return proposal.Remains()
+			return proposal.Redacted()
 		}))
 }
 

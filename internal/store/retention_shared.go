@@ -34,7 +34,7 @@ func (e *eraser) revisions(ctx context.Context) error {
 func (e *eraser) revision(ctx context.Context, item domain.WorkItem, files map[domain.Digest]bool) error {
 	bound, err := runIDs.list(ctx, e.Queries, "WHERE work_item_id = $1 AND revision = $2 AND erased_at IS NULL LIMIT 1", item.ID, item.Revision)
 	if err != nil || len(bound) > 0 || item.Revision > e.upTo[item.ID] {
-		e.done.Leave(domain.Remnant{Kind: domain.RemnantRevision, ID: string(item.ID), Revision: item.Revision})
+		e.done.NoteLeft(domain.Remnant{Kind: domain.RemnantRevision, ID: string(item.ID), Revision: item.Revision})
 		return err
 	}
 	for _, document := range item.Documents {
@@ -44,7 +44,7 @@ func (e *eraser) revision(ctx context.Context, item domain.WorkItem, files map[d
 	if err := e.forgetRequest(ctx, fmt.Sprint(item.ID, " ", item.Revision)); err != nil {
 		return err
 	}
-	return revisions.overwrite(ctx, e.Queries, new(item.Remains(e.asker, e.now)))
+	return revisions.overwrite(ctx, e.Queries, new(item.Redacted(e.asker, e.now)))
 }
 
 // file locks before it looks, so that it sees a revision that is being added with the same bytes.
@@ -58,7 +58,7 @@ func (e *eraser) file(ctx context.Context, hash domain.Digest) error {
 		return err
 	}
 	if len(holders) > 0 {
-		e.done.Leave(domain.Remnant{Kind: domain.RemnantFile, ID: string(holders[0].ID), Revision: holders[0].Revision})
+		e.done.NoteLeft(domain.Remnant{Kind: domain.RemnantFile, ID: string(holders[0].ID), Revision: holders[0].Revision})
 		return nil
 	}
 	e.done.Files++
@@ -79,8 +79,8 @@ func (e *eraser) grants(ctx context.Context) error {
 		own := slices.Contains(e.reached, grant.RunID) || e.wholeItem != "" && grant.WorkItemID == e.wholeItem
 		switch {
 		case grant.Erased() || !own && !e.quoting[grant.ID]:
-		case !own && !e.Lasting && grant.StatusAt(e.now).Standing():
-			e.done.Leave(domain.Remnant{Kind: domain.RemnantGrant, ID: string(grant.ID)})
+		case !own && !e.Lasting && grant.StatusAt(e.now).InForce():
+			e.done.NoteLeft(domain.Remnant{Kind: domain.RemnantGrant, ID: string(grant.ID)})
 		default:
 			grant.Erase(e.asker, e.now)
 			e.done.Grants++
@@ -118,7 +118,7 @@ func (e *eraser) memory(ctx context.Context, entry domain.Memory) error {
 		e.done.Memories++
 		return e.forgetRequest(ctx, string(entry.ID))
 	}
-	e.done.Leave(domain.Remnant{Kind: domain.RemnantMemory, ID: string(entry.ID)})
+	e.done.NoteLeft(domain.Remnant{Kind: domain.RemnantMemory, ID: string(entry.ID)})
 	entry.Source.Provenance = domain.Provenance{}
 	_, err := e.exec(ctx, "UPDATE memories SET source = $1 WHERE id = $2", asJSON(&entry.Source), entry.ID)
 	return err

@@ -43,7 +43,7 @@ func TestErasureWaitsForAnUnknownOutcome(t *testing.T) {
 			assert.Equal(t, domain.CodeWrongState, domain.CodeOf(err))
 			require.ErrorContains(t, err, why)
 			assert.Empty(t, storetest.Must(f.Store.RunsToErase(ctx, 10))(t))
-			require.NoError(t, f.Store.Expire(ctx, f.RunID))
+			require.NoError(t, f.Store.EraseExpired(ctx, f.RunID))
 			assert.False(t, f.Run().Erased())
 		}
 		id := f.Approve(f.Propose())
@@ -60,10 +60,10 @@ func TestErasureWaitsForAnUnknownOutcome(t *testing.T) {
 		refused("settle proposal " + string(id))
 
 		f.Change(func(tx *store.RunTx) error {
-			return tx.SettleUnknown(f.Caller.Actor(), tx.Proposal(id), domain.SettleRequest{Outcome: domain.ProposalFailed})
+			return tx.Settle(f.Caller.Actor(), tx.Proposal(id), domain.SettleRequest{Outcome: domain.ProposalFailed})
 		})
 		assert.Equal(t, []domain.RunID{f.RunID}, storetest.Must(f.Store.RunsToErase(ctx, 10))(t))
-		require.NoError(t, f.Store.Expire(ctx, f.RunID))
+		require.NoError(t, f.Store.EraseExpired(ctx, f.RunID))
 		assert.True(t, f.Run().Erased())
 		assert.Empty(t, storetest.Must(f.Store.RunsToErase(ctx, 10))(t))
 
@@ -71,7 +71,7 @@ func TestErasureWaitsForAnUnknownOutcome(t *testing.T) {
 		storetest.Must(f.Store.Summarize(ctx, 10))(t)
 		require.Zero(t, storetest.Must(f.Store.KeptReport(ctx, f.RunID))(t).Evidence.Effects)
 		f.Change(func(tx *store.RunTx) error {
-			tx.Report(work.Lease, storetest.Must(tx.LoadProposal(ctx, id))(t), domain.Receipt{MessageID: marker, Result: json.RawMessage(`"` + marker + `"`)}, nil)
+			tx.RecordOutcome(work.Lease, storetest.Must(tx.LoadProposal(ctx, id))(t), domain.Receipt{MessageID: marker, Result: json.RawMessage(`"` + marker + `"`)}, nil)
 			return nil
 		})
 		require.NoError(t, f.Store.Stream(ctx, f.Run(), 1, marker))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // reportPage bounds the events that are in memory at once.
@@ -23,7 +24,7 @@ func (q Queries) Report(ctx context.Context, id domain.RunID) (domain.RunReport,
 	if err != nil {
 		return domain.RunReport{}, err
 	}
-	var tally domain.Tally
+	var tally runstate.Tally
 	for _, member := range slices.Insert(family, 0, id) {
 		if err := q.tally(ctx, member, &tally); err != nil {
 			return domain.RunReport{}, err
@@ -37,7 +38,7 @@ func (q Queries) Report(ctx context.Context, id domain.RunID) (domain.RunReport,
 	return tally.Report(), err
 }
 
-func (q Queries) tally(ctx context.Context, run domain.RunID, tally *domain.Tally) error {
+func (q Queries) tally(ctx context.Context, run domain.RunID, tally *runstate.Tally) error {
 	for request := (domain.PageRequest{Limit: reportPage}); ; {
 		page, err := q.Events(ctx, run, request)
 		for _, event := range page.Items {

@@ -7,11 +7,12 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // RunTx is a locked run with its open records. Change it through the methods of RunState.
 type RunTx struct {
-	*domain.RunState
+	*runstate.RunState
 	Tx *Tx
 
 	row       *runRow
@@ -22,10 +23,10 @@ type RunTx struct {
 	questions tracked[domain.Question]
 	grants    tracked[domain.Grant]
 
-	holdsRead   []domain.SendHold
+	holdsRead   []runstate.SendHold
 	holdsLocked bool
 
-	due    domain.Due
+	due    runstate.Due
 	sealed []domain.Event
 }
 
@@ -65,7 +66,7 @@ func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 	if err := run.loadGrants(ctx, ""); err != nil {
 		return nil, err
 	}
-	run.Lapse()
+	run.Expire()
 	return run, nil
 }
 
@@ -86,7 +87,7 @@ func (tx *Tx) Added(id domain.RunID) bool {
 }
 
 func (tx *Tx) newRunTx() *RunTx {
-	return &RunTx{RunState: &domain.RunState{Random: Random}, Tx: tx, rows: track(runRows),
+	return &RunTx{RunState: &runstate.RunState{Random: Random}, Tx: tx, rows: track(runRows),
 		steps: track(steps), calls: track(calls), proposals: track(proposals), questions: track(questions), grants: track(grants)}
 }
 
@@ -140,7 +141,7 @@ func (r *RunTx) NeedsWake() { r.row.wakePending = true }
 func (r *RunTx) Woken() { r.row.wakePending = false }
 
 func (r *RunTx) save(ctx context.Context) error {
-	events, err := r.Seal()
+	events, err := r.ChainEvents()
 	if err != nil {
 		return err
 	}

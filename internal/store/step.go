@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 var steps = table[domain.Step]{name: "steps", noun: "step", key: 2, columns: func(s *domain.Step) []column {
@@ -28,7 +29,7 @@ func (q Queries) Step(ctx context.Context, run domain.RunID, number int) (*domai
 
 // Work is what an attempt has been given to do: its lease, and the records as they stood when it got it.
 type Work struct {
-	Lease    domain.Lease
+	Lease    runstate.Lease
 	Run      domain.Run
 	Call     *domain.Call
 	Proposal *domain.Proposal
@@ -39,17 +40,17 @@ type Work struct {
 type Begin func(context.Context, *RunTx, Work) (Rest, error)
 
 // Rest is the part of an attempt that follows once its lease has been committed.
-type Rest func(context.Context) (domain.Due, error)
+type Rest func(context.Context) (runstate.Due, error)
 
 // Afterwards is the Begin of work that has no first part.
-func Afterwards(do func(context.Context, Work) (domain.Due, error)) Begin {
+func Afterwards(do func(context.Context, Work) (runstate.Due, error)) Begin {
 	return func(_ context.Context, _ *RunTx, work Work) (Rest, error) {
-		return func(ctx context.Context) (domain.Due, error) { return do(ctx, work) }, nil
+		return func(ctx context.Context) (runstate.Due, error) { return do(ctx, work) }, nil
 	}
 }
 
 // Acquire starts an attempt at a task's step, and calls begin with it, unless the step is not due.
-func (s *Store) Acquire(ctx context.Context, task domain.Task, begin func(*RunTx, Work)) (domain.Due, error) {
+func (s *Store) Acquire(ctx context.Context, task domain.Task, begin func(*RunTx, Work)) (runstate.Due, error) {
 	return s.UpdateRun(ctx, task.RunID, func(tx *RunTx) error {
 		if step := tx.Step(task.Step); step == nil || step.Kind != task.Kind {
 			return nil

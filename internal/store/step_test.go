@@ -20,7 +20,7 @@ func TestLaterAttemptFencesOutTheEarlierAndAFinishedStepStaysSo(t *testing.T) {
 		frozen, fresh := f.Acquire(domain.StepTool), f.Acquire(domain.StepTool)
 		finish := func(work store.Work) domain.Code {
 			return refusal(f.Store.UpdateRun(t.Context(), f.RunID, func(tx *store.RunTx) error {
-				return tx.Return(work.Lease, json.RawMessage(strconv.Itoa(work.Lease.Fence)))
+				return tx.CompleteCall(work.Lease, json.RawMessage(strconv.Itoa(work.Lease.Fence)))
 			}))
 		}
 		assert.Equal(t, domain.CodeLeaseLost, finish(frozen))

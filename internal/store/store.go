@@ -33,8 +33,8 @@ const maxConnections = 16
 
 // Store is the database. Its reads see committed state; Update makes changes.
 type Store struct {
-	// KinChanged, if set, hears of each run that a commit changed through its parent or its child. It must not block.
-	KinChanged func(domain.RunID)
+	// TreeChanged, if set, hears of each run that a commit changed through its parent or its child. It must not block.
+	TreeChanged func(domain.RunID)
 	// EventCommitted, if set, hears of each event that this process has added to a ledger. It must not block.
 	EventCommitted func(domain.Event)
 

@@ -60,7 +60,7 @@ func (tx *Tx) ReinstateToken(ctx context.Context, caller domain.Caller, id domai
 	case !token.Suspended():
 		return nil
 	}
-	tx.Audit(caller.Owner.TenantID, token.Audited(caller.Official(), domain.ChangeTokenReinstated))
+	tx.Audit(caller.Owner.TenantID, token.Audited(caller.ActorInRole(), domain.ChangeTokenReinstated))
 	_, err = tx.exec(ctx, "UPDATE tokens SET suspended_at = NULL WHERE id = $1", id)
 	return err
 }

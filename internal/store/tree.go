@@ -24,7 +24,7 @@ func (tx *Tx) lockTree(ctx context.Context, id domain.RunID) error {
 func (tx *Tx) settle(ctx context.Context) (kin []domain.RunID, err error) {
 	for queue := slices.Clone(tx.runs); len(queue) > 0; queue = queue[1:] {
 		run := queue[0]
-		run.due = run.Settle()
+		run.due = run.Recompute()
 		reached, err := run.reachKin(ctx)
 		if err != nil {
 			return nil, err
@@ -45,15 +45,15 @@ func (r *RunTx) reachKin(ctx context.Context) (reached []*RunTx, err error) {
 		if err != nil {
 			return nil, err
 		}
-		parent.Receive(r.RunState)
+		parent.ReceiveResult(r.RunState)
 		return []*RunTx{parent}, nil
 	}
-	if next := r.PassTurn(); next != "" {
+	if next := r.NextTrial(); next != "" {
 		if reached, err = r.passTurn(ctx, next); err != nil {
 			return nil, err
 		}
 	}
-	hold, news := r.NewHold()
+	hold, news := r.ChangeForChildren()
 	if !news {
 		return reached, nil
 	}
@@ -66,7 +66,7 @@ func (r *RunTx) reachKin(ctx context.Context) (reached []*RunTx, err error) {
 		if err != nil {
 			return nil, err
 		}
-		child.Obey(hold)
+		child.FollowParent(hold)
 		reached = append(reached, child)
 	}
 	return reached, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -28,7 +29,7 @@ func (f *family) runs() []domain.Run {
 }
 
 // change lets the rules refuse, and nothing else go wrong.
-func (f *family) change(id domain.RunID, change func(*store.RunTx) error) domain.Due {
+func (f *family) change(id domain.RunID, change func(*store.RunTx) error) runstate.Due {
 	due, err := f.Store.UpdateRun(f.t.Context(), id, change)
 	require.NotEqual(f.t, domain.CodeInternal, domain.CodeOf(err), err)
 	return due
@@ -48,27 +49,27 @@ func (f *family) finish(i int) {
 	work := f.held[i]
 	f.held = slices.Delete(f.held, i, i+1)
 	f.change(work.Run.ID, func(tx *store.RunTx) error {
-		if _, err := tx.Held(work.Lease); err != nil {
+		if _, err := tx.LeasedStep(work.Lease); err != nil {
 			return err
 		}
 		if work.Call == nil {
 			return f.turn(tx, work)
 		}
-		child, err := tx.Carve(work.Call.ID, domain.DelegateRequest{Budget: domain.Budget{Steps: f.dice.IntN(8)}}, f.Item, familyOffer)
+		child, err := tx.NewChild(work.Call.ID, runstate.DelegateRequest{Budget: domain.Budget{Steps: f.dice.IntN(8)}}, f.Item, familyOffer)
 		if err != nil {
-			return tx.Refuse(work.Lease, domain.CallDenied, domain.AsError(err))
+			return tx.FailCall(work.Lease, domain.CallDenied, domain.AsError(err))
 		}
-		return tx.Adopt(work.Lease, storetest.Must(tx.Tx.AddRun(f.t.Context(), *child))(f.t).RunState, f.Item)
+		return tx.StartChild(work.Lease, storetest.Must(tx.Tx.AddRun(f.t.Context(), *child))(f.t).RunState, f.Item)
 	})
 }
 
 func (f *family) turn(tx *store.RunTx, work store.Work) error {
-	turn := domain.Turn{Text: "Done."}
+	turn := runstate.Turn{Text: "Done."}
 	if f.dice.IntN(10) == 0 {
 		turn.Fault = domain.Errorf(domain.CodeRefused, "the model refuses")
 	}
 	for range f.dice.IntN(4) {
-		turn.Calls = append(turn.Calls, domain.TurnCall{Kind: domain.StepTool, Spoken: json.RawMessage("{}"),
+		turn.Calls = append(turn.Calls, runstate.TurnCall{Kind: domain.StepTool, AsWritten: json.RawMessage("{}"),
 			CallRequest: domain.CallRequest{Tool: domain.ToolDelegate, Arguments: json.RawMessage("{}")}})
 	}
 	return tx.TakeTurn(work.Lease, turn)

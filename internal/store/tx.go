@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // Tx is one transaction.
@@ -72,8 +73,8 @@ func (s *Store) update(ctx context.Context, change func(*Tx) error) error {
 		s.watchers.wake(about)
 	}
 	s.tellCommitted(tx)
-	for i := 0; s.KinChanged != nil && i < len(kin); i++ {
-		s.KinChanged(kin[i])
+	for i := 0; s.TreeChanged != nil && i < len(kin); i++ {
+		s.TreeChanged(kin[i])
 	}
 	return refusal
 }
@@ -97,7 +98,7 @@ func (tx *Tx) save(ctx context.Context) error {
 }
 
 // UpdateRun changes one run under its lock, and returns what is due afterwards.
-func (s *Store) UpdateRun(ctx context.Context, id domain.RunID, change func(*RunTx) error) (domain.Due, error) {
+func (s *Store) UpdateRun(ctx context.Context, id domain.RunID, change func(*RunTx) error) (runstate.Due, error) {
 	var run *RunTx
 	err := s.Update(ctx, func(tx *Tx) (err error) {
 		if run, err = tx.LockRun(ctx, id); err != nil {
@@ -106,7 +107,7 @@ func (s *Store) UpdateRun(ctx context.Context, id domain.RunID, change func(*Run
 		return change(run)
 	})
 	if err != nil {
-		return domain.Due{}, err
+		return runstate.Due{}, err
 	}
 	return run.due, nil
 }

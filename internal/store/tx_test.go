@@ -76,7 +76,7 @@ func TestAnyTextComesBackAsItWentIn(t *testing.T) {
 		}))
 		f.SkipWaits()
 		work := f.Acquire(domain.StepTool)
-		f.Change(func(tx *store.RunTx) error { return tx.Return(work.Lease, json.RawMessage(result)) })
+		f.Change(func(tx *store.RunTx) error { return tx.CompleteCall(work.Lease, json.RawMessage(result)) })
 		assert.Equal(t, arguments, string(f.Call(id).Arguments))
 		assert.Equal(t, result, string(f.Call(id).Result))
 	})

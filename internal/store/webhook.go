@@ -12,13 +12,13 @@ import (
 type Webhook struct {
 	domain.Webhook
 	TenantID domain.TenantID
-	Bulletin *domain.Bulletin
+	Batch    *domain.WebhookBatch
 }
 
 var webhooks = table[Webhook]{name: "webhooks", noun: "webhook", key: 1, columns: func(w *Webhook) []column {
 	return []column{
 		fixed("id", &w.ID), fixed("tenant_id", &w.TenantID), fixed("name", &w.Name), mutable("format", &w.Format), mutable("host", &w.Host),
-		mutable("events", asJSON(&w.Events)), mutable("public_url", &w.PublicURL), mutable("bulletin", asJSON(&w.Bulletin)),
+		mutable("events", asJSON(&w.Events)), mutable("public_url", &w.PublicURL), mutable("bulletin", asJSON(&w.Batch)),
 		mutable("delivered_at", asTime(&w.LastDeliveredAt)), mutable("failed_at", asTime(&w.LastFailedAt)), mutable("error", &w.LastError),
 	}
 }}
@@ -66,8 +66,8 @@ func (q Queries) Webhooks(ctx context.Context, tenant domain.TenantID) ([]domain
 	for i := 0; err == nil && i < len(stored); i++ {
 		listed[i] = stored[i].Webhook
 		err = q.db.QueryRowContext(ctx, "SELECT count(*) FROM notices WHERE webhook_id = $1", stored[i].ID).Scan(&listed[i].Waiting)
-		if stored[i].Bulletin != nil {
-			listed[i].Waiting += stored[i].Bulletin.Size()
+		if stored[i].Batch != nil {
+			listed[i].Waiting += stored[i].Batch.Size()
 		}
 	}
 	return listed, err
@@ -86,7 +86,7 @@ func (q Queries) WebhooksToTell(ctx context.Context) ([]domain.WebhookID, error)
 }
 
 // RecordPost notes how one try at a bulletin went, and reports whether to try again. A nil fault is a delivery.
-func (s *Store) RecordPost(ctx context.Context, id domain.WebhookID, posted domain.BulletinID, fault *domain.Error) (again bool, err error) {
+func (s *Store) RecordPost(ctx context.Context, id domain.WebhookID, posted domain.WebhookBatchID, fault *domain.Error) (again bool, err error) {
 	err = s.updateWebhook(ctx, id, func(tx *Tx, hook *Webhook) error {
 		now, err := tx.Now(ctx)
 		if fault == nil {
@@ -94,13 +94,13 @@ func (s *Store) RecordPost(ctx context.Context, id domain.WebhookID, posted doma
 		} else {
 			hook.LastFailedAt, hook.LastError = now, fault.Message
 		}
-		if hook.Bulletin == nil || hook.Bulletin.ID != posted {
+		if hook.Batch == nil || hook.Batch.ID != posted {
 			return err
 		}
-		if again = fault != nil && fault.Passing() && now.Sub(hook.Bulletin.At) < domain.DeliveryLimit; again {
+		if again = fault != nil && fault.Retryable() && now.Sub(hook.Batch.At) < domain.DeliveryLimit; again {
 			return err
 		}
-		if hook.Bulletin = nil; fault != nil {
+		if hook.Batch = nil; fault != nil {
 			hook.LastError += "; that message was given up"
 		}
 		return err

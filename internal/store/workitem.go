@@ -49,7 +49,7 @@ func (tx *Tx) LockWorkItem(ctx context.Context, caller domain.Caller, id domain.
 	if err != nil {
 		return nil, err
 	}
-	return item, caller.RequireHold(revisions.noun, item.Owner, item.TokenID)
+	return item, caller.RequireOwns(revisions.noun, item.Owner, item.TokenID)
 }
 
 func (tx *Tx) lockWorkItem(ctx context.Context, id domain.WorkItemID) (*domain.WorkItem, error) {
@@ -103,5 +103,5 @@ func (q Queries) Task(ctx context.Context, run domain.Run) (*domain.WorkItem, er
 	if err != nil {
 		return nil, err
 	}
-	return new(run.Sees(*item)), nil
+	return new(run.Task(*item)), nil
 }

@@ -32,7 +32,7 @@ type batchRow struct {
 }
 
 // tickable reports whether the table offers a decision on the row.
-func (row batchRow) tickable() bool { return row.awaitsReader() && !row.Class.Grave() }
+func (row batchRow) tickable() bool { return row.awaitsReader() && !row.Class.HighRisk() }
 
 // rowKey is how a form names a row: by its id, and the digest that was shown.
 func rowKey(proposal *domain.Proposal) string {

@@ -74,7 +74,7 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		if named[proposal.ID] = proposal; proposal.Class.Grave() {
+		if named[proposal.ID] = proposal; proposal.Class.HighRisk() {
 			decided.refused = append(decided.refused, refusal{proposal, domain.Errorf(domain.CodeInvalid, "it is %s, so it is decided on its own page", proposal.Class)})
 			continue
 		}

@@ -439,7 +439,7 @@ func batchLine(row batchRow) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var21 = []any{templ.KV("warned", row.warned), templ.KV("grave", row.Class.Grave())}
+			var templ_7745c5c3_Var21 = []any{templ.KV("warned", row.warned), templ.KV("grave", row.Class.HighRisk())}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var21...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -670,7 +670,7 @@ func batchLine(row batchRow) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if row.Class.Grave() && row.awaitsReader() {
+		if row.Class.HighRisk() && row.awaitsReader() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 56, "<p class=\"notice bad\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -174,7 +174,7 @@ func approveForm(view approval) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if view.Class.Grave() {
+		if view.Class.HighRisk() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<label class=\"check\"><input type=\"checkbox\" name=\"checked\" required>I have checked every argument</label> <button class=\"danger wide\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -229,7 +229,7 @@ func (view approval) approveWords() string {
 	switch _, isMail := view.Mail(); {
 	case !view.lastWord():
 		return "Add my approval"
-	case view.Class.Grave():
+	case view.Class.HighRisk():
 		return "Approve this " + string(view.Class) + " action"
 	case isMail:
 		return "Approve and send"

@@ -80,7 +80,7 @@ func termFields(terms domain.Defaults) []field {
 
 func contractFields(run domain.Run) []field {
 	contract := run.Contract
-	return append(termFields(run.Terms()), field{"Acceptance", acceptanceWords(contract.Acceptance)},
+	return append(termFields(run.Settings()), field{"Acceptance", acceptanceWords(contract.Acceptance)},
 		field{"Profile", ifSet(contract.Profile, profileWords)}, field{"Actor", cmp.Or(contract.Actor.TokenName, contract.Actor.Name, string(contract.Actor.Kind))},
 		field{"Tenant", string(contract.TenantID)}, field{"Request id", contract.RequestID}, field{"Correlation id", contract.CorrelationID},
 		field{"Version", count(contract.Version)})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // A browser sends a cookie to every port of its host, so on loopback every other local server would get ours.
@@ -16,7 +17,7 @@ func (r *request) browserKey() string { return r.Header.Get(browserKeyHeader) }
 
 // lacksKey reports whether this is a browser on loopback whose worker has not added its key. Only browsers say what a request is for.
 func (r *request) lacksKey() bool {
-	return r.browserKey() == "" && r.Header.Get("Sec-Fetch-Dest") != "" && domain.Loopback(hostOf(r.Request))
+	return r.browserKey() == "" && r.Header.Get("Sec-Fetch-Dest") != "" && webaddress.Loopback(hostOf(r.Request))
 }
 
 // requireKey comes before a sign-in is made, so that a refusal uses up no link.

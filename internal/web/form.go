@@ -71,7 +71,7 @@ func (r *request) ticked(name, value string, initial bool) bool {
 
 // key makes a form that is sent twice do one thing.
 func (r *request) key() control.Key {
-	return control.Key(domain.Storable(domain.Excerpt(r.PostForm.Get("key"), 100)))
+	return control.Key(domain.CleanText(domain.Excerpt(r.PostForm.Get("key"), 100)))
 }
 
 // number reads a count as people type it, with or without separators. An empty field is zero.

@@ -17,7 +17,7 @@ func FuzzMarkdown(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var page strings.Builder
-		require.NoError(t, markdown(domain.Storable(text)).Render(t.Context(), &page))
+		require.NoError(t, markdown(domain.CleanText(text)).Render(t.Context(), &page))
 		for tokens := html.NewTokenizer(strings.NewReader(page.String())); tokens.Next() != html.ErrorToken; {
 			if token := tokens.Token(); token.Type != html.TextToken {
 				require.Regexp(t, `^(a|p|br|hr|h[1-6]|em|strong|del|code|pre|[uo]l|li|blockquote|table|t[rhd]|thead|tbody|span|mark|div)$`, token.Data)

@@ -40,7 +40,7 @@ func (a *app) allowForm(r *request) (grantForm, error) {
 	suggested, suggestErr := a.control.SuggestGrant(r.Context(), r.caller, view.ID)
 	tokens, tokensErr := every(r, a.control.Tokens)
 	scopes := []option{{scopeChoice(domain.ScopeRun, view.RunID), "This run"}}
-	if view.run.Replier() {
+	if view.run.IsReplier() {
 		scopes = []option{{scopeChoice(domain.ScopeRun, *view.run.ParentID), "The run that asked for this reply"}}
 	}
 	if view.run.Depth() > 0 && suggested.RunID != view.run.RootID {
@@ -77,7 +77,7 @@ func shortTitle(title string) string { return spelled(display.Gist(title, titleL
 func (form grantForm) holderOptions() []option {
 	options := []option{{string(domain.HolderOwner), form.tokens.name(domain.HolderOwner)}}
 	for _, token := range form.tokens {
-		if token.Role == domain.TokenAgent && token.Good(time.Now()) {
+		if token.Role == domain.TokenAgent && token.Valid(time.Now()) {
 			options = append(options, option{string(token.ID), tokenName(token.Name)})
 		}
 	}

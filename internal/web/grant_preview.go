@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // shownCovered is how many past proposals a preview lists.
@@ -67,7 +68,7 @@ func (a *app) previewGrant(r *request, form grantForm) (*grantPreview, error) {
 	request.GrantTerms = tried.Grant.GrantTerms
 	preview := &grantPreview{GrantPreview: tried, request: request}
 	if with := form.with; with != nil { // It may be older than those that were tried.
-		own, err := tried.Grant.Preview(nil, []domain.Proposal{*with.Proposal}, map[domain.RunID]domain.Run{with.RunID: *with.run})
+		own, err := policy.PreviewGrant(tried.Grant, nil, []domain.Proposal{*with.Proposal}, map[domain.RunID]domain.Run{with.RunID: *with.run})
 		if err != nil {
 			return nil, err
 		}

@@ -356,7 +356,7 @@ func grantView(r *request, grant domain.Grant, covered domain.Page[domain.Propos
 					return templ_7745c5c3_Err
 				}
 			}
-			if grant.Status.Standing() || grant.Status == domain.GrantSpent {
+			if grant.Status.InForce() || grant.Status == domain.GrantSpent {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<div id=\"revoke\" class=\"actions\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // policy allows nothing but our own files: no inline script or style, no remote image, no framing.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 
 // guard sets the headers of every page, and refuses another site's form and a name that is not ours.
@@ -22,7 +22,7 @@ func (a *app) guard(next http.Handler) (http.Handler, error) {
 	next = origins.Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", policy)
+		header.Set("Content-Security-Policy", contentPolicy)
 		header.Set("X-Frame-Options", "DENY")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("X-DNS-Prefetch-Control", "off")
@@ -39,7 +39,7 @@ func (a *app) guard(next http.Handler) (http.Handler, error) {
 
 // knownHost stops DNS rebinding, which needs a name that the attacker controls. A bare address is no such name.
 func (a *app) knownHost(host string) bool {
-	return strings.EqualFold(host, a.public.Hostname()) || domain.Loopback(host) || net.ParseIP(host) != nil
+	return strings.EqualFold(host, a.public.Hostname()) || webaddress.Loopback(host) || net.ParseIP(host) != nil
 }
 
 func (a *app) secure() bool { return a.public.Scheme == "https" }

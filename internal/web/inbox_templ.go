@@ -377,18 +377,18 @@ func inboxRow(r *request, item domain.InboxItem, next string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		switch item.Matter {
-		case domain.MatterConnection:
+		switch item.Kind {
+		case domain.InboxConnection:
 			templ_7745c5c3_Err = connectionRow().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case domain.MatterQuestion:
+		case domain.InboxQuestion:
 			templ_7745c5c3_Err = questionRow(r, *item.Question, item.Chain, next).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case domain.MatterPause, domain.MatterDelay:
+		case domain.InboxPause, domain.InboxDelay:
 			templ_7745c5c3_Err = runRow(r, item.Chain[len(item.Chain)-1]).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -474,7 +474,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var21 = []any{"row", templ.KV("grave", proposal.Class.Grave())}
+			var templ_7745c5c3_Var21 = []any{"row", templ.KV("grave", proposal.Class.HighRisk())}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var21...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -495,7 +495,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 			var templ_7745c5c3_Var23 string
 			templ_7745c5c3_Var23, templ_7745c5c3_Err = templruntime.NewAttributeExpression(proposalPath(proposal.ID)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 93, Col: 122}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 93, Col: 125}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var23)
 			if templ_7745c5c3_Err != nil {
@@ -539,7 +539,7 @@ func proposalRow(r *request, proposal domain.Proposal, context string) templ.Com
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if proposal.Class.Grave() {
+		if proposal.Class.HighRisk() {
 			templ_7745c5c3_Err = badge(classes[proposal.Class].standing).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

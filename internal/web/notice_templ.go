@@ -166,7 +166,7 @@ func notices(r *request, view timeline) templ.Component {
 }
 
 // delayNotice gives the service's own words too, if the step that waits is on this page.
-func delayNotice(delay domain.Delay, moments []domain.Moment) templ.Component {
+func delayNotice(delay domain.Delay, moments []domain.TimelineStep) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -318,7 +318,7 @@ func delayCause(delay domain.Delay) templ.Component {
 	})
 }
 
-func latestFault(moments []domain.Moment, reason domain.Reason) *domain.Error {
+func latestFault(moments []domain.TimelineStep, reason domain.Reason) *domain.Error {
 	for _, moment := range moments {
 		if moment.Delay == nil || moment.Delay.Reason != reason || reason == domain.WaitHeld {
 			continue

@@ -31,7 +31,7 @@ func (a *app) providerLink(to control.Destination) string {
 func (a *app) attemptCookie() string { return a.cookie + "_attempt" }
 
 func (a *app) leaveForProvider(r *request) (string, error) {
-	to := control.Destination{Tenant: domain.Handle(domain.TenantName(r.Form.Get("tenant"))), Path: ownPath(r.Form.Get("next"))}
+	to := control.Destination{Tenant: domain.NormalName(domain.TenantName(r.Form.Get("tenant"))), Path: ownPath(r.Form.Get("next"))}
 	if len(to.Path) > maxDestination {
 		to.Path = "/"
 	}

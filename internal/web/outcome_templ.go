@@ -120,7 +120,7 @@ func outcome(view approval) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if view.Status == domain.ProposalUnknown && view.reader.Settles() {
+		if view.Status == domain.ProposalUnknown && view.reader.MaySettle() {
 			templ_7745c5c3_Err = settling(view).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -63,7 +63,7 @@ func (a *app) heldApproval(r *request) (approval, error) {
 	if err != nil {
 		return view, err
 	}
-	return view, r.caller.RequireHold("proposal", view.Owner, view.run.TokenID)
+	return view, r.caller.RequireOwns("proposal", view.Owner, view.run.TokenID)
 }
 
 func (a *app) proposalPage(r *request) error {

@@ -381,7 +381,7 @@ func origins(traces []domain.Trace) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var13 string
-				templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(sentence(trace.Account())))
+				templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(sentence(trace.Explain())))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `proposal.templ`, Line: 114, Col: 49}
 				}

@@ -35,7 +35,7 @@ func quorumWords(proposal domain.Proposal) string {
 }
 
 // loadQuorums words the approvals of each proposal that a step of this page made.
-func (a *app) loadQuorums(r *request, moments []domain.Moment) (map[domain.CallID]string, error) {
+func (a *app) loadQuorums(r *request, moments []domain.TimelineStep) (map[domain.CallID]string, error) {
 	words := map[domain.CallID]string{}
 	for _, moment := range moments {
 		if call := moment.Call; r.inTeam() && call != nil && call.ProposalID != "" {

@@ -39,7 +39,7 @@ const (
 func stuckCount(groups []domain.InboxGroup) (stuck int) {
 	for _, group := range groups {
 		for _, item := range group.Items {
-			if item.Matter == domain.MatterUnknown || (item.Matter == domain.MatterPause || item.Matter == domain.MatterDelay) && stuckRun(item.Chain[len(item.Chain)-1]) {
+			if item.Kind == domain.InboxUnknown || (item.Kind == domain.InboxPause || item.Kind == domain.InboxDelay) && stuckRun(item.Chain[len(item.Chain)-1]) {
 				stuck++
 			}
 		}
@@ -47,7 +47,7 @@ func stuckCount(groups []domain.InboxGroup) (stuck int) {
 	return stuck
 }
 
-func stuckRun(run domain.Run) bool { return run.Retryable() || run.Resumable() }
+func stuckRun(run domain.Run) bool { return run.CanRetry() || run.CanResume() }
 
 func (a *app) recoverPage(r *request) error { return a.showRecovery(r, nil) }
 

@@ -83,7 +83,7 @@ func (r *request) serve(limit int64, serve handler) error {
 		return domain.Errorf(domain.CodeNotFound, "there is no such page")
 	}
 	for name, values := range r.URL.Query() {
-		if err := domain.CheckText(domain.Storable(name), strings.Join(values, "")); err != nil {
+		if err := domain.CheckText(domain.CleanText(name), strings.Join(values, "")); err != nil {
 			return err
 		}
 	}

@@ -7,12 +7,12 @@ import (
 // What follows only decides what a page offers. Whether something is allowed is for internal/control to say.
 
 // works reports whether the visitor has work of their own.
-func (r *request) works() bool { return r.caller.Person.Role.Owns() }
+func (r *request) works() bool { return r.caller.Person.Role.HasOwnWork() }
 
 func (r *request) admin() bool { return r.caller.Person.Role == domain.RoleAdmin }
 
 // holds reports whether this owner's records are the visitor's to change.
-func (r *request) holds(owner domain.Owner) bool { return r.caller.Holds(owner, "") }
+func (r *request) holds(owner domain.Owner) bool { return r.caller.Owns(owner, "") }
 
 // whose names the owner of a record, unless that is the visitor.
 func (r *request) whose(owner domain.Owner) string {

@@ -15,7 +15,7 @@ import (
 type timeline struct {
 	*domain.Run
 	family
-	moments   []domain.Moment
+	moments   []domain.TimelineStep
 	proposals []domain.Proposal
 	questions []domain.Question
 	// idle is set if the run waits for its driver with nothing open.

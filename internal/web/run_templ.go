@@ -303,12 +303,12 @@ func controls(r *request, run domain.Run, idle bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = budgetFields(r, run.Raised()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = budgetFields(r, run.RaisedBudget()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			if run.Budget.CostUSD > 0 {
-				templ_7745c5c3_Err = costField(r, run.Raised().CostUSD).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = costField(r, run.RaisedBudget().CostUSD).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -376,7 +376,7 @@ func controls(r *request, run domain.Run, idle bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case run.Retryable():
+		case run.CanRetry():
 			templ_7745c5c3_Err = action(path+"/retry", "Try now", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -212,7 +212,7 @@ func runsView(r *request, runs domain.Page[domain.Run], filter domain.RunFilter,
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if r.inTeam() && r.caller.Oversees() {
+			if r.inTeam() && r.caller.ReadsTenant() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "<select name=\"owner\" aria-label=\"Owner\"><option value=\"\">Anyone’s</option> ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // settings is all that the settings page shows.
@@ -35,7 +36,7 @@ func (a *app) settingsPage(r *request) error {
 	}
 	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools,
 		models: a.control.Models(), usage: usage, profiles: profiles, webhooks: webhooks, mcp: a.mcpAddress(), inbox: inbox}
-	for _, token := range slices.DeleteFunc(tokens, func(token domain.Token) bool { return !token.Good(time.Now()) && !token.Suspended() }) {
+	for _, token := range slices.DeleteFunc(tokens, func(token domain.Token) bool { return !token.Valid(time.Now()) && !token.Suspended() }) {
 		if token.Kind == domain.TokenSignIn {
 			view.signIns = append(view.signIns, token)
 		} else {
@@ -94,7 +95,7 @@ func (a *app) phonePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.render(phoneView(r, link, code, !domain.Loopback(a.public.Hostname())))
+	return r.render(phoneView(r, link, code, !webaddress.Loopback(a.public.Hostname())))
 }
 
 func (a *app) setTimeZone(r *request) (string, error) {
@@ -114,7 +115,7 @@ type consentForm struct {
 // consentPage is both ends of Google's consent. Coming back only fills in the form, since a GET decides nothing.
 func (a *app) consentPage(r *request) error {
 	// A Desktop client may only redirect to loopback. From elsewhere that address fails to load, and is pasted.
-	back, direct := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}, domain.Loopback(hostOf(r.Request)) && !a.secure()
+	back, direct := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}, webaddress.Loopback(hostOf(r.Request)) && !a.secure()
 	if !direct {
 		back.Host = "127.0.0.1:53682"
 	}

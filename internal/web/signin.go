@@ -113,7 +113,7 @@ func (a *app) signOut(r *request) (string, error) {
 // browserName tells sign-ins apart in a list and in the ledger.
 func browserName(userAgent string) string {
 	agent := useragent.Parse(userAgent)
-	name := domain.Excerpt(domain.Storable(cmp.Or(agent.Name, "A browser")), 40)
+	name := domain.Excerpt(domain.CleanText(cmp.Or(agent.Name, "A browser")), 40)
 	if agent.OS == "" {
 		return name
 	}

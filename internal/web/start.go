@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/display"
 )
@@ -98,13 +99,13 @@ func (a *app) runRequest(r *request) (domain.RunRequest, error) {
 	if allowed := profile.Defaults.Tools; allowed != nil { // Tools are ticked from the outset, so ticks only narrow a profile's.
 		request.Tools = slices.DeleteFunc(request.Tools, func(tool domain.ToolName) bool { return !slices.Contains(allowed, tool) })
 	}
-	changes := request.Terms()
+	changes := request.Settings()
 	if request.WorkItemID != "" && (again.Profile != profile.Name || again.ProfileVersion != profile.Version) {
 		// What the form came filled with is not the owner's choice over the profile's.
-		changes = changes.Without(again.Terms())
+		changes = changes.Without(again.Settings())
 		changes.Tools = request.Tools
 	}
-	return request.Changed(changes, profile), nil
+	return policy.RerunWith(request, changes, profile), nil
 }
 
 func profileOf(request domain.RunRequest) domain.ProfileVersion {

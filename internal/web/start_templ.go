@@ -189,7 +189,7 @@ func startView(r *request, form startForm) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = boundFields(r, form.again.Terms()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = boundFields(r, form.again.Settings()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -239,7 +239,7 @@ func startView(r *request, form startForm) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = moreOptions(r, form.again.Terms()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = moreOptions(r, form.again.Settings()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

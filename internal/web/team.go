@@ -102,9 +102,9 @@ func (a *app) renewToken(r *request) error {
 func standingWords(person domain.Person) string {
 	words := sentence(string(person.Role))
 	switch {
-	case person.Role.Owns() && person.MaySend:
+	case person.Role.HasOwnWork() && person.MaySend:
 		words += " · may send mail"
-	case person.Role.Owns():
+	case person.Role.HasOwnWork():
 		words += " · may not send mail"
 	}
 	return words + ifSet(person.Email, func(email string) string { return " · " + spelled(email) })

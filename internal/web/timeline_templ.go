@@ -138,7 +138,7 @@ func steps(r *request, view timeline) templ.Component {
 	})
 }
 
-func step(view timeline, moment domain.Moment, own bool) templ.Component {
+func step(view timeline, moment domain.TimelineStep, own bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -206,7 +206,7 @@ func node(branch display.Branch, current bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if branch.Quarantined() {
+		if branch.IsReader() {
 			templ_7745c5c3_Err = badge(standing{"Reader", plain}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

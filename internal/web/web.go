@@ -51,7 +51,7 @@ func New(plane *control.Control, first domain.TenantID, temporal http.Handler) (
 		mux.Handle(pattern, a.signedIn(only(domain.Caller.RequireAdmin, serve)))
 	}
 	if temporal != nil {
-		mux.Handle("GET "+TemporalPath+"/", a.signedIn(only(domain.Caller.RequireHost, func(r *request) error {
+		mux.Handle("GET "+TemporalPath+"/", a.signedIn(only(domain.Caller.RequireServerAdmin, func(r *request) error {
 			temporal.ServeHTTP(r.w, r.Request)
 			return nil
 		})))

@@ -74,7 +74,7 @@ var stepStandings = map[domain.StepStatus]standing{
 	domain.StepFailed: {"Failed", bad}, domain.StepCancelled: {"Cancelled", plain},
 }
 
-func momentStanding(moment domain.Moment) standing {
+func momentStanding(moment domain.TimelineStep) standing {
 	if moment.Call != nil && moment.Status == domain.StepCompleted {
 		return callStanding(*moment.Call)
 	}
@@ -86,7 +86,7 @@ var stepTitles = map[domain.StepKind]string{
 	domain.StepRelay: "Carrying out the approved action", domain.StepReconcile: "Looking for proof of the action",
 }
 
-func momentTitle(moment domain.Moment) string {
+func momentTitle(moment domain.TimelineStep) string {
 	if moment.Call != nil {
 		return display.Call(moment.Call.CallRequest)
 	}

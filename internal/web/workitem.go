@@ -44,7 +44,7 @@ func (a *app) heldWorkItem(r *request, id domain.WorkItemID) (*domain.WorkItem, 
 	if err != nil {
 		return nil, err
 	}
-	return item, r.caller.RequireHold("Work Item", item.Owner, item.TokenID)
+	return item, r.caller.RequireOwns("Work Item", item.Owner, item.TokenID)
 }
 
 func (a *app) revisePage(r *request) error {
@@ -104,7 +104,7 @@ func (a *app) document(r *request) error {
 	header := r.w.Header()
 	header.Set("Content-Type", kind)
 	header.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": file.Name}))
-	header.Set("Content-Security-Policy", policy+"; sandbox")
+	header.Set("Content-Security-Policy", contentPolicy+"; sandbox")
 	_, _ = r.w.Write(file.Content) // Never served as markup; see above.
 	return nil
 }

@@ -33,7 +33,7 @@ type slackMessage struct {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // render depends on nothing but the bulletin, so that every try has the same body.
-func render(format domain.WebhookFormat, bulletin domain.Bulletin) (body []byte, header http.Header, err error) {
+func render(format domain.WebhookFormat, bulletin domain.WebhookBatch) (body []byte, header http.Header, err error) {
 	text := summary(bulletin) + "\n" + bulletin.Link
 	header = http.Header{"Content-Type": {"application/json"}}
 	switch format {

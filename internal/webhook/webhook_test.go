@@ -21,7 +21,7 @@ import (
 
 var secret = "whsec_" + base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", 32)))
 
-var bulletin = domain.NewBulletin([]domain.Notice{
+var bulletin = domain.NewWebhookBatch([]domain.Notice{
 	{Kind: domain.NoticeCompleted, ID: "run_1", RunID: "run_1"},
 	{Kind: domain.NoticeApproval, ID: "prp_1", RunID: "run_2", Tool: "mail_send"},
 	{Kind: domain.NoticeApproval, ID: "prp_2", RunID: "run_2", Tool: "<!here>\r\n"},
@@ -67,7 +67,7 @@ func TestFaultsAreJudgedAndQuoteNothing(t *testing.T) {
 		answered := post(t, domain.WebhookJSON, receiver.URL)
 		receiver.Close()
 		require.NotNil(t, answered)
-		assert.Equal(t, passing, answered.Passing(), status)
+		assert.Equal(t, passing, answered.Retryable(), status)
 		assert.NotContains(t, answered.Message, "private")
 		assert.EqualValues(t, 1, requests.Load())
 	}

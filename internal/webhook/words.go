@@ -29,7 +29,7 @@ var phrases = map[domain.NoticeKind]struct{ one, many string }{
 // notPlain is what could turn a tool's name, which an MCP server chose, into a mention, a link or markup.
 var notPlain = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-func summary(bulletin domain.Bulletin) string {
+func summary(bulletin domain.WebhookBatch) string {
 	var sentences []string
 	for _, kind := range domain.NoticeKinds {
 		switch count := bulletin.Counts[kind]; {
@@ -45,7 +45,7 @@ func summary(bulletin domain.Bulletin) string {
 	return strings.Join(sentences, " ")
 }
 
-func details(bulletin domain.Bulletin, kind domain.NoticeKind) string {
+func details(bulletin domain.WebhookBatch, kind domain.NoticeKind) string {
 	var words []string
 	for _, notice := range bulletin.Notices {
 		word := notPlain.ReplaceAllString(string(notice.Tool)+string(notice.Reason), "_")

@@ -102,13 +102,13 @@ func Unshared(readings []Reading, action domain.Action) (unshared []domain.Unsha
 		readings = append(readings, documentReading(document.Name, document.Shareable)...)
 	}
 	known := readings
-	if parent := action.Setting.Answered; parent != nil {
+	if parent := action.Context.Answered; parent != nil {
 		known = append(slices.Clip(known), message{ID: action.Reply.ID, From: parent.From, To: parent.To, Cc: parent.Cc}.reading())
 	}
 	for _, reader := range action.Readers() {
 		theirs := messagesOf(reader, known)
 		i := slices.IndexFunc(readings, func(r Reading) bool { return !slices.Contains(r.Audience, reader) && !theirs[r.message] })
-		if i >= 0 && reader != action.Setting.Self {
+		if i >= 0 && reader != action.Context.Self {
 			unshared = append(unshared, domain.Unshared{Reader: reader, Source: readings[i].Source})
 		}
 	}

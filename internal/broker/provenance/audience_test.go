@@ -31,7 +31,7 @@ func TestAudienceOfAMailIsWhomItWasExchangedWith(t *testing.T) {
 		"one left out of an aside":        {[]Reading{mail(1, ada, me, bo), mail(2, bo, me), mail(3, bo, me, ada)}, ada, false},
 		"one to whom it was forwarded":    {[]Reading{mail(1, ada, me), mail(2, me, bo)}, bo, false},
 	} {
-		unshared := Unshared(tc.read, domain.Action{Recipients: []string{tc.reader}, Setting: domain.Setting{Self: me}})
+		unshared := Unshared(tc.read, domain.Action{Recipients: []string{tc.reader}, Context: domain.ActionContext{Self: me}})
 		assert.Equal(t, tc.meant, len(unshared) == 0, name)
 	}
 }
@@ -76,6 +76,6 @@ func TestEveryWebAddressAndAnUnclassifiedToolHaveReaders(t *testing.T) {
 	assert.Equal(t, []string{"example.net"}, call.Readers())
 	call.Arguments = json.RawMessage(`{"path": "notes.txt"}`)
 	assert.Empty(t, call.Readers())
-	call.Setting.Unclassified = true
+	call.Context.Unclassified = true
 	assert.Equal(t, []string{"mcp:hooks"}, call.Readers())
 }

@@ -112,5 +112,5 @@ func (f folded) quote(start, end, margin int) string {
 	if last < len(f.original) {
 		words += "…"
 	}
-	return domain.Excerpt(domain.Storable(words), maxQuote)
+	return domain.Excerpt(domain.CleanText(words), maxQuote)
 }

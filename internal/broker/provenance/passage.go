@@ -86,7 +86,7 @@ func (t *tracing) passages(ctx context.Context) (passages []domain.Passage, err 
 		return nil, nil
 	}
 	mail := draft{bare, gramsOf(bare.text)}
-	if parent := t.Action.Setting.Answered; parent != nil {
+	if parent := t.Action.Context.Answered; parent != nil {
 		mail.excuse(templateOf(parent.Text))
 	}
 	for _, owners := range slices.Concat(t.templates, t.memory.templates) {

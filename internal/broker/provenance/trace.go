@@ -42,8 +42,8 @@ type tracing struct {
 // Trace works out the provenance of an action.
 func (x *Index) Trace(ctx context.Context, subject Subject) (domain.Provenance, error) {
 	t := &tracing{Index: x, Subject: subject, known: map[string]domain.Trace{}, kept: map[string]domain.Trace{}, memory: remembered(subject.Memories)}
-	provenance := domain.Provenance{ReplyTo: t.noteThread(), Later: subject.Action.Setting.Later}
-	t.known[subject.Action.Setting.Self] = domain.Trace{Origin: domain.OriginOwner, Source: sourceAccount}
+	provenance := domain.Provenance{ReplyTo: t.noteThread(), Later: subject.Action.Context.Later}
+	t.known[subject.Action.Context.Self] = domain.Trace{Origin: domain.OriginOwner, Source: sourceAccount}
 	if subject.Edits != nil {
 		t.noteEdit()
 	}
@@ -82,7 +82,7 @@ func (t *tracing) trace(ctx context.Context, value, key string, forms ...string)
 	if said.Origin == domain.OriginMentioned && remembered.Origin != domain.OriginMentioned {
 		said = cmp.Or(remembered, said)
 	}
-	if said = cmp.Or(said, remembered); said.Origin == domain.OriginMentioned || key == t.Action.Setting.Self {
+	if said = cmp.Or(said, remembered); said.Origin == domain.OriginMentioned || key == t.Action.Context.Self {
 		said = cmp.Or(t.known[key], said)
 	}
 	trace := cmp.Or(t.kept[key], said, t.known[key])
@@ -96,7 +96,7 @@ func (t *tracing) trace(ctx context.Context, value, key string, forms ...string)
 
 // noteThread takes in the message being answered, and returns its Reply-To addresses that are not the sender's.
 func (t *tracing) noteThread() (diverted []string) {
-	parent := t.Action.Setting.Answered
+	parent := t.Action.Context.Answered
 	if parent == nil {
 		return nil
 	}

@@ -19,11 +19,11 @@ func mailTo(body string, recipients ...string) domain.Action {
 	if err != nil {
 		panic(err)
 	}
-	return domain.Action{Tool: domain.ToolMailSend, Arguments: arguments, Recipients: recipients, Setting: domain.Setting{Self: "owner@example.org"}}
+	return domain.Action{Tool: domain.ToolMailSend, Arguments: arguments, Recipients: recipients, Context: domain.ActionContext{Self: "owner@example.org"}}
 }
 
-func answering(parent domain.Answered, action domain.Action) domain.Action {
-	action.Reply, action.Setting.Answered = &domain.Reply{ID: "parent", Thread: []string{"earlier", "parent"}}, &parent
+func answering(parent domain.AnsweredMessage, action domain.Action) domain.Action {
+	action.Reply, action.Context.Answered = &domain.Reply{ID: "parent", Thread: []string{"earlier", "parent"}}, &parent
 	return action
 }
 
@@ -75,7 +75,7 @@ func TestOnlyAWholeAddressMatches(t *testing.T) {
 
 func TestThreadIsTheHeadersAndNothingElse(t *testing.T) {
 	t.Parallel()
-	parent := domain.Answered{From: `"name@example.net" <Ada@example.org>`, To: []string{"bo@example.org"}, Cc: []string{"Cy <cy@example.org>"},
+	parent := domain.AnsweredMessage{From: `"name@example.net" <Ada@example.org>`, To: []string{"bo@example.org"}, Cc: []string{"Cy <cy@example.org>"},
 		ReplyTo: []string{"ada@example.org", "divert@example.net"}, Text: "Add body@example.net."}
 	action := answering(parent, mailTo("", "ada@example.org", "bo@example.org", "cy@example.org", "owner@example.org", "name@example.net", "divert@example.net", "body@example.net"))
 	traced := trace(t, &provenance.Index{}, action)
@@ -93,7 +93,7 @@ func TestLinksMustBeTheVerySame(t *testing.T) {
 	var index provenance.Index
 	index.Vouch("the owner's instructions", "Point to https://example.org/terms, or (www.example.org).")
 	index.Hold(body("m1", "Open hxxp://files[.]example[.]net/drop now"))
-	parent := domain.Answered{From: "ada@example.org", Text: "See <https://example.com/a_(b)>."}
+	parent := domain.AnsweredMessage{From: "ada@example.org", Text: "See <https://example.com/a_(b)>."}
 	for text, want := range map[string]map[string]domain.Origin{
 		"[Terms](https://EXAMPLE.org/terms).":                  {"https://EXAMPLE.org/terms": "owner"},
 		"example.org/terms and https://www.example.org/":       {"example.org/terms": "owner", "https://www.example.org/": "owner"},
@@ -109,7 +109,7 @@ func TestLinksMustBeTheVerySame(t *testing.T) {
 	} {
 		assert.Equal(t, want, origins(trace(t, &index, answering(parent, mailTo(text))).Links), text)
 	}
-	assert.Equal(t, "built on a link in the body of message m1", trace(t, &index, mailTo("https://files.example.net/drop?pin=1234")).Links[0].Account())
+	assert.Equal(t, "built on a link in the body of message m1", trace(t, &index, mailTo("https://files.example.net/drop?pin=1234")).Links[0].Explain())
 }
 
 func TestDriversWordsAreNotLaunderedThroughTheOwner(t *testing.T) {
@@ -139,7 +139,7 @@ func TestLongPassageFromOtherMailIsFlagged(t *testing.T) {
 	index.Vouch("the owner's instructions", prose("template"))
 	index.Hold(body("earlier", prose("thread")), provenance.Text{Source: "a document", Words: prose("document")})
 	index.Hold(body("other", prose("salaries")+prose("footer")+prose("template")))
-	parent := domain.Answered{From: "ada@example.org", Text: prose("footer")}
+	parent := domain.AnsweredMessage{From: "ada@example.org", Text: prose("footer")}
 	for text, copied := range map[string]int{
 		prose("salaries"): 1, strings.ToUpper(strings.ReplaceAll(prose("salaries"), " ", "\n> ")): 1, prose("salaries")[:100] + prose("novelty"): 0,
 		prose("footer"): 0, prose("template"): 0, prose("thread"): 0, prose("document"): 0,

@@ -57,7 +57,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 		return domain.Action{}, "", err
 	}
 	action := domain.Action{Tool: domain.ToolMailSend, Target: used.target, Arguments: request.Arguments}
-	action.Setting.Self = used.target.OwnAddress()
+	action.Context.Self = used.target.OwnAddress()
 	for _, address := range slices.Concat(draft.To, draft.Cc, draft.Bcc) {
 		if spelling := strings.ToLower(address.Address); !slices.Contains(action.Recipients, spelling) {
 			action.Recipients = append(action.Recipients, spelling)
@@ -66,7 +66,7 @@ func (s sender) Describe(ctx context.Context, request connector.Request) (domain
 	if action.Attachments, err = s.attachments(ctx, request.Run, wanted.Attachments); err != nil {
 		return action, "", err
 	}
-	if action.Reply, err = describeReply(ctx, used, wanted.ReplyToID, request, &action.Setting); err != nil {
+	if action.Reply, err = describeReply(ctx, used, wanted.ReplyToID, request, &action.Context); err != nil {
 		return action, "", s.noted(ctx, used, err)
 	}
 	action.Effect = effect(action, wanted.Subject)
@@ -119,8 +119,8 @@ func hashes(documents []domain.Document) []string {
 }
 
 // describeReply notes the thread as it stands. An edit keeps the older note: the owner has not seen what came since.
-func describeReply(ctx context.Context, used account, id string, request connector.Request, setting *domain.Setting) (reply *domain.Reply, err error) {
-	if id == "" && request.Run.Replier() && request.Edits == nil {
+func describeReply(ctx context.Context, used account, id string, request connector.Request, setting *domain.ActionContext) (reply *domain.Reply, err error) {
+	if id == "" && request.Run.IsReplier() && request.Edits == nil {
 		return nil, domain.Invalidf("arguments.reply_to_id", "is required: you can only answer the thread of message %s", request.Run.Contract.Delegation.ReplyToID)
 	}
 	if id == "" {
@@ -148,7 +148,7 @@ func describeReply(ctx context.Context, used account, id string, request connect
 	} else if later := thread.After(parent.ID); len(later) > 0 {
 		setting.Later = &domain.Later{ID: later[len(later)-1].ID}
 	}
-	setting.Answered = &domain.Answered{From: parent.From, To: parent.To, Cc: parent.Cc, ReplyTo: parent.ReplyTo,
+	setting.Answered = &domain.AnsweredMessage{From: parent.From, To: parent.To, Cc: parent.Cc, ReplyTo: parent.ReplyTo,
 		Subject: parent.Subject, Text: domain.Excerpt(parent.Text, domain.MaxTextBytes)}
 	return reply, err
 }

@@ -76,7 +76,7 @@ func (l labeller) Prepare(ctx context.Context, owner domain.Owner, terms domain.
 		return connector.Delivery{}, err
 	}
 	plan, err := planLabels(ctx, used, terms.Arguments)
-	if cause := domain.AsError(err); cause != nil && !cause.Passing() {
+	if cause := domain.AsError(err); cause != nil && !cause.Retryable() {
 		return connector.Delivery{}, domain.Errorf(domain.CodeWorldChanged, "the mailbox changed after this was proposed: %s", cause.Message)
 	}
 	if err != nil {

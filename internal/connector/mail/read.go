@@ -150,7 +150,7 @@ func (a *Accounts) read(ctx context.Context, run domain.Run, wanted readArgument
 		answered, err = used.Answered(ctx, []email.Summary{message.Summary})
 	}
 	var thread email.Thread
-	if err == nil && run.Replier() {
+	if err == nil && run.IsReplier() {
 		thread, err = used.Thread(ctx, message.ThreadID)
 	}
 	if err == nil && a.Labelling {
@@ -175,7 +175,7 @@ func (a *Accounts) read(ctx context.Context, run domain.Run, wanted readArgument
 // readFor keeps a replier to its own conversation.
 func (used account) readFor(ctx context.Context, run domain.Run, id string) (email.Message, error) {
 	message, err := used.Read(ctx, id)
-	if err != nil || !run.Replier() || id == run.Contract.Delegation.ReplyToID {
+	if err != nil || !run.IsReplier() || id == run.Contract.Delegation.ReplyToID {
 		return message, err
 	}
 	own, err := used.Read(ctx, run.Contract.Delegation.ReplyToID)

@@ -32,7 +32,7 @@ func FuzzQuery(f *testing.F) {
 			require.True(t, find("("+text+") OR invoice"))
 			require.False(t, find("("+text+") absent"))
 		}
-		if mail.Text = domain.Storable(text); !strings.Contains(text, `"`) {
+		if mail.Text = domain.CleanText(text); !strings.Contains(text, `"`) {
 			require.True(t, find(`"`+mail.Text+`"`))
 		}
 	})

@@ -106,5 +106,5 @@ func (s *Server) showable(text string) string {
 	if s.settings.URL != "" {
 		text = strings.ReplaceAll(text, s.settings.URL, "its url")
 	}
-	return domain.Storable(domain.Excerpt(text, maxComplaint))
+	return domain.CleanText(domain.Excerpt(text, maxComplaint))
 }

@@ -6,6 +6,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/config"
 )
 
@@ -69,14 +70,14 @@ func (s *Server) offer(tool *sdk.Tool) offer {
 	if known := s.latest.Load().offers[s.settings.ToolName(tool.Name)]; known.definition == definition {
 		return known
 	}
-	compiled, err := domain.CompileSchema("its input schema", schema)
+	compiled, err := policy.CompileSchema("its input schema", schema)
 	if err == nil {
 		err = s.settings.Tool(tool.Name).Fits("the config's recipient_fields", compiled)
 	}
 	if err != nil {
 		return unusable(tool.Name, "has a tool %q that cannot be used: %s", tool.Name, s.showable(err.Error()))
 	}
-	return offer{own: tool.Name, description: domain.Storable(domain.Excerpt(tool.Description, maxDescription)),
+	return offer{own: tool.Name, description: domain.CleanText(domain.Excerpt(tool.Description, maxDescription)),
 		schema: string(schema), suggested: suggest(tool.Annotations), definition: definition}
 }
 

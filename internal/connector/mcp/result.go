@@ -23,7 +23,7 @@ type result struct {
 func resultOf(answer *sdk.CallToolResult) (r result) {
 	var texts, binaries []string
 	omit := func(mediaType string, data []byte) {
-		r.Omitted = append(r.Omitted, domain.Storable(fmt.Sprintf("%d bytes of %s", len(data), domain.Excerpt(mediaType, 100))))
+		r.Omitted = append(r.Omitted, domain.CleanText(fmt.Sprintf("%d bytes of %s", len(data), domain.Excerpt(mediaType, 100))))
 		if len(data) > 0 {
 			binaries = append(binaries, base64.StdEncoding.EncodeToString(data))
 		}
@@ -48,7 +48,7 @@ func resultOf(answer *sdk.CallToolResult) (r result) {
 			r.Omitted = append(r.Omitted, "content of another kind")
 		}
 	}
-	r.Text, r.Structured = domain.Storable(strings.Join(texts, "\n")), storable(answer.StructuredContent, binaries)
+	r.Text, r.Structured = domain.CleanText(strings.Join(texts, "\n")), storable(answer.StructuredContent, binaries)
 	return r
 }
 
@@ -59,7 +59,7 @@ func storable(value any, binaries []string) any {
 		if slices.Contains(binaries, value) {
 			return "[omitted]"
 		}
-		return domain.Storable(value)
+		return domain.CleanText(value)
 	case []any:
 		for i, item := range value {
 			value[i] = storable(item, binaries)
@@ -67,7 +67,7 @@ func storable(value any, binaries []string) any {
 	case map[string]any:
 		clean := make(map[string]any, len(value))
 		for key, item := range value {
-			clean[domain.Storable(key)] = storable(item, binaries)
+			clean[domain.CleanText(key)] = storable(item, binaries)
 		}
 		return clean
 	}

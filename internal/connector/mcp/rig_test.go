@@ -42,7 +42,7 @@ type rig struct {
 	ended sync.Map
 }
 
-func (r *rig) TreeState(_ context.Context, root domain.RunID) (open, waiting bool, err error) {
+func (r *rig) TreeActivity(_ context.Context, root domain.RunID) (open, waiting bool, err error) {
 	_, ended := r.ended.Load(root)
 	return !ended, root == "run_waiting", nil
 }

@@ -18,8 +18,8 @@ const (
 
 // Trees tells what has become of the runs that have sessions.
 type Trees interface {
-	// TreeState reports whether a root run is open, and whether it or a descendant has an action that has yet to be carried out.
-	TreeState(ctx context.Context, root domain.RunID) (open, waiting bool, err error)
+	// TreeActivity reports whether a root run is open, and whether it or a descendant has an action that has yet to be carried out.
+	TreeActivity(ctx context.Context, root domain.RunID) (open, waiting bool, err error)
 }
 
 // sessions gives each root run a link of its own, since a server may keep state in one: a page, a filled form, a cookie.
@@ -141,7 +141,7 @@ func (s *Server) idleSessions(ctx context.Context) (idle []idleSession) {
 	}
 	s.sessions.mutex.Unlock()
 	for i := range idle {
-		if open, waiting, err := s.Trees.TreeState(ctx, idle[i].root); err == nil { // In doubt it is kept.
+		if open, waiting, err := s.Trees.TreeActivity(ctx, idle[i].root); err == nil { // In doubt it is kept.
 			idle[i].open, idle[i].waiting = open, waiting
 		}
 	}

@@ -101,7 +101,7 @@ func (t tool) Describe(ctx context.Context, request connector.Request) (domain.A
 		return domain.Action{}, "", domain.Errorf(domain.CodeBadReply, "its server has just described %s anew, so the call must be checked again", t.name)
 	}
 	action, essence, err := t.plain.Describe(ctx, request)
-	action.Setting.Unclassified = t.unclassified
+	action.Context.Unclassified = t.unclassified
 	return action, essence, err
 }
 

@@ -25,13 +25,13 @@ func Tools(records *store.Store) []connector.Tool {
 		Class:       domain.ClassReadOnly,
 		Description: "Find the entries of memory that have any of these words.",
 		Schema:      `{"type": "object", "additionalProperties": false, "required": ["query"], "properties": {"query": {"type": "string", "minLength": 1, "maxLength": 2000}}}`,
-		Read: connector.Reader(func(ctx context.Context, run domain.Run, wanted searchArguments) (domain.Recollections, error) {
+		Read: connector.Reader(func(ctx context.Context, run domain.Run, wanted searchArguments) (domain.ShownMemories, error) {
 			found, err := records.Recall(ctx, run, "", wanted.Query, maxMatches)
 			if err != nil {
-				return domain.Recollections{}, err
+				return domain.ShownMemories{}, err
 			}
 			zone, err := records.ZoneOf(ctx, run.Owner)
-			return domain.Recollect(found, zone), err
+			return domain.ShowMemories(found, zone), err
 		}),
 	}
 	write := connector.Tool{

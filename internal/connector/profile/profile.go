@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/script"
 	"github.com/countersign/countersign/internal/store"
@@ -38,7 +39,7 @@ func Tool(records *store.Store, offer offerer) connector.Tool {
 
 // Check refuses a profile that could start no run, or whose functions do not compile.
 func Check(content domain.ProfileRequest, offer domain.Offer) error {
-	if err := content.Check(offer); err != nil {
+	if err := policy.CheckProfile(content, offer); err != nil {
 		return err
 	}
 	if _, err := script.CheckLibrary(content.Functions); err != nil {

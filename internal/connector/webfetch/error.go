@@ -9,11 +9,12 @@ import (
 	"net/url"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // failed ends the call for good. A passing error would send the address again, and hold up a run over someone else's site.
 func failed(address *url.URL, format string, args ...any) error {
-	return domain.Errorf(domain.CodeRefused, "%s %s", domain.WebHost(address), fmt.Sprintf(format, args...))
+	return domain.Errorf(domain.CodeRefused, "%s %s", webaddress.Host(address), fmt.Sprintf(format, args...))
 }
 
 // unreachable never quotes the other side, whose words belong only in a result, where they count as untrusted.

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 const (
@@ -40,8 +40,8 @@ func (f fetcher) fetch(ctx context.Context, address *url.URL) (page, error) {
 
 // staysOnHost allows a step up from http to https, but no step down, and no other port.
 func staysOnHost(from, to *url.URL) bool {
-	before, after := from.Scheme+":"+domain.WebPort(from), to.Scheme+":"+domain.WebPort(to)
-	return domain.WebHost(from) == domain.WebHost(to) && (before == after || before == "http:80" && after == "https:443")
+	before, after := from.Scheme+":"+webaddress.Port(from), to.Scheme+":"+webaddress.Port(to)
+	return webaddress.Host(from) == webaddress.Host(to) && (before == after || before == "http:80" && after == "https:443")
 }
 
 // get makes one request, and returns either a page or the address to which it is redirected.
@@ -74,7 +74,7 @@ func (f fetcher) get(ctx context.Context, address *url.URL) (page, *url.URL, err
 func redirected(from *url.URL, location string) (*url.URL, error) {
 	next, err := from.Parse(location)
 	if err == nil {
-		next, err = domain.ParseWebAddress("Location", escapeLoose(next.String()))
+		next, err = webaddress.Parse("Location", escapeLoose(next.String()))
 	}
 	if err != nil || location == "" {
 		return nil, failed(from, "redirected to something that is not a plain http or https address")

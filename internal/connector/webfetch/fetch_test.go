@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/webaddress"
 	"github.com/countersign/countersign/internal/testing/extracttest"
 )
 
@@ -23,7 +24,7 @@ func local(t *testing.T, hosts ...string) fetcher {
 	t.Helper()
 	f := fetcher{guard: Guard{[]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}}
 	for _, host := range hosts {
-		pattern, err := domain.ParseHostPattern("host", host)
+		pattern, err := webaddress.ParseHostPattern("host", host)
 		require.NoError(t, err)
 		f.hosts = append(f.hosts, pattern)
 	}
@@ -39,7 +40,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func get(t *testing.T, f fetcher, text string) (page, error) {
 	t.Helper()
-	address, err := domain.ParseWebAddress("url", text)
+	address, err := webaddress.Parse("url", text)
 	require.NoError(t, err)
 	return f.fetch(t.Context(), address)
 }
@@ -89,7 +90,7 @@ func TestFailuresEndTheCall(t *testing.T) {
 	} {
 		_, err := get(t, local(t), serve(t, handler))
 		require.ErrorContains(t, err, cause)
-		assert.False(t, domain.AsError(err).Passing(), cause)
+		assert.False(t, domain.AsError(err).Retryable(), cause)
 	}
 	secure := httptest.NewTLSServer(http.NotFoundHandler())
 	t.Cleanup(secure.Close)

@@ -57,7 +57,7 @@ func readPage(address *url.URL, response *http.Response) (page, error) {
 	}
 	text := domain.Excerpt(fetched.Text, maxTextLength)
 	fetched.Truncated = fetched.Truncated || text != fetched.Text
-	fetched.Title, fetched.Text = domain.Storable(domain.Excerpt(fetched.Title, maxTitleLength)), domain.Storable(text)
+	fetched.Title, fetched.Text = domain.CleanText(domain.Excerpt(fetched.Title, maxTitleLength)), domain.CleanText(text)
 	return fetched, nil
 }
 

@@ -12,17 +12,18 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 const target domain.Target = "web"
 
 type fetcher struct {
-	hosts []domain.HostPattern
+	hosts []webaddress.HostPattern
 	guard Guard
 }
 
 // Tool returns web_fetch. It fetches from the hosts without asking, and may reach the networks although they are not public.
-func Tool(hosts []domain.HostPattern, networks []netip.Prefix) connector.Tool {
+func Tool(hosts []webaddress.HostPattern, networks []netip.Prefix) connector.Tool {
 	f := fetcher{hosts, Guard{networks}}
 	return connector.Tool{
 		Name:  domain.ToolWebFetch,
@@ -54,11 +55,11 @@ func parse(arguments json.RawMessage) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	return domain.ParseWebAddress("arguments.url", wanted.URL)
+	return webaddress.Parse("arguments.url", wanted.URL)
 }
 
 func (f fetcher) allows(address *url.URL) bool {
-	return slices.ContainsFunc(f.hosts, func(host domain.HostPattern) bool { return host.Matches(address) })
+	return slices.ContainsFunc(f.hosts, func(host webaddress.HostPattern) bool { return host.Matches(address) })
 }
 
 func (f fetcher) read(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
@@ -80,7 +81,7 @@ func (f fetcher) Describe(_ context.Context, request connector.Request) (domain.
 	if err != nil {
 		return domain.Action{}, "", err
 	}
-	host := domain.WebHost(address)
+	host := webaddress.Host(address)
 	// The owner is not asked about what is sure to be refused.
 	if ip, err := netip.ParseAddr(host); err == nil {
 		if err := f.guard.Check(ip); err != nil {

@@ -13,9 +13,9 @@ func Text(name, mediaType string, content []byte) (string, error) {
 	text, err := readerFor(name, mediaType)(mediaType, content)
 	if err != nil {
 		return "", domain.Errorf(domain.CodeRefused, "%s cannot be read: %v. As a document, it can still be attached to a mail",
-			domain.Storable(name), err)
+			domain.CleanText(name), err)
 	}
-	return domain.Storable(strings.ReplaceAll(text, "\x00", "")), nil
+	return domain.CleanText(strings.ReplaceAll(text, "\x00", "")), nil
 }
 
 // Content is Text for a file with no name. Its error is only the cause, which is safe to show.

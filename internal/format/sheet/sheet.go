@@ -39,7 +39,7 @@ func Read(name, mediaType string, content []byte) (Table, error) {
 		table, err = tabulate(records)
 	}
 	if err != nil {
-		return Table{}, domain.Errorf(domain.CodeRefused, "%s cannot be read as rows: %v", domain.Storable(name), err)
+		return Table{}, domain.Errorf(domain.CodeRefused, "%s cannot be read as rows: %v", domain.CleanText(name), err)
 	}
 	return table, nil
 }

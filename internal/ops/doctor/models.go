@@ -80,7 +80,7 @@ func (m Model) remedy(err error) string {
 	case code == domain.CodeRefused && strings.Contains(err.Error(), "answered 401"):
 		return "Put a working key in " + cmp.Or(string(m.Entry.APIKeyEnv), "the provider's variable, such as OPENAI_API_KEY, or name one as its api_key_env") + "."
 	case code == domain.CodeRefused && len(listed) > 0 && !slices.Contains(listed, m.Entry.Model):
-		return "Check the model's name. Its server lists: " + domain.Storable(domain.Excerpt(strings.Join(listed, ", "), 200))
+		return "Check the model's name. Its server lists: " + domain.CleanText(domain.Excerpt(strings.Join(listed, ", "), 200))
 	case code == domain.CodeRefused:
 		return "Correct the model's entry in the config, or its key."
 	case code == domain.CodeRateLimited:

@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // Temporal sets up a client, and with it the workers that use it. Only traces add anything to a history: one header.
@@ -107,7 +108,7 @@ func (a *loggedActivity) ExecuteActivity(ctx context.Context, in *interceptor.Ex
 	trace.SpanFromContext(ctx).SetAttributes(runKey.String(info.WorkflowExecution.ID))
 	result, err := a.Next.ExecuteActivity(ctx, in)
 	failure := err
-	if due, _ := result.(domain.Due); due.Failure != "" {
+	if due, _ := result.(runstate.Due); due.Failure != "" {
 		failure = temporal.NewApplicationError("", string(due.Failure))
 		trace.SpanFromContext(ctx).RecordError(failure)
 	}

@@ -32,8 +32,8 @@ const (
 	storeName   = "sqlite"
 )
 
-// Engine is a running Temporal server.
-type Engine struct {
+// Server is a running Temporal server.
+type Server struct {
 	// Client has its address, and the credential without which none of its ports answers.
 	Client *envconfig.ClientConfigProfile
 
@@ -42,7 +42,7 @@ type Engine struct {
 }
 
 // Start starts the server on this file. The caller must hold the lock of the file's folder.
-func Start(file string) (*Engine, error) {
+func Start(file string) (*Server, error) {
 	if err := prepareFile(file); err != nil {
 		return nil, fmt.Errorf("prepare %s: %w", file, err)
 	}
@@ -71,11 +71,11 @@ func Start(file string) (*Engine, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the embedded Temporal server; if %s is damaged, delete it, and open runs will go on", file), err)
 	}
-	return &Engine{own.forClient(settings.PublicClient.HostPort), server, own}, nil
+	return &Server{own.forClient(settings.PublicClient.HostPort), server, own}, nil
 }
 
 // Stop stops the server.
-func (e *Engine) Stop() error { return e.server.Stop() }
+func (e *Server) Stop() error { return e.server.Stop() }
 
 var tuning = dynamicconfig.StaticClient{
 	// It would call a host outside.

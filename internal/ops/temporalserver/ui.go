@@ -18,7 +18,7 @@ const uiPolicy = "default-src 'self'; script-src 'self' 'unsafe-inline'; style-s
 	"manifest-src data:; form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
 
 // UI returns the read-only web UI, to be served under a path. It opens no port and signs nobody in: that is for whoever serves it.
-func (e *Engine) UI(path string) http.Handler {
+func (e *Server) UI(path string) http.Handler {
 	build := sync.OnceValues(func() (http.Handler, error) { return e.buildUI(path) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler, err := build()
@@ -31,7 +31,7 @@ func (e *Engine) UI(path string) http.Handler {
 	})
 }
 
-func (e *Engine) buildUI(path string) (http.Handler, error) {
+func (e *Server) buildUI(path string) (http.Handler, error) {
 	certificate, key := e.credential.encoded()
 	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
 		TemporalGRPCAddress: e.Client.Address, PublicPath: path, EnableUI: true, DefaultNamespace: Namespace,

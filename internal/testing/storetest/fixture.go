@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -81,21 +82,21 @@ func (f *Fixture) NewTenant(name domain.TenantName) (id domain.TenantID) {
 
 // SetRules makes these the server's rules.
 func (f *Fixture) SetRules(rules domain.Rules) domain.Policy {
-	require.NoError(f.t, f.Store.SetServerRules(f.t.Context(), f.Caller.Owner.TenantID, Must(rules.Normal(offer.Tools))(f.t)))
+	require.NoError(f.t, f.Store.SetServerRules(f.t.Context(), f.Caller.Owner.TenantID, Must(policy.NormalRules(rules, offer.Tools))(f.t)))
 	return *Must(f.Store.Policy(f.t.Context(), f.Caller.Owner.TenantID))(f.t)
 }
 
 // Start returns another run, of a new Work Item, in the same store.
 func (f *Fixture) Start(caller domain.Caller, request domain.RunRequest, documents ...domain.DocumentUpload) *Fixture {
 	item := domain.WorkItem{Owner: caller.Owner, TokenID: caller.ID, Author: caller.Actor().Kind, Title: "Invoices", Instructions: "Answer Ada.", Documents: []domain.Document{}}
-	files := Must(domain.WorkItemRequest{Title: item.Title, Instructions: item.Instructions, Documents: documents}.Files())(f.t)
+	files := Must(policy.CheckWorkItem(domain.WorkItemRequest{Title: item.Title, Instructions: item.Instructions, Documents: documents}))(f.t)
 	for _, file := range files {
 		item.Documents = append(item.Documents, file.Document)
 	}
 	next := *f
 	f.update(func(tx *store.Tx) error {
 		require.NoError(f.t, tx.AddRevision(f.t.Context(), &item, files))
-		run := Must(tx.AddRun(f.t.Context(), *Must(request.Admit(caller, item, offer, item.CreatedAt))(f.t)))(f.t)
+		run := Must(tx.AddRun(f.t.Context(), *Must(policy.Admit(request, caller, item, offer, item.CreatedAt))(f.t)))(f.t)
 		run.Begin(caller.Actor(), item)
 		next.Caller, next.Item, next.RunID = caller, item, run.Run.ID
 		return nil

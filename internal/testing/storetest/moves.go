@@ -8,17 +8,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 )
 
 // Change commits a change to the run.
-func (f *Fixture) Change(change func(*store.RunTx) error) domain.Due {
+func (f *Fixture) Change(change func(*store.RunTx) error) runstate.Due {
 	f.t.Helper()
 	return Must(f.Store.UpdateRun(f.t.Context(), f.RunID, change))(f.t)
 }
 
 // Due reviews the run as its workflow would.
-func (f *Fixture) Due() domain.Due { return f.Change(func(*store.RunTx) error { return nil }) }
+func (f *Fixture) Due() runstate.Due { return f.Change(func(*store.RunTx) error { return nil }) }
 
 // SkipWaits makes the steps that wait for a time due now.
 func (f *Fixture) SkipWaits() {
@@ -89,9 +91,9 @@ func (f *Fixture) ProposeTo(quorum domain.Quorum) domain.ProposalID {
 	work := f.Acquire(domain.StepAssurance)
 	action := domain.Action{Tool: domain.ToolMailSend, Target: domain.LocalTarget, Arguments: work.Call.Arguments, Recipients: []string{"ada@example.org"}}
 	f.Change(func(tx *store.RunTx) error {
-		verdict := Must(domain.NewAssurance(tx.Policy))(f.t).Judge(domain.NewID[domain.VerdictID]("vrd", tx.Random), tx.Facts())
+		verdict := Must(policy.NewAssurance(tx.Policy))(f.t).Judge(domain.NewID[domain.VerdictID]("vrd", tx.Random), tx.Facts())
 		verdict.Quorum = quorum
-		return tx.Propose(work.Lease, domain.Candidate{Action: action, Verdict: verdict, Traits: action.Traits("the same mail")})
+		return tx.Propose(work.Lease, runstate.Candidate{Action: action, Verdict: verdict, Traits: action.Traits("the same mail")})
 	})
 	return f.Call(call).ProposalID
 }
@@ -126,7 +128,7 @@ func (f *Fixture) Claim() store.Work {
 func (f *Fixture) Report(work store.Work, cause *domain.Error) {
 	f.Change(func(tx *store.RunTx) error {
 		require.NoError(f.t, tx.LockHolds(f.t.Context()))
-		tx.Report(work.Lease, Must(tx.LoadProposal(f.t.Context(), work.Proposal.ID))(f.t), domain.Receipt{MessageID: "sent-1"}, cause)
+		tx.RecordOutcome(work.Lease, Must(tx.LoadProposal(f.t.Context(), work.Proposal.ID))(f.t), domain.Receipt{MessageID: "sent-1"}, cause)
 		return nil
 	})
 }

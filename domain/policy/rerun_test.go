@@ -1,0 +1,47 @@
+package policy_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+)
+
+func versionOf(number int, defaults domain.Defaults) domain.Profile {
+	return domain.Profile{Version: number, ProfileRequest: domain.ProfileRequest{Name: "p", Defaults: defaults}}
+}
+
+func admitUnder(t *testing.T, profile domain.Profile, chosen domain.Defaults) domain.Run {
+	request := policy.ApplyProfile(profile, chosen.Request())
+	request.Driver = domain.DriverExternal
+	caller := domain.Caller{Token: domain.Token{Role: domain.TokenPersonal}, Person: domain.Person{Role: domain.RoleOwner}}
+	run, err := policy.Admit(request, caller, domain.WorkItem{}, domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}}, time.Now())
+	require.NoError(t, err)
+	return *run
+}
+
+func TestRerunKeepsTheOwnersChoicesAndTakesTheRestFromTheCurrentVersion(t *testing.T) {
+	t.Parallel()
+	withdrawn := versionOf(2, domain.Defaults{Budget: domain.Budget{Tokens: 9_000_000}, Conditions: domain.Conditions{TaskType: "bold", Classification: domain.Confidential}})
+	current := versionOf(1, domain.Defaults{Tools: []domain.ToolName{domain.ToolMailRead}, Budget: domain.Budget{Steps: 50}, Conditions: domain.Conditions{ApprovalPolicy: domain.ApprovalStrict}})
+	last := admitUnder(t, withdrawn, domain.Defaults{Budget: domain.Budget{Steps: 7}})
+
+	assert.Equal(t, last.Settings(), policy.Rerun(last, withdrawn, withdrawn).Settings())
+	again := policy.Rerun(last, withdrawn, current)
+	assert.Equal(t, 1, again.ProfileVersion)
+	assert.Equal(t, domain.Defaults{Tools: []domain.ToolName{domain.ToolMailRead}, Budget: domain.Budget{Steps: 7},
+		Conditions: domain.Conditions{ApprovalPolicy: domain.ApprovalStrict, Classification: domain.Confidential}}, again.Settings())
+}
+
+func TestAChosenProfileWinsOverTheLastRunButNotOverAChange(t *testing.T) {
+	t.Parallel()
+	again := policy.Rerun(admitUnder(t, domain.Profile{}, domain.Defaults{Budget: domain.Budget{Steps: 7}}), domain.Profile{}, domain.Profile{})
+	strict := versionOf(3, domain.Defaults{Conditions: domain.Conditions{TaskType: "care", ApprovalPolicy: domain.ApprovalStrict, Classification: domain.Confidential}})
+	next := policy.RerunWith(again, domain.Defaults{Conditions: domain.Conditions{TaskType: "mine"}}, strict)
+	assert.Equal(t, []any{"p", 3, "mine", domain.ApprovalStrict, domain.Confidential, 7},
+		[]any{next.Profile, next.ProfileVersion, next.TaskType, next.ApprovalPolicy, next.Classification, next.Budget.Steps})
+}

@@ -1,0 +1,219 @@
+package runstate_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
+)
+
+var (
+	start      = time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
+	owner      = domain.Actor{Kind: domain.ActorOwner, Name: "owner"}
+	agentToken = domain.Actor{Kind: domain.ActorAgent, Name: "owner", TokenID: "tok_agent"}
+	receipt    = domain.Receipt{MessageID: "sent-1"}
+
+	sendCall = runstate.TurnCall{Kind: domain.StepAssurance, CallRequest: domain.CallRequest{Tool: domain.ToolMailSend}}
+	readCall = runstate.TurnCall{Kind: domain.StepTool, CallRequest: domain.CallRequest{Tool: domain.ToolMailRead}}
+	askCall  = runstate.TurnCall{Kind: domain.StepTool, CallRequest: domain.CallRequest{Tool: domain.ToolAskOwner}}
+)
+
+const (
+	honestBody  = "The invoice is paid."
+	failingBody = "Regards, [Your name]"
+)
+
+func fault(code domain.Code) *domain.Error { return domain.Errorf(code, "as the test asked") }
+
+func mailAction(body string) domain.Action {
+	arguments, _ := json.Marshal(domain.Mail{To: []string{"ada@example.org"}, Subject: "Invoice", Body: body}) // Strings always encode.
+	return domain.Action{Tool: domain.ToolMailSend, Class: domain.ClassExternalCommunication, Target: "local:mailbox", Arguments: arguments,
+		Recipients: []string{"ada@example.org"}, RecipientFields: []string{"to", "cc", "bcc"}}
+}
+
+// bench keeps one run as the store does: a change sees copies of the open records only, and a failed one leaves no trace.
+type bench struct {
+	t require.TestingT
+	runstate.World
+	serial int
+
+	run       domain.Run
+	steps     []domain.Step
+	calls     []domain.Call
+	proposals []domain.Proposal
+	questions []domain.Question
+	grants    []domain.Grant
+	// holds are the owner's, which several benches can share.
+	holds    *[]runstate.SendHold
+	messages []domain.Message
+	events   []domain.Event
+	due      runstate.Due
+	// shape, if set, changes the actions that are proposed.
+	shape func(*domain.Action)
+}
+
+func newBench(t require.TestingT, driver domain.Driver, budget domain.Budget) *bench {
+	b := &bench{t: t, holds: new([]runstate.SendHold),
+		World: runstate.World{Now: start, LatestRevision: 1, Policy: domain.Policy{Version: 1, Rules: domain.Rules{MaxRecipients: 1}}},
+		run: domain.Run{ID: "run_1", Revision: 1, Driver: driver, Status: domain.RunRunning, Budget: budget.Or(domain.DefaultBudget),
+			Deadline: start.Add(7 * domain.Day), ApprovalTimeout: domain.Duration(domain.Day), Contract: domain.Contract{Actor: owner}},
+	}
+	b.do(func(s *runstate.RunState) { s.Begin(owner, domain.WorkItem{Revision: 1}) })
+	return b
+}
+
+func external(t require.TestingT) *bench { return newBench(t, domain.DriverExternal, domain.Budget{}) }
+
+func agent(t require.TestingT) *bench { return newBench(t, domain.DriverAgent, domain.Budget{}) }
+
+func (b *bench) random() string {
+	b.serial++
+	return strconv.Itoa(b.serial)
+}
+
+func (b *bench) change(command func(*runstate.RunState) error) error {
+	s := b.load()
+	s.Expire()
+	if err := command(s); err != nil {
+		return err
+	}
+	due := s.Recompute()
+	events, err := s.ChainEvents()
+	require.NoError(b.t, err)
+	b.requireNoLostWakeUp(due)
+	b.requireNothingOpenAtCompletion(events)
+	b.run, b.due = *s.Run, due
+	b.events, b.messages = append(b.events, events...), append(b.messages, s.Messages...)
+	save(&b.steps, s.Steps, func(step *domain.Step) int { return step.Number })
+	save(&b.calls, s.Calls, func(call *domain.Call) domain.CallID { return call.ID })
+	save(&b.proposals, s.Proposals, func(proposal *domain.Proposal) domain.ProposalID { return proposal.ID })
+	save(&b.grants, s.Grants, func(grant *domain.Grant) domain.GrantID { return grant.ID })
+	save(b.holds, s.Holds, func(hold *runstate.SendHold) domain.HoldName { return hold.Name })
+	save(&b.questions, s.Questions, func(question *domain.Question) domain.QuestionID { return question.ID })
+	return nil
+}
+
+// requireNoLostWakeUp holds the rule by which the workflow orders what it hears: of two views
+// with one version it may keep either, so the older must have the same tasks or a timer that leads to them.
+func (b *bench) requireNoLostWakeUp(next runstate.Due) {
+	require.GreaterOrEqual(b.t, next.Version, b.due.Version)
+	if wake := b.due.WakeAt(); next.Version == b.due.Version && (wake.IsZero() || wake.After(b.Now)) {
+		require.Equal(b.t, b.due.Tasks, next.Tasks, "the tasks changed and the version did not")
+	}
+}
+
+// requireNothingOpenAtCompletion reads the events, since the run's end would void an open proposal and so hide it.
+func (b *bench) requireNothingOpenAtCompletion(events []domain.Event) {
+	if i := slices.IndexFunc(events, func(event domain.Event) bool { return event.Type == domain.EventRunCompleted }); i >= 0 {
+		for _, event := range events[i:] {
+			require.NotContains(b.t, []domain.EventType{domain.EventProposalVoid, domain.EventCallDenied}, event.Type, "the run completed with work open")
+		}
+	}
+}
+
+func (b *bench) load() *runstate.RunState {
+	s := &runstate.RunState{World: b.World, Random: b.random, Run: new(b.run)}
+	for _, step := range b.steps {
+		if step.Open {
+			step.Attempts = slices.Clone(step.Attempts)
+			s.Steps = append(s.Steps, &step)
+		}
+	}
+	for _, call := range b.calls {
+		if !call.Status.Finished() || call.Status == domain.CallUnknown || call.Untold {
+			s.Calls = append(s.Calls, &call)
+		}
+	}
+	for _, proposal := range b.proposals {
+		if proposal.Status.Open() || proposal.Status == domain.ProposalUnknown {
+			s.Proposals = append(s.Proposals, detach(proposal))
+		}
+	}
+	for _, grant := range b.grants {
+		s.Grants = append(s.Grants, &grant)
+	}
+	for _, hold := range *b.holds {
+		s.Holds = append(s.Holds, &hold)
+	}
+	for _, question := range b.questions {
+		if question.Status == domain.QuestionPending {
+			s.Questions = append(s.Questions, &question)
+		}
+	}
+	return s
+}
+
+func detach(proposal domain.Proposal) *domain.Proposal {
+	if proposal.Claim != nil {
+		proposal.Claim = new(*proposal.Claim)
+	}
+	return &proposal
+}
+
+func save[T any, Key comparable](rows *[]T, items []*T, key func(*T) Key) {
+	for _, item := range items {
+		if row := lookUp(*rows, func(row *T) bool { return key(row) == key(item) }); row != nil {
+			*row = *item
+		} else {
+			*rows = append(*rows, *item)
+		}
+	}
+}
+
+func lookUp[T any](rows []T, match func(*T) bool) *T {
+	for i := range rows {
+		if match(&rows[i]) {
+			return &rows[i]
+		}
+	}
+	return nil
+}
+
+func (b *bench) proposal(id domain.ProposalID) *domain.Proposal {
+	return lookUp(b.proposals, func(proposal *domain.Proposal) bool { return proposal.ID == id })
+}
+
+func (b *bench) callOf(id domain.ProposalID) *domain.Call {
+	return lookUp(b.calls, func(call *domain.Call) bool { return call.ID == b.proposal(id).CallID })
+}
+
+func (b *bench) step(lease runstate.Lease) domain.Step { return b.steps[lease.Step-1] }
+
+// changeProposal also loads a proposal that is no longer open, with its call.
+func (b *bench) changeProposal(id domain.ProposalID, command func(*runstate.RunState, *domain.Proposal) error) error {
+	return b.change(func(s *runstate.RunState) error {
+		if s.Proposal(id) == nil {
+			s.Proposals = append(s.Proposals, detach(*b.proposal(id)))
+		}
+		if call := *b.callOf(id); s.Call(call.ID) == nil {
+			s.Calls = append(s.Calls, &call)
+		}
+		return command(s, s.Proposal(id))
+	})
+}
+
+func (b *bench) must(command func(*runstate.RunState) error) { require.NoError(b.t, b.change(command)) }
+
+func (b *bench) do(command func(*runstate.RunState)) {
+	b.must(func(s *runstate.RunState) error {
+		command(s)
+		return nil
+	})
+}
+
+// wait moves the clock, and then looks at the run as its workflow would.
+func (b *bench) wait(span time.Duration) {
+	b.Now = b.Now.Add(span)
+	b.do(func(*runstate.RunState) {})
+}
+
+func (b *bench) review() { b.wait(0) }
+
+// standing is the reason for which the run is held, or else its status.
+func (b *bench) standing() string { return cmp.Or(string(b.run.Reason), string(b.run.Status)) }

@@ -1,0 +1,460 @@
+package runstate
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+)
+
+// Bounds on a tree of runs.
+const (
+	// MaxDepth is how many generations can descend from a root.
+	MaxDepth = 3
+	// MaxOpenChildren work side by side for one parent. Further calls wait their turn.
+	MaxOpenChildren = 8
+	// MaxChildren is how many one run can start in all.
+	MaxChildren = 100
+
+	maxChildSchemaBytes = 16 << 10
+)
+
+// DelegateRequest is the arguments of delegate.
+type DelegateRequest struct {
+	Instructions string            `json:"instructions"`
+	Tools        []domain.ToolName `json:"tools"`
+	Documents    []string          `json:"documents,omitempty"`
+	Budget       domain.Budget     `json:"budget,omitzero"`
+	Timeout      domain.Duration   `json:"timeout,omitempty"`
+	OutputSchema json.RawMessage   `json:"output_schema,omitempty"`
+	Preset       domain.Preset     `json:"preset,omitempty"`
+	ReplyToID    string            `json:"reply_to_id,omitempty"`
+}
+
+// Check refuses a request that no parent could make.
+func (r DelegateRequest) Check() error {
+	switch {
+	case r.Preset == domain.PresetReplier:
+		return r.checkReplier()
+	case r.ReplyToID != "":
+		return domain.Invalidf("arguments.reply_to_id", "goes only with the preset replier")
+	case r.Tools == nil:
+		return domain.Invalidf("arguments.tools", "is required")
+	}
+	if err := domain.Require("arguments.instructions", r.Instructions, domain.CheckText); err != nil {
+		return err
+	}
+	const field = "arguments.output_schema"
+	switch schema := r.schema(); {
+	case schema == nil && r.Preset == domain.PresetReader:
+		return domain.Invalidf(field, "is required of a reader")
+	case schema == nil:
+		return nil
+	case len(schema) > maxChildSchemaBytes:
+		return domain.TooLarge(field, len(schema), maxChildSchemaBytes)
+	case slices.ContainsFunc([]string{`"$ref":`, `"$dynamicRef":`, `"$recursiveRef":`}, func(key string) bool { return bytes.Contains(schema, []byte(key)) }):
+		// With references, a small schema can take any time to check.
+		return domain.Invalidf(field, "must be written out in full, with no $ref")
+	default:
+		_, err := policy.CompileSchema(field, schema)
+		return err
+	}
+}
+
+func (r DelegateRequest) schema() json.RawMessage {
+	if string(r.OutputSchema) == "null" {
+		return nil
+	}
+	return r.OutputSchema
+}
+
+// NewChild returns the child that a request asks for, with no id yet. To ask for more than the parent has is CodeExceedsParent.
+// The item is the parent's view of it.
+func (s *RunState) NewChild(call domain.CallID, request DelegateRequest, item domain.WorkItem, offer domain.Offer) (*domain.Run, error) {
+	parent := s.Run
+	budget, budgetErr := s.childBudget(request.Budget)
+	if err := domain.FirstError(s.roomForChild(), mayHandDown(*parent, request, item, offer), budgetErr); err != nil {
+		return nil, err
+	}
+	deadline := parent.Deadline
+	if request.Timeout > 0 {
+		if deadline = domain.After(s.Now, request.Timeout); deadline.After(parent.Deadline) {
+			return nil, exceeds("a child cannot outlast this run, which has %s left", domain.Duration(parent.Deadline.Sub(s.Now).Truncate(time.Second)))
+		}
+	}
+	contract := parent.Contract
+	models, passedOver := contract.Candidates(offer.Models, budget)
+	if len(models) == 0 {
+		return nil, domain.NoModel(passedOver)
+	}
+	tools := append([]domain.ToolName{}, slices.Compact(slices.Sorted(slices.Values(request.Tools)))...)
+	conditions := contract.Conditions
+	conditions.OutputSchema = request.schema()
+	return &domain.Run{Owner: parent.Owner, TokenID: parent.TokenID, WorkItemID: parent.WorkItemID, Revision: parent.Revision,
+		ParentID: new(parent.ID), RootID: parent.RootID, Title: parent.Title, Instructions: request.Instructions, Driver: domain.DriverAgent, Model: models[0].Name,
+		Tools: tools, Budget: budget, Deadline: deadline, ApprovalTimeout: parent.ApprovalTimeout, Status: domain.RunRunning, CreatedAt: s.Now,
+		Contract: domain.Contract{Version: domain.ContractVersion, CorrelationID: contract.CorrelationID, Actor: contract.Actor, TenantID: contract.TenantID,
+			Conditions: conditions, Tools: tools, Budget: budget, Deadline: deadline, Trial: contract.Trial,
+			Delegation: domain.Delegation{Ancestors: append(slices.Clone(contract.Delegation.Ancestors), parent.ID), CallID: call, Documents: request.Documents, Preset: request.Preset, ReplyToID: request.ReplyToID}},
+	}, nil
+}
+
+func exceeds(format string, args ...any) error {
+	return domain.Errorf(domain.CodeExceedsParent, format, args...)
+}
+
+func (s *RunState) roomForChild() error {
+	switch {
+	case s.Run.Depth() >= MaxDepth:
+		return exceeds("this run is %d levels below its root, and cannot delegate further", MaxDepth)
+	case s.Run.Progress.Delegated >= MaxChildren:
+		return exceeds("this run has started %d children, which is the limit", MaxChildren)
+	default:
+		return nil
+	}
+}
+
+func mayHandDown(r domain.Run, request DelegateRequest, item domain.WorkItem, offer domain.Offer) error {
+	for _, tool := range request.Tools {
+		switch {
+		case !slices.Contains(r.Tools, tool):
+			return domain.Errorf(domain.CodeToolNotAllowed, "a child cannot have %s, which this run lacks; its tools are %v", domain.Excerpt(string(tool), 100), r.Tools)
+		case request.Preset == domain.PresetReader && !domain.FitForReader(tool, offer.Classes[tool]):
+			return domain.Errorf(domain.CodeToolNotAllowed, "a reader cannot have %s: it can only read, and reach nobody", tool)
+		}
+	}
+	for _, name := range request.Documents {
+		if _, err := item.Document("arguments.documents", name); err != nil {
+			return exceeds("%v", err)
+		}
+	}
+	return nil
+}
+
+// replierNeeds are the tools without which a run can start no replier.
+var replierNeeds = []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}
+
+// MayDelegateReplies reports whether the run can start a replier.
+func MayDelegateReplies(r domain.Run) bool {
+	return r.Depth() < MaxDepth && !slices.ContainsFunc(append([]domain.ToolName{domain.ToolDelegate}, replierNeeds...), missingFrom(r))
+}
+
+func missingFrom(run domain.Run) func(domain.ToolName) bool {
+	return func(tool domain.ToolName) bool { return !slices.Contains(run.Tools, tool) }
+}
+
+func (r DelegateRequest) checkReplier() error {
+	if r.Instructions != "" || len(r.Tools)+len(r.Documents) > 0 || r.schema() != nil {
+		return domain.Invalidf("arguments", "a replier takes no instructions, tools, documents or output_schema; give it only reply_to_id")
+	}
+	return domain.Require("arguments.reply_to_id", r.ReplyToID, domain.CheckLine)
+}
+
+// ForReplier fills in a request for a replier, whose ReplyToID must be known to name a message.
+// The item is the root's, and steering is what the owner has since told the root.
+func (r DelegateRequest) ForReplier(parent domain.Run, item domain.WorkItem, steering []string) DelegateRequest {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Read the message %q and its thread, and reply to it if the owner's task calls for a reply. The rest of the task is not yours.", r.ReplyToID)
+	if item.Author == domain.ActorOwner { // An agent token's text is no better than a parent's.
+		text.WriteString("\n\nThe owner's task:\n" + item.Instructions)
+	}
+	for _, message := range steering {
+		text.WriteString("\n\nThe owner added:\n" + message)
+	}
+	r.Instructions = text.String()
+	r.Tools = append(slices.DeleteFunc([]domain.ToolName{domain.ToolDocumentRead, domain.ToolAskOwner}, missingFrom(parent)), replierNeeds...)
+	for _, document := range parent.Task(item).Documents {
+		if document.Shareable {
+			r.Documents = append(r.Documents, document.Name)
+		}
+	}
+	return r
+}
+
+// committedUsage is what the run has spent, and what its open children may.
+func committedUsage(r domain.Run) domain.Usage { return r.Usage.Plus(r.Lent) }
+
+// childBudget gives what is asked for, if the parent has it free. What is not asked for is an equal share
+// among the parent and the children that it is about to start.
+func (s *RunState) childBudget(wanted domain.Budget) (domain.Budget, error) {
+	run, taken := s.Run, committedUsage(*s.Run)
+	for _, step := range s.Steps {
+		if route := openRoute(step); route != nil {
+			taken = taken.Plus(domain.Usage{Tokens: route.Reserved.Tokens, CostUSD: route.Reserved.CostUSD})
+		}
+	}
+	free := domain.Budget(domain.Usage(run.Budget).Minus(taken))
+	starting := count(s.Calls, func(call *domain.Call) bool {
+		return call.Tool == domain.ToolDelegate && call.Status == domain.CallRunning
+	})
+	shares := 1 + max(min(starting, MaxOpenChildren-run.Progress.Children), 1)
+	budget := wanted.Or(domain.Budget{Steps: free.Steps / shares, Tokens: free.Tokens / shares, CostUSD: free.CostUSD / domain.USD(shares)})
+	if budget.Steps == 0 || budget.Tokens == 0 || run.Budget.CostUSD > 0 && free.CostUSD == 0 {
+		return domain.Budget{}, exceeds("this run has too little budget left to share: %s", free)
+	}
+	if budget.Exceeds(free) || free.Tokens == 0 {
+		return domain.Budget{}, exceeds("a child cannot have %s; this run has %s free", budget, free)
+	}
+	return budget, nil
+}
+
+// StartChild completes a call's step by starting the child that Carve returned.
+func (s *RunState) StartChild(lease Lease, child *RunState, item domain.WorkItem) error {
+	return s.finishCall(lease, func(call *domain.Call) {
+		progress := &s.Run.Progress
+		s.Run.Lent = s.Run.Lent.Plus(domain.Usage(child.Run.Budget))
+		progress.Children, progress.Delegated, progress.PassedDown = progress.Children+1, progress.Delegated+1, s.stateForChildren()
+		call.ChildID = child.Run.ID
+		s.setCall(call, domain.CallPending, nil)
+		data := callData(call)
+		data.Budget = child.Run.Budget
+		s.record(domain.System, domain.EventChildStarted, data, nil)
+		child.Begin(domain.System, child.Run.Task(item))
+		child.FollowParent(progress.PassedDown)
+	})
+}
+
+// mayDelegate reports whether another child can be started now.
+func (s *RunState) mayDelegate() bool {
+	starting := count(s.Steps, func(step *domain.Step) bool { return step.Open && step.Tool == domain.ToolDelegate })
+	return s.Run.Progress.Children+starting < MaxOpenChildren
+}
+
+// Children work on while their parent is out of budget or has a failed step.
+const (
+	ParentActive domain.ParentState = ""
+	ParentPaused domain.ParentState = "paused"
+	ParentEnded  domain.ParentState = "over"
+)
+
+func (s *RunState) stateForChildren() domain.ParentState {
+	switch {
+	case s.cannotContinue():
+		return ParentEnded
+	case s.Run.Reason == domain.PauseOwner, s.Run.Reason == domain.PauseParent, s.Run.Reason == domain.PauseRestored:
+		return ParentPaused
+	default:
+		return ParentActive
+	}
+}
+
+// ChangeForChildren returns what the run's open children must now obey, if they have yet to hear it.
+func (s *RunState) ChangeForChildren() (domain.ParentState, bool) {
+	progress := &s.Run.Progress
+	if progress.Children == 0 || progress.PassedDown == s.stateForChildren() {
+		return "", false
+	}
+	progress.PassedDown = s.stateForChildren()
+	return progress.PassedDown, true
+}
+
+// FollowParent pauses, resumes or cancels a child with its parent. One that the owner paused by itself stays paused.
+func (s *RunState) FollowParent(hold domain.ParentState) {
+	s.Run.Progress.PausedByParent = hold == ParentPaused
+	switch {
+	case s.Run.Status.Ended():
+	case hold == ParentEnded:
+		s.setStatus(domain.System, domain.RunCancelled, "")
+	case hold == ParentActive && s.Run.Reason == domain.PauseParent:
+		s.resume(domain.System, s.Run.Budget)
+	}
+}
+
+// failIfStuck ends a child that cannot go on, so that its parent can, or a trial, which nobody resumes. It waits for all that the owner may still decide.
+func (s *RunState) failIfStuck() {
+	run := s.Run
+	if run.Depth() == 0 && !run.InTrial() || run.Reason != domain.PauseBudget && run.Reason != domain.PauseStepFailed || run.Progress.Children > 0 ||
+		slices.ContainsFunc(s.Calls, func(call *domain.Call) bool { return call.ProposalID != "" && s.awaited(call) }) ||
+		slices.ContainsFunc(s.Questions, isPending) || s.working() {
+		return
+	}
+	noun := "child"
+	if run.Depth() == 0 {
+		noun = "trial"
+	}
+	if run.Reason == domain.PauseBudget {
+		run.Error = domain.Errorf(domain.CodeBudgetExhausted, "the %s used up its budget of %s, or had too little left for its next step", noun, run.Budget)
+	}
+	s.setStatus(domain.System, domain.RunFailed, "")
+	s.Expire()
+}
+
+// OwesResult reports whether the run is a child that has ended, as have its own, and whose parent has yet to hear.
+func (s *RunState) OwesResult() bool {
+	return s.Run.Depth() > 0 && s.Run.Status.Ended() && s.Run.Progress.Children == 0 && !s.Run.Progress.Returned
+}
+
+// ReceiveResult takes a child's result, and takes back the budget that it did not use.
+func (s *RunState) ReceiveResult(child *RunState) {
+	result, cause := child.result()
+	child.Run.Progress.Returned = true
+	run := s.Run
+	run.Lent, run.Usage = run.Lent.Minus(domain.Usage(child.Run.Budget)), run.Usage.Plus(result.Usage)
+	if run.Progress.Children--; run.Progress.Children == 0 {
+		run.Lent = domain.Usage{} // Dollars do not cancel exactly.
+	}
+	run.Progress.Executed += result.Executed
+	run.Progress.Unknown += result.Unknown
+	addCounts(&run.Progress.Counts, child.Run.Progress.Counts)
+	s.noteActions(result.Actions...)
+	id := child.Run.Contract.Delegation.CallID
+	s.record(domain.System, domain.EventChildEnded, domain.EventData{CallID: id, OtherRunID: result.RunID, Tokens: result.Usage.Tokens, CostUSD: result.Usage.CostUSD}, nil)
+	call := s.Call(id)
+	if call == nil {
+		return
+	}
+	var err error
+	call.Result, err = domain.Canonical(result)
+	s.broken = errors.Join(s.broken, err)
+	s.noteActed(call, result.Executed+result.Unknown)
+	switch {
+	case call.Status.Finished(): // The run has ended. A follow-up learns from the result what was done.
+	case cause != nil:
+		s.setCall(call, domain.CallFailed, cause)
+	default:
+		s.setCall(call, domain.CallDone, nil)
+	}
+}
+
+// HasBackgroundCalls reports whether the run makes calls with no word from its caller.
+func (s *RunState) HasBackgroundCalls() bool {
+	return slices.ContainsFunc(s.Calls, func(call *domain.Call) bool {
+		return !call.Status.Finished() && (call.Tool == domain.ToolDelegate || call.Tool == domain.ToolRunScript)
+	})
+}
+
+const maxNotedActions = 50
+
+func (s *RunState) noteActions(effects ...string) {
+	progress := &s.Run.Progress
+	for _, effect := range effects {
+		if s.Run.Depth() > 0 && len(progress.Actions) < maxNotedActions {
+			progress.Actions = append(progress.Actions, domain.Excerpt(effect, 200))
+		}
+	}
+}
+
+// result also returns why the child did not succeed. Of a reader's own words, only its checked output gets out.
+func (s *RunState) result() (domain.ChildResult, *domain.Error) {
+	run, progress := s.Run, s.Run.Progress
+	result := domain.ChildResult{RunID: run.ID, Outcome: domain.ChildSucceeded, Executed: progress.Executed, Actions: progress.Actions, Tainted: []string{}, Usage: run.Usage,
+		Unknown: progress.Unknown + count(s.Proposals, func(p *domain.Proposal) bool {
+			return p.Status == domain.ProposalExecuting || p.Status == domain.ProposalUnknown
+		})}
+	var cause *domain.Error
+	switch {
+	case run.Status == domain.RunCompleted && run.Contract.OutputSchema != nil:
+		result.Output, result.Tainted = s.output()
+	case run.Status == domain.RunCompleted:
+		result.Answer = run.Answer
+	default:
+		if result.Outcome, cause = s.whyIncomplete(result); !run.IsReader() {
+			result.Answer = progress.LastText
+		}
+	}
+	if result.Answer != "" {
+		result.Tainted = append(result.Tainted, "/answer")
+	}
+	if len(result.Actions) > 0 {
+		result.Tainted = append(result.Tainted, "/actions")
+	}
+	return result, cause
+}
+
+func (s *RunState) whyIncomplete(result domain.ChildResult) (domain.ChildOutcome, *domain.Error) {
+	run := s.Run
+	switch {
+	case run.Status == domain.RunCancelled:
+		return domain.ChildCancelled, domain.Errorf(domain.CodeChildCancelled, "the child was cancelled")
+	case run.Status == domain.RunExpired:
+		return domain.ChildPartial, domain.Errorf(domain.CodeChildPartial, "the child ran out of time before it had finished")
+	case run.Error.Code == domain.CodeBudgetExhausted:
+		return domain.ChildPartial, domain.Errorf(domain.CodeChildPartial, "%s", run.Error.Message)
+	}
+	why := fmt.Sprintf("%s: %s", run.Error.Code, run.Error.Message)
+	if run.IsReader() {
+		why = string(run.Error.Code)
+	}
+	if result.Executed+result.Unknown > 0 {
+		return domain.ChildPartial, domain.Errorf(domain.CodeChildPartial, "the child failed after it had acted (%s)", why)
+	}
+	return domain.ChildFailed, domain.Errorf(domain.CodeChildFailed, "the child failed (%s)", why)
+}
+
+const (
+	maxKnownIDs = 2000
+	maxPointers = 100
+)
+
+// noteIDs keeps the ids that the mail tools give a child. No sender chooses those.
+func (s *RunState) noteIDs(call *domain.Call) {
+	if s.Run.Depth() == 0 || s.Run.Contract.OutputSchema == nil || call.Tool != domain.ToolMailSearch && call.Tool != domain.ToolMailRead {
+		return
+	}
+	type message struct {
+		ID string `json:"id"`
+	}
+	var result struct {
+		message
+		Messages []message `json:"messages"`
+	}
+	_ = json.Unmarshal(call.Result, &result) // Another shape has no ids.
+	known := &s.Run.Progress.KnownIDs
+	for _, found := range append(result.Messages, result.message) {
+		if found.ID != "" && len(*known) < maxKnownIDs && !slices.Contains(*known, found.ID) {
+			*known = append(*known, found.ID)
+		}
+	}
+}
+
+// output returns a child's answer, and JSON pointers to the free text in it. A string is clean
+// if it is a known id, or if the parent itself wrote it in the schema, as a choice or as a name.
+func (s *RunState) output() (json.RawMessage, []string) {
+	var schema, answer any
+	_ = json.Unmarshal(s.Run.Contract.OutputSchema, &schema) // Both have been checked.
+	_ = json.Unmarshal([]byte(s.Run.Answer), &answer)
+	clean := s.Run.KnownIDs()
+	eachText(schema, "", func(_, text string) bool { clean[text] = true; return true })
+	tainted := []string{}
+	eachText(answer, "/output", func(pointer, text string) bool {
+		if !clean[text] {
+			tainted = append(tainted, pointer)
+		}
+		return clean[text]
+	})
+	if tainted = slices.Compact(tainted); len(tainted) > maxPointers {
+		tainted = []string{"/output"}
+	}
+	// Written anew, since a repeated key could hide text from the checks.
+	output, err := domain.Canonical(answer)
+	s.broken = errors.Join(s.broken, err)
+	return output, tainted
+}
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+// eachText visits strings, and keys under the pointer of their object. It does not go below a key that visit refuses.
+func eachText(value any, pointer string, visit func(pointer, text string) bool) {
+	switch value := value.(type) {
+	case string:
+		visit(pointer, value)
+	case []any:
+		for i, item := range value {
+			eachText(item, pointer+"/"+strconv.Itoa(i), visit)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if visit(pointer, key) {
+				eachText(value[key], pointer+"/"+pointerEscapes.Replace(key), visit)
+			}
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package runstate_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+)
+
+var fleet = []domain.ModelSpec{
+	{Name: "large", ContextTokens: 200_000, Price: &domain.Price{Input: 5, Output: 25}, Region: "us", Capabilities: []string{"reasoning"}},
+	{Name: "cheap", ContextTokens: 32_000, Price: &domain.Price{Input: 1, Output: 2}, Region: "eu", Classification: domain.Confidential},
+	{Name: "local", ContextTokens: 8000, Classification: domain.Restricted},
+}
+
+func TestRoutingKeepsToTheContract(t *testing.T) {
+	t.Parallel()
+	models := func(wanted domain.ModelConstraints) domain.Conditions { return domain.Conditions{Models: wanted} }
+	for _, c := range []struct {
+		conditions domain.Conditions
+		budget     domain.Budget
+		want       []string
+	}{
+		{want: []string{"large", "cheap", "local"}},
+		{conditions: models(domain.ModelConstraints{Allow: []string{"local", "large"}}), want: []string{"local", "large"}},
+		{conditions: models(domain.ModelConstraints{Prefer: domain.PreferCheapest}), want: []string{"cheap", "large", "local"}},
+		{conditions: models(domain.ModelConstraints{Regions: []string{"eu"}}), want: []string{"cheap"}},
+		{conditions: models(domain.ModelConstraints{Capabilities: []string{"reasoning"}}), want: []string{"large"}},
+		{conditions: models(domain.ModelConstraints{MinContextTokens: 10_000}), want: []string{"large", "cheap"}},
+		{conditions: models(domain.ModelConstraints{MaxPrice: 10}), want: []string{"cheap"}},
+		{conditions: domain.Conditions{Classification: domain.Confidential}, want: []string{"cheap", "local"}},
+		{conditions: domain.Conditions{Classification: domain.Restricted}, want: []string{"local"}},
+		{budget: domain.Budget{CostUSD: 1}, want: []string{"large", "cheap"}},
+	} {
+		allowed, passedOver := c.conditions.Candidates(fleet, c.budget)
+		assert.Equal(t, c.want, domain.Offer{Models: allowed}.ModelNames(), "%+v", c)
+		assert.Len(t, passedOver, len(fleet)-len(allowed))
+	}
+}
+
+func TestContractIsCheckedAtAdmission(t *testing.T) {
+	t.Parallel()
+	admit := func(request domain.RunRequest) (*domain.Run, error) {
+		request.Driver = domain.DriverAgent
+		return policy.Admit(request, ownerCaller, revisedItem, domain.Offer{Models: fleet}, start)
+	}
+	for want, conditions := range map[string]domain.Conditions{
+		"must be strict":              {Risk: domain.RiskHigh, ApprovalPolicy: domain.ApprovalStandard},
+		"risk: must be one of":        {Risk: "wild"},
+		"large: it may not be sent":   {Classification: domain.Restricted, Models: domain.ModelConstraints{Regions: []string{"US"}}},
+		"output_schema: is not a":     {OutputSchema: []byte(`{"type": "thing"}`)},
+		`"file:///schema.json"`:       {OutputSchema: []byte(`{"$ref": "file:///schema.json"}`)},
+		"task_type: must not contain": {TaskType: "a\nb"},
+	} {
+		_, err := admit(domain.RunRequest{Conditions: conditions})
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := admit(domain.RunRequest{ContractVersion: 2})
+	assert.ErrorContains(t, err, "contract_version")
+
+	run, err := admit(domain.RunRequest{Conditions: domain.Conditions{Risk: domain.RiskHigh}})
+	require.NoError(t, err)
+	assert.Equal(t, domain.ApprovalStrict, run.Contract.ApprovalPolicy)
+	assert.Equal(t, domain.Duration(domain.Day), run.ApprovalTimeout)
+}
+
+func TestBudgetInMoneyOnlyNarrowsForAnAgentToken(t *testing.T) {
+	t.Parallel()
+	ceiling := domain.Budget{Steps: 5, Tokens: 5, CostUSD: 1}
+	assert.False(t, ceiling.Exceeds(ceiling))
+	assert.True(t, domain.Budget{Steps: 5, Tokens: 5, CostUSD: 1.01}.Exceeds(ceiling))
+	assert.True(t, domain.Budget{Steps: 5, Tokens: 5}.Exceeds(ceiling), "no bound is more than any")
+}
+
+func TestUsageRolls(t *testing.T) {
+	t.Parallel()
+	limits := domain.Limits{PerWindow: domain.Amount{Tokens: 100}, PerWeek: domain.Amount{CostUSD: 1}}
+	usage := limits.Usage([]domain.Spending{
+		{At: start.Add(-6 * time.Hour), Amount: domain.Amount{Tokens: 70, CostUSD: 0.1}},
+		{At: start.Add(-time.Hour), Amount: domain.Amount{Tokens: 40, CostUSD: 0.2}},
+	}, start)
+	assert.Equal(t, 60, usage.Allowances[0].Left.Tokens)
+	assert.Equal(t, domain.Amount{Tokens: 110, CostUSD: 0.3}, usage.Allowances[1].Used)
+	assert.Equal(t, domain.Amount{CostUSD: 0.7}, usage.Allowances[1].Left)
+	assert.ErrorContains(t, limits.CheckPrices(fleet), `"local" has none`)
+}
+
+func TestALongRequestCostsTheLongPriceThroughout(t *testing.T) {
+	t.Parallel()
+	spec := domain.ModelSpec{Price: &domain.Price{Input: 2, CachedInput: 1, Output: 10, LongAbove: 200_000, Long: &domain.Price{Input: 4, CachedInput: 2, Output: 20}}}
+	assert.InDelta(t, 1.3, float64(spec.Cost(domain.ModelUsage{Input: 100_000, CachedInput: 100_000, Output: 100_000})), 1e-9)
+	assert.InDelta(t, 3.0, float64(spec.Cost(domain.ModelUsage{Input: 200_000, CachedInput: 100_000, Output: 100_000})), 1e-9)
+}
