@@ -17,7 +17,7 @@ TARGETS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/ops/temporalserver -e /e2e -e /faults)
 
-.PHONY: help generate screenshots build dist installs demo test race fuzz bench faults histories freeze release real-model catalogue
+.PHONY: help generate screenshots build dist installs demo test test-short race fuzz bench faults histories freeze release real-model catalogue
 .PHONY: lint lint-go lint-shell lint-python lint-js
 
 help: ## List the targets
@@ -47,6 +47,9 @@ demo: ## Run the main job on sample mail
 # go test would vet every dependency first. lint-go runs all of vet on our own code.
 test: ## Run every test
 	go test -vet=off -timeout 30m ./...
+
+test-short: ## Run the tests that start no other program, in under a minute
+	go test -vet=off -short ./...
 
 race: ## Run the race detector on the packages that do not link the Temporal server
 	CGO_ENABLED=1 go test -vet=off -race -timeout 30m $(RACE_PACKAGES)

@@ -22,6 +22,10 @@ func TestMain(m *testing.M) { os.Exit(run(m)) }
 func run(m *testing.M) int {
 	// These tests mostly wait on leases and timers, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	if flag.Parse(); testing.Short() {
+		fmt.Println("-short does not build the program, which these tests run")
+		return 0
+	}
 	dir, err := os.MkdirTemp("", "countersign-e2e-")
 	if err != nil {
 		fmt.Println(err)

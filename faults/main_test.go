@@ -102,6 +102,7 @@ func await[T any](ctx context.Context, from <-chan T) (value T, arrived bool) {
 
 func build(t *testing.T, flags ...string) (binary string) {
 	t.Helper()
+	storetest.SkipIfShort(t, "the built program")
 	require.NoError(t, binarytest.WatchSources())
 	return storetest.Must(binarytest.Build(t.Context(), t.TempDir(), flags...))(t)
 }

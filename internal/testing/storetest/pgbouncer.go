@@ -17,6 +17,7 @@ import (
 // PooledURL returns the address of a new, empty database behind a PgBouncer in session mode, with its default settings.
 func PooledURL(t testing.TB) string {
 	t.Helper()
+	SkipIfShort(t, "PgBouncer")
 	if _, err := exec.LookPath("pgbouncer"); err != nil {
 		Missing(t, "pgbouncer is not on PATH")
 	}

@@ -122,6 +122,7 @@ func (c *Cluster) run(program string, args ...string) error {
 
 func findPrograms(t testing.TB) string {
 	t.Helper()
+	SkipIfShort(t, "Postgres")
 	if path, err := exec.LookPath("initdb"); err == nil {
 		return filepath.Dir(path)
 	}

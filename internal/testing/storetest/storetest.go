@@ -41,6 +41,14 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
+// SkipIfShort skips, under go test -short, a test that would start another program. The rigs call it, so that no test has to.
+func SkipIfShort(t testing.TB, program string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short does not start " + program)
+	}
+}
+
 // Missing skips a test that lacks a program, except in CI, where every test must run.
 func Missing(t testing.TB, reason string) {
 	t.Helper()

@@ -34,6 +34,7 @@ type Server struct {
 // New starts a server with these namespaces, besides default.
 func New(t testing.TB, namespaces ...string) *Server {
 	t.Helper()
+	storetest.SkipIfShort(t, "Temporal")
 	if _, err := exec.LookPath("temporal"); err != nil {
 		storetest.Missing(t, "the temporal program is not on PATH")
 	}
