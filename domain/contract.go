@@ -153,8 +153,8 @@ type RunRequest struct {
 	SingleCall      bool       `json:"single_call,omitempty" doc:"An external run that takes one call, and ends by itself once that has an outcome."`
 	Conditions
 
-	// ProfileTools are those of the profile that has been applied.
-	ProfileTools []ToolName
+	// ProfileTools are those of the profile that has been applied. Only the server sets them.
+	ProfileTools []ToolName `json:"-"`
 }
 
 // After keeps to microseconds, so that a time hashes the same once it has been stored.
