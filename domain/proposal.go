@@ -380,6 +380,30 @@ type BatchItem struct {
 	Error  *Error         `json:"error,omitempty"`
 }
 
+// BatchTally counts what came of a batch of decisions.
+type BatchTally struct {
+	Approved, Rejected int
+	// Endorsed counts the proposals that now have the caller's approval, and still wait for someone else's.
+	Endorsed int
+	Refused  []BatchItem
+}
+
+// Add counts the decisions of one request.
+func (t *BatchTally) Add(result BatchResult) {
+	for _, item := range result.Items {
+		switch {
+		case item.Error != nil:
+			t.Refused = append(t.Refused, item)
+		case item.Status == ProposalRejected:
+			t.Rejected++
+		case item.Status == ProposalPending:
+			t.Endorsed++
+		default:
+			t.Approved++
+		}
+	}
+}
+
 // MaxBulk is how many runs or proposals one request may name.
 const MaxBulk = 500
 

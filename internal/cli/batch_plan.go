@@ -69,7 +69,7 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 			decisions = append(decisions, domain.BatchDecision{ID: row.ID, Outcome: domain.ProposalRejected, Reason: plan.reason})
 		}
 	}
-	var approved, endorsed, rejected, refused int
+	var tally domain.BatchTally
 	for part := range slices.Chunk(decisions, maxDecisions) {
 		result, err := persist(ctx, c, func() (domain.BatchResult, error) {
 			return c.api.DecideProposals(ctx, domain.BatchRequest{Decisions: part})
@@ -77,24 +77,17 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 		if err != nil {
 			return err
 		}
-		for _, item := range result.Items {
-			switch {
-			case item.Error != nil:
-				refused++
-				row := slices.IndexFunc(rows, func(row domain.Proposal) bool { return row.ID == item.ID })
-				c.say("Row %d was refused: %s", row+1, display.Gist(item.Error.Message, 2*gistLength))
-			case item.Status == domain.ProposalRejected:
-				rejected++
-			case item.Status == domain.ProposalPending:
-				endorsed++
-			default:
-				approved++
-			}
+		told := len(tally.Refused)
+		tally.Add(result)
+		for _, item := range tally.Refused[told:] {
+			row := slices.IndexFunc(rows, func(row domain.Proposal) bool { return row.ID == item.ID })
+			c.say("Row %d was refused: %s", row+1, display.Gist(item.Error.Message, 2*gistLength))
 		}
 	}
-	c.say("%d approved, %d rejected%s%s.", approved, rejected, ifSet(", %d with your yes and waiting for another's", endorsed), ifSet(", %d refused", refused))
+	c.say("%d approved, %d rejected%s%s.", tally.Approved, tally.Rejected,
+		ifSet(", %d with your yes and waiting for another's", tally.Endorsed), ifSet(", %d refused", len(tally.Refused)))
 	c.blank()
-	if refused > 0 {
+	if len(tally.Refused) > 0 {
 		return errRowsRefused
 	}
 	return nil

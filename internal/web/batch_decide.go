@@ -9,16 +9,11 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// batchOutcome is what came of the table's form.
 type batchOutcome struct {
-	approved, rejected int
-	// endorsed have the visitor's yes, and need more.
-	endorsed int
-	refused  []refusal
-}
-
-type refusal struct {
-	proposal *domain.Proposal
-	cause    *domain.Error
+	domain.BatchTally
+	// named has the proposals that the form decided.
+	named map[domain.ProposalID]*domain.Proposal
 }
 
 // batchVerb is the button that sent the table. Any other value only shows it again, with its ticks.
@@ -63,7 +58,7 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 		return nil, err
 	}
 	var request domain.BatchRequest
-	decided, named := &batchOutcome{}, map[domain.ProposalID]*domain.Proposal{}
+	decided := &batchOutcome{named: map[domain.ProposalID]*domain.Proposal{}}
 	for _, key := range r.PostForm["shown"] {
 		outcome := verb.outcome(slices.Contains(r.PostForm["ticked"], key))
 		if outcome == "" {
@@ -74,8 +69,9 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		if named[proposal.ID] = proposal; proposal.Class.HighRisk() {
-			decided.refused = append(decided.refused, refusal{proposal, domain.Errorf(domain.CodeInvalid, "it is %s, so it is decided on its own page", proposal.Class)})
+		if decided.named[proposal.ID] = proposal; proposal.Class.HighRisk() {
+			decided.Refused = append(decided.Refused, domain.BatchItem{ID: proposal.ID,
+				Error: domain.Errorf(domain.CodeInvalid, "it is %s, so it is decided on its own page", proposal.Class)})
 			continue
 		}
 		decision := domain.BatchDecision{ID: proposal.ID, Outcome: outcome, Digest: domain.Digest(digest)}
@@ -86,17 +82,6 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 	}
 	// Leaving the page must not stop the decisions half way.
 	result, err := a.control.Decide(context.WithoutCancel(r.Context()), r.caller, request)
-	for _, item := range result.Items {
-		switch {
-		case item.Error != nil:
-			decided.refused = append(decided.refused, refusal{named[item.ID], item.Error})
-		case item.Status == domain.ProposalRejected:
-			decided.rejected++
-		case item.Status == domain.ProposalPending:
-			decided.endorsed++
-		default:
-			decided.approved++
-		}
-	}
+	decided.Add(result)
 	return decided, err
 }
