@@ -19,23 +19,19 @@ const (
 	InboxDelay      InboxKind = "delay"
 )
 
-// InboxItem is one thing that waits for the owner. A connection has no run.
+// InboxItem is an entry with what a page needs in order to show it in its group.
 type InboxItem struct {
-	Kind InboxKind
-	// ID is that of the proposal, the question or the run.
-	ID     string
-	RunID  RunID
-	RootID RunID
-	// Alike counts the items of this matter in the root's tree.
+	InboxEntry
+	// Alike counts the items of this kind in the root's tree.
 	Alike int
-
-	// Chain is the runs from the root down to the one that asks.
-	Chain    []Run
-	Proposal *Proposal
-	Question *Question
+	// Chain is the runs from the root down to the one that asks. A connection has none.
+	Chain []Run
 }
 
-// InboxEntry is an item of the inbox as the API lists it. It has the one record that its kind is about.
+// InboxItemsPerKind is how many items of one kind an overview shows for a root, so that it cannot crowd out the others.
+const InboxItemsPerKind = 3
+
+// InboxEntry is one thing that waits for a person. It has the one record that its kind is about.
 type InboxEntry struct {
 	Kind       InboxKind   `json:"kind" enum:"connection,unknown,not_done,stranded,approval,question,pause,delay"`
 	ID         string      `json:"id" doc:"That of the proposal, the question, the run or the connection."`

@@ -74,6 +74,7 @@ const (
 	WarnCopiedPassage      WarningCode = "copied_passage"
 	WarnUntrustedWording   WarningCode = "untrusted_wording"
 	WarnReadUntrusted      WarningCode = "read_untrusted"
+	WarnHiddenCharacters   WarningCode = "hidden_characters"
 )
 
 // Warning is something that the owner should know before deciding.
@@ -103,6 +104,15 @@ func (p *Proposal) Warn(related []Related) {
 	// A reply that was sent from here has been named already.
 	if later := p.Provenance.Later; later != nil && (!later.Answers || !slices.ContainsFunc(related, Related.sentReply)) {
 		p.Warnings = append(p.Warnings, later.warning())
+	}
+}
+
+// AddWarnings adds those of the warnings that the proposal does not have yet.
+func (p *Proposal) AddWarnings(warnings []Warning) {
+	for _, warning := range warnings {
+		if !slices.Contains(p.Warnings, warning) {
+			p.Warnings = append(p.Warnings, warning)
+		}
 	}
 }
 

@@ -8,9 +8,6 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// fewChores is how many of one kind a root has in the inbox, so that it cannot crowd out the others.
-const fewChores = 3
-
 // choreGroup is what one root and its descendants have waiting. A connection has no root.
 type choreGroup struct {
 	root   domain.Run
@@ -20,20 +17,20 @@ type choreGroup struct {
 // groupChores keeps to one root, if that is given.
 func (c *console) groupChores(ctx context.Context, chores []chore, only domain.RunID) (groups []choreGroup, err error) {
 	for _, chore := range chores {
-		var root domain.Run
-		if chore.RunID != "" {
-			chain, err := c.chain(ctx, chore.RunID)
-			if err != nil {
-				return nil, err
-			}
-			root = chain[0]
-		}
-		if only != "" && root.ID != only {
+		if only != "" && chore.RootID != only {
 			continue
 		}
-		at := slices.IndexFunc(groups, func(group choreGroup) bool { return group.root.ID == root.ID })
+		at := slices.IndexFunc(groups, func(group choreGroup) bool { return group.root.ID == chore.RootID })
 		if at < 0 {
-			at, groups = len(groups), append(groups, choreGroup{root: root})
+			var group choreGroup
+			if chore.RootID != "" {
+				chain, err := c.chain(ctx, chore.RootID)
+				if err != nil {
+					return nil, err
+				}
+				group.root = chain[0]
+			}
+			at, groups = len(groups), append(groups, group)
 		}
 		groups[at].chores = append(groups[at].chores, chore)
 	}
@@ -47,7 +44,7 @@ func (c *console) showGroup(ctx context.Context, group choreGroup, whole bool) {
 	seen, omitted := map[domain.InboxKind]int{}, 0
 	for i, chore := range group.chores {
 		matter, run := chore.Kind, chore.RunID
-		if seen[matter]++; seen[matter] > fewChores && !whole {
+		if seen[matter]++; seen[matter] > domain.InboxItemsPerKind && !whole {
 			omitted++
 			continue
 		}

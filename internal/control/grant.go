@@ -45,6 +45,24 @@ func (c *Control) PreviewGrant(ctx context.Context, caller domain.Caller, reques
 	return policy.PreviewGrant(grant, fields, past, runs)
 }
 
+// WouldCover reports whether a previewed grant would have covered one of the caller's proposals, however old.
+// If no grant at all could have, it also says why.
+func (c *Control) WouldCover(ctx context.Context, caller domain.Caller, grant domain.Grant, id domain.ProposalID) (covers bool, never string, err error) {
+	proposal, err := c.heldProposal(ctx, caller, "try a grant on", id)
+	if err != nil {
+		return false, "", err
+	}
+	if err := c.Store.RefreshWarnings(ctx, proposal); err != nil {
+		return false, "", err
+	}
+	run, err := c.Store.Run(ctx, proposal.RunID)
+	if err != nil {
+		return false, "", err
+	}
+	preview, err := policy.PreviewGrant(grant, nil, []domain.Proposal{*proposal}, map[domain.RunID]domain.Run{run.ID: *run})
+	return len(preview.Covered) > 0, proposal.Ungrantable(), err
+}
+
 // SuggestGrant returns a request for a grant that allows the like of a proposal.
 func (c *Control) SuggestGrant(ctx context.Context, caller domain.Caller, id domain.ProposalID) (domain.GrantRequest, error) {
 	proposal, err := c.heldProposal(ctx, caller, "allow the like of", id)

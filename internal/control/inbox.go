@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -18,29 +17,49 @@ func (c *Control) Inbox(ctx context.Context, caller domain.Caller, query domain.
 		return nil, err
 	}
 	items, err := c.Store.Inbox(ctx, caller.Person, query)
-	for i := 0; err == nil && i < len(items); i++ {
-		err = c.fill(ctx, caller, &items[i])
+	if err != nil {
+		return nil, err
 	}
-	return domain.GroupByRoot(items), err
+	warner := c.newWarner(caller)
+	for i := range items {
+		item := &items[i]
+		if err := c.loadEntry(ctx, caller, warner, &item.InboxEntry); err != nil {
+			return nil, err
+		}
+		if item.RunID == "" {
+			continue
+		}
+		if item.Chain, err = c.Chain(ctx, caller, item.RunID); err != nil {
+			return nil, err
+		}
+	}
+	return domain.GroupByRoot(items), nil
 }
 
 // InboxEntries lists all that waits for the caller, soonest expiry first.
 func (c *Control) InboxEntries(ctx context.Context, caller domain.Caller, request domain.PageRequest) (domain.Page[domain.InboxEntry], error) {
 	page, err := c.Store.InboxEntries(ctx, caller, request)
+	warner := c.newWarner(caller)
 	for i := 0; err == nil && i < len(page.Items); i++ {
-		switch entry := &page.Items[i]; entry.Kind {
-		case domain.InboxConnection:
-			entry.Connection = new(domain.Connection)
-			*entry.Connection, err = c.Mail.Connection(ctx, caller.Owner)
-		case domain.InboxQuestion:
-			entry.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(entry.ID))
-		case domain.InboxPause, domain.InboxDelay:
-			entry.Run, err = c.Run(ctx, caller, entry.RunID)
-		default:
-			entry.Proposal, err = c.Store.Proposal(ctx, caller, domain.ProposalID(entry.ID))
-		}
+		err = c.loadEntry(ctx, caller, warner, &page.Items[i])
 	}
 	return page, err
+}
+
+// loadEntry reads the record that an entry is about.
+func (c *Control) loadEntry(ctx context.Context, caller domain.Caller, warner *warner, entry *domain.InboxEntry) (err error) {
+	switch entry.Kind {
+	case domain.InboxConnection:
+		entry.Connection = new(domain.Connection)
+		*entry.Connection, err = c.Mail.Connection(ctx, caller.Owner)
+	case domain.InboxQuestion:
+		entry.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(entry.ID))
+	case domain.InboxPause, domain.InboxDelay:
+		entry.Run, err = c.Run(ctx, caller, entry.RunID)
+	default:
+		entry.Proposal, err = warner.proposal(ctx, domain.ProposalID(entry.ID))
+	}
+	return err
 }
 
 // Dismiss takes an approved action that was not carried out off the inbox.
@@ -48,21 +67,6 @@ func (c *Control) Dismiss(ctx context.Context, caller domain.Caller, id domain.P
 	return c.decide(ctx, caller, "dismiss", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		return tx.Dismiss(caller.ActorFor(proposal.Owner), proposal)
 	})
-}
-
-func (c *Control) fill(ctx context.Context, caller domain.Caller, item *domain.InboxItem) (err error) {
-	switch item.Kind {
-	case domain.InboxConnection:
-		return nil
-	case domain.InboxApproval, domain.InboxUnknown, domain.InboxNotDone, domain.InboxStranded:
-		item.Proposal, err = c.Store.Proposal(ctx, caller, domain.ProposalID(item.ID))
-	case domain.InboxQuestion:
-		item.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(item.ID))
-	}
-	if err == nil {
-		item.Chain, err = c.Chain(ctx, caller, item.RunID)
-	}
-	return err
 }
 
 // Chain returns the runs from a run's root down to the run itself.
@@ -96,7 +100,10 @@ func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver
 	defer stop()
 	for {
 		count, err := c.InboxCount(ctx, caller)
-		if err := cmp.Or(err, c.Store.Confirm(ctx, caller)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := c.Store.Confirm(ctx, caller); err != nil {
 			return err
 		}
 		if err := deliver(count); err != nil {

@@ -9,14 +9,19 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// Proposal returns a proposal.
+// Proposal returns a proposal. While it is pending, its warnings are all that the caller should know before deciding.
 func (c *Control) Proposal(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
-	return c.Store.Proposal(ctx, caller, id)
+	return c.newWarner(caller).proposal(ctx, id)
 }
 
 // Proposals lists proposals, oldest first.
 func (c *Control) Proposals(ctx context.Context, caller domain.Caller, filter domain.ProposalFilter, page domain.PageRequest) (domain.Page[domain.Proposal], error) {
-	return c.Store.Proposals(ctx, caller, filter, page)
+	found, err := c.Store.Proposals(ctx, caller, filter, page)
+	warner := c.newWarner(caller)
+	for i := 0; err == nil && i < len(found.Items); i++ {
+		err = warner.complete(ctx, &found.Items[i])
+	}
+	return found, err
 }
 
 // Approve says yes to the proposal with this digest, and gives the grant that comes with it, if any.
@@ -90,12 +95,17 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 	}); err != nil {
 		return nil, err
 	}
-	return c.Store.Proposal(ctx, caller, edited)
+	return c.Proposal(ctx, caller, edited)
 }
 
 // decide is the one way to a decision on a proposal, and it lets only a person through.
 func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID, decide func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
 	proposal, err := c.toDecide(ctx, caller, verb, id)
+	if err != nil {
+		return nil, err
+	}
+	// The text never changes and may be long, so it is searched before the run is locked.
+	aboutText, err := c.newWarner(caller).aboutText(ctx, proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +115,9 @@ func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string,
 		}
 		if err := tx.Tx.RefreshWarnings(ctx, proposal); err != nil {
 			return err
+		}
+		if proposal.Status == domain.ProposalPending {
+			proposal.AddWarnings(aboutText)
 		}
 		return decide(tx, proposal)
 	})

@@ -49,6 +49,16 @@ func Pieces(text string) iter.Seq2[string, bool] {
 	}
 }
 
+// HasHidden reports whether text holds a character that its reader would not see. Tabs and line breaks do not count.
+func HasHidden(text string) bool {
+	for piece, hidden := range Pieces(strings.ReplaceAll(text, "\r\n", "\n")) {
+		if hidden && piece != "\n" && piece != "\t" {
+			return true
+		}
+	}
+	return false
+}
+
 // Escaped spells out every character that a terminal would obey or would not draw.
 func Escaped(text string) string {
 	var shown strings.Builder

@@ -77,7 +77,7 @@ func (a *app) showBatch(r *request, decided *batchOutcome) error {
 			}
 		}
 		row := batchRow{approval: newApproval(r, &proposal, chains[proposal.RunID], known)}
-		row.warned = len(row.Warnings)+len(row.doubts()) > 0
+		row.warned = len(row.Warnings) > 0
 		among := func(field string) bool { return slices.Contains(r.PostForm[field], rowKey(&proposal)) }
 		row.ticked = decided == nil && (among("ticked") || batchVerb(r.text("verb")) == tickAll && among("shown") && !row.warned)
 		view.rows = append(view.rows, row)

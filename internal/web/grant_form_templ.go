@@ -409,7 +409,7 @@ func previewCard(r *request, form grantForm, preview grantPreview) templ.Compone
 			}
 		}
 		if form.with != nil {
-			templ_7745c5c3_Err = coverOfThis(*form.with, preview.coversThis).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = coverOfThis(preview.coversThis, preview.ungrantable).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -545,7 +545,7 @@ func previewCard(r *request, form grantForm, preview grantPreview) templ.Compone
 	})
 }
 
-func coverOfThis(view approval, covers bool) templ.Component {
+func coverOfThis(covers bool, why string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -567,7 +567,7 @@ func coverOfThis(view approval, covers bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if why := view.Ungrantable(); why != "" {
+		} else if why != "" {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 46, "<p class=\"notice heed\">It would not have covered this proposal: ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 )
 
 // shownCovered is how many past proposals a preview lists.
@@ -19,9 +18,11 @@ type grantPreview struct {
 	// request has every default filled in, so that saving it leaves nothing to be chosen anew.
 	request domain.GrantRequest
 	// listed puts those that the owner rejected first.
-	listed     []domain.Proposal
-	rejected   int
-	coversThis bool
+	listed   []domain.Proposal
+	rejected int
+	// coversThis and ungrantable are about the proposal with which the grant is given.
+	coversThis  bool
+	ungrantable string
 }
 
 // seal goes with the button that saves. It differs if the terms, the account or the tool's definition do.
@@ -68,11 +69,9 @@ func (a *app) previewGrant(r *request, form grantForm) (*grantPreview, error) {
 	request.GrantTerms = tried.Grant.GrantTerms
 	preview := &grantPreview{GrantPreview: tried, request: request}
 	if with := form.with; with != nil { // It may be older than those that were tried.
-		own, err := policy.PreviewGrant(tried.Grant, nil, []domain.Proposal{*with.Proposal}, map[domain.RunID]domain.Run{with.RunID: *with.run})
-		if err != nil {
+		if preview.coversThis, preview.ungrantable, err = a.control.WouldCover(r.Context(), r.caller, tried.Grant, with.ID); err != nil {
 			return nil, err
 		}
-		preview.coversThis = len(own.Covered) > 0
 	}
 	var rejected, others []domain.ProposalID
 	for _, past := range tried.Covered {

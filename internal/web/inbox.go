@@ -8,11 +8,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-const (
-	pageSize = 50
-	// fewItems is how many of one kind a root has in the inbox, so that it cannot crowd out the others.
-	fewItems = 3
-)
+const pageSize = 50
 
 // readiness is what a newcomer may still be missing.
 type readiness struct {
@@ -32,7 +28,7 @@ func (a *app) readiness(r *request) (readiness, error) {
 
 func (a *app) inboxPage(r *request) error {
 	// The one root too many tells that there are more.
-	query := domain.InboxQuery{Root: domain.RunID(r.URL.Query().Get("root")), Skip: r.position("skip"), Roots: pageSize + 1, Each: fewItems}
+	query := domain.InboxQuery{Root: domain.RunID(r.URL.Query().Get("root")), Skip: r.position("skip"), Roots: pageSize + 1, Each: domain.InboxItemsPerKind}
 	if query.Root != "" {
 		query.Each = domain.MaxBatch
 	}

@@ -389,7 +389,7 @@ func inboxRow(r *request, item domain.InboxItem, next string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case domain.InboxPause, domain.InboxDelay:
-			templ_7745c5c3_Err = runRow(r, item.Chain[len(item.Chain)-1]).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = runRow(r, *item.Run).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -39,7 +39,7 @@ const (
 func stuckCount(groups []domain.InboxGroup) (stuck int) {
 	for _, group := range groups {
 		for _, item := range group.Items {
-			if item.Kind == domain.InboxUnknown || (item.Kind == domain.InboxPause || item.Kind == domain.InboxDelay) && stuckRun(item.Chain[len(item.Chain)-1]) {
+			if item.Kind == domain.InboxUnknown || item.Run != nil && stuckRun(*item.Run) {
 				stuck++
 			}
 		}

@@ -63,7 +63,7 @@ func (a *app) runPage(r *request) error {
 		return err
 	}
 	page := domain.PageRequest{Limit: pageSize}
-	pending, pendingErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalPending}, domain.PageRequest{Limit: fewItems})
+	pending, pendingErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalPending}, domain.PageRequest{Limit: domain.InboxItemsPerKind})
 	unknown, unknownErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalUnknown}, page)
 	questions, questionsErr := a.control.Questions(ctx, r.caller, domain.QuestionFilter{RunID: id, Status: domain.QuestionPending}, page)
 	streamed, streamedErr := a.control.Streamed(ctx, r.caller, id)

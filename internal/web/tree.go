@@ -32,7 +32,7 @@ func (a *app) loadFamily(r *request, run domain.Run) (kin family, err error) {
 		}
 		kin.branches, kin.size = display.Outline(runs, run.ID, drawnRuns), len(runs)
 	}
-	groups, err := a.control.Inbox(r.Context(), r.caller, domain.InboxQuery{Root: run.RootID, Roots: 1, Each: fewItems})
+	groups, err := a.control.Inbox(r.Context(), r.caller, domain.InboxQuery{Root: run.RootID, Roots: 1, Each: domain.InboxItemsPerKind})
 	for _, group := range groups {
 		kin.waiting = group
 	}
