@@ -51,6 +51,9 @@ type Call struct {
 	Told CallStatus `json:"-"`
 	// Untold is set while the agent has yet to see the present status, or the script any.
 	Untold bool `json:"-"`
+	// Queue names the queue in which the call waits, if it does, and QueuedAt, in microseconds, orders it there before its number does.
+	Queue    string `json:"-"`
+	QueuedAt int64  `json:"-"`
 	// Journalled is what the script was told of an action.
 	Journalled json.RawMessage `json:"-"`
 	// Acted counts the actions that a script's calls have, or may have, carried out.

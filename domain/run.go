@@ -104,6 +104,8 @@ type Progress struct {
 	Events   int `json:"events"`
 	// Epoch is the time of the latest restore, in microseconds. It lifts Due's version above any that a workflow saw before.
 	Epoch int `json:"epoch,omitempty"`
+	// Queues has the length of each queue in which calls wait.
+	Queues map[string]int `json:"queues,omitempty"`
 	// Head is the hash of the last event.
 	Head Digest `json:"head"`
 	// Stopped is set while the agent's last turn made no call. Draft is the answer that it gave.

@@ -154,6 +154,7 @@ func (s *RunState) makeCalls(by domain.Actor, wanted []TurnCall, script domain.C
 // tellOutcomes answers every call of the last turn, then adds the outcomes of earlier ones.
 // Providers demand that order, and refuse a transcript with a call left unanswered.
 func (s *RunState) tellOutcomes() {
+	s.readUntold(agentListener)
 	for _, call := range s.Calls {
 		if call.Told == "" && call.ScriptID == "" {
 			s.tellCall(domain.MessageResult, call)

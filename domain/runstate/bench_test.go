@@ -3,6 +3,7 @@ package runstate_test
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -96,6 +97,7 @@ func (b *bench) change(command func(*runstate.RunState) error) error {
 	save(&b.grants, s.Grants, func(grant *domain.Grant) domain.GrantID { return grant.ID })
 	save(b.holds, s.Holds, func(hold *runstate.SendHold) domain.HoldName { return hold.Name })
 	save(&b.questions, s.Questions, func(question *domain.Question) domain.QuestionID { return question.ID })
+	b.requireQueuesHidNothing()
 	return nil
 }
 
@@ -119,22 +121,16 @@ func (b *bench) requireNothingOpenAtCompletion(events []domain.Event) {
 
 func (b *bench) load() *runstate.RunState {
 	s := &runstate.RunState{World: b.World, Random: b.random, Run: new(b.run)}
+	s.Run.Progress.Faults = maps.Clone(b.run.Progress.Faults)
 	for _, step := range b.steps {
 		if step.Open {
 			step.Attempts = slices.Clone(step.Attempts)
 			s.Steps = append(s.Steps, &step)
 		}
 	}
-	for _, call := range b.calls {
-		if !call.Status.Finished() || call.Status == domain.CallUnknown || call.Untold {
-			s.Calls = append(s.Calls, &call)
-		}
-	}
-	for _, proposal := range b.proposals {
-		if proposal.Status.Open() || proposal.Status == domain.ProposalUnknown {
-			s.Proposals = append(s.Proposals, detach(proposal))
-		}
-	}
+	s.ReadQueue = b.readQueue
+	calls, proposals, _ := b.readQueue("", 0, len(b.calls))
+	s.Add(calls, proposals)
 	for _, grant := range b.grants {
 		s.Grants = append(s.Grants, &grant)
 	}
@@ -147,6 +143,39 @@ func (b *bench) load() *runstate.RunState {
 		}
 	}
 	return s
+}
+
+func (b *bench) readQueue(queue string, skip, limit int) (calls []*domain.Call, proposals []*domain.Proposal, _ error) {
+	for _, call := range b.calls {
+		if call.Queue == queue && (!call.Status.Finished() || call.Status == domain.CallUnknown || call.Untold) {
+			calls = append(calls, &call)
+		}
+	}
+	slices.SortStableFunc(calls, func(a, b *domain.Call) int { return cmp.Compare(a.QueuedAt, b.QueuedAt) })
+	calls = calls[skip:min(skip+limit, len(calls))]
+	for _, call := range calls {
+		if proposal := b.proposal(call.ProposalID); proposal != nil && (proposal.Status.Open() || proposal.Status == domain.ProposalUnknown) {
+			proposals = append(proposals, detach(*proposal))
+		}
+	}
+	return calls, proposals, nil
+}
+
+// requireQueuesHidNothing reads the whole run, which must change nothing that reading only the heads of its queues had left.
+func (b *bench) requireQueuesHidNothing() {
+	lengths := map[string]int{}
+	for _, call := range b.calls {
+		if call.Queue != "" {
+			lengths[call.Queue]++
+		}
+	}
+	require.Equal(b.t, lengths, b.run.Progress.Queues)
+	if len(lengths) == 0 {
+		return
+	}
+	heads, whole := b.load(), b.load()
+	whole.ReadAll()
+	require.Equal(b.t, heads.Recompute(), whole.Recompute())
 }
 
 func detach(proposal domain.Proposal) *domain.Proposal {
@@ -188,12 +217,8 @@ func (b *bench) step(lease runstate.Lease) domain.Step { return b.steps[lease.St
 // changeProposal also loads a proposal that is no longer open, with its call.
 func (b *bench) changeProposal(id domain.ProposalID, command func(*runstate.RunState, *domain.Proposal) error) error {
 	return b.change(func(s *runstate.RunState) error {
-		if s.Proposal(id) == nil {
-			s.Proposals = append(s.Proposals, detach(*b.proposal(id)))
-		}
-		if call := *b.callOf(id); s.Call(call.ID) == nil {
-			s.Calls = append(s.Calls, &call)
-		}
+		s.Add([]*domain.Call{new(*b.callOf(id))}, []*domain.Proposal{detach(*b.proposal(id))})
+		s.Expire()
 		return command(s, s.Proposal(id))
 	})
 }

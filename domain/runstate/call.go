@@ -23,7 +23,7 @@ func (s *RunState) Submit(by domain.Actor, request domain.CallRequest, kind doma
 	if s.openCalls() >= MaxOpenCalls {
 		return nil, tooManyCalls()
 	}
-	if s.Run.Usage.Steps+count(s.Calls, awaitsStep) >= s.Run.Budget.Steps {
+	if s.Run.Usage.Steps+count(s.Calls, awaitsStep)+s.countUnread(domain.CallRunning) >= s.Run.Budget.Steps {
 		s.pause(domain.System, domain.PauseBudget)
 		return nil, s.budgetSpent()
 	}
@@ -33,7 +33,7 @@ func (s *RunState) Submit(by domain.Actor, request domain.CallRequest, kind doma
 func awaitsStep(c *domain.Call) bool { return c.Status == domain.CallRunning && c.Step == 0 }
 
 func (s *RunState) openCalls() int {
-	return count(s.Calls, func(call *domain.Call) bool { return !call.Status.Finished() })
+	return count(s.Calls, func(call *domain.Call) bool { return !call.Status.Finished() }) + s.countUnread(domain.CallRunning, domain.CallPending)
 }
 
 func tooManyCalls() *domain.Error {
@@ -134,14 +134,14 @@ func withActionCount(c *domain.Call, cause *domain.Error) *domain.Error {
 
 // driveScripts gives each suspended script a step once all its calls have outcomes. Until then it has none, and holds no worker.
 func (s *RunState) driveScripts() {
-	for _, script := range s.Calls {
+	for _, script := range slices.Clone(s.Calls) { // The journal may read more.
 		if script.Tool != domain.ToolRunScript || script.Status.Finished() || awaitsStep(script) || s.hasStep(func(step *domain.Step) bool { return step.CallID == script.ID }) {
 			continue
 		}
-		made := slices.DeleteFunc(slices.Clone(s.Calls), func(call *domain.Call) bool { return call.ScriptID != script.ID || !call.Untold })
+		made := s.untoldCallsOf(script)
 		switch {
 		case !slices.ContainsFunc(made, s.awaited):
-			s.journal(made)
+			s.journal(script)
 			s.setCall(script, domain.CallRunning, nil)
 			s.addStep(domain.Step{Kind: domain.StepScript, Tool: script.Tool, CallID: script.ID})
 		case slices.ContainsFunc(made, func(call *domain.Call) bool { return call.Status == domain.CallRunning }):
@@ -152,9 +152,14 @@ func (s *RunState) driveScripts() {
 	}
 }
 
+func (s *RunState) untoldCallsOf(script *domain.Call) []*domain.Call {
+	return slices.DeleteFunc(slices.Clone(s.Calls), func(call *domain.Call) bool { return call.ScriptID != script.ID || !call.Untold })
+}
+
 // journal fixes what a script is told. An action's outcome can still change, and a script that is run again must not see that.
-func (s *RunState) journal(made []*domain.Call) {
-	for _, call := range made {
+func (s *RunState) journal(script *domain.Call) {
+	s.readUntold(string(script.ID))
+	for _, call := range s.untoldCallsOf(script) {
 		call.Told, call.Untold = call.Status, false
 		if call.ProposalID != "" {
 			report, err := call.ForDriver()

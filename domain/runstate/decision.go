@@ -112,6 +112,7 @@ func (s *RunState) decide(by domain.Actor, proposal *domain.Proposal, outcome do
 }
 
 // VoidApprovalsBy voids what rests on the approval of a person who has since lost the role in which they gave it.
+// It looks only at the proposals that have been read, so ReadAll comes first unless one is meant.
 func (s *RunState) VoidApprovalsBy(by domain.Actor, person domain.Person) {
 	for _, proposal := range s.Proposals {
 		if proposal.Status.Unclaimed() && proposal.LosesApprovalOf(person) {

@@ -341,6 +341,7 @@ const carriedNotice = "The conversation above was an earlier run, which has ende
 
 // CarryContext begins the transcript with another run's, and answers the calls that that run never told the agent of.
 func (s *RunState) CarryContext(old *RunState, transcript []domain.Message) {
+	old.readUntold(agentListener)
 	for _, message := range transcript {
 		message.Step = 0
 		s.addMessage(message)

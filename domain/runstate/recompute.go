@@ -63,8 +63,12 @@ func (s *RunState) relaying(target domain.Target) bool {
 	})
 }
 
+func (s *RunState) roomForCalls() int {
+	return maxParallelCalls - count(s.Steps, func(step *domain.Step) bool { return step.Open && step.Kind.Drives() })
+}
+
 func (s *RunState) addCallSteps() {
-	room := maxParallelCalls - count(s.Steps, func(step *domain.Step) bool { return step.Open && step.Kind.Drives() })
+	room := s.roomForCalls()
 	for _, call := range s.Calls {
 		if !awaitsStep(call) || call.Tool == domain.ToolDelegate && !s.mayDelegate() {
 			continue
@@ -205,6 +209,13 @@ func (d *Due) wake(kind domain.TimerKind, at time.Time) {
 // Expire ends whatever the clock, a newer revision, a newer policy or the run's own end has ended.
 // It runs before every command, so nothing depends on a timer having fired in time.
 func (s *RunState) Expire() {
+	for s.expireRead(); s.readQueueHeads(); {
+		s.expireRead()
+	}
+}
+
+// expireRead is Expire for the records that have been read.
+func (s *RunState) expireRead() {
 	if !s.Run.Status.Ended() && !s.Now.Before(s.Run.Deadline) {
 		s.setStatus(domain.System, domain.RunExpired, "")
 	}
@@ -263,6 +274,7 @@ func (s *RunState) expireProposal(proposal *domain.Proposal) {
 }
 
 // VoidOutdated voids the unclaimed proposals of tools that are no longer as they were proposed.
+// It looks only at those that have been read, so ReadAll comes first unless one proposal is meant.
 func (s *RunState) VoidOutdated(outdated func(domain.ToolName, domain.Digest) bool) {
 	for _, proposal := range s.Proposals {
 		if proposal.Status.Unclaimed() && outdated(proposal.Tool, proposal.Definition) {

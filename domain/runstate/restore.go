@@ -21,6 +21,7 @@ type RestoreGap struct {
 // so it pauses, no approval stands, and each open action is looked for. It comes after Lapse, which
 // may have ended a proposal that was sent in time.
 func (s *RunState) Restore() {
+	s.ReadAll()
 	s.Run.Progress.Epoch = int(s.Now.UnixMicro())
 	s.pause(domain.Operator, domain.PauseRestored)
 	for _, proposal := range s.Proposals {

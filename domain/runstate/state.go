@@ -28,13 +28,14 @@ type World struct {
 	Escalations int
 }
 
-// RunState is a run with its open records, as read under the run's lock. Every change to a run
-// is a method here that also records its event, and the store commits both or neither.
+// RunState is a run with its open records, as read under the run's lock. Every change to a run is a method here that also
+// records its event, and the store commits both or neither. One change is Expire, then any commands, Recompute and ChainEvents.
 //
-// One change is: Lapse, any commands, Settle.
+// Calls and Proposals hold all that a step is working on, but only the first of those that merely wait; see QueueReader.
 type RunState struct {
 	World
-	Random domain.Random
+	Random    domain.Random
+	ReadQueue QueueReader
 
 	Run       *domain.Run
 	Steps     []*domain.Step
@@ -53,9 +54,11 @@ type RunState struct {
 	// Charges are the additions and corrections to the owner's spending.
 	Charges []Charge
 	entries []entry
+	// queueHeads are the calls that have been read from the front of each queue.
+	queueHeads map[string][]*domain.Call
 	// charged is what has been spent since the last event. The next one carries it, so the ledger adds up to the run's usage.
 	charged domain.Amount
-	// broken is set when a rule has been bypassed. Such a state cannot be sealed, so it is never committed.
+	// broken is set when a rule has been bypassed, or a queue could not be read. Such a state is never committed.
 	broken error
 }
 
@@ -182,6 +185,7 @@ func (s *RunState) ChainEvents() ([]domain.Event, error) {
 	if s.broken != nil {
 		return nil, s.broken
 	}
+	s.saveQueues()
 	s.keepErased()
 	progress := &s.Run.Progress
 	events := make([]domain.Event, len(s.entries))

@@ -47,7 +47,7 @@ func TestEditKeepsFlagsAndVouchesOnlyForWhatItAdds(t *testing.T) {
 	draft := storetest.Must(r.Broker.Redraft(t.Context(), r.Run(), old, json.RawMessage(arguments)))(t)
 	var edited domain.ProposalID
 	r.Change(func(tx *store.RunTx) (err error) {
-		edited, err = tx.Edit(r.Caller.Actor(), tx.Proposal(old.ID), storetest.Must(r.Broker.Assure(t.Context(), tx, draft))(t))
+		edited, err = tx.Edit(r.Caller.Actor(), r.Load(tx, old.ID), storetest.Must(r.Broker.Assure(t.Context(), tx, draft))(t))
 		return err
 	})
 	want := []string{"thread the message being answered", "untrusted the body of message m1", "owner the owner's edit"}
@@ -64,7 +64,7 @@ func TestAnswersAndRejectionsAreTheOwnersWords(t *testing.T) {
 	asked := r.Use(domain.ToolAskOwner, `{"question": "Who else?"}`)
 	r.Change(func(tx *store.RunTx) error {
 		require.NoError(t, tx.Answer(r.Caller.Actor(), tx.Question(asked.QuestionID), domain.AnswerRequest{Answer: "bo@example.org"}))
-		return tx.Reject(r.Caller.Actor(), tx.Proposal(rejected), domain.RejectRequest{Reason: "Not ada@example.org, but cy@example.org."})
+		return tx.Reject(r.Caller.Actor(), r.Load(tx, rejected), domain.RejectRequest{Reason: "Not ada@example.org, but cy@example.org."})
 	})
 	assert.Equal(t, []string{"nowhere ", "owner the owner's answer to a question", "owner the owner's reason for a rejection"},
 		accounts(r.Proposal(r.Draft(`, "cc": ["bo@example.org", "cy@example.org"]`))))

@@ -119,6 +119,7 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 		return err
 	}
 	return c.follow(ctx, touched, workflows.SignalApproval, func(tx *store.RunTx) error {
+		tx.ReadAll()
 		tx.VoidApprovalsBy(by, person)
 		return nil
 	})

@@ -33,7 +33,7 @@ func (r *rig) restore(t *testing.T) {
 
 func (r *rig) approve(t *testing.T, id domain.ProposalID, despite bool) error {
 	_, err := r.Store.UpdateRun(t.Context(), r.RunID, func(tx *store.RunTx) error {
-		return tx.Approve(r.Caller.Actor(), tx.Proposal(id), domain.ApproveRequest{Digest: tx.Proposal(id).Digest, DespiteRestore: despite})
+		return tx.Approve(r.Caller.Actor(), r.Load(tx, id), domain.ApproveRequest{Digest: r.Load(tx, id).Digest, DespiteRestore: despite})
 	})
 	return err
 }
@@ -41,7 +41,7 @@ func (r *rig) approve(t *testing.T, id domain.ProposalID, despite bool) error {
 func (r *rig) edit(t *testing.T, id domain.ProposalID) (edit domain.ProposalID, err error) {
 	draft := storetest.Must(r.Broker.Redraft(t.Context(), r.Run(), r.Proposal(id), []byte(`{"to": ["ada@example.org"], "subject": "Invoice", "body": "Paid."}`)))(t)
 	_, err = r.Store.UpdateRun(t.Context(), r.RunID, func(tx *store.RunTx) (err error) {
-		edit, err = tx.Edit(r.Caller.Actor(), tx.Proposal(id), storetest.Must(r.Broker.Assure(t.Context(), tx, draft))(t))
+		edit, err = tx.Edit(r.Caller.Actor(), r.Load(tx, id), storetest.Must(r.Broker.Assure(t.Context(), tx, draft))(t))
 		return err
 	})
 	return edit, err

@@ -66,7 +66,7 @@ func TestWhatCannotBeAuditedDoesNotHappen(t *testing.T) {
 		}))
 		assert.Len(t, storetest.Must(f.Store.People(ctx, f.Caller.Owner.TenantID, domain.PageRequest{}))(t).Items, 1)
 		_, err := f.Store.UpdateRun(ctx, f.RunID, func(tx *store.RunTx) error {
-			return tx.Reject(f.Caller.Actor(), tx.Proposal(id), domain.RejectRequest{})
+			return tx.Reject(f.Caller.Actor(), f.Load(tx, id), domain.RejectRequest{})
 		})
 		require.Error(t, err)
 		assert.Equal(t, domain.ProposalPending, f.Proposal(id).Status)

@@ -20,6 +20,7 @@ var calls = table[domain.Call]{name: "calls", noun: "call", key: 1, columns: fun
 		fixed("key_hash", &c.KeyHash), fixed("fingerprint", &c.Fingerprint), mutable("claimable", &c.Claimable),
 		mutable("memories", asJSON(&c.Memories)),
 		mutable("edited", &c.Edited), mutable("edited_to", asJSON(&c.EditedTo)), mutable("told", &c.Told), mutable("untold", &c.Untold),
+		mutable("queue", &c.Queue), mutable("queued_at", &c.QueuedAt),
 	}
 }}
 

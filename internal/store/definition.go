@@ -39,6 +39,7 @@ func (s *Store) VoidOutdated(ctx context.Context, outdated func(domain.ToolName,
 	for i := 0; err == nil && i < len(used); i++ {
 		_, err = s.UpdateRun(ctx, used[i].run, func(run *RunTx) error {
 			run.NeedsWake()
+			run.ReadAll()
 			run.VoidOutdated(outdated)
 			return nil
 		})

@@ -102,7 +102,7 @@ func (r *RunTx) Recheck(ctx context.Context, proposal *domain.Proposal) error {
 	return r.Tx.warn(ctx, proposal)
 }
 
-// loadGrants reads the grants behind the run's open proposals, and those of a tool if one is named.
+// loadGrants reads anew the grants behind the proposals that have been read, and those of a tool if one is named.
 func (r *RunTx) loadGrants(ctx context.Context, tool domain.ToolName) (err error) {
 	args := arguments{r.Run.Owner.PersonID}
 	var wanted []string
@@ -118,6 +118,18 @@ func (r *RunTx) loadGrants(ctx context.Context, tool domain.ToolName) (err error
 		r.Grants, err = r.grants.load(ctx, r.Tx.Queries, "WHERE owner_id = $1 AND ("+strings.Join(wanted, " OR ")+") ORDER BY expires_at, id", args...)
 	}
 	return err
+}
+
+// loadGrantsOf reads those grants behind the proposals that have not been read yet.
+func (r *RunTx) loadGrantsOf(ctx context.Context, proposed ...*domain.Proposal) error {
+	for _, proposal := range proposed {
+		if id := proposal.GrantID; id != "" && !slices.ContainsFunc(r.Grants, func(grant *domain.Grant) bool { return grant.ID == id }) {
+			if err := r.Tx.send(ctx, r.grants.loading(&r.Grants, "WHERE owner_id = $1 AND id = $2", r.Run.Owner.PersonID, id)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // PastProposals returns the latest of an owner's proposals of a tool, newest first, with their runs.

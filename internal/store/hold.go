@@ -21,7 +21,7 @@ var behindItsHold = `hold <> '' AND NOT EXISTS (SELECT 1 FROM holds WHERE holds.
 
 // readingHolds reads the owner's holds, and keeps a copy by which saveHolds tells what changed.
 func (r *RunTx) readingHolds(owner domain.Owner) statement {
-	r.Holds, r.holdsRead = nil, nil
+	r.Holds, r.holdsRead, r.holdsLoaded = nil, nil, true
 	return holds.selecting(func(hold *runstate.SendHold) error {
 		r.Holds, r.holdsRead = append(r.Holds, hold), append(r.holdsRead, *hold)
 		return nil

@@ -36,7 +36,7 @@ func TestLateReceiptReachesAProposalThatWasClosed(t *testing.T) {
 		work := f.Claim()
 		f.Change(func(tx *store.RunTx) error {
 			tx.Acquire(work.Lease.Step)
-			return tx.Settle(f.Caller.Actor(), tx.Proposal(id), domain.SettleRequest{Outcome: domain.ProposalFailed})
+			return tx.Settle(f.Caller.Actor(), f.Load(tx, id), domain.SettleRequest{Outcome: domain.ProposalFailed})
 		})
 		f.Cancel()
 		f.Report(work, nil)

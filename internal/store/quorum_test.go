@@ -43,7 +43,7 @@ func TestSQLAgreesWithTheDomainOnWhomAProposalAwaits(t *testing.T) {
 				id := run.ProposeTo(quorum)
 				for awaited := agree(run, id); len(awaited) > 0; awaited = agree(run, id) {
 					run.Change(func(tx *store.RunTx) error {
-						return tx.Approve(awaited[0].ActorFor(owner.Owner), tx.Proposal(id), domain.ApproveRequest{Digest: tx.Proposal(id).Digest})
+						return tx.Approve(awaited[0].ActorFor(owner.Owner), f.Load(tx, id), domain.ApproveRequest{Digest: f.Load(tx, id).Digest})
 					})
 				}
 				assert.Equal(t, domain.ProposalApproved, run.Proposal(id).Status, "%s", quorum)

@@ -70,16 +70,6 @@ func (r *Restored) count(run *runstate.RunState) {
 	}
 }
 
-// loadSought reads the proposals that have ended while they are still looked for after a restore.
-func (r *RunTx) loadSought(ctx context.Context) (err error) {
-	for _, step := range r.Steps {
-		if err == nil && step.Kind == domain.StepReconcile {
-			_, err = r.LoadProposal(ctx, step.ProposalID)
-		}
-	}
-	return err
-}
-
 // RestoreGap says what the latest restore means for the run. A child and a follow-up go on with the work of an earlier run.
 func (r *RunTx) RestoreGap(ctx context.Context) (gap runstate.RestoreGap, err error) {
 	q := r.Tx.Queries

@@ -65,7 +65,7 @@ func TestRestoreWithdrawsEachYesOfAQuorum(t *testing.T) {
 
 		restore(t, f)
 		f.Change(func(tx *store.RunTx) error {
-			return tx.Approve(second, tx.Proposal(id), domain.ApproveRequest{Digest: tx.Proposal(id).Digest, DespiteRestore: true})
+			return tx.Approve(second, f.Load(tx, id), domain.ApproveRequest{Digest: f.Load(tx, id).Digest, DespiteRestore: true})
 		})
 		assert.Equal(t, domain.ProposalPending, f.Proposal(id).Status)
 		assert.Equal(t, 2, storetest.Must(f.Store.InboxCount(t.Context(), f.Caller.Person))(t), "the pause, and the owner's yes once more")

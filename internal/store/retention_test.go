@@ -60,7 +60,7 @@ func TestErasureWaitsForAnUnknownOutcome(t *testing.T) {
 		refused("settle proposal " + string(id))
 
 		f.Change(func(tx *store.RunTx) error {
-			return tx.Settle(f.Caller.Actor(), tx.Proposal(id), domain.SettleRequest{Outcome: domain.ProposalFailed})
+			return tx.Settle(f.Caller.Actor(), f.Load(tx, id), domain.SettleRequest{Outcome: domain.ProposalFailed})
 		})
 		assert.Equal(t, []domain.RunID{f.RunID}, storetest.Must(f.Store.RunsToErase(ctx, 10))(t))
 		require.NoError(t, f.Store.EraseExpired(ctx, f.RunID))

@@ -23,8 +23,8 @@ type RunTx struct {
 	questions tracked[domain.Question]
 	grants    tracked[domain.Grant]
 
-	holdsRead   []runstate.SendHold
-	holdsLocked bool
+	holdsRead                []runstate.SendHold
+	holdsLoaded, holdsLocked bool
 
 	due    runstate.Due
 	sealed []domain.Event
@@ -38,36 +38,66 @@ func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 	}
 	run, q := tx.newRunTx(), tx.Queries
 	var found []*runRow
+	var unqueued []*domain.Call
+	const notQueued = "WHERE run_id = $1 AND " + openCall + " AND queue = ''"
 	if err := q.send(ctx, append(tx.lockingTree(id),
 		run.rows.loading(&found, "WHERE id = $1", id),
 		run.readingWorld("SELECT work_item_id, owner_id FROM runs WHERE id = $1", id),
 		run.steps.loading(&run.Steps, "WHERE run_id = $1 AND is_open ORDER BY number", id),
-		run.calls.loading(&run.Calls, "WHERE run_id = $1 AND "+openCall+" ORDER BY number", id))...); err != nil {
+		run.calls.loading(&unqueued, notQueued, id))...); err != nil {
 		return nil, err
 	}
 	if len(found) == 0 {
 		return nil, domain.NotFound(runs.noun)
 	}
-	// An open proposal or question always has an open call.
-	var rest []statement
-	if slices.ContainsFunc(run.Calls, func(call *domain.Call) bool { return call.ProposalID != "" }) {
-		rest = append(rest, run.proposals.loading(&run.Proposals, "WHERE run_id = $1 AND "+openProposal+" ORDER BY created_at, id", id),
-			run.readingHolds(found[0].Owner))
-	}
-	if slices.ContainsFunc(run.Calls, func(call *domain.Call) bool { return call.QuestionID != "" }) {
-		rest = append(rest, run.questions.loading(&run.Questions, "WHERE run_id = $1 AND status = 'pending' ORDER BY created_at, id", id))
-	}
-	if err := cmp.Or(q.send(ctx, rest...), run.adopt(found[0])); err != nil {
+	if err := run.adopt(found[0]); err != nil {
 		return nil, err
 	}
-	if err := run.loadSought(ctx); err != nil {
+	proposed, err := run.loadProposalsOf(ctx, unqueued, notQueued, id)
+	if err != nil {
 		return nil, err
 	}
-	if err := run.loadGrants(ctx, ""); err != nil {
-		return nil, err
+	run.Add(unqueued, proposed)
+	if slices.ContainsFunc(unqueued, func(call *domain.Call) bool { return call.QuestionID != "" }) {
+		if run.Questions, err = run.questions.load(ctx, q, "WHERE run_id = $1 AND status = 'pending' ORDER BY created_at, id", id); err != nil {
+			return nil, err
+		}
+	}
+	// A proposal that has ended can still be searched for after a restore.
+	for _, step := range run.Steps {
+		if step.Kind == domain.StepReconcile {
+			if err := run.loadProposal(ctx, step.ProposalID); err != nil {
+				return nil, err
+			}
+		}
+	}
+	run.ReadQueue = func(queue string, skip, limit int) ([]*domain.Call, []*domain.Proposal, error) {
+		const part = "WHERE run_id = $1 AND " + openCall + " AND queue = $2 ORDER BY queued_at, number LIMIT $3 OFFSET $4"
+		queued, err := run.calls.load(ctx, q, part, id, queue, limit, skip)
+		if err != nil {
+			return nil, nil, err
+		}
+		proposed, err := run.loadProposalsOf(ctx, queued, part, id, queue, limit, skip)
+		return queued, proposed, err
 	}
 	run.Expire()
 	return run, nil
+}
+
+// loadProposalsOf reads the open proposals of the calls that these clauses have selected, and what the rules need beside them.
+func (r *RunTx) loadProposalsOf(ctx context.Context, selected []*domain.Call, clauses string, args ...any) (proposed []*domain.Proposal, err error) {
+	if !slices.ContainsFunc(selected, func(call *domain.Call) bool { return call.ProposalID != "" }) {
+		return nil, nil
+	}
+	// IS TRUE keeps the planner off the indexes of open proposals, which would have it read them all.
+	reads := []statement{r.proposals.loading(&proposed, "WHERE id IN (SELECT proposal_id FROM calls "+clauses+") AND ("+openProposal+") IS TRUE", args...)}
+	if !r.holdsLoaded {
+		reads = append(reads, r.readingHolds(r.Run.Owner))
+	}
+	if err := r.Tx.send(ctx, reads...); err != nil {
+		return nil, err
+	}
+	return proposed, r.loadGrantsOf(ctx, proposed...)
 }
 
 // AddRun gives a new run its id. Its Work Item, or its parent, must be locked.
@@ -114,16 +144,30 @@ func (r *RunTx) adopt(row *runRow) error {
 	return nil
 }
 
-// LoadProposal returns one of the run's proposals, reading it and its call if they are no longer open.
+// LoadProposal returns one of the run's proposals, reading it and its call if they wait in a queue or are no longer open.
 func (r *RunTx) LoadProposal(ctx context.Context, id domain.ProposalID) (*domain.Proposal, error) {
-	if proposal := r.Proposal(id); proposal != nil {
-		return proposal, nil
+	if err := r.loadProposal(ctx, id); err != nil {
+		return nil, err
 	}
-	proposal, err := r.proposals.loadOne(ctx, r.Tx.Queries, r.Run.ID, string(id), &r.Proposals)
-	if err == nil && r.Call(proposal.CallID) == nil {
-		_, err = r.calls.loadOne(ctx, r.Tx.Queries, r.Run.ID, string(proposal.CallID), &r.Calls)
+	r.Expire()
+	return r.Proposal(id), nil
+}
+
+func (r *RunTx) loadProposal(ctx context.Context, id domain.ProposalID) error {
+	if r.Proposal(id) != nil {
+		return nil
 	}
-	return proposal, err
+	var proposed []*domain.Proposal
+	var made []*domain.Call
+	if err := r.Tx.send(ctx, r.proposals.loading(&proposed, "WHERE run_id = $1 AND id = $2", r.Run.ID, id),
+		r.calls.loading(&made, "WHERE id = (SELECT call_id FROM proposals WHERE run_id = $1 AND id = $2)", r.Run.ID, id)); err != nil {
+		return err
+	}
+	if len(proposed) == 0 {
+		return domain.NotFound(proposals.noun)
+	}
+	r.Add(made, proposed)
+	return r.loadGrantsOf(ctx, proposed...)
 }
 
 // LoadQuestion returns one of the run's questions, reading it if it is no longer pending.

@@ -49,7 +49,7 @@ func TestConcurrentApprovalsAndClaimsEachCountOnce(t *testing.T) {
 		}
 		together(t, func() error {
 			return change(func(tx *store.RunTx) error {
-				return tx.Approve(f.Caller.Actor(), tx.Proposal(proposal.ID), domain.ApproveRequest{Digest: proposal.Digest})
+				return tx.Approve(f.Caller.Actor(), f.Load(tx, proposal.ID), domain.ApproveRequest{Digest: proposal.Digest})
 			})
 		})
 		work := f.Acquire(domain.StepRelay)

@@ -50,7 +50,7 @@ var classes = map[Class]map[string]string{
 		"steps":            "delay hold",
 		"holds":            "name asked_for",
 		"revisions":        "author erased_by",
-		"calls":            "question_id child_id script_id told",
+		"calls":            "question_id child_id script_id told queue",
 		"proposals":        "doubt definition digest replaces grant_id undo_run_id again_run_id replaced_by approvals awaits",
 		"questions":        "chain answered_by",
 		"events":           "header hash",

@@ -98,10 +98,15 @@ func (f *Fixture) ProposeTo(quorum domain.Quorum) domain.ProposalID {
 	return f.Call(call).ProposalID
 }
 
+// Load returns one of a locked run's proposals, wherever it waits.
+func (f *Fixture) Load(tx *store.RunTx, id domain.ProposalID) *domain.Proposal {
+	return Must(tx.LoadProposal(f.t.Context(), id))(f.t)
+}
+
 // Approve gives the owner's yes.
 func (f *Fixture) Approve(id domain.ProposalID) domain.ProposalID {
 	f.Change(func(tx *store.RunTx) error {
-		return tx.Approve(f.Caller.Actor(), tx.Proposal(id), domain.ApproveRequest{Digest: tx.Proposal(id).Digest})
+		return tx.Approve(f.Caller.Actor(), f.Load(tx, id), domain.ApproveRequest{Digest: f.Load(tx, id).Digest})
 	})
 	return id
 }
@@ -109,7 +114,7 @@ func (f *Fixture) Approve(id domain.ProposalID) domain.ProposalID {
 // Reject gives the owner's no.
 func (f *Fixture) Reject(id domain.ProposalID) {
 	f.Change(func(tx *store.RunTx) error {
-		return tx.Reject(f.Caller.Actor(), tx.Proposal(id), domain.RejectRequest{Reason: "too curt"})
+		return tx.Reject(f.Caller.Actor(), f.Load(tx, id), domain.RejectRequest{Reason: "too curt"})
 	})
 }
 
