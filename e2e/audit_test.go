@@ -133,8 +133,8 @@ func TestAudit(t *testing.T) {
 		for query, field := range map[string]string{"from=1/2/2026": "from", "zone=Nowhere": "zone", "approver=anne": "approver", "tool=mail-send": "tool", "kind=yes": "kind"} {
 			for _, route := range []string{"GET /v1/audit?", "GET /v1/audit/archive?"} {
 				got := s.raw(s.token, route+query, "")
-				assert.Equal(t, http.StatusUnprocessableEntity, got.status, query)
-				assert.Contains(t, got.body, `"field":"`+field, query)
+				assert.Equal(t, http.StatusUnprocessableEntity, got.Status, query)
+				assert.Contains(t, got.Body, `"field":"`+field, query)
 			}
 		}
 

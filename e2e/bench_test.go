@@ -140,7 +140,7 @@ func (s *site) timeInbox() time.Duration {
 	session := s.session(s.token)
 	return median(21, func() time.Duration {
 		began := time.Now()
-		require.Contains(s.t, s.visit("GET /", nil, session).body, "/proposals/")
+		require.Contains(s.t, s.visit("GET /", nil, session).Body, "/proposals/")
 		return time.Since(began)
 	})
 }
@@ -157,4 +157,14 @@ func (p *process) cpuTime() time.Duration {
 
 func (p *process) mebibytes(field string) float64 {
 	return must(strconv.ParseFloat(regexp.MustCompile(field + `:\s*(\d+) kB`).FindStringSubmatch(p.proc("status"))[1], 64))(p.t) / 1024
+}
+
+func BenchmarkRunPage(b *testing.B) {
+	s := newSite(b, setup{})
+	route, session := "GET /runs/"+string(s.user().LongRun(1000).ID), s.session(s.token)
+	var size int
+	for b.Loop() {
+		size = len(s.visit(route, nil, session).Body)
+	}
+	b.ReportMetric(float64(size), "bytes")
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
@@ -126,4 +127,14 @@ func TestCLIShowsHostileTextHarmlessly(t *testing.T) {
 	all := shown + follow.text() + s.cli("inbox").ends(0) + s.cli("show", string(run.ID)).ends(0) + s.cli("show", proposal, "--json").ends(0) +
 		s.cli("evidence", string(run.ID)).ends(0) + s.cli("approve", proposal, "--yes").ends(1)
 	require.NotRegexp(t, "[\x1b\r\x7f\u009b\u202e]", all)
+}
+
+func TestCLIWaitsOutARateLimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{config: "rate_limit: {requests_per_minute: 20}\n"})
+	assert.Equal(t, 1, printed[domain.IssuedToken](s.cli("token", "create", "bot", "--requests-per-minute", "1", "--json")).RequestsPerMinute)
+	for tries := 0; s.raw(s.token, "GET /v1/tools", "").Problem.Code != domain.CodeRateLimited; tries++ {
+		require.Less(t, tries, 100, "the config's limit was never reached")
+	}
+	assert.Contains(t, s.cli("token", "list").ends(0), "bot")
 }

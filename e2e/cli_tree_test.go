@@ -91,6 +91,6 @@ func TestATableSaysHowToVouchForASheet(t *testing.T) {
 		s.script(run, mailMerge)
 		follow.expect("(?s)Proposed.*Proposed")
 		assert.Equal(t, !own, strings.Contains(s.cli("review", string(run.ID)).enter("s").ends(0), "--own"))
-		assert.Equal(t, !own, strings.Contains(s.visit("GET /runs/"+string(run.ID)+"/review", nil, session).body, "I wrote these files"))
+		assert.Equal(t, !own, strings.Contains(s.visit("GET /runs/"+string(run.ID)+"/review", nil, session).Body, "I wrote these files"))
 	}
 }

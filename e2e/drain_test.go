@@ -23,7 +23,7 @@ func TestShutdownDrains(t *testing.T) {
 	lingering.start()
 
 	lingering.server.signal(syscall.SIGTERM)
-	require.Eventually(t, func() bool { return lingering.raw("", "GET /readyz", "").status == http.StatusServiceUnavailable }, patience, 20*time.Millisecond)
+	require.Eventually(t, func() bool { return lingering.raw("", "GET /readyz", "").Status == http.StatusServiceUnavailable }, patience, 20*time.Millisecond)
 	run := lingering.external()
 
 	// In flight on the server that leaves: a send, a long wait, a request that is held up at Gmail, and a stream.

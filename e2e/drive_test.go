@@ -1,29 +1,16 @@
 package e2e
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
-
-// letter returns a received mail.
-func letter(name, subject, body string) []byte {
-	return fmt.Appendf(nil, "From: %[1]s <%[1]s@example.org>\r\nTo: owner@example.org\r\nSubject: %s\r\nMessage-ID: <%[1]s@example.org>\r\n"+
-		"Date: Mon, 07 Dec 2026 09:00:00 +0000\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n%[3]s\r\n", name, subject, body)
-}
-
-// note returns a mail to send that passes Assurance.
-func note(subject string) domain.Mail {
-	return domain.Mail{To: []string{"ada@example.org"}, Subject: subject, Body: "Thank you, that works for me."}
-}
 
 // receive puts a mail in the local mailbox under this id.
 func (s *site) receive(id string, raw []byte) {
@@ -46,128 +33,133 @@ func (s *site) sent() (mails [][]byte) {
 	return mails
 }
 
-func (s *site) workItem(documents ...domain.DocumentUpload) domain.WorkItem {
-	s.t.Helper()
-	return must(s.api.CreateWorkItem(s.t.Context(), domain.WorkItemRequest{Title: "Invoice", Instructions: "Reply to the invoice question from ada@example.org.", Documents: documents}))(s.t)
+// user is the holder of the site's token. The functions below are short ways to take their steps.
+func (s *site) user() *usertest.User {
+	return &usertest.User{T: s.t, URL: s.url, Token: s.token, API: s.api}
 }
 
-// begin starts a run, on a new Work Item unless the request names one.
+var letter, note, edit, grantFor = usertest.Letter, usertest.Note, usertest.Edit, usertest.GrantFor
+
+func use[Arguments any](tool domain.ToolName, arguments Arguments) domain.CallRequest {
+	return usertest.Use(tool, arguments)
+}
+
+func refusal[T any](value T, err error) domain.Code { return usertest.Refusal(value, err) }
+
+func (s *site) raw(token, route, body string) usertest.Reply { return s.user().Raw(token, route, body) }
+
+func (s *site) visit(route string, form url.Values, header fields) usertest.Reply {
+	return s.user().Visit(route, form, header)
+}
+
+func (s *site) session(secret string) fields { return s.user().Session(secret) }
+
+func (s *site) workItem(documents ...domain.DocumentUpload) domain.WorkItem {
+	s.t.Helper()
+	return s.user().WorkItem(documents...)
+}
+
 func (s *site) begin(request domain.RunRequest) domain.Run {
 	s.t.Helper()
-	if request.WorkItemID == "" {
-		request.WorkItemID = s.workItem().ID
-	}
-	return must(s.api.StartRun(s.t.Context(), request))(s.t)
+	return s.user().Begin(request)
 }
 
 func (s *site) external() domain.Run {
-	return s.begin(domain.RunRequest{Driver: domain.DriverExternal})
-}
-func (s *site) agent() domain.Run { return s.begin(domain.RunRequest{Driver: domain.DriverAgent}) }
-
-func use[Arguments any](tool domain.ToolName, arguments Arguments) domain.CallRequest {
-	raw, err := json.Marshal(arguments)
-	if err != nil {
-		panic(err)
-	}
-	return domain.CallRequest{Tool: tool, Arguments: raw}
+	s.t.Helper()
+	return s.user().External()
 }
 
-// submit makes a call and waits until it has been served.
+func (s *site) agent() domain.Run {
+	s.t.Helper()
+	return s.user().Agent()
+}
+
 func (s *site) submit(run domain.Run, request domain.CallRequest) domain.Call {
 	s.t.Helper()
-	call := must(s.api.SubmitCall(s.t.Context(), run.ID, request))(s.t)
-	s.until(run.ID, func() bool {
-		call = must(s.api.GetCall(s.t.Context(), run.ID, call.ID, 0))(s.t)
-		return call.Status != domain.CallRunning
-	})
-	return call
+	return s.user().Submit(run, request)
 }
 
 func (s *site) propose(run domain.Run, mail domain.Mail) domain.Proposal {
 	s.t.Helper()
-	call := s.submit(run, use(domain.ToolMailSend, mail))
-	require.Equal(s.t, domain.CallPending, call.Status, call.Error)
-	return s.proposal(call.ProposalID)
+	return s.user().Propose(run, mail)
 }
 
 func (s *site) proposal(id domain.ProposalID) domain.Proposal {
 	s.t.Helper()
-	return must(s.api.GetProposal(s.t.Context(), id))(s.t)
+	return s.user().Proposal(id)
 }
 
 func (s *site) pending(run domain.Run) []domain.Proposal {
 	s.t.Helper()
-	return must(s.api.ListProposals(s.t.Context(), domain.ProposalFilter{RunID: run.ID, Status: domain.ProposalPending}).All())(s.t)
+	return s.user().Pending(run)
 }
 
 func (s *site) approve(proposal domain.Proposal) {
 	s.t.Helper()
-	must(s.api.ApproveProposal(s.t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest}))(s.t)
+	s.user().Approve(proposal)
 }
 
-// until waits, on the run's event stream, for a condition to hold.
 func (s *site) until(run domain.RunID, holds func() bool) {
 	s.t.Helper()
-	ctx, stop := context.WithTimeout(s.t.Context(), patience)
-	defer stop()
-	seen := len(s.events(run))
-	if holds() {
-		return
-	}
-	for _, err := range s.api.FollowRun(ctx, run, seen) {
-		if err == nil && holds() {
-			return
-		}
-	}
-	for _, event := range s.events(run) {
-		s.t.Logf("%s %+v %.300s", event.Type, event.Data, event.Content)
-	}
-	s.t.Fatal("the run never came to what the test waited for")
+	s.user().Until(run, holds)
 }
 
-// await waits for a run to have this status and reason.
 func (s *site) await(run domain.Run, status domain.RunStatus, reason domain.Reason) domain.Run {
 	s.t.Helper()
-	s.until(run.ID, func() bool {
-		run = must(s.api.GetRun(s.t.Context(), run.ID))(s.t)
-		return run.Status == status && run.Reason == reason
-	})
-	return run
+	return s.user().Await(run, status, reason)
 }
 
-// outcome waits for a proposal to have this status.
 func (s *site) outcome(proposal domain.Proposal, status domain.ProposalStatus) domain.Proposal {
 	s.t.Helper()
-	s.until(proposal.RunID, func() bool {
-		proposal = s.proposal(proposal.ID)
-		return proposal.Status == status
-	})
-	return proposal
+	return s.user().Outcome(proposal, status)
 }
 
 func (s *site) events(run domain.RunID) []domain.Event {
 	s.t.Helper()
-	return must(s.api.ListEvents(s.t.Context(), run).All())(s.t)
+	return s.user().Events(run)
+}
+
+func (s *site) event(run domain.Run, kind domain.EventType) domain.Event {
+	s.t.Helper()
+	return s.user().Event(run, kind)
 }
 
 func (s *site) steps(run domain.Run) []domain.Step {
 	s.t.Helper()
-	return must(s.api.ListSteps(s.t.Context(), run.ID).All())(s.t)
+	return s.user().Steps(run)
 }
 
-// verified checks a run's evidence against the server's key.
 func (s *site) verified(run domain.Run) evidence.Report {
 	s.t.Helper()
-	bundle := must(s.api.GetEvidence(s.t.Context(), run.ID))(s.t)
-	return must(evidence.Verify(bundle, must(s.api.GetServer(s.t.Context()))(s.t).PublicKey))(s.t)
+	return s.user().Verified(run)
 }
 
-// event returns a run's first event of a type.
-func (s *site) event(run domain.Run, kind domain.EventType) domain.Event {
+func (s *site) self() domain.Caller {
 	s.t.Helper()
-	events := s.events(run.ID)
-	i := slices.IndexFunc(events, func(event domain.Event) bool { return event.Type == kind })
-	require.GreaterOrEqual(s.t, i, 0, "no %s event", kind)
-	return events[i]
+	return s.user().Self()
+}
+
+func (s *site) setRules(yaml string) {
+	s.t.Helper()
+	s.user().SetRules(yaml)
+}
+
+func (s *site) reassign(name domain.PersonID, role domain.Role) {
+	s.t.Helper()
+	s.user().Reassign(name, role)
+}
+
+func (s *site) remember(text string) domain.Memory {
+	s.t.Helper()
+	return s.user().Remember(text)
+}
+
+func (s *site) concluded(evaluation domain.Evaluation) domain.Evaluation {
+	s.t.Helper()
+	return s.user().Concluded(evaluation)
+}
+
+func (s *site) evaluate(request domain.EvaluationRequest) domain.Evaluation {
+	s.t.Helper()
+	return s.user().Evaluate(request)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,21 +58,6 @@ func withCase(t *testing.T, database storetest.Database, script fakemodel.Script
 
 func trying(instructions string) domain.EvaluationRequest {
 	return domain.EvaluationRequest{Candidate: domain.ProfileChoice{Profile: &domain.ProfileRequest{Name: "billing", Instructions: instructions}}}
-}
-
-func (s *site) concluded(evaluation domain.Evaluation) domain.Evaluation {
-	s.t.Helper()
-	ctx, stop := context.WithTimeout(s.t.Context(), patience)
-	defer stop()
-	for !evaluation.Status.Ended() {
-		evaluation = must(s.api.AwaitEvaluation(ctx, evaluation, time.Minute))(s.t)
-	}
-	return evaluation
-}
-
-func (s *site) evaluate(request domain.EvaluationRequest) domain.Evaluation {
-	s.t.Helper()
-	return s.concluded(must(s.api.StartEvaluation(s.t.Context(), request))(s.t))
 }
 
 func TestEvaluationSendsNothingAndShowsTheWorseCandidate(t *testing.T) {

@@ -15,10 +15,6 @@ import (
 
 const toAda = `arguments.to == ["ada@example.org"]`
 
-func grantFor(tool domain.ToolName, condition string) domain.GrantRequest {
-	return domain.GrantRequest{GrantTerms: domain.GrantTerms{Tool: tool, Condition: condition, Scope: domain.ScopeStanding}, ExpiresIn: domain.Duration(domain.Day)}
-}
-
 // offer calls mail_send, and returns the proposal whatever has become of it.
 func (s *site) offer(run domain.Run, mail domain.Mail) domain.Proposal {
 	s.t.Helper()
@@ -102,44 +98,5 @@ func TestTenRacingCallsOnAThreeUseGrantMakeThreeEffects(t *testing.T) {
 		spent := must(s.api.ListGrants(ctx, domain.GrantFilter{Status: domain.GrantSpent}).All())(t)
 		require.Len(t, spent, 1)
 		assert.Equal(t, grant.ID, spent[0].ID)
-	})
-}
-
-func TestRevokingOrANewWarningStopsACoveredCall(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, database storetest.Database) {
-		s, ctx := newSite(t, setup{database: database, config: "tools: [{name: post, class: irreversible, executor: caller, schema: {type: object}}]\n"}), t.Context()
-		run := s.external()
-		post := func(text string) domain.Proposal {
-			return s.proposal(s.submit(run, use("post", map[string]string{"text": text})).ProposalID)
-		}
-		first := post("one")
-		suggested := must(s.api.SuggestGrant(ctx, first.ID))(t)
-		assert.Equal(t, `arguments.text == "one"`, suggested.Condition)
-		suggested.Condition = "true"
-		for range 2 {
-			must(s.api.ApproveProposal(ctx, first.ID, domain.ApproveRequest{Digest: first.Digest, Grant: &suggested}))(t)
-		}
-		grants := must(s.api.ListGrants(ctx, domain.GrantFilter{}).All())(t)
-		require.Len(t, grants, 1)
-
-		doubled := post("two")
-		require.Equal(t, domain.ProposalApproved, doubled.Status)
-		s.approve(post("two"))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ClaimProposal(ctx, doubled.ID)))
-		assert.Equal(t, domain.CodeUncovered, s.outcome(doubled, domain.ProposalPending).Error.Code)
-
-		revoked := post("three")
-		require.Equal(t, domain.ProposalApproved, revoked.Status)
-		assert.Equal(t, domain.GrantRevoked, must(s.api.RevokeGrant(ctx, grants[0].ID))(t).Status)
-		assert.Equal(t, domain.ProposalPending, s.proposal(revoked.ID).Status)
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ClaimProposal(ctx, revoked.ID)))
-		assert.Equal(t, domain.ProposalPending, post("four").Status)
-
-		s.approve(revoked)
-		must(s.api.ClaimProposal(ctx, revoked.ID))(t)
-		forRun := must(s.api.CreateGrant(ctx, suggested))(t)
-		must(s.api.CancelRun(ctx, run.ID))(t)
-		assert.Equal(t, domain.GrantExpired, must(s.api.GetGrant(ctx, forRun.ID))(t).Status)
-		s.verified(run)
 	})
 }

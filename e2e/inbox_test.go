@@ -3,12 +3,9 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/url"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/storetest"
@@ -28,15 +25,15 @@ func TestAnApprovedMailThatIsVoidedStaysInSightUntilItIsDismissed(t *testing.T) 
 		s := newSite(t, setup{database: database, gmail: true, env: []string{"HOOK_SECRET=whsec_" + signingKey},
 			config: fmt.Sprintf("webhooks: [{name: phone, url: %q, secret_env: HOOK_SECRET}]\n", hook.url)})
 		kept, browser := s.kept("Kept"), s.session(s.token)
-		assert.Contains(t, s.visit("GET /team/rules", nil, browser).body, "voids 1 waiting action.")
-		assert.Contains(t, s.visit("GET /settings/gmail", nil, browser).body, "voids 1 waiting action.")
+		assert.Contains(t, s.visit("GET /team/rules", nil, browser).Body, "voids 1 waiting action.")
+		assert.Contains(t, s.visit("GET /settings/gmail", nil, browser).Body, "voids 1 waiting action.")
 		assert.Contains(t, s.cli("policy", "set", tempFile(t, "rules.yaml", []byte("assurance: {max_recipients: 3}"))).ends(0), "voids 1 waiting action.")
 		must(s.api.CancelRun(t.Context(), kept.RunID))(t)
 
 		assert.Equal(t, []domain.InboxKind{domain.InboxNotDone}, s.inboxKinds())
 		assert.Empty(t, s.withToken(domain.TokenAgent).inboxKinds())
 		for _, path := range []string{"/", "/runs/" + string(kept.RunID), "/runs/" + string(kept.RunID) + "/review"} {
-			assert.Contains(t, s.visit("GET "+path, nil, browser).body, "Approved, but not carried out", path)
+			assert.Contains(t, s.visit("GET "+path, nil, browser).Body, "Approved, but not carried out", path)
 		}
 		hook.until(func(post posted) bool { return post.bulletin(t).Counts[domain.NoticeNotDone] == 1 })
 		assert.Contains(t, s.cli("inbox").ends(0), "dismiss "+kept.ID)
@@ -55,8 +52,8 @@ func TestRemovingANeededApproverIsAnnouncedAndStrandsNothingUnseen(t *testing.T)
 		olga.propose(olga.external(), note("Before"))
 
 		const warning = "It leaves 1 other action without a needed approver. New actions will be stuck"
-		assert.Contains(t, s.visit("GET /team/people/april", nil, s.session(s.token)).body, warning)
-		assert.Contains(t, s.visit("GET /team/people/olga", nil, s.session(s.token)).body, "Taking away their right to send voids 1 waiting action.")
+		assert.Contains(t, s.visit("GET /team/people/april", nil, s.session(s.token)).Body, warning)
+		assert.Contains(t, s.visit("GET /team/people/olga", nil, s.session(s.token)).Body, "Taking away their right to send voids 1 waiting action.")
 		assert.NotContains(t, s.cli("policy", "set", tempFile(t, "same.yaml", []byte("assurance: {approvals: [{roles: [approver], count: 2}]}"))).ends(0), "voids")
 		assert.Contains(t, s.cli("person", "change", "april", "--role", "owner").ends(0), warning)
 		assert.Contains(t, s.operate("doctor").expect(`runs +(.*)\n`), "too few people are left to approve: 1 action")
@@ -65,43 +62,9 @@ func TestRemovingANeededApproverIsAnnouncedAndStrandsNothingUnseen(t *testing.T)
 		olga.propose(olga.external(), note("After"))
 		for _, who := range []*site{s, olga} {
 			assert.Equal(t, []domain.InboxKind{domain.InboxStranded, domain.InboxStranded}, who.inboxKinds())
-			assert.Contains(t, who.visit("GET /", nil, who.session(who.token)).body, "Too few people are left")
+			assert.Contains(t, who.visit("GET /", nil, who.session(who.token)).Body, "Too few people are left")
 		}
 		assert.Len(t, s.join("abe", domain.RoleApprover).inboxKinds(), 2)
 		assert.Empty(t, olga.inboxKinds())
 	})
 }
-
-func TestAStaleFormOverwritesNothing(t *testing.T) {
-	t.Parallel()
-	s, ctx := newSite(t, setup{}), t.Context()
-	browser, item := s.session(s.token), s.workItem()
-	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})
-	revise := func(instructions string) int {
-		return s.visit("POST /work-items/"+string(item.ID)+"/revise?revision=1", url.Values{"title": {item.Title}, "instructions": {instructions}}, browser).status
-	}
-	assert.Equal(t, http.StatusSeeOther, revise(item.Instructions))
-	assert.NotEqual(t, domain.RunPaused, must(s.api.GetRun(ctx, run.ID))(t).Status)
-	assert.Equal(t, []int{http.StatusSeeOther, http.StatusConflict}, []int{revise("From the first tab."), revise("From the second tab.")})
-	assert.Equal(t, "From the first tab.", must(s.api.GetWorkItem(ctx, item.ID))(t).Instructions)
-
-	olga := s.join("olga", domain.RoleOwner).self().Person
-	must(s.api.ChangePerson(ctx, olga.ID, domain.PersonChange{MaySend: new(false)}))(t)
-	path := "POST /team/people/" + string(olga.ID)
-	assert.Equal(t, http.StatusConflict, s.visit(path, url.Values{"role": {"admin"}, "may_send": {"yes"}, "was": {olga.Summary()}}, browser).status)
-	assert.False(t, must(s.api.GetPerson(ctx, olga.ID))(t).MaySend)
-
-	handed := secretPattern.FindString(s.visit(path+"/token", url.Values{"key": {"once"}}, browser).body)
-	assert.Contains(t, s.visit(path+"/token", url.Values{"key": {"once"}}, browser).body, "shown already")
-	only := s.as(handed)
-	assert.Equal(t, domain.CodeWrongState, refusal(only.api.RevokeToken(ctx, only.self().ID)))
-
-	entry := must(s.api.AddMemory(ctx, domain.MemoryRequest{MemoryWrite: domain.MemoryWrite{Kind: domain.MemoryUser, Text: "Be brief.", Reason: "Private."}}))(t)
-	correct := func() int {
-		return s.visit("POST /memory/"+string(entry.ID)+"?version=1", url.Values{"text": {"Be brief."}, "reason": {""}}, browser).status
-	}
-	assert.Equal(t, []int{http.StatusSeeOther, http.StatusConflict}, []int{correct(), correct()})
-	require.Equal(t, domain.NoReason, must(s.api.GetMemory(ctx, entry.ID))(t).Reason)
-}
-
-var secretPattern = regexp.MustCompile(`cs_personal_\w+`)

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -34,7 +33,7 @@ func TestAnotherLocalServerGetsNothingThatItCanUse(t *testing.T) {
 	require.NotEmpty(t, header.Get("Cookie"))
 	assert.Empty(t, header.Get("Countersign-Browser-Key"))
 	for _, key := range []string{"", "a guess"} {
-		assert.Equal(t, http.StatusSeeOther, s.visit("GET /settings", nil, fields{"Cookie": header.Get("Cookie"), "Countersign-Browser-Key": key}).status)
+		assert.Equal(t, http.StatusSeeOther, s.visit("GET /settings", nil, fields{"Cookie": header.Get("Cookie"), "Countersign-Browser-Key": key}).Status)
 	}
 	b.click("Win")
 	b.sees("cross-origin request")
@@ -45,32 +44,6 @@ func TestAnotherLocalServerGetsNothingThatItCanUse(t *testing.T) {
 	b.forceReload()
 	b.sees("Signed-in browsers")
 	assert.Eventually(t, func() bool { return s.self().Person.TimeZone != "" }, patience, patience/1000)
-}
-
-func TestASignInLinkStaysOutOfLogsAndEndsWithItsSignIn(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, setup{})
-	s.server.expect("To sign in, run: countersign login")
-	assert.NotContains(t, s.server.text(), "cs_personal")
-	browser := s.session(s.token)
-	link := secretPattern.FindString(s.visit("POST /settings/phone", nil, browser).body)
-	require.NotEmpty(t, link)
-	s.visit("POST /logout", nil, browser)
-	assert.Equal(t, http.StatusUnauthorized, s.signIn(link).status)
-}
-
-func TestStrangersAreLimitedAndKeepNobodyOut(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, setup{})
-	for _, route := range []string{"GET /v1/runs", "POST /mcp", "GET /openapi.json", "GET /login", "POST /login", "GET /"} {
-		limited := false
-		for i := 0; i < 10*domain.StrangerRequestsPerMinute && !limited; i++ {
-			limited = s.visit(route, nil, nil).status == http.StatusTooManyRequests
-		}
-		assert.True(t, limited, route)
-	}
-	must(client.New(s.url, s.token).GetServer(t.Context()))(t)
-	assert.Equal(t, http.StatusOK, s.visit("GET /", nil, s.session(s.token)).status)
 }
 
 func TestTemporalsCLINeedsTheDataFoldersCredential(t *testing.T) {
@@ -105,4 +78,15 @@ func TestTheMainJobRunsBehindPgBouncer(t *testing.T) {
 	s.outcome(proposal, domain.ProposalExecuted)
 	assert.Regexp(t, `^ok`, s.operate("doctor").expect(`(\S+ +database) `))
 	s.backUp()
+}
+
+func TestASignInStaysOutOfLogsAndOutlivesTheServer(t *testing.T) {
+	t.Parallel()
+	const public = "https://countersign.example.org"
+	s := newSite(t, setup{args: []string{"--public-url", public}})
+	s.server.expect("To sign in, run: countersign login")
+	browser := s.session(s.cli("login").expect(public + `/login\?token=(\S+)\n`))
+	assert.NotContains(t, s.server.text(), "cs_personal")
+	s.crash()
+	assert.Equal(t, http.StatusOK, s.visit("GET /", nil, browser).Status)
 }

@@ -43,7 +43,7 @@ func reports(request fakemodel.Request) (read []report) {
 	return read
 }
 
-type fields map[string]string
+type fields = map[string]string
 
 type explainedMail struct {
 	domain.Mail

@@ -37,9 +37,9 @@ func hasFieldsOf(file string) func(*terminal, string) {
 // create posts a body, and returns the new record's id.
 func (u *terminal) create(path, body string) string {
 	reply := u.raw(u.token, "POST /v1"+path, body)
-	require.Less(u.t, reply.status, http.StatusMultipleChoices, reply.body)
+	require.Less(u.t, reply.Status, http.StatusMultipleChoices, reply.Body)
 	var record struct{ ID string }
-	require.NoError(u.t, json.Unmarshal([]byte(reply.body), &record))
+	require.NoError(u.t, json.Unmarshal([]byte(reply.Body), &record))
 	return record.ID
 }
 
@@ -47,8 +47,8 @@ func tryAcceptanceRule(u *terminal, text string) {
 	item := u.create("/work-items", strings.Replace(text, "{", `{"title": "Reply", "instructions": "Reply.", `, 1))
 	run := u.begin(domain.RunRequest{Driver: domain.DriverExternal, WorkItemID: domain.WorkItemID(item)})
 	finish := "POST /v1/runs/" + string(run.ID) + "/finish"
-	require.Contains(u.t, u.raw(u.token, finish, `{"answer": "Done."}`).problem.Detail, "Send a reply")
-	require.Equal(u.t, http.StatusOK, u.raw(u.token, finish, `{"answer": "There is nothing to send."}`).status)
+	require.Contains(u.t, u.raw(u.token, finish, `{"answer": "Done."}`).Problem.Detail, "Send a reply")
+	require.Equal(u.t, http.StatusOK, u.raw(u.token, finish, `{"answer": "There is nothing to send."}`).Status)
 }
 
 func tryDelegating(u *terminal, text string) {

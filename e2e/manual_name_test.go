@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +29,7 @@ func TestManualNamesWhatTheProductHas(t *testing.T) {
 	product := manualtest.Product{
 		Repository: os.DirFS(".."),
 		Commands:   map[string][]string{},
-		Routes:     append(newSite(t, setup{}).routes(), "GET /healthz", "GET /readyz", "GET /openapi.json", "POST /mcp", "GET /metrics"),
+		Routes:     append(slices.Collect(maps.Keys(newSite(t, setup{}).user().Operations())), "GET /healthz", "GET /readyz", "GET /openapi.json", "POST /mcp", "GET /metrics"),
 		Pages:      append(pageRoutes(t), "GET /login", "GET /temporal"),
 		Foreign:    foreignNames,
 	}
@@ -62,4 +64,16 @@ func readHelp(t *testing.T, command string, flags map[string][]string) {
 			readHelp(t, strings.TrimSpace(command+" "+match[1]), flags)
 		}
 	}
+}
+
+// pageRoutes reads the routes of the pages from their source.
+func pageRoutes(t *testing.T) (routes []string) {
+	for _, match := range regexp.MustCompile(`"((?:GET|POST) /\S*)":`).FindAllStringSubmatch(string(must(os.ReadFile("../internal/web/routes.go"))(t)), -1) {
+		if before, is := strings.CutSuffix(match[1], "{control}"); is {
+			routes = append(routes, before+"pause", before+"resume", before+"retry", before+"finish", before+"cancel")
+		} else {
+			routes = append(routes, match[1])
+		}
+	}
+	return routes
 }

@@ -23,11 +23,6 @@ func preference(text string) domain.MemoryWrite {
 	return domain.MemoryWrite{Kind: domain.MemoryUser, Text: text, Reason: "It will come up again."}
 }
 
-func (s *site) remember(text string) domain.Memory {
-	s.t.Helper()
-	return must(s.api.AddMemory(s.t.Context(), domain.MemoryRequest{MemoryWrite: preference(text)}))(s.t)
-}
-
 func (s *site) memories(query string) []domain.Memory {
 	s.t.Helper()
 	return must(s.api.ListMemories(s.t.Context(), domain.MemoryFilter{Search: query}).All())(s.t)

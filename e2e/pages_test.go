@@ -196,7 +196,7 @@ func TestEveryPage(t *testing.T) {
 	b.sees("Copy the token now")
 	b.inspect("token")
 	secret := b.read(`document.getElementById("secret").textContent`)
-	assert.Equal(t, http.StatusOK, s.raw(secret, "GET /v1/tools", "").status)
+	assert.Equal(t, http.StatusOK, s.raw(secret, "GET /v1/tools", "").Status)
 	visit("settings", "/settings")
 	b.click("Sign in a phone")
 	b.sees("Scan this")

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/internal/testing/binarytest"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
-// patience bounds every wait. It is there to end a test that hangs, not to measure speed.
-const patience = 90 * time.Second
+const patience = usertest.Patience
 
 // process is one running copy of the binary.
 type process struct {

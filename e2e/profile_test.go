@@ -48,7 +48,7 @@ func TestOnlyTheOwnerAdmitsAProfileAndOpenRunsKeepTheirs(t *testing.T) {
 		for _, part := range []string{"assurance", "rules", "grants", "tokens", "connectors", "mcp_servers"} {
 			for _, profile := range []string{`{"name": "books", %q: []}`, `{"name": "books", "defaults": {%q: []}}`} {
 				body := fmt.Sprintf(profile, part)
-				assert.Equal(t, http.StatusUnprocessableEntity, s.raw(s.token, "POST /v1/profiles", body).status, body)
+				assert.Equal(t, http.StatusUnprocessableEntity, s.raw(s.token, "POST /v1/profiles", body).Status, body)
 				assert.Equal(t, domain.CodeInvalid, refusal(bot.api.SubmitCall(ctx, run.ID, domain.CallRequest{Tool: domain.ToolProfilePropose, Arguments: []byte(body)})), body)
 			}
 		}

@@ -5,53 +5,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
-
-func edit(mail domain.Mail) domain.EditRequest {
-	return domain.EditRequest{Arguments: use(domain.ToolMailSend, mail).Arguments}
-}
-
-func TestDecisions(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, database storetest.Database) {
-		s, ctx := newSite(t, setup{database: database}), t.Context()
-		run := s.external()
-		edited, rejected := s.propose(run, note("Draft")), s.propose(run, note("Unwanted"))
-		approve := func(id domain.ProposalID, digest domain.Digest) domain.Code {
-			return refusal(s.api.ApproveProposal(ctx, id, domain.ApproveRequest{Digest: digest}))
-		}
-		assert.Equal(t, domain.CodeDigestMismatch, approve(edited.ID, rejected.Digest))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.FinishRun(ctx, run.ID, domain.FinishRequest{})))
-		assert.Equal(t, domain.CodeWrongState, refusal(s.api.SettleProposal(ctx, edited.ID, domain.SettleRequest{Outcome: domain.ProposalExecuted})))
-
-		must(s.api.RejectProposal(ctx, rejected.ID, domain.RejectRequest{Reason: "Too curt."}))(t)
-		call := must(s.api.GetCall(ctx, run.ID, rejected.CallID, 0))(t)
-		assert.Equal(t, domain.CallDenied, call.Status)
-		assert.Contains(t, call.Error.Message, "Too curt.")
-		assert.Equal(t, domain.CodeWrongState, approve(rejected.ID, rejected.Digest))
-
-		assert.Equal(t, domain.CodeVerdictFailed, refusal(s.api.EditProposal(ctx, edited.ID, edit(note("Dear [Your name]")))))
-		assert.Equal(t, domain.ProposalPending, s.proposal(edited.ID).Status)
-		better := must(s.api.Once("edit").EditProposal(ctx, edited.ID, edit(note("Better"))))(t)
-		assert.Equal(t, better.ID, must(s.api.Once("edit").EditProposal(ctx, edited.ID, edit(note("Better"))))(t).ID)
-		assert.NotEqual(t, edited.VerdictID, better.VerdictID)
-		assert.Equal(t, domain.CodeWrongState, approve(edited.ID, edited.Digest))
-		assert.Equal(t, domain.CodeDigestMismatch, approve(better.ID, edited.Digest))
-		assert.Empty(t, s.sent())
-
-		s.approve(better)
-		call = must(s.api.GetCall(ctx, run.ID, edited.CallID, time.Minute))(t)
-		assert.Equal(t, domain.CallDone, call.Status)
-		assert.Equal(t, better.ID, call.ProposalID)
-		require.Len(t, s.sent(), 1)
-		assert.Equal(t, "Better", decode(t, s.sent()[0]).subject)
-		decision := s.proposal(better.ID).Decision
-		assert.Equal(t, must(s.api.GetServer(ctx))(t).Token.ID, decision.By.TokenID)
-	})
-}
 
 func TestProposalExpiresByTimer(t *testing.T) {
 	t.Parallel()

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/compat"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
 type toolContract struct {
@@ -27,14 +28,14 @@ type toolContract struct {
 func TestReleasedAPIAndToolsAreStillServed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{script: fakemodel.Turns(says("Done.")), config: "mail: {label: true}\n"})
-	compat.Keep(t, "openapi.json", []byte(strings.ReplaceAll(s.read("/openapi.json").body, s.url, "http://127.0.0.1:7420")), compat.APIBreaks)
+	compat.Keep(t, "openapi.json", []byte(strings.ReplaceAll(s.read("/openapi.json").Body, s.url, "http://127.0.0.1:7420")), compat.APIBreaks)
 
 	var names []domain.ToolName
 	builtIn, overMCP := map[domain.ToolName]toolContract{}, map[string]toolContract{}
 	for _, tool := range must(s.api.ListTools(t.Context()).All())(t) {
 		builtIn[tool.Name], names = toolContract{Class: tool.Class, Input: tool.Schema}, append(names, tool.Name)
 	}
-	for tool, err := range s.outsider(domain.TokenRequest{Name: "bot", Tools: names}).client.Tools(t.Context(), nil) {
+	for tool, err := range s.user().Outsider(domain.TokenRequest{Name: "bot", Tools: names}).Client.Tools(t.Context(), nil) {
 		require.NoError(t, err)
 		overMCP[tool.Name] = toolContract{Input: must(json.Marshal(tool.InputSchema))(t), Output: must(json.Marshal(tool.OutputSchema))(t)}
 	}
@@ -43,7 +44,7 @@ func TestReleasedAPIAndToolsAreStillServed(t *testing.T) {
 	compat.Keep(t, "mcp-tools.json", must(json.MarshalIndent(overMCP, "", " "))(t), compat.ToolBreaks)
 }
 
-func (s *site) read(path string) answer { return s.raw(s.token, "GET "+path, "") }
+func (s *site) read(path string) usertest.Reply { return s.raw(s.token, "GET "+path, "") }
 
 // fleeting are the routes whose replies tell of the moment or of the binary, and not only of the records.
 var fleeting = regexp.MustCompile(`^/v1/(server|tools|usage|webhooks|audit/archive)\b|/(live|evidence|suggested-\w+)$`)
@@ -53,7 +54,7 @@ func (s *site) readablePaths() (paths []string) {
 	var document struct {
 		Paths map[string]struct{ Get json.RawMessage }
 	}
-	require.NoError(s.t, json.Unmarshal([]byte(s.read("/openapi.json").body), &document))
+	require.NoError(s.t, json.Unmarshal([]byte(s.read("/openapi.json").Body), &document))
 	for route, methods := range document.Paths {
 		if methods.Get != nil && !fleeting.MatchString(route) {
 			paths = append(paths, s.expand(route)...)
@@ -70,10 +71,10 @@ func (s *site) expand(route string) (paths []string) {
 		// An open run's report counts the time until now.
 		Status *domain.RunStatus
 	}
-	if reply.status != http.StatusOK {
+	if reply.Status != http.StatusOK {
 		return nil
 	}
-	_ = json.Unmarshal([]byte(reply.body), &content) // Not every reply is of this shape.
+	_ = json.Unmarshal([]byte(reply.Body), &content) // Not every reply is of this shape.
 	if !hasParameter {
 		if strings.HasSuffix(route, "/report") && (content.Status == nil || !content.Status.Ended()) {
 			return nil
@@ -91,7 +92,7 @@ func (s *site) expand(route string) (paths []string) {
 func (s *site) replies(paths []string) []byte {
 	replies := map[string]json.RawMessage{}
 	for _, path := range paths {
-		replies[path] = json.RawMessage(loopbackAddress.ReplaceAllString(s.read(path).body, "loopback"))
+		replies[path] = json.RawMessage(loopbackAddress.ReplaceAllString(s.read(path).Body, "loopback"))
 	}
 	return must(json.Marshal(replies))(s.t)
 }

@@ -34,7 +34,8 @@ func (s stage) play() scene {
 func (s stage) playPeople(played *scene) {
 	t, ctx := s.t, s.t.Context()
 	must(s.api.AddPerson(ctx, domain.PersonRequest{Name: "abe", Email: "abe@example.org", Role: domain.RoleApprover}))(t)
-	require.NotNil(t, sessionOf(s.arrive("", fakeoidc.Verified("1", "abe@example.org"))))
+	route, cookie := s.leave("", fakeoidc.Verified("1", "abe@example.org"))
+	require.Equal(t, "abe", s.who(s.visit(route, nil, cookie).Cookie()))
 	played.Tokens = map[string]string{"agent": s.withToken(domain.TokenAgent).token, "viewer": s.join("vi", domain.RoleViewer).token, "tenant": s.found("other").token}
 	revoked := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "revoked"}))(t)
 	must(s.api.RevokeToken(ctx, revoked.ID))(t)

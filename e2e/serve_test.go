@@ -20,7 +20,7 @@ func TestFirstStartAndSecondServer(t *testing.T) {
 	s := newSite(t, setup{args: []string{"--public-url", "https://countersign.example.org"}})
 	s.server.expect("To sign in")
 	assert.NotContains(t, s.server.text(), s.token)
-	assert.Contains(t, s.raw("", "GET /openapi.json", "").body, "https://countersign.example.org")
+	assert.Contains(t, s.raw("", "GET /openapi.json", "").Body, "https://countersign.example.org")
 	for _, name := range []string{"owner.token", "secret.key", "signing.key", "countersign.db"} {
 		assert.Equal(t, fs.FileMode(0o600), must(os.Stat(filepath.Join(s.dir, name)))(t).Mode(), name)
 	}
@@ -81,7 +81,7 @@ func TestServerUsesAnotherTemporal(t *testing.T) {
 	temporal.Kill()
 	guest.approve(proposal)
 	assert.Equal(t, domain.ProposalApproved, guest.proposal(proposal.ID).Status)
-	assert.Equal(t, domain.CodeUnavailable, guest.raw("", "GET /readyz", "").problem.Code)
+	assert.Equal(t, domain.CodeUnavailable, guest.raw("", "GET /readyz", "").Problem.Code)
 
 	// The signal was lost, so only the sweep can deliver it.
 	temporal.Start()

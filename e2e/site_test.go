@@ -134,9 +134,6 @@ func (s *site) cli(args ...string) *process {
 // must unwraps a result, and fails the test on an error.
 func must[T any](value T, err error) func(testing.TB) T { return storetest.Must(value, err) }
 
-// refusal returns the code with which the server refused a request.
-func refusal[T any](_ T, err error) domain.Code { return client.CodeOf(err) }
-
 // worker starts a separate worker for the site.
 func (s *site) worker() *process {
 	s.t.Helper()

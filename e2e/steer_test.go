@@ -136,9 +136,9 @@ func TestContentIsErasedWhenItsRetentionEnds(t *testing.T) {
 		stored := func() string {
 			var all strings.Builder
 			for _, path := range []string{"", "/steps", "/calls", "/events", "/evidence"} {
-				all.WriteString(s.raw(s.token, "GET /v1/runs/"+string(run.ID)+path, "").body)
+				all.WriteString(s.raw(s.token, "GET /v1/runs/"+string(run.ID)+path, "").Body)
 			}
-			return all.String() + s.raw(s.token, "GET /v1/proposals", "").body
+			return all.String() + s.raw(s.token, "GET /v1/proposals", "").Body
 		}
 		require.Contains(t, stored(), secret)
 		must(s.api.RejectProposal(ctx, s.pending(run)[0].ID, domain.RejectRequest{Reason: secret}))(t)

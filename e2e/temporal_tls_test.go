@@ -62,7 +62,7 @@ func TestTemporalBehindTLSAndAnAPIKey(t *testing.T) {
 	proposal := s.propose(run, note("Guarded"))
 	s.approve(proposal)
 	s.outcome(proposal, domain.ProposalExecuted)
-	assert.Equal(t, http.StatusOK, s.raw("", "GET /readyz", "").status)
+	assert.Equal(t, http.StatusOK, s.raw("", "GET /readyz", "").Status)
 	s.receive("leak", letter("ada", "The key", temporalKey))
 	read := string(s.submit(run, use(domain.ToolMailRead, fields{"id": "leak"})).Result)
 	assert.Contains(t, read, "The key")

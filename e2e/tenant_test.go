@@ -44,7 +44,7 @@ func TestEachPersonHasTheirOwnMail(t *testing.T) {
 		}
 
 		carl := s.join("carl", domain.RoleOwner)
-		require.Equal(t, http.StatusSeeOther, s.visit("POST /sample", nil, s.session(carl.token)).status)
+		require.Equal(t, http.StatusSeeOther, s.visit("POST /sample", nil, s.session(carl.token)).Status)
 		assert.NotEmpty(t, must(os.ReadDir(filepath.Join(carl.mailbox(), "inbox")))(t))
 		assert.Len(t, must(os.ReadDir(filepath.Join(s.dir, "mailbox", "inbox")))(t), 1, "the sample mail is only his")
 
@@ -108,10 +108,10 @@ webhooks:
 			"PUT /v1/policy":    `{"assurance": {"approvals": [{"tools": ["crm_get"]}]}}`,
 		} {
 			got := s.raw(boss.token, route, body)
-			assert.Equal(t, domain.CodeUnknownTool, got.problem.Code, route)
-			assert.NotContains(t, got.body, "crm_post", route)
+			assert.Equal(t, domain.CodeUnknownTool, got.Problem.Code, route)
+			assert.NotContains(t, got.Body, "crm_post", route)
 		}
-		assert.NotContains(t, s.raw(boss.token, "GET /v1/tools", "").body, "crm_")
+		assert.NotContains(t, s.raw(boss.token, "GET /v1/tools", "").Body, "crm_")
 		undefined := boss.settled(boss.script(run, `crm_get(text="x")`)).Error.Message
 		assert.Contains(t, undefined, "crm_get")
 		assert.NotContains(t, undefined, "crm_post")

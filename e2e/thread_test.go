@@ -50,7 +50,7 @@ func TestTheOwnersTimeZoneDatesThePromptThePagesAndTheMail(t *testing.T) {
 	proposal := s.pending(run)[0]
 	s.approve(proposal)
 	s.outcome(proposal, domain.ProposalExecuted)
-	page := s.visit("GET /proposals/"+string(proposal.ID), nil, s.session(s.token)).body
+	page := s.visit("GET /proposals/"+string(proposal.ID), nil, s.session(s.token)).Body
 	assert.Contains(t, page, " HST")
 	assert.Contains(t, page, "This mail was saved to the local folder")
 	assert.Contains(t, must(mail.ReadMessage(bytes.NewReader(s.sent()[0])))(t).Header.Get("Date"), "-1000")

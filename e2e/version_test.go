@@ -19,5 +19,5 @@ func TestOneVersionEverywhere(t *testing.T) {
 		assert.Equal(t, "countersign "+build.String()+"\n", launch(t, nil, asked).ends(0))
 	}
 	assert.Equal(t, build.Version, must(s.api.GetServer(t.Context()))(t).Version)
-	assert.Contains(t, s.raw("", "GET /openapi.json", "").body, `"version":"`+build.Version+`"`)
+	assert.Contains(t, s.raw("", "GET /openapi.json", "").Body, `"version":"`+build.Version+`"`)
 }

@@ -128,7 +128,7 @@ func TestSteeringAndProfilesInTheBrowser(t *testing.T) {
 
 	session := s.session(s.token)
 	for taskType, runs := range map[string]int{"planning": 3, "general": 0} {
-		assert.Equal(t, runs, strings.Count(s.visit("GET /runs?task_type="+taskType, nil, session).body, "data-row"), taskType)
+		assert.Equal(t, runs, strings.Count(s.visit("GET /runs?task_type="+taskType, nil, session).Body, "data-row"), taskType)
 	}
 }
 

@@ -108,7 +108,7 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 		assert.Equal(t, s.url+"/proposals/"+string(proposal.ID), link)
 		assert.Contains(t, healthy.answered(200).body, `1 action waits for your approval (mail_send).\n`+link)
 		before := s.events(run.ID)
-		assert.Contains(t, s.raw("", "GET "+strings.TrimPrefix(link, s.url), "").body, `name="token"`, "the link leads to the sign-in form")
+		assert.Contains(t, s.raw("", "GET "+strings.TrimPrefix(link, s.url), "").Body, `name="token"`, "the link leads to the sign-in form")
 		assert.Equal(t, before, s.events(run.ID))
 
 		for i := range 20 {
@@ -147,7 +147,7 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 
 		deliveries := must(s.operator().ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = 'Webhook'"}))(t).GetExecutions()
 		require.NotEmpty(t, deliveries)
-		seen := logs + worker.text() + listing.text() + s.raw(s.token, "GET /v1/webhooks", "").body
+		seen := logs + worker.text() + listing.text() + s.raw(s.token, "GET /v1/webhooks", "").Body
 		for _, delivery := range deliveries {
 			seen += s.replay(domain.Run{ID: domain.RunID(delivery.GetExecution().GetWorkflowId())}, "webhook")
 		}

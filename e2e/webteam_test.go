@@ -103,10 +103,10 @@ func TestTwoPeopleApproveInTheBrowser(t *testing.T) {
 
 	admin := s.session(s.token)
 	stale := s.visit("POST /team/rules?version=1", url.Values{"rules": {"assurance: {max_recipients: 3}"}}, admin)
-	assert.Equal(t, http.StatusConflict, stale.status)
-	assert.Regexp(t, `(?s)In force now.*count: 2.*max_recipients: 3}</textarea>`, stale.body)
+	assert.Equal(t, http.StatusConflict, stale.Status)
+	assert.Regexp(t, `(?s)In force now.*count: 2.*max_recipients: 3}</textarea>`, stale.Body)
 	for _, text := range []string{"gmail: {client_id: x}", "approvals: []", "assurance: {}\n---\nassurance: {}", "assurance: {approvals: [{people: [nobody]}]}"} {
-		assert.Equal(t, http.StatusUnprocessableEntity, s.visit("POST /team/rules?version=2", url.Values{"rules": {text}}, admin).status, text)
+		assert.Equal(t, http.StatusUnprocessableEntity, s.visit("POST /team/rules?version=2", url.Values{"rules": {text}}, admin).Status, text)
 	}
 	b.become(s.token, "/team/rules")
 	b.click("Save the rules")
@@ -120,12 +120,12 @@ func TestTwoPeopleApproveInTheBrowser(t *testing.T) {
 	b.click("New token…")
 	b.click("New token")
 	b.sees("Copy the token now")
-	assert.Equal(t, http.StatusUnauthorized, s.signIn(vera).status)
+	assert.Equal(t, http.StatusUnauthorized, s.user().SignIn(vera).Status)
 	vera = b.read(`document.getElementById("secret").textContent`)
 	s.session(vera)
 	b.open("/team/people/vera")
 	b.click("Remove…")
 	b.click("Remove")
 	b.sees("Rules in force")
-	assert.Equal(t, http.StatusUnauthorized, s.signIn(vera).status)
+	assert.Equal(t, http.StatusUnauthorized, s.user().SignIn(vera).Status)
 }

@@ -1,4 +1,4 @@
-package e2e
+package web_test
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,8 +16,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
-	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/servertest"
+	"github.com/countersign/countersign/internal/testing/usertest"
+	"github.com/countersign/countersign/internal/web"
 )
 
 // The visitors are the owner of the records, another owner, an admin, an approver, a viewer, and an admin of another tenant.
@@ -55,13 +57,13 @@ var pageAudiences = map[string][]string{
 	"":         {"POST /settings/webhooks/{id}/test"},
 }
 
-// pageRoutes reads the routes from their source, so that a new one cannot go untried.
-func pageRoutes(t *testing.T) (routes []string) {
-	for _, match := range regexp.MustCompile(`"((?:GET|POST) /\S*)":`).FindAllStringSubmatch(string(must(os.ReadFile("../internal/web/routes.go"))(t)), -1) {
-		if before, is := strings.CutSuffix(match[1], "{control}"); is {
+// pageRoutes returns the routes that the pages serve, so that a new one cannot go untried.
+func pageRoutes() (routes []string) {
+	for _, route := range web.Routes() {
+		if before, is := strings.CutSuffix(route, "{control}"); is {
 			routes = append(routes, before+"pause", before+"resume", before+"retry", before+"finish", before+"cancel")
-		} else {
-			routes = append(routes, match[1])
+		} else if route != "/" {
+			routes = append(routes, route)
 		}
 	}
 	return routes
@@ -74,57 +76,78 @@ var (
 )
 
 // crawl follows every link that a visitor is shown, each of which must open, and returns the pages and the forms that they are offered.
-func (s *site) crawl(visitor string, session fields) (text string, forms []string) {
+func crawl(s *servertest.Server, visitor string, session fields) (text string, forms []string) {
 	for seen, queue := map[string]bool{"/": true}, []string{"/"}; len(queue) > 0; queue = queue[1:] {
-		got := s.visit("GET "+queue[0], nil, session)
-		if !strings.HasSuffix(queue[0], "/erase") || got.status != http.StatusConflict {
-			assert.Equal(s.t, http.StatusOK, got.status, "%s is led to %s", visitor, queue[0])
+		got := s.Visit("GET "+queue[0], nil, session)
+		if !strings.HasSuffix(queue[0], "/erase") || got.Status != http.StatusConflict {
+			assert.Equal(s.T, http.StatusOK, got.Status, "%s is led to %s", visitor, queue[0])
 		}
-		text += got.body
-		for _, link := range linkPattern.FindAllStringSubmatch(got.body, -1) {
+		text += got.Body
+		for _, link := range linkPattern.FindAllStringSubmatch(got.Body, -1) {
 			if path := html.UnescapeString(link[1]); !seen[path] {
 				seen[path], queue = true, append(queue, path)
 			}
 		}
-		for _, form := range formPattern.FindAllStringSubmatch(got.body, -1) {
+		for _, form := range formPattern.FindAllStringSubmatch(got.Body, -1) {
 			forms = append(forms, "POST "+strings.ReplaceAll(idPattern.ReplaceAllString(form[1], "{id}"), "/billing/", "/{name}/"))
 		}
 	}
 	return text, slices.Compact(slices.Sorted(slices.Values(forms)))
 }
 
+// withCase answers a mail on Gmail under the profile billing, and saves that run as a case.
+// Until quiet is set, each run of the agent reads the mail, asks a question and replies. Afterwards it ends at once.
+func withCase(t *testing.T, quiet *atomic.Bool) (*servertest.Server, domain.Case) {
+	gmail, reply := fakegmail.New(t), usertest.Note("Re: Invoice")
+	reply.ReplyToID = gmail.Deliver(usertest.Letter("ada", "Invoice", "When will it be paid?"), "").ID
+	done := fakemodel.Reply{Text: "Done."}
+	job := fakemodel.Turns(
+		fakemodel.Calls(fakemodel.Use(domain.ToolMailSearch, fields{"query": "invoice"}), fakemodel.Use(domain.ToolMailRead, fields{"id": reply.ReplyToID})),
+		fakemodel.Calls(fakemodel.Use(domain.ToolAskOwner, domain.Ask{Question: "When will you pay?", Choices: []string{"Friday", "Monday"}})),
+		fakemodel.Calls(fakemodel.Use(domain.ToolMailSend, reply)), done)
+	s, ctx := servertest.New(t, servertest.Setup{Gmail: gmail, Script: func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
+		if quiet.Load() {
+			return done
+		}
+		return job(ctx, request)
+	}}), t.Context()
+	must(s.API.SaveProfile(ctx, domain.ProfileRequest{Name: "billing", Instructions: "Answer whoever asks."}))(t)
+	run := s.Await(s.Begin(domain.RunRequest{Driver: domain.DriverAgent, Profile: "billing"}), domain.RunWaiting, domain.WaitQuestion)
+	question := must(s.API.ListQuestions(ctx, domain.QuestionFilter{RunID: run.ID}).All())(t)[0]
+	must(s.API.AnswerQuestion(ctx, question.ID, domain.AnswerRequest{Answer: "Friday"}))(t)
+	s.Approve(s.Pending(s.Await(run, domain.RunWaiting, domain.WaitApproval))[0])
+	s.Await(run, domain.RunCompleted, "")
+	require.Len(t, gmail.Accepted(), 1)
+	return s, must(s.API.SaveCase(ctx, domain.CaseRequest{RunID: run.ID}))(t)
+}
+
 func TestEveryPageAsEveryRole(t *testing.T) {
 	t.Parallel()
 	var staged atomic.Bool
-	job, saved := withCase(t, storetest.SQLite, func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
-		if staged.Load() {
-			return fakemodel.Reply{Text: "Done."}
-		}
-		return clerk(ctx, request)
-	})
-	s, ctx := job.site, t.Context()
-	evaluation := s.evaluate(trying("Be brief."))
-	tokens := map[string]string{"holder": s.token}
+	s, saved := withCase(t, &staged)
+	ctx := t.Context()
+	evaluation := s.Evaluate(domain.EvaluationRequest{Candidate: domain.ProfileChoice{Profile: &domain.ProfileRequest{Name: "billing", Instructions: "Be brief."}}})
+	tokens := map[string]string{"holder": s.Token}
 	for name, role := range map[string]domain.Role{"otto": domain.RoleOwner, "ann": domain.RoleAdmin, "abe": domain.RoleApprover, "vera": domain.RoleViewer} {
-		tokens[name] = must(s.api.AddPerson(ctx, domain.PersonRequest{Name: name, Role: role, MaySend: true}))(t).Token
+		tokens[name] = must(s.API.AddPerson(ctx, domain.PersonRequest{Name: name, Role: role, MaySend: true}))(t).Token
 	}
-	tokens["xena"] = must(s.api.CreateTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena", MaySend: true}}))(t).Admin.Token
-	leaver := must(s.api.AddPerson(ctx, domain.PersonRequest{Name: "leaver"}))(t)
-	must(s.api.SetPolicy(ctx, domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}}}))(t)
-	must(s.api.ChangePerson(ctx, "owner", domain.PersonChange{Role: domain.RoleOwner}))(t)
+	tokens["xena"] = must(s.API.CreateTenant(ctx, domain.TenantRequest{Name: "other", Admin: domain.PersonRequest{Name: "xena", MaySend: true}}))(t).Admin.Token
+	leaver := must(s.API.AddPerson(ctx, domain.PersonRequest{Name: "leaver"}))(t)
+	must(s.API.SetPolicy(ctx, domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{{Approvers: domain.Approvers{Count: 2}}}}}))(t)
+	must(s.API.ChangePerson(ctx, "owner", domain.PersonChange{Role: domain.RoleOwner}))(t)
 
-	item := s.workItem(domain.DocumentUpload{Name: "a.txt", Text: new("Quince")})
-	run := s.begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})
-	proposal := must(s.api.EditProposal(ctx, s.propose(run, note("Quince")).ID, edit(note("Quince jam"))))(t)
-	s.propose(run, note("Quince tart"))
-	must(s.api.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "billing", Instructions: new("Mention quince.")}}))(t)
-	question := s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Quince?"})).QuestionID
-	s.await(s.agent(), domain.RunWaiting, domain.WaitQuestion)
+	item := s.WorkItem(domain.DocumentUpload{Name: "a.txt", Text: new("Quince")})
+	run := s.Begin(domain.RunRequest{WorkItemID: item.ID, Driver: domain.DriverExternal})
+	proposal := must(s.API.EditProposal(ctx, s.Propose(run, usertest.Note("Quince")).ID, usertest.Edit(usertest.Note("Quince jam"))))(t)
+	s.Propose(run, usertest.Note("Quince tart"))
+	must(s.API.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "billing", Instructions: new("Mention quince.")}}))(t)
+	question := s.Submit(run, usertest.Use(domain.ToolAskOwner, domain.Ask{Question: "Quince?"})).QuestionID
+	s.Await(s.Agent(), domain.RunWaiting, domain.WaitQuestion)
 	staged.Store(true)
 	ids := map[string]string{"work-items": string(item.ID), "runs": string(run.ID), "proposals": string(proposal.ID), "questions": string(question), "cases": string(saved.ID),
-		"evaluations": string(evaluation.ID), "memory": string(s.remember("Quince is in season.").ID), "team": string(leaver.ID),
-		"grants":   string(must(s.api.CreateGrant(ctx, grantFor(domain.ToolMailSend, `arguments.subject == "Quince pie"`)))(t).ID),
-		"settings": string(must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "Quince bot"}))(t).ID)}
+		"evaluations": string(evaluation.ID), "memory": string(s.Remember("Quince is in season.").ID), "team": string(leaver.ID),
+		"grants":   string(must(s.API.CreateGrant(ctx, usertest.GrantFor(domain.ToolMailSend, `arguments.subject == "Quince pie"`)))(t).ID),
+		"settings": string(must(s.API.CreateToken(ctx, domain.TokenRequest{Name: "Quince bot"}))(t).ID)}
 
 	audiences := map[string][]string{}
 	for visitors, routes := range pageAudiences {
@@ -132,12 +155,12 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 			audiences[route] = strings.Fields(visitors)
 		}
 	}
-	routes := pageRoutes(t)
+	routes := pageRoutes()
 	require.ElementsMatch(t, routes, slices.Collect(maps.Keys(audiences)))
 
 	// What each is shown. Only the holder has records so far, so every form with an id is for one of those, or for the visitor's own token.
 	for visitor, token := range tokens {
-		text, forms := s.crawl(visitor, s.session(token))
+		text, forms := crawl(s, visitor, s.Session(token))
 		for _, form := range forms {
 			if form != "POST /settings/tokens/{id}/revoke" && (visitor != "xena" || !strings.Contains(form, "/team/")) {
 				assert.Contains(t, audiences[form], visitor, "%s is offered", form)
@@ -155,28 +178,28 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 	}
 
 	for owner, want := range map[string]bool{"owner": true, "otto": false} {
-		assert.Equal(t, want, strings.Contains(s.visit("GET /runs?owner="+owner, nil, s.session(tokens["vera"])).body, string(run.ID)), owner)
+		assert.Equal(t, want, strings.Contains(s.Visit("GET /runs?owner="+owner, nil, s.Session(tokens["vera"])).Body, string(run.ID)), owner)
 	}
 
 	// What each can do. All who must be refused try first, and must change nothing.
 	form := url.Values{"digest": {string(proposal.Digest)}, "outcome": {"failed"}, "message": {"Go on."}, "answer": {"Yes."}, "instructions": {"Do it."}, "text": {"Be kind."},
 		"to": {"ada@example.org"}, "subject": {"Hello"}, "body": {"Thank you."}, "label": {"laptop"}, "name": {"new"}, "condition": {"true"}, "expires_in": {"1d"}}
-	try := func(route, visitor string) page {
+	try := func(route, visitor string) usertest.Reply {
 		filled := strings.NewReplacer("{id}", ids[strings.Split(route, "/")[1]], "{name}", "billing", "{call}", string(proposal.CallID), "{revision}", "1", "{$}", "",
 			"/document", "/document?name=a.txt", "/rollback", "/rollback?to=1", "GET /live", "HEAD /live").Replace(route)
-		return s.visit(filled, form, s.session(tokens[visitor]))
+		return s.Visit(filled, form, s.Session(tokens[visitor]))
 	}
-	before := len(s.events(run.ID))
+	before := len(s.Events(run.ID))
 	for _, route := range routes {
 		for visitor := range tokens {
 			if !slices.Contains(audiences[route], visitor) {
 				got := try(route, visitor)
-				assert.Contains(t, []int{http.StatusForbidden, http.StatusNotFound}, got.status, "%s as %s", route, visitor)
-				assert.True(t, strings.Contains(whoReads, visitor) || !strings.Contains(got.body, "Quince"), "%s as %s", route, visitor)
+				assert.Contains(t, []int{http.StatusForbidden, http.StatusNotFound}, got.Status, "%s as %s", route, visitor)
+				assert.True(t, strings.Contains(whoReads, visitor) || !strings.Contains(got.Body, "Quince"), "%s as %s", route, visitor)
 			}
 		}
 	}
-	assert.Len(t, s.events(run.ID), before)
+	assert.Len(t, s.Events(run.ID), before)
 	// Reading comes first, and what ends a record comes last.
 	turn := func(route string) int {
 		return len(regexp.MustCompile(`^POST|/(delete|revoke|remove|erase|reject|cancel|finish|disconnect)$`).FindAllString(route, -1))
@@ -184,7 +207,7 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 	slices.SortStableFunc(routes, func(a, b string) int { return turn(a) - turn(b) })
 	for _, route := range routes {
 		for _, visitor := range audiences[route] {
-			assert.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusConflict, http.StatusUnprocessableEntity}, try(route, visitor).status, "%s as %s", route, visitor)
+			assert.Contains(t, []int{http.StatusOK, http.StatusSeeOther, http.StatusConflict, http.StatusUnprocessableEntity}, try(route, visitor).Status, "%s as %s", route, visitor)
 		}
 	}
 }

@@ -1,10 +1,8 @@
-package e2e
+package api_test
 
 import (
 	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,20 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
-
-// routes returns every route of the OpenAPI document, so that a new one cannot escape the tests below.
-func (s *site) routes() (routes []string) {
-	for path, methods := range s.describedPaths() {
-		for method := range methods {
-			routes = append(routes, strings.ToUpper(method)+" "+path)
-		}
-	}
-	return routes
-}
 
 // access is the status that each kind of caller gets. The records are the owner's, and their agent token maker made the runs.
 // The stranger is another agent token of theirs, the colleague another owner, and the foreigner an admin of another tenant.
@@ -197,7 +184,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 			route, _, _ := strings.Cut(row.route, "?")
 			covered[route] = true
 		}
-		require.ElementsMatch(t, append(o.routes(), "POST /mcp"), slices.Collect(maps.Keys(covered)), "each route needs a row")
+		require.ElementsMatch(t, append(slices.Collect(maps.Keys(o.Operations())), "POST /mcp"), slices.Collect(maps.Keys(covered)), "each route needs a row")
 
 		// First all that must change nothing, on one set of records.
 		shared := o.fresh()
@@ -206,10 +193,10 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 		}
 		before := shared.state()
 		for tokens := range slices.Chunk(o.dead, domain.StrangerRequestsPerMinute/len(rows)) {
-			o.crash() // It renews the allowance of strangers.
+			o.Restart() // It renews the allowance of strangers.
 			for _, token := range tokens {
 				for _, row := range rows {
-					assert.Equal(t, http.StatusUnauthorized, shared.ask(token, row.route, row.id, row.body).status, row.route)
+					assert.Equal(t, http.StatusUnauthorized, shared.ask(token, row.route, row.id, row.body).Status, row.route)
 				}
 			}
 		}
@@ -218,10 +205,10 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 			for _, caller := range o.callers(row.want) {
 				try := func(on *records) {
 					got, label := on.ask(caller.token, row.route, row.id, row.body), row.route+" "+row.body+" as "+caller.name
-					assert.Equal(t, caller.status, got.status, "%s: %s", label, got.body)
+					assert.Equal(t, caller.status, got.Status, "%s: %s", label, got.Body)
 					for _, hidden := range slices.Concat(shared.hiddenFrom(caller, row.route), on.hiddenFrom(caller, row.route)) {
 						if !strings.Contains(got.asked, hidden) {
-							assert.NotContains(t, got.body, hidden, label)
+							assert.NotContains(t, got.Body, hidden, label)
 						}
 					}
 				}
@@ -237,38 +224,10 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 		for _, change := range changes {
 			change()
 		}
-		assert.Empty(t, o.sent())
-		assert.Empty(t, must(filepath.Glob(filepath.Join(o.dir, "mailbox", "people", "*", "sent", "*")))(t))
-		assert.Empty(t, must(o.api.ListProposals(t.Context(), domain.ProposalFilter{Status: domain.ProposalApproved}).All())(t))
+		assert.Empty(t, o.Sent())
+		assert.Empty(t, must(o.API.ListProposals(t.Context(), domain.ProposalFilter{Status: domain.ProposalApproved}).All())(t))
 		for _, open := range []string{"GET /healthz", "GET /readyz"} {
-			assert.Equal(t, http.StatusOK, o.raw("", open, "").status)
+			assert.Equal(t, http.StatusOK, o.Raw("", open, "").Status)
 		}
 	})
-}
-
-func TestAgentTokenOnlyNarrows(t *testing.T) {
-	t.Parallel()
-	s, ctx := newSite(t, setup{script: invoiceScript}), t.Context()
-	token := must(s.api.CreateToken(ctx, domain.TokenRequest{Name: "reader", Tools: []domain.ToolName{domain.ToolMailSearch}, Budget: domain.Budget{Steps: 5}}))(t)
-	agent := *s
-	agent.api = client.New(s.url, token.Secret)
-	item := agent.workItem()
-	for _, request := range []domain.RunRequest{
-		{Driver: domain.DriverAgent},
-		{Driver: domain.DriverExternal, Tools: []domain.ToolName{domain.ToolMailSend}},
-		{Driver: domain.DriverExternal, Budget: domain.Budget{Steps: 6}},
-	} {
-		request.WorkItemID = item.ID
-		assert.Equal(t, domain.CodeForbidden, refusal(agent.api.StartRun(ctx, request)), "%+v", request)
-	}
-	run := agent.external()
-	assert.Equal(t, token.Tools, run.Tools)
-	assert.Equal(t, 5, run.Budget.Steps)
-	assert.Equal(t, domain.CallDone, agent.submit(run, searchInbox).Status)
-	assert.Equal(t, domain.CodeToolNotAllowed, agent.submit(run, use(domain.ToolMailSend, note("No"))).Error.Code)
-	assert.Equal(t, domain.RunCompleted, must(agent.api.FinishRun(ctx, run.ID, domain.FinishRequest{}))(t).Status)
-
-	for _, file := range must(filepath.Glob(filepath.Join(s.dir, "*.db*")))(t) {
-		assert.NotRegexp(t, token.Secret+"|"+s.token, string(must(os.ReadFile(file))(t)), file)
-	}
 }
