@@ -97,6 +97,10 @@ linters:
           files: ["!$test", "${config-path}/api/**", "**/internal/cli/**", "**/internal/web/**", "**/internal/display/**", "**/domain/policy/**"]
           deny:
             - {pkg: github.com/countersign/countersign/domain/runstate, desc: only what holds a run's lock may change the run}
+        answers:
+          files: ["!$test", "**/internal/cli/**", "**/internal/web/**", "**/internal/display/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/domain/policy, desc: "control works an answer out, so that the pages and the commands agree"}
         control:
           files: [$all, "!$test", "!**/cmd/**", "!${config-path}/api/**", "!**/internal/web/**"]
           deny:

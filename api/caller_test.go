@@ -63,6 +63,8 @@ var rows = []struct {
 	{"POST /v1/work-items/{id}/erase", "$item", "", holder(200)},
 
 	{"POST /v1/runs", "", `{"work_item_id": "$item", "driver": "external"}`, drivers(201)},
+	{"POST /v1/runs/preview", "", `{}`, owners(200)},
+	{"POST /v1/runs/preview", "", `{"work_item_id": "$item"}`, holder(200)},
 	{"GET /v1/runs", "", "", anyone()},
 	{"GET /v1/runs/{id}", "$run", "", readers()},
 	{"GET /v1/runs/{id}/steps", "$run", "", readers()},
@@ -97,6 +99,7 @@ var rows = []struct {
 	{"POST /v1/proposals/settle", "", `{"ids": ["$proposal"], "outcome": "executed"}`, persons(200)},
 	{"GET /v1/inbox", "", "", anyone()},
 	{"GET /v1/impact?of=policy", "", "", admins(200)},
+	{"POST /v1/policy/preview", "", `{"assurance": {}}`, admins(200)},
 	{"GET /v1/work-items/{id}/rerun", "$item", "", holder(200)},
 	{"POST /v1/proposals/{id}/dismiss", "$proposal", "", holder(409)},
 	{"POST /v1/proposals/{id}/look", "$proposal", "", stoppers(409)},

@@ -16,4 +16,5 @@ func (a *api) policy() {
 		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.PolicyRequest }) (domain.Policy, error) {
 			return a.control.SetPolicy(ctx, caller, in.Body)
 		})
+	route(a, post("/policy/preview", "previewPolicy", "Check new rules, and count the waiting actions that they would void"), bodyOnly(a.control.PreviewPolicy))
 }

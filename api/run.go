@@ -16,6 +16,7 @@ func (a *api) runs() {
 		func(ctx context.Context, caller domain.Caller, in *creating[domain.RunRequest]) (*domain.Run, error) {
 			return a.control.StartRun(ctx, caller, in.Key, in.Body)
 		})
+	route(a, post("/runs/preview", "previewRun", "Get the request that a person's choices come to, or the reason why it would be refused"), bodyOnly(a.control.PreviewRun))
 	route(a, get("/runs", "listRuns", "List runs, newest first"),
 		func(ctx context.Context, caller domain.Caller, in *runsInput) (domain.Page[domain.Run], error) {
 			return a.control.Runs(ctx, caller, in.RunFilter, in.PageRequest)

@@ -16,3 +16,8 @@ func (c *Client) GetPolicy(ctx context.Context) (domain.Policy, error) {
 func (c *Client) SetPolicy(ctx context.Context, request domain.PolicyRequest) (domain.Policy, error) {
 	return send[domain.Policy](ctx, c, http.MethodPut, "/policy", request)
 }
+
+// PreviewPolicy checks new rules, and counts the waiting actions that they would void. It changes nothing.
+func (c *Client) PreviewPolicy(ctx context.Context, request domain.PolicyRequest) (domain.Impact, error) {
+	return post[domain.Impact](ctx, c, "/policy/preview", request)
+}

@@ -13,6 +13,11 @@ func (c *Client) StartRun(ctx context.Context, request domain.RunRequest) (domai
 	return post[domain.Run](ctx, c, "/runs", request)
 }
 
+// PreviewRun returns the request that a person's choices come to, or the error with which such a run would be refused. It starts nothing.
+func (c *Client) PreviewRun(ctx context.Context, choices domain.RunChoices) (domain.RunRequest, error) {
+	return post[domain.RunRequest](ctx, c, "/runs/preview", choices)
+}
+
 // GetRun returns a run.
 func (c *Client) GetRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
 	return get[domain.Run](ctx, c, at("runs", id))

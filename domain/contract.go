@@ -1,13 +1,9 @@
 package domain
 
 import (
-	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/countersign/countersign/domain/internal/list"
 )
 
 // ContractVersion is the version of the contract's fields and their meaning.
@@ -66,6 +62,9 @@ type ContextPolicy struct {
 }
 
 // Conditions are the parts of a contract that a request or a profile can set, beside its tools and limits.
+//
+// A field that is added here passes through profiles, reruns, trials and children by itself, and its enum tag is enforced.
+// What it needs written by hand, such as a flag and a place on the form, is asked for by the tests named TestEverySetting….
 type Conditions struct {
 	TaskType       string           `json:"task_type,omitempty" doc:"A label by which rules and lists can pick runs out. Default: general."`
 	Risk           Risk             `json:"risk,omitempty" enum:"low,normal,high" doc:"Default: normal."`
@@ -157,6 +156,40 @@ type RunRequest struct {
 	ProfileTools []ToolName `json:"-"`
 }
 
+// RunChoices are what a person has chosen for a run of the built-in agent. The server works out the whole request from them.
+type RunChoices struct {
+	WorkItemID     WorkItemID `json:"work_item_id,omitempty" doc:"A Work Item to run again. Its last run gives what neither the settings nor the profile do."`
+	Profile        string     `json:"profile,omitempty" doc:"Default: the last run's."`
+	ProfileVersion int        `json:"profile_version,omitempty" minimum:"1" doc:"Default: the current one."`
+	RequestID      string     `json:"request_id,omitempty"`
+	CorrelationID  string     `json:"correlation_id,omitempty" doc:"Default: the last run's."`
+	Settings       Defaults   `json:"settings,omitzero"`
+	// WholeForm is set if the choices are a whole form that was filled in from the last run, and not only the changes to it.
+	// What is empty was then cleared on purpose.
+	WholeForm bool `json:"-"`
+}
+
+// MarshalJSON sends a list that is empty and not nil, which clears the last run's. ModelConstraints would leave it out.
+func (c RunChoices) MarshalJSON() ([]byte, error) {
+	type plain RunChoices
+	var body struct {
+		plain
+		Settings struct {
+			Defaults
+			Models struct {
+				ModelConstraints
+				Allow        []string `json:"allow,omitzero"`
+				Regions      []string `json:"regions,omitzero"`
+				Capabilities []string `json:"capabilities,omitzero"`
+			} `json:"models,omitzero"`
+		} `json:"settings,omitzero"`
+	}
+	given, sent := c.Settings.Models, &body.Settings.Models
+	body.plain, body.Settings.Defaults, sent.ModelConstraints = plain(c), c.Settings, given
+	sent.Allow, sent.Regions, sent.Capabilities = given.Allow, given.Regions, given.Capabilities
+	return json.Marshal(body)
+}
+
 // After keeps to microseconds, so that a time hashes the same once it has been stored.
 func After(now time.Time, span Duration) time.Time {
 	return now.Add(time.Duration(span)).Truncate(time.Microsecond)
@@ -170,43 +203,3 @@ const (
 	EscalateToOwner Escalation = "inbox"
 	FailClosed      Escalation = "fail_closed"
 )
-
-// Settings returns what the run was admitted under.
-func (r Run) Settings() Defaults {
-	return Defaults{Tools: r.Tools, Budget: r.Contract.Budget, Timeout: r.Lifetime(), ApprovalTimeout: r.ApprovalTimeout, Conditions: r.Contract.Conditions}
-}
-
-// Request returns the request for a run of the built-in agent on these terms.
-func (d Defaults) Request() RunRequest {
-	return RunRequest{Driver: DriverAgent, Tools: d.Tools, Budget: d.Budget, Timeout: d.Timeout, ApprovalTimeout: d.ApprovalTimeout, Conditions: d.Conditions}
-}
-
-// Settings returns the parts of a request that a profile could also give.
-func (r RunRequest) Settings() Defaults {
-	return Defaults{Tools: r.Tools, Budget: r.Budget, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, Conditions: r.Conditions}
-}
-
-// Without leaves out each setting that is the same in the other terms. It compares their JSON, so no setting can be forgotten.
-func (d Defaults) Without(other Defaults) (rest Defaults) {
-	if maps.Equal(list.Set(d.Tools), list.Set(other.Tools)) && other.Tools != nil {
-		d.Tools = nil
-	}
-	ours, _ := json.Marshal(d) // Terms always encode, and so decode.
-	theirs, _ := json.Marshal(other)
-	_ = json.Unmarshal(differingJSON(ours, theirs), &rest)
-	return rest
-}
-
-func differingJSON(ours, theirs json.RawMessage) json.RawMessage {
-	var kept, same map[string]json.RawMessage
-	_, _ = json.Unmarshal(ours, &kept), json.Unmarshal(theirs, &same) // What is missing has no settings.
-	for name, value := range kept {
-		if bytes.Equal(value, same[name]) {
-			delete(kept, name)
-		} else if slices.Contains([]string{"budget", "models"}, name) {
-			kept[name] = differingJSON(value, same[name])
-		}
-	}
-	text, _ := json.Marshal(kept)
-	return text
-}

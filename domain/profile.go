@@ -8,15 +8,6 @@ import (
 	"time"
 )
 
-// Defaults are what a profile gives a run whose request leaves them out.
-type Defaults struct {
-	Tools           []ToolName `json:"tools,omitzero"`
-	Budget          Budget     `json:"budget,omitzero"`
-	Timeout         Duration   `json:"timeout,omitempty"`
-	ApprovalTimeout Duration   `json:"approval_timeout,omitempty"`
-	Conditions
-}
-
 // ProfileRequest is all that a profile can hold. It has no place for a rule of Assurance, a grant, a token or a connector.
 type ProfileRequest struct {
 	Name         string   `json:"name" doc:"Lower-case letters, digits, - and _."`

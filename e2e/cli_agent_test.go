@@ -21,7 +21,7 @@ func TestCLIProfilesAndContracts(t *testing.T) {
 	schema := tempFile(t, "schema.json", []byte(`{"type": "object", "required": ["count"]}`))
 	s.cli("profile", "save", "triage", "-", "--risk", "low", "--steps", "50", "--output-schema", schema).enter("Count carefully.").ends(0)
 	s.cli("profile", "save", "triage", "--regions", "eu").ends(0)
-	require.Regexp(t, `(?s)triage@2.*Risk +low.*in eu.*50 steps.*│ Count carefully`, s.cli("profile", "show", "triage").ends(0))
+	require.Regexp(t, `(?s)triage@2.*Risk +low.*Steps +50\n.*Regions +eu\n.*│ Count carefully`, s.cli("profile", "show", "triage").ends(0))
 	require.Regexp(t, `triage +2 +Count carefully`, s.cli("profile", "list").ends(0))
 
 	require.Contains(t, s.cli("run", "Count", "--profile", "triage").ends(1), "it is not in eu")

@@ -111,32 +111,17 @@ func deadlineFor(r domain.RunRequest, now time.Time) (time.Time, error) {
 	}
 }
 
-// fillConditions fills what c leaves out.
-func fillConditions(c domain.Conditions, other domain.Conditions) domain.Conditions {
-	models, fallback := c.Models, other.Models
-	return domain.Conditions{
-		TaskType: cmp.Or(c.TaskType, other.TaskType), Risk: cmp.Or(c.Risk, other.Risk),
-		Classification: cmp.Or(c.Classification, other.Classification), Context: cmp.Or(c.Context, other.Context),
-		Memory: cmp.Or(c.Memory, other.Memory), ApprovalPolicy: cmp.Or(c.ApprovalPolicy, other.ApprovalPolicy),
-		Escalation: cmp.Or(c.Escalation, other.Escalation), OutputSchema: list.Or(c.OutputSchema, other.OutputSchema), Retention: cmp.Or(c.Retention, other.Retention),
-		Models: domain.ModelConstraints{
-			Allow: list.Or(models.Allow, fallback.Allow), Regions: list.Or(models.Regions, fallback.Regions),
-			Capabilities: list.Or(models.Capabilities, fallback.Capabilities), MinContextTokens: cmp.Or(models.MinContextTokens, fallback.MinContextTokens),
-			MaxPrice: cmp.Or(models.MaxPrice, fallback.MaxPrice), Prefer: cmp.Or(models.Prefer, fallback.Prefer),
-		},
-	}
-}
+// defaultConditions are what a run gets if neither its request nor its profile says.
+var defaultConditions = domain.Conditions{TaskType: "general", Risk: domain.RiskNormal, Classification: domain.Internal, Memory: domain.MemoryCarry,
+	ApprovalPolicy: domain.ApprovalStandard, Escalation: domain.EscalateToOwner, Models: domain.ModelConstraints{Prefer: domain.PreferListed}}
 
 // normalConditions checks the conditions and fills in their defaults.
 func normalConditions(c domain.Conditions) (domain.Conditions, error) {
-	if c.Risk == domain.RiskHigh {
-		if c.ApprovalPolicy == domain.ApprovalStandard {
-			return c, domain.Invalidf("approval_policy", "must be strict when the risk is high")
-		}
-		c.ApprovalPolicy = domain.ApprovalStrict
+	if c.Risk == domain.RiskHigh && c.ApprovalPolicy == domain.ApprovalStandard {
+		return c, domain.Invalidf("approval_policy", "must be strict when the risk is high")
 	}
-	c = fillConditions(c, domain.Conditions{TaskType: "general", Risk: domain.RiskNormal, Classification: domain.Internal, Memory: domain.MemoryCarry,
-		ApprovalPolicy: domain.ApprovalStandard, Escalation: domain.EscalateToOwner, Models: domain.ModelConstraints{Prefer: domain.PreferListed}})
+	chosen := domain.Defaults{Conditions: c}
+	c = chosen.Or(domain.Defaults{Conditions: defaultConditions}).Conditions
 	c.Models.Regions, c.Models.Capabilities = lowered(c.Models.Regions), lowered(c.Models.Capabilities)
 	if tokens := c.Context.MaxTokens; tokens != 0 && tokens < domain.MinContextTokens {
 		return c, domain.Invalidf("context.max_tokens", "must be at least %d", domain.MinContextTokens)
@@ -149,15 +134,7 @@ func normalConditions(c domain.Conditions) (domain.Conditions, error) {
 	}
 	return c, domain.FirstError(schemaErr, domain.CheckLine("task_type", c.TaskType),
 		domain.CheckLine("models", strings.Join(slices.Concat(c.Models.Allow, c.Models.Regions, c.Models.Capabilities), " ")),
-		domain.CheckOneOf("risk", c.Risk, domain.RiskLow, domain.RiskNormal, domain.RiskHigh), domain.CheckOneOf("classification", c.Classification, domain.Classifications...),
-		domain.CheckOneOf("memory", c.Memory, domain.MemoryCarry, domain.MemoryNone), domain.CheckOneOf("approval_policy", c.ApprovalPolicy, domain.ApprovalStandard, domain.ApprovalStrict),
-		domain.CheckOneOf("escalation", c.Escalation, domain.EscalateToOwner, domain.FailClosed), domain.CheckOneOf("models.prefer", c.Models.Prefer, domain.PreferListed, domain.PreferCheapest))
-}
-
-// CheckConditions refuses conditions under which no run could be admitted.
-func CheckConditions(c domain.Conditions) error {
-	_, err := normalConditions(c)
-	return err
+		chosen.CheckEnums())
 }
 
 func lowered(labels []string) (lower []string) {

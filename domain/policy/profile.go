@@ -11,22 +11,17 @@ import (
 // CheckProfile refuses a profile that could start no run. Its functions are the script package's to check.
 func CheckProfile(r domain.ProfileRequest, offer domain.Offer) error {
 	_, toolsErr := offer.Narrow(domain.Caller{Token: domain.Token{Role: domain.TokenPersonal}}, r.Defaults.Tools)
-	return domain.FirstError(domain.CheckProfileName("name", r.Name), domain.CheckText("instructions", r.Instructions), domain.CheckText("functions", r.Functions), toolsErr, CheckConditions(r.Defaults.Conditions))
+	_, conditionsErr := normalConditions(r.Defaults.Conditions)
+	return domain.FirstError(domain.CheckProfileName("name", r.Name), domain.CheckText("instructions", r.Instructions), domain.CheckText("functions", r.Functions), toolsErr, conditionsErr)
 }
 
 // ApplyProfile fills what a request leaves out, and notes the version that did so.
 func ApplyProfile(p domain.Profile, r domain.RunRequest) domain.RunRequest {
-	if r.Risk == domain.RiskHigh { // An inherited standard policy would clash with it.
-		r.ApprovalPolicy = cmp.Or(r.ApprovalPolicy, domain.ApprovalStrict)
+	if !r.Deadline.IsZero() {
+		p.Defaults.Timeout = 0
 	}
-	r.ProfileVersion, r.Conditions = p.Version, fillConditions(r.Conditions, p.Defaults.Conditions)
-	r.ProfileTools = p.Defaults.Tools
-	r.Tools, r.Budget = list.Or(r.Tools, p.Defaults.Tools), r.Budget.Or(p.Defaults.Budget)
-	r.ApprovalTimeout = cmp.Or(r.ApprovalTimeout, p.Defaults.ApprovalTimeout)
-	if r.Deadline.IsZero() {
-		r.Timeout = cmp.Or(r.Timeout, p.Defaults.Timeout)
-	}
-	return r
+	r.ProfileVersion, r.ProfileTools = p.Version, p.Defaults.Tools
+	return r.With(r.Settings().Or(p.Defaults))
 }
 
 // Rerun returns the request for another run like this one, under the same version of its profile or another.
@@ -51,14 +46,29 @@ func Rerun(r domain.Run, was, now domain.Profile) domain.RunRequest {
 	return request
 }
 
-// RerunWith returns a rerun with the owner's changes. Each setting comes from those, else from the profile if one is chosen, else from the rerun.
-func RerunWith(r domain.RunRequest, changes domain.Defaults, chosen domain.Profile) domain.RunRequest {
-	next := ApplyProfile(domain.Profile{ProfileRequest: domain.ProfileRequest{Defaults: r.Settings()}}, ApplyProfile(chosen, changes.Request()))
-	next.WorkItemID, next.Revision, next.CorrelationID, next.Profile, next.ProfileVersion = r.WorkItemID, r.Revision, r.CorrelationID, r.Profile, r.ProfileVersion
-	if chosen.Name != "" {
-		next.Profile, next.ProfileVersion = chosen.Name, chosen.Version
+// RequestFor returns the request that a person's choices come to. Each setting is taken from the choices, else from the
+// profile if one is chosen, else from again, which is the Rerun of the Work Item or is empty for new work.
+func RequestFor(choices domain.RunChoices, chosen domain.Profile, again domain.RunRequest) domain.RunRequest {
+	changes := choices.Settings
+	if choices.WholeForm {
+		if allowed := chosen.Defaults.Tools; allowed != nil { // A form ticks tools from the outset, so its ticks only narrow a profile's.
+			changes.Tools = slices.DeleteFunc(slices.Clone(changes.Tools), func(tool domain.ToolName) bool { return !slices.Contains(allowed, tool) })
+		}
+		form := changes.Request()
+		if again.Profile != chosen.Name || again.ProfileVersion != chosen.Version {
+			// What the form came filled with does not win over a profile that has just been chosen.
+			changes = changes.Without(again.Settings())
+			changes.Tools = form.Tools
+		}
+		again = form
 	}
-	return next
+	request := changes.Or(chosen.Defaults).Or(again.Settings()).Request()
+	request.WorkItemID, request.RequestID, request.CorrelationID = choices.WorkItemID, choices.RequestID, cmp.Or(choices.CorrelationID, again.CorrelationID)
+	request.Profile, request.ProfileVersion = again.Profile, again.ProfileVersion
+	if chosen.Name != "" {
+		request.Profile, request.ProfileVersion = chosen.Name, chosen.Version
+	}
+	return request
 }
 
 // trialLife bounds a trial with its wait in the queue. It is the same for both sides, since nobody is waited for.
@@ -68,18 +78,16 @@ const trialLife = domain.Duration(domain.Day)
 // What that run's own request chose still wins over the profile, and its data goes to no model that it could not go to then.
 func TrialRequest(source domain.Run, under, tried domain.Profile, offer domain.Offer) domain.RunRequest {
 	contract, given := source.Contract, effectiveDefaults(under.Defaults, offer)
-	request := domain.RunRequest{Driver: domain.DriverAgent, Profile: tried.Name, Timeout: trialLife,
-		Budget: domain.Budget{Steps: chosen(contract.Budget.Steps, given.Budget.Steps), Tokens: chosen(contract.Budget.Tokens, given.Budget.Tokens), CostUSD: chosen(contract.Budget.CostUSD, given.Budget.CostUSD)},
-		Conditions: domain.Conditions{
-			TaskType: chosen(contract.TaskType, given.TaskType), Risk: chosen(contract.Risk, given.Risk), Context: chosen(contract.Context, given.Context),
-			Memory: chosen(contract.Memory, given.Memory), ApprovalPolicy: chosen(contract.ApprovalPolicy, given.ApprovalPolicy),
-			Escalation: chosen(contract.Escalation, given.Escalation), OutputSchema: chosen(contract.OutputSchema, given.OutputSchema),
-			Models: chosen(contract.Models, given.Models),
-		}}
+	asked := source.Settings().Without(given)
+	asked.Tools, asked.Timeout, asked.ApprovalTimeout, asked.Classification = nil, trialLife, 0, ""
 	if contract.ToolsChosen {
-		request.Tools = slices.DeleteFunc(slices.Clone(contract.Tools), func(tool domain.ToolName) bool { return !slices.Contains(offer.Tools, tool) })
+		asked.Tools = slices.DeleteFunc(slices.Clone(contract.Tools), func(tool domain.ToolName) bool { return !slices.Contains(offer.Tools, tool) })
 	}
-	request = ApplyProfile(tried, request)
+	if shown(contract.Models) != shown(given.Models) { // They select models together, so a run that chose any keeps them all.
+		asked.Models = contract.Models
+	}
+	request := ApplyProfile(tried, asked.Request())
+	request.Profile = tried.Name
 	if request.Risk == domain.RiskHigh {
 		request.ApprovalPolicy = domain.ApprovalStrict
 	}
@@ -89,12 +97,4 @@ func TrialRequest(source domain.Run, under, tried domain.Profile, offer domain.O
 	request.Models.Regions = list.Or(contract.Models.Regions, request.Models.Regions)
 	request.Retention = 0 // It is erased with the run.
 	return request
-}
-
-// chosen returns what a run had, unless it would have had that without asking.
-func chosen[T any](had, given T) (choice T) {
-	if shown(had) != shown(given) {
-		return had
-	}
-	return choice
 }

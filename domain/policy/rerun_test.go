@@ -41,7 +41,31 @@ func TestAChosenProfileWinsOverTheLastRunButNotOverAChange(t *testing.T) {
 	t.Parallel()
 	again := policy.Rerun(admitUnder(t, domain.Profile{}, domain.Defaults{Budget: domain.Budget{Steps: 7}}), domain.Profile{}, domain.Profile{})
 	strict := versionOf(3, domain.Defaults{Conditions: domain.Conditions{TaskType: "care", ApprovalPolicy: domain.ApprovalStrict, Classification: domain.Confidential}})
-	next := policy.RerunWith(again, domain.Defaults{Conditions: domain.Conditions{TaskType: "mine"}}, strict)
+	next := policy.RequestFor(domain.RunChoices{Settings: domain.Defaults{Conditions: domain.Conditions{TaskType: "mine"}}}, strict, again)
 	assert.Equal(t, []any{"p", 3, "mine", domain.ApprovalStrict, domain.Confidential, 7},
 		[]any{next.Profile, next.ProfileVersion, next.TaskType, next.ApprovalPolicy, next.Classification, next.Budget.Steps})
+}
+
+func TestAWholeFormComesToWhatItsChangesDo(t *testing.T) {
+	t.Parallel()
+	again := policy.Rerun(admitUnder(t, domain.Profile{}, domain.Defaults{Budget: domain.Budget{Steps: 7}}), domain.Profile{}, domain.Profile{})
+	strict := versionOf(3, domain.Defaults{Tools: []domain.ToolName{domain.ToolMailRead}, Conditions: domain.Conditions{TaskType: "care", ApprovalPolicy: domain.ApprovalStrict}})
+	changes := domain.Defaults{Conditions: domain.Conditions{TaskType: "mine"}}
+	for _, profile := range []domain.Profile{{}, strict} {
+		assert.Equal(t, policy.RequestFor(domain.RunChoices{Settings: changes}, profile, again),
+			policy.RequestFor(domain.RunChoices{Settings: changes.Or(again.Settings()), WholeForm: true}, profile, again), profile.Name)
+	}
+}
+
+func TestWhatIsClearedOnAWholeFormStaysCleared(t *testing.T) {
+	t.Parallel()
+	under := versionOf(1, domain.Defaults{})
+	again := policy.Rerun(admitUnder(t, under, domain.Defaults{Conditions: domain.Conditions{Retention: domain.DefaultTimeout}}), under, under)
+	form := again.Settings()
+	form.Retention = 0
+	for _, profile := range []domain.Profile{{}, under, versionOf(2, domain.Defaults{})} {
+		next := policy.RequestFor(domain.RunChoices{Settings: form, WholeForm: true}, profile, again)
+		assert.Equal(t, form, next.Settings())
+		assert.Equal(t, []any{profile.Name, profile.Version}, []any{next.Profile, next.ProfileVersion})
+	}
 }

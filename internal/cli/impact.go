@@ -19,11 +19,19 @@ func (c *console) impactOf(ctx context.Context, change string, query domain.Impa
 
 // sayImpact tells that before the change. At a terminal it also asks whether to go on.
 func (c *console) sayImpact(ctx context.Context, change string, query domain.ImpactQuery) error {
-	words, err := c.impactOf(ctx, change, query)
-	if words == "" {
+	impact, err := c.api.GetImpact(ctx, query)
+	if err != nil {
 		return err
 	}
-	if c.say("%s", words); c.keys.terminal == nil {
+	return c.confirmImpact(ctx, change, impact)
+}
+
+// confirmImpact is sayImpact for an impact that is already known.
+func (c *console) confirmImpact(ctx context.Context, change string, impact domain.Impact) error {
+	if impact.None() || c.json {
+		return nil
+	}
+	if c.say("%s", display.Impact(change, impact)); c.keys.terminal == nil {
 		return nil
 	}
 	if answer, _ := c.askAfresh(ctx, "Go on? [y/N]"); !isYes(answer) {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/format/plaintext"
 )
@@ -46,14 +45,6 @@ func showPolicy(ctx context.Context, c *console, _ []string) error {
 // assuranceSection passes over comments, in which policy show prints the server's rules.
 var assuranceSection = regexp.MustCompile(`(?m)^[^#\n]*assurance`)
 
-// sameRules reports whether a request asks for the rules that are in force, which the server keeps in their normal form.
-func sameRules(present domain.Rules, request domain.PolicyRequest) bool {
-	wanted, err := policy.NormalTenantRules(request, present.NamedTools())
-	was, _ := domain.DigestOfJSON(present) // Rules always encode.
-	now, _ := domain.DigestOfJSON(wanted)
-	return err == nil && was == now
-}
-
 func setPolicyCommand() *cobra.Command {
 	var request domain.PolicyRequest
 	command := clientCommand("set FILE", "Replace the tenant's own rules, which voids its open proposals", func(ctx context.Context, c *console, args []string) error {
@@ -71,10 +62,12 @@ func setPolicyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if !sameRules(before.Tenant, request) {
-			if err := c.sayImpact(ctx, "Changing the rules", domain.ImpactQuery{Of: domain.ImpactOfPolicy}); err != nil {
-				return err
-			}
+		impact, err := c.api.PreviewPolicy(ctx, request)
+		if err != nil {
+			return err
+		}
+		if err := c.confirmImpact(ctx, "Changing the rules", impact); err != nil {
+			return err
 		}
 		policy, err := c.api.SetPolicy(ctx, request)
 		if err != nil {

@@ -53,7 +53,7 @@ func showProfile(ctx context.Context, c *console, args []string) error {
 	}
 	return report(c, profile, func() {
 		c.say("Profile %s@%d, from %s", profile.Name, profile.Version, moment(profile.CreatedAt))
-		c.showDefaults(profile.Defaults)
+		c.showSettings(profile.Defaults)
 		for _, text := range []string{profile.Instructions, profile.Functions} {
 			if text != "" {
 				c.blank()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
@@ -51,8 +50,8 @@ func (n *nextVersion) content(ctx context.Context, c *console, args []string) (d
 	if err != nil {
 		return domain.ProfileRequest{}, err
 	}
-	profile.Name, profile.Defaults = args[0], policy.ApplyProfile(profile, n.given.Request()).Settings()
-	return profile.ProfileRequest, policy.CheckConditions(profile.Defaults.Conditions) // A schema that is not JSON could not even be sent.
+	profile.Name, profile.Defaults = args[0], n.given.Or(profile.Defaults)
+	return profile.ProfileRequest, nil
 }
 
 func (n *nextVersion) save(ctx context.Context, c *console, args []string) error {

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 )
 
 // runOptions are the flags of run.
@@ -46,12 +43,13 @@ func (o *runOptions) run(ctx context.Context, c *console, args []string) error {
 	case o.workItem != "" && (len(args) > 0 || o.given()):
 		return fmt.Errorf("--work-item runs a task as it stands; change it first with: %s", c.commandLine("revise %s", o.workItem))
 	}
-	wanted, err := o.wanted(ctx, c)
+	choices, err := o.choices(ctx, c)
 	if err != nil {
 		return err
 	}
 	// A Work Item is made only if its run would be admitted.
-	if err := c.admits(ctx, wanted); err != nil {
+	wanted, err := c.api.PreviewRun(ctx, choices)
+	if err != nil {
 		return err
 	}
 	if wanted.WorkItemID == "" {
@@ -66,28 +64,24 @@ func (o *runOptions) run(ctx context.Context, c *console, args []string) error {
 	return c.started(ctx, run, o.detach)
 }
 
-// wanted takes each part of the contract from the flags, else from the profile, else from the Work Item's last run.
-func (o *runOptions) wanted(ctx context.Context, c *console) (domain.RunRequest, error) {
-	var again domain.RunRequest
-	var profile domain.Profile
-	var err error
+// choices looks up the profile and the Work Item that the flags name.
+func (o *runOptions) choices(ctx context.Context, c *console) (domain.RunChoices, error) {
+	choices := domain.RunChoices{RequestID: o.requestID, CorrelationID: o.correlationID, Settings: o.contract}
 	if o.profile != "" {
-		if profile, err = c.findProfile(ctx, o.profile); err != nil {
-			return again, err
+		profile, err := c.findProfile(ctx, o.profile)
+		if err != nil {
+			return choices, err
 		}
+		choices.Profile, choices.ProfileVersion = profile.Name, profile.Version
 	}
 	if o.workItem != "" {
 		item, err := c.findWorkItem(ctx, o.workItem)
 		if err != nil {
-			return again, err
+			return choices, err
 		}
-		if again, err = c.api.GetRerun(ctx, item.ID); err != nil {
-			return again, err
-		}
+		choices.WorkItemID = item.ID
 	}
-	wanted := policy.RerunWith(again, o.contract, profile)
-	wanted.RequestID, wanted.CorrelationID = o.requestID, cmp.Or(o.correlationID, again.CorrelationID)
-	return wanted, nil
+	return choices, nil
 }
 
 func (t *task) create(ctx context.Context, c *console, instructions string) (domain.WorkItemID, error) {
@@ -97,29 +91,4 @@ func (t *task) create(ctx context.Context, c *console, instructions string) (dom
 	}
 	item, err := c.api.CreateWorkItem(ctx, request)
 	return item.ID, err
-}
-
-// admits applies the server's own rule of admission ahead of time.
-func (c *console) admits(ctx context.Context, wanted domain.RunRequest) error {
-	server, err := c.api.GetServer(ctx)
-	if err != nil {
-		return err
-	}
-	if err := server.Self().RequireWork("start a run"); err != nil {
-		return err
-	}
-	var offer domain.Offer
-	if server.Token.Role == domain.TokenPersonal {
-		if offer.Models, err = c.api.ListModels(ctx).All(); err != nil {
-			return err
-		}
-	}
-	for tool, err := range c.api.ListTools(ctx) {
-		if err != nil {
-			return err
-		}
-		offer.Tools = append(offer.Tools, tool.Name)
-	}
-	_, err = policy.Admit(wanted, server.Self(), domain.WorkItem{}, offer, time.Now())
-	return err
 }

@@ -49,8 +49,10 @@ func (s screen) blank() { s.write("\n") }
 func (s screen) prompt(text string) { s.write(display.Escaped(text) + " ") }
 
 // field writes a labelled value, unless it is empty.
-func (s screen) field(label, value string) {
-	lead, indent := fmt.Sprintf("  %-*s", labelWidth, label), strings.Repeat(" ", 2+labelWidth)
+func (s screen) field(label, value string) { s.wideField(labelWidth, label, value) }
+
+func (s screen) wideField(width int, label, value string) {
+	lead, indent := fmt.Sprintf("  %-*s", width, label), strings.Repeat(" ", 2+width)
 	switch {
 	case strings.Contains(value, "\n"):
 		s.quote(lead, indent, value)

@@ -146,7 +146,7 @@ func (c *console) reportWorkItem(ctx context.Context, id string) error {
 				c.field("Document", sized(document))
 			}
 		}
-		c.showAcceptance(item.Acceptance)
+		showAcceptance(c.field, item.Acceptance)
 		c.blank()
 		c.block(item.Instructions)
 		c.blank()

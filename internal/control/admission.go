@@ -63,11 +63,11 @@ func (c *Control) start(ctx context.Context, caller domain.Caller, create func(*
 }
 
 func (c *Control) admitNew(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest) (domain.RunID, error) {
-	request, err := withProfile(ctx, tx, caller, request)
+	profile, err := admittedProfile(ctx, tx.Queries, caller, request.Profile, request.ProfileVersion)
 	if err != nil {
 		return "", err
 	}
-	return c.admit(ctx, tx, caller, request, func(run *store.RunTx, item domain.WorkItem) error {
+	return c.admit(ctx, tx, caller, policy.ApplyProfile(profile, request), func(run *store.RunTx, item domain.WorkItem) error {
 		run.Begin(caller.Actor(), item)
 		return nil
 	})

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -19,26 +18,9 @@ func (c *Control) Policy(ctx context.Context, caller domain.Caller) (*domain.Pol
 
 // SetPolicy replaces the tenant's own rules. If they differ, every unclaimed proposal is void once it has returned.
 func (c *Control) SetPolicy(ctx context.Context, caller domain.Caller, request domain.PolicyRequest) (domain.Policy, error) {
-	if err := caller.RequireAdmin("change the policy"); err != nil {
-		return domain.Policy{}, err
-	}
-	rules, err := policy.NormalTenantRules(request, c.catalog(caller).Nameable(request.Assurance))
-	if err := cmp.Or(err, policy.CheckApprovals(rules, c.offer(caller))); err != nil {
-		return domain.Policy{}, err
-	}
-	members, err := c.Store.Members(ctx, caller.Owner.TenantID)
+	rules, err := c.checkedRules(ctx, caller, request)
 	if err != nil {
 		return domain.Policy{}, err
-	}
-	for i, rule := range rules.Approvals {
-		for _, name := range rule.People {
-			if err := c.checkApprover(ctx, caller, fmt.Sprintf("assurance.approvals[%d].people", i), name); err != nil {
-				return domain.Policy{}, err
-			}
-		}
-		if quorum := (domain.Quorum{rule.Approvers}); !quorum.MeetableByAnyone(members) {
-			return domain.Policy{}, domain.Invalidf(fmt.Sprintf("assurance.approvals[%d]", i), "asks for %s, and too few such people are here; add them first", quorum)
-		}
 	}
 	return c.Store.ChangePolicy(context.WithoutCancel(ctx), caller, func(policy *domain.Policy) error {
 		if request.Replaces != 0 && request.Replaces != policy.Version {
@@ -47,6 +29,53 @@ func (c *Control) SetPolicy(ctx context.Context, caller domain.Caller, request d
 		policy.Tenant = rules
 		return nil
 	})
+}
+
+// PreviewPolicy says what SetPolicy would do to the actions that are waiting, which is nothing if the rules are those in force.
+func (c *Control) PreviewPolicy(ctx context.Context, caller domain.Caller, request domain.PolicyRequest) (domain.Impact, error) {
+	rules, err := c.checkedRules(ctx, caller, request)
+	if err != nil {
+		return domain.Impact{}, err
+	}
+	present, err := c.Store.Policy(ctx, caller.Owner.TenantID)
+	if err != nil {
+		return domain.Impact{}, err
+	}
+	was, _ := domain.DigestOfJSON(present.Tenant) // Rules always encode.
+	now, _ := domain.DigestOfJSON(rules)
+	if was == now {
+		return domain.Impact{Unmet: []string{}}, nil
+	}
+	return c.Impact(ctx, caller, domain.ImpactQuery{Of: domain.ImpactOfPolicy})
+}
+
+// checkedRules returns the rules of a request in their normal form, or the reason why the caller cannot set them.
+func (c *Control) checkedRules(ctx context.Context, caller domain.Caller, request domain.PolicyRequest) (none domain.Rules, _ error) {
+	if err := caller.RequireAdmin("change the policy"); err != nil {
+		return none, err
+	}
+	rules, err := policy.NormalTenantRules(request, c.catalog(caller).Nameable(request.Assurance))
+	if err != nil {
+		return none, err
+	}
+	if err := policy.CheckApprovals(rules, c.offer(caller)); err != nil {
+		return none, err
+	}
+	members, err := c.Store.Members(ctx, caller.Owner.TenantID)
+	if err != nil {
+		return none, err
+	}
+	for i, rule := range rules.Approvals {
+		for _, name := range rule.People {
+			if err := c.checkApprover(ctx, caller, fmt.Sprintf("assurance.approvals[%d].people", i), name); err != nil {
+				return none, err
+			}
+		}
+		if quorum := (domain.Quorum{rule.Approvers}); !quorum.MeetableByAnyone(members) {
+			return none, domain.Invalidf(fmt.Sprintf("assurance.approvals[%d]", i), "asks for %s, and too few such people are here; add them first", quorum)
+		}
+	}
+	return rules, nil
 }
 
 // checkApprover refuses a name whose yes could never come. An owner's can, in their own runs.

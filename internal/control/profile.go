@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/connector/profile"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -86,21 +85,22 @@ func (c *Control) Admissions(ctx context.Context, caller domain.Caller, name str
 	return c.Store.Admissions(ctx, caller.Owner, name, page)
 }
 
-func withProfile(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest) (domain.RunRequest, error) {
-	if request.Profile == "" && request.ProfileVersion == 0 {
-		return request, nil
+// admittedProfile returns the version of a profile that a request names, or an empty profile if it names none.
+func admittedProfile(ctx context.Context, q store.Queries, caller domain.Caller, name string, version int) (none domain.Profile, _ error) {
+	if name == "" && version == 0 {
+		return none, nil
 	}
-	if err := cmp.Or(caller.RequireOwner("use a profile"), domain.Require("profile", request.Profile, domain.CheckLine)); err != nil {
-		return request, err
+	if err := domain.FirstError(caller.RequireOwner("use a profile"), domain.Require("profile", name, domain.CheckLine)); err != nil {
+		return none, err
 	}
-	switch chosen, err := tx.ProfileOrNone(ctx, caller.Owner, request.Profile, request.ProfileVersion); {
+	switch chosen, err := q.ProfileOrNone(ctx, caller.Owner, name, version); {
 	case err != nil:
-		return request, err
+		return none, err
 	case chosen.Version == 0:
-		return request, domain.Invalidf("profile", "there is no profile %q, or none of that version", request.Profile)
+		return none, domain.Invalidf("profile", "there is no profile %q, or none of that version", name)
 	case !chosen.Admitted:
-		return request, domain.Invalidf("profile_version", "version %d of %s has only been evaluated, and never admitted", chosen.Version, chosen.Name)
+		return none, domain.Invalidf("profile_version", "version %d of %s has only been evaluated, and never admitted", chosen.Version, chosen.Name)
 	default:
-		return policy.ApplyProfile(chosen, request), nil
+		return chosen, nil
 	}
 }

@@ -1,12 +1,10 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/workflows"
 )
@@ -40,33 +38,6 @@ func (c *Control) FollowUp(ctx context.Context, caller domain.Caller, key Key, i
 		notify(ctx, id, c.Signaler.Cancel)
 	}
 	return run, err
-}
-
-// Rerun returns the request that runs a Work Item again as its last run was. It is bare if the Work Item has had no run.
-func (c *Control) Rerun(ctx context.Context, caller domain.Caller, id domain.WorkItemID) (domain.RunRequest, error) {
-	bare := domain.RunRequest{WorkItemID: id, Driver: domain.DriverAgent}
-	if err := cmp.Or(caller.RequireOwner("run a Work Item again"), c.requireWorkItem(ctx, caller, id)); err != nil {
-		return bare, err
-	}
-	// The agent's own come first, since a later run may only have proposed one of its actions again.
-	for _, driver := range []domain.Driver{domain.DriverAgent, domain.DriverExternal} {
-		runs, err := c.Runs(ctx, caller, domain.RunFilter{WorkItemID: id, Roots: true, Driver: driver}, domain.PageRequest{Limit: 1})
-		if err != nil {
-			return bare, err
-		}
-		for _, last := range runs.Items {
-			return rerunOf(ctx, c.Store.Queries, last)
-		}
-	}
-	return bare, nil
-}
-
-func rerunOf(ctx context.Context, q store.Queries, last domain.Run) (domain.RunRequest, error) {
-	named := last.Contract.Profile
-	history, err := q.AllAdmissions(ctx, last.Owner, named.Name)
-	was, wasErr := q.ProfileOrNone(ctx, last.Owner, named.Name, named.Version)
-	now, nowErr := q.ProfileOrNone(ctx, last.Owner, named.Name, history.ForRerun(named.Version))
-	return policy.Rerun(last, was, now), cmp.Or(err, wasErr, nowErr)
 }
 
 func (c *Control) followUp(ctx context.Context, tx *store.Tx, caller domain.Caller, of domain.Run, request domain.FollowUpRequest) (domain.RunID, error) {

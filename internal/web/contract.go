@@ -16,7 +16,7 @@ func (r *request) terms() (domain.Defaults, error) {
 	approvalTimeout, approvalErr := r.duration("approval_timeout")
 	conditions, conditionsErr := r.conditions()
 	return domain.Defaults{Tools: r.tools(), Budget: budget, Timeout: timeout, ApprovalTimeout: approvalTimeout, Conditions: conditions},
-		cmp.Or(budgetErr, timeoutErr, approvalErr, conditionsErr)
+		domain.FirstError(budgetErr, timeoutErr, approvalErr, conditionsErr)
 }
 
 func (r *request) conditions() (domain.Conditions, error) {
@@ -32,14 +32,14 @@ func (r *request) conditions() (domain.Conditions, error) {
 		ApprovalPolicy: domain.ApprovalPolicy(r.line("approval_policy")), Memory: domain.MemoryPolicy(r.line("memory")),
 		Escalation: domain.Escalation(r.line("escalation")),
 		Models:     models, Context: domain.ContextPolicy{MaxTokens: bound}, OutputSchema: schema, Retention: retention,
-	}, cmp.Or(modelsErr, boundErr, schemaErr, retentionErr)
+	}, domain.FirstError(modelsErr, boundErr, schemaErr, retentionErr)
 }
 
 func (r *request) modelConstraints() (domain.ModelConstraints, error) {
 	window, windowErr := r.number("min_context_tokens", domain.MaxTokens)
 	price, priceErr := r.dollars("max_price")
 	return domain.ModelConstraints{Allow: r.list("models"), Regions: r.list("regions"), Capabilities: r.list("capabilities"),
-		MinContextTokens: window, MaxPrice: price, Prefer: domain.Preference(r.line("models.prefer"))}, cmp.Or(windowErr, priceErr)
+		MinContextTokens: window, MaxPrice: price, Prefer: domain.Preference(r.line("models.prefer"))}, domain.FirstError(windowErr, priceErr)
 }
 
 func (r *request) schema() (schema json.RawMessage, err error) {
@@ -60,22 +60,11 @@ func schemaText(schema json.RawMessage) string {
 }
 
 // termFields puts terms into words. What is not set has none.
-func termFields(terms domain.Defaults) []field {
-	models, tools := terms.Models, ""
-	if terms.Tools != nil {
-		tools = cmp.Or(display.Listed(terms.Tools), "None")
+func termFields(terms domain.Defaults) (fields []field) {
+	for _, fact := range display.Settings(terms) {
+		fields = append(fields, field{fact.Label, fact.Words})
 	}
-	return []field{
-		{"Task type", terms.TaskType}, {"Risk", string(terms.Risk)}, {"Classification", string(terms.Classification)},
-		{"Approval policy", string(terms.ApprovalPolicy)}, {"Approval timeout", ifSet(terms.ApprovalTimeout, domain.Duration.String)}, {"Tools", tools},
-		{"Escalation", string(terms.Escalation)},
-		{"Steps", ifSet(terms.Budget.Steps, count)}, {"Model tokens", ifSet(terms.Budget.Tokens, count)}, {"Cost", ifSet(terms.Budget.CostUSD, display.ExactDollars)},
-		{"Timeout", ifSet(terms.Timeout, domain.Duration.String)},
-		{"Models", display.Listed(models.Allow)}, {"Regions", display.Listed(models.Regions)}, {"Capabilities", display.Listed(models.Capabilities)},
-		{"Min context tokens", ifSet(models.MinContextTokens, tokenWords)}, {"Max price", ifSet(models.MaxPrice, display.ExactDollars)}, {"Prefer", string(models.Prefer)},
-		{"Max context tokens", ifSet(terms.Context.MaxTokens, tokenWords)}, {"Memory", string(terms.Memory)},
-		{"Output schema", string(terms.OutputSchema)}, {"Retention", ifSet(terms.Retention, domain.Duration.String)},
-	}
+	return fields
 }
 
 func contractFields(run domain.Run) []field {

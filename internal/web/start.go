@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/control"
 	"github.com/countersign/countersign/internal/display"
 )
@@ -83,29 +82,22 @@ func (a *app) runRequest(r *request) (domain.RunRequest, error) {
 		}
 		terms.Models.Allow = []string{model}
 	}
-	request := terms.Request()
-	// The revision is the one that the form showed, so a newer one is not run unseen.
-	request.WorkItemID, request.Revision, request.CorrelationID = domain.WorkItemID(r.URL.Query().Get("work_item")), r.position("revision"), r.line("correlation_id")
+	choices := domain.RunChoices{WorkItemID: domain.WorkItemID(r.URL.Query().Get("work_item")), CorrelationID: r.line("correlation_id"), Settings: terms, WholeForm: true}
 	var again domain.RunRequest
-	if request.WorkItemID != "" {
-		if again, err = a.control.Rerun(r.Context(), r.caller, request.WorkItemID); err != nil {
-			return request, err
+	if choices.WorkItemID != "" {
+		if again, err = a.control.Rerun(r.Context(), r.caller, choices.WorkItemID); err != nil {
+			return domain.RunRequest{}, err
 		}
 	}
 	profile, err := a.chosenProfile(r, profileOf(again))
-	if err != nil || profile.Name == "" {
-		return request, err
+	if err != nil {
+		return domain.RunRequest{}, err
 	}
-	if allowed := profile.Defaults.Tools; allowed != nil { // Tools are ticked from the outset, so ticks only narrow a profile's.
-		request.Tools = slices.DeleteFunc(request.Tools, func(tool domain.ToolName) bool { return !slices.Contains(allowed, tool) })
-	}
-	changes := request.Settings()
-	if request.WorkItemID != "" && (again.Profile != profile.Name || again.ProfileVersion != profile.Version) {
-		// What the form came filled with is not the owner's choice over the profile's.
-		changes = changes.Without(again.Settings())
-		changes.Tools = request.Tools
-	}
-	return policy.RerunWith(request, changes, profile), nil
+	choices.Profile, choices.ProfileVersion = profile.Name, profile.Version
+	request, err := a.control.PreviewRun(r.Context(), r.caller, choices)
+	// The revision is the one that the form showed, so a newer one is not run unseen.
+	request.Revision = r.position("revision")
+	return request, err
 }
 
 func profileOf(request domain.RunRequest) domain.ProfileVersion {
