@@ -84,26 +84,14 @@ func (k *keeper) backOff() <-chan time.Time {
 	return time.After(wait)
 }
 
-// refresh lists over the link that there is, or failing that over a new one.
+// refresh lists the server's tools, and publishes them.
 func (k *keeper) refresh(ctx context.Context) standing {
-	if k.link != nil {
-		if tools, err := k.link.list(ctx, k.reachLimit()); err == nil {
-			return k.publish(ctx, k.offers(tools))
-		}
-		k.drop()
-	}
-	limit := k.connectLimit()
-	var err error
-	if k.link, err = k.connect(ctx, limit, &k.lastWords); err != nil {
-		return standing{err: k.unreached(err, "cannot be reached")}
-	}
-	tools, err := k.link.list(ctx, limit)
-	if err != nil {
-		k.drop()
-		return standing{err: k.unreached(err, "cannot list its tools")}
+	now := k.listOver(ctx, k.link, &k.lastWords, k.retire)
+	if k.link = now.link; now.err != nil {
+		return now
 	}
 	k.answered.Store(true)
-	return k.publish(ctx, k.offers(tools))
+	return k.publish(ctx, now.offers)
 }
 
 func (k *keeper) publish(ctx context.Context, offers map[domain.ToolName]offer) standing {
@@ -135,14 +123,17 @@ func (k *keeper) note(now standing) {
 	}
 }
 
-// drop gives up the link. Only one that lasted resets the back-off, so a program that keeps crashing is started seldom.
 func (k *keeper) drop() {
-	if k.link == nil {
-		return
+	if k.link != nil {
+		k.retire(k.link)
+		k.link = nil
 	}
-	if time.Since(k.link.since) > lastRetry {
+}
+
+// retire closes a link. Only one that lasted resets the back-off, so a program that keeps crashing is started seldom.
+func (k *keeper) retire(old *link) {
+	if time.Since(old.since) > lastRetry {
 		k.retry = firstRetry
 	}
-	k.running.Go(k.link.close)
-	k.link = nil
+	k.running.Go(old.close)
 }

@@ -120,6 +120,28 @@ func (s *Server) reach(ctx context.Context) standing {
 	}
 }
 
+// listOver lists the server's tools over a link, or over a new one if that is nil or fails. It hands each link that
+// has failed to retire. The link in its result, which may be nil, is the one to keep.
+func (s *Server) listOver(ctx context.Context, current *link, stderr *tail, retire func(*link)) standing {
+	if current != nil {
+		tools, err := current.list(ctx, s.reachLimit())
+		if err == nil || ctx.Err() != nil { // A caller's giving up is no fault of the link, which may hold a run's state.
+			return standing{link: current, offers: s.offers(tools), err: ctx.Err()}
+		}
+		retire(current)
+	}
+	fresh, err := s.connect(ctx, s.connectLimit(), stderr)
+	if err != nil {
+		return standing{err: s.unreached(err, "cannot be reached")}
+	}
+	tools, err := fresh.list(ctx, s.connectLimit())
+	if err != nil {
+		retire(fresh)
+		return standing{err: s.unreached(err, "cannot list its tools")}
+	}
+	return standing{link: fresh, offers: s.offers(tools)}
+}
+
 func (s *Server) reachLimit() time.Duration { return min(s.settings.Patience(), maxReach) }
 
 func (s *Server) connectLimit() time.Duration { return max(s.settings.Patience(), minConnect) }

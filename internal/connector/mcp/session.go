@@ -50,22 +50,10 @@ func (s *Server) reachFor(ctx context.Context, root domain.RunID) standing {
 	defer s.using(root)()
 	own.mutex.Lock()
 	defer own.mutex.Unlock()
-	if own.link != nil {
-		tools, err := own.link.list(ctx, s.reachLimit())
-		if err == nil || ctx.Err() != nil {
-			return standing{link: own.link, offers: s.offers(tools), err: ctx.Err()}
-		}
-		s.running.Go(own.link.close)
-	}
 	// What a session's program writes may be a run's content, so it is not kept for the log.
-	if own.link, err = s.connect(ctx, s.connectLimit(), new(tail)); err != nil {
-		return standing{err: s.unreached(err, "cannot be reached")}
-	}
-	tools, err := own.link.list(ctx, s.connectLimit())
-	if err != nil {
-		return standing{err: s.unreached(err, "cannot list its tools")}
-	}
-	return standing{link: own.link, offers: s.offers(tools)}
+	now = s.listOver(ctx, own.link, new(tail), func(failed *link) { s.running.Go(failed.close) })
+	own.link = now.link
+	return now
 }
 
 // using keeps a run's session, if it has one, from being stopped until done is called.
