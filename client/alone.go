@@ -22,7 +22,7 @@ func (c *Client) SubmitAlone(ctx context.Context, request domain.CallRequest) (r
 		switch {
 		case CodeOf(err) == domain.CodeWrongState && started.Status.Ended():
 			continue // An earlier try was refused and closed that run, so the key is still free.
-		case err != nil && !passing(err):
+		case err != nil && !Retryable(err):
 			_, _ = c.FinishRun(ctx, run, domain.FinishRequest{}) // Refused if the run has an open call, which is as it should be.
 		case err == nil && call.RunID != run:
 			_, _ = c.FinishRun(ctx, run, domain.FinishRequest{})

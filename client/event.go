@@ -7,17 +7,13 @@ import (
 	"iter"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/countersign/countersign/domain"
 )
 
-const (
-	maxEventBytes  = 64 << 20
-	reconnectDelay = 500 * time.Millisecond
-)
+const maxEventBytes = 64 << 20
 
 // ListEvents lists the ledger of a run so far.
 func (c *Client) ListEvents(ctx context.Context, run domain.RunID) List[domain.Event] {
@@ -45,10 +41,7 @@ func (c *Client) FollowRun(ctx context.Context, run domain.RunID, after int) ite
 			if problem, ok := errors.AsType[*domain.Problem](err); ok && problem.Status < http.StatusInternalServerError {
 				return
 			}
-			select {
-			case <-time.After(reconnectDelay):
-			case <-ctx.Done():
-			}
+			_ = sleep(ctx, retryDelay) // If the context has ended, the next try says so.
 		}
 	}
 }

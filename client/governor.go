@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/countersign/countersign/domain"
@@ -52,7 +53,7 @@ func (g *governor) claim(ctx context.Context) (*domain.Claimed, error) {
 			if code := CodeOf(err); code != domain.CodeAlreadyClaimed && code != domain.CodeWrongState && code != domain.CodeWorldChanged {
 				return nil, err
 			}
-			if err := rest(ctx); err != nil {
+			if err := sleep(ctx, time.Second); err != nil {
 				return nil, err
 			}
 		}

@@ -7,14 +7,16 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/countersign/countersign/domain"
 )
 
 const (
+	// longestOutage bounds how long Govern waits for a server that is away.
 	longestOutage = 5 * time.Minute
-	pauseBetween  = time.Second
+	retryDelay    = 500 * time.Millisecond
 )
 
 // foreignAnswer is a reply from something else, such as a proxy in front of the server.
@@ -27,8 +29,8 @@ func (a foreignAnswer) Error() string {
 	return fmt.Sprintf("%s answered %d %s, and not as Countersign would", a.server, a.status, http.StatusText(a.status))
 }
 
-// passing reports whether an error could be a restart of the server.
-func passing(err error) bool {
+// Retryable reports whether an error could be a restart of the server: a failure of the network, or a status of 500 or more.
+func Retryable(err error) bool {
 	if problem, is := errors.AsType[*domain.Problem](err); is {
 		return problem.Status >= http.StatusInternalServerError
 	}
@@ -39,20 +41,30 @@ func passing(err error) bool {
 	return network || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-// persist makes a request that is safe to repeat, until the server answers or has been away too long.
-func persist[Reply any](ctx context.Context, request func() (Reply, error)) (Reply, error) {
-	reply, err := request()
-	for lost := time.Now(); passing(err) && time.Since(lost) < longestOutage; reply, err = request() {
-		if err := rest(ctx); err != nil {
+// Retry makes a request, and repeats it every half second for as long as it fails with an error of which again says
+// true. Retryable is the usual choice for again. If the context ends between two tries, Retry returns its error.
+// The request must be safe to repeat: a read, or a creation through Once.
+func Retry[Reply any](ctx context.Context, again func(error) bool, request func() (Reply, error)) (Reply, error) {
+	for {
+		reply, err := request()
+		if err == nil || !again(err) {
+			return reply, err
+		}
+		if err := sleep(ctx, retryDelay); err != nil {
 			return reply, err
 		}
 	}
-	return reply, err
 }
 
-func rest(ctx context.Context) error {
+// persist is Retry until the server answers or has been away too long.
+func persist[Reply any](ctx context.Context, request func() (Reply, error)) (Reply, error) {
+	lost := sync.OnceValue(time.Now)
+	return Retry(ctx, func(err error) bool { return Retryable(err) && time.Since(lost()) < longestOutage }, request)
+}
+
+func sleep(ctx context.Context, wait time.Duration) error {
 	select {
-	case <-time.After(pauseBetween):
+	case <-time.After(wait):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -18,15 +18,13 @@ func patiently(request *http.Request, send func(*http.Request) (*http.Response, 
 			return response, err
 		}
 		seconds, unsaid := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		wait := max(time.Duration(seconds)*time.Second, pauseBetween)
+		wait := max(time.Duration(seconds)*time.Second, time.Second)
 		if repeatable := request.Body == nil || request.GetBody != nil; unsaid != nil || !repeatable || wait > time.Until(deadline) {
 			return response, nil //nolint:nilerr // The refusal is the answer.
 		}
 		_ = response.Body.Close() // Nothing more is wanted of it.
-		select {
-		case <-time.After(wait):
-		case <-request.Context().Done():
-			return nil, request.Context().Err()
+		if err := sleep(request.Context(), wait); err != nil {
+			return nil, err
 		}
 		if request = request.Clone(request.Context()); request.GetBody != nil {
 			if request.Body, err = request.GetBody(); err != nil {

@@ -6,32 +6,29 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 )
 
-const retryDelay = 500 * time.Millisecond
-
 // persist makes a request that is safe to repeat. While a run is followed, it repeats it until the server is back.
 func persist[Reply any](ctx context.Context, c *console, request func() (Reply, error)) (Reply, error) {
-	reply, err := request()
-	if !c.outage(ctx, err) {
-		return reply, err
-	}
-	c.progress(time.Now(), "Lost the server; waiting for it to come back")
-	for c.outage(ctx, err) {
-		select {
-		case <-time.After(retryDelay):
-		case <-ctx.Done():
+	lost := false
+	reply, err := client.Retry(ctx, func(err error) bool {
+		again := c.outage(ctx, err)
+		if again && !lost {
+			lost = true
+			c.progress(time.Now(), "Lost the server; waiting for it to come back")
 		}
-		reply, err = request()
-	}
-	if ctx.Err() == nil {
+		return again
+	}, request)
+	if lost && ctx.Err() == nil {
 		c.progress(time.Now(), "The server is back")
 	}
 	return reply, err
 }
 
-// outage reports whether an error is worth waiting out.
+// outage reports whether an error is worth waiting out. The server has answered before, so that is anything but its
+// own refusal, even the 404 that a proxy gives while it is away.
 func (c *console) outage(ctx context.Context, err error) bool {
 	problem, answered := errors.AsType[*domain.Problem](err)
 	return c.patient && err != nil && ctx.Err() == nil && (!answered || problem.Status >= http.StatusInternalServerError)
