@@ -27,7 +27,7 @@ linters:
     depguard:
       rules:
         domain:
-          files: ["**/domain/*.go", "!$test"]
+          files: ["**/domain/*.go", "**/domain/internal/**", "!$test"] # All that the client links.
           list-mode: strict
           allow: [$gostd, github.com/gowebpki/jcs, github.com/countersign/countersign/domain/internal]
         rules:

@@ -1,15 +1,24 @@
-// Package client is the Go client of Countersign's HTTP API. Its requests and replies are the types of package domain.
+// Package client is the Go client of Countersign's HTTP API. Use it to give the built-in agent a task and follow the
+// run, to drive a run with an agent of your own, to decide what waits in an inbox, or to put a function of yours behind
+// its owner's approval with [Govern].
 //
-// A refusal by the server is a *domain.Problem; CodeOf returns its stable code.
-// A request that is over its token's rate limit waits and is sent again, for up to five minutes.
+// Make a [Client] with [New]. It has a method for each operation of the API, with that operation's name in
+// /openapi.json. Requests and replies are the types of package domain, and a list comes as a [List], which reads its
+// pages as they are needed.
+//
+// A refusal by the server is a *domain.Problem, whose stable code [CodeOf] returns. A request that is over its token's
+// rate limit waits and is sent again, for up to five minutes. [Govern] and [Client.FollowRun] outlast a restart of the
+// server. For any other request to do so, wrap it in [Retry], and give it a key with [Client.Once] if it creates something.
 package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"maps"
 	"net/http"
 	"net/url"
@@ -121,4 +130,66 @@ func post[Out, In any](ctx context.Context, c *Client, path string, in In) (Out,
 // at returns the path of one record.
 func at[ID ~string](collection string, id ID) string {
 	return "/" + collection + "/" + url.PathEscape(string(id))
+}
+
+// List is the items of a list. It asks for one page after another as they are needed.
+type List[T any] iter.Seq2[T, error]
+
+// All reads the whole list.
+func (l List[T]) All() ([]T, error) {
+	items := []T{}
+	for item, err := range l {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func list[T any](ctx context.Context, c *Client, path string, filter map[string]string) List[T] {
+	return func(yield func(T, error) bool) {
+		query := url.Values{}
+		for name, value := range filter {
+			if value != "" {
+				query.Set(name, value)
+			}
+		}
+		for {
+			page, err := get[domain.Page[T]](ctx, c, path+"?"+query.Encode())
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range page.Items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if page.NextCursor == "" {
+				return
+			}
+			query.Set("cursor", page.NextCursor)
+		}
+	}
+}
+
+// MCP returns the address of the server's MCP endpoint, and an HTTP client that sends the token, for an MCP SDK to use.
+func (c *Client) MCP() (string, *http.Client) {
+	authorized := *c.HTTP
+	authorized.Transport = withToken{c.token, cmp.Or(c.HTTP.Transport, http.DefaultTransport)}
+	authorized.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c.server + "/mcp", &authorized
+}
+
+type withToken struct {
+	token string
+	next  http.RoundTripper
+}
+
+func (t withToken) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+t.token)
+	return patiently(request, t.next.RoundTrip)
 }

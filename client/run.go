@@ -2,11 +2,52 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 )
+
+// This file has the work itself. A Work Item says what is to be done, a run is one attempt at it, and a call is one
+// use of a tool in that run.
+
+// CreateWorkItem makes a Work Item.
+func (c *Client) CreateWorkItem(ctx context.Context, request domain.WorkItemRequest) (domain.WorkItem, error) {
+	return post[domain.WorkItem](ctx, c, "/work-items", request)
+}
+
+// ReviseWorkItem adds a revision, which pauses the open runs and voids their proposals.
+func (c *Client) ReviseWorkItem(ctx context.Context, id domain.WorkItemID, request domain.WorkItemRequest) (domain.WorkItem, error) {
+	return post[domain.WorkItem](ctx, c, at("work-items", id)+"/revisions", request)
+}
+
+// GetWorkItem returns the newest revision of a Work Item.
+func (c *Client) GetWorkItem(ctx context.Context, id domain.WorkItemID) (domain.WorkItem, error) {
+	return get[domain.WorkItem](ctx, c, at("work-items", id))
+}
+
+// ListWorkItems lists Work Items, the last changed first.
+func (c *Client) ListWorkItems(ctx context.Context, filter domain.WorkItemFilter) List[domain.WorkItem] {
+	return list[domain.WorkItem](ctx, c, "/work-items", map[string]string{"owner": string(filter.Owner)})
+}
+
+// ListRevisions lists the revisions of a Work Item in order.
+func (c *Client) ListRevisions(ctx context.Context, id domain.WorkItemID) List[domain.WorkItem] {
+	return list[domain.WorkItem](ctx, c, at("work-items", id)+"/revisions", nil)
+}
+
+// GetDocument returns the bytes of a document.
+func (c *Client) GetDocument(ctx context.Context, id domain.WorkItemID, revision int, name string) ([]byte, error) {
+	return c.read(ctx, http.MethodGet, fmt.Sprintf("%s/revisions/%d/document?name=%s", at("work-items", id), revision, url.QueryEscape(name)), nil)
+}
+
+// GetRerun returns the request that runs a Work Item again as its last run was, unless a rollback has withdrawn its profile's version.
+func (c *Client) GetRerun(ctx context.Context, id domain.WorkItemID) (domain.RunRequest, error) {
+	return get[domain.RunRequest](ctx, c, at("work-items", id)+"/rerun")
+}
 
 // StartRun starts a run.
 func (c *Client) StartRun(ctx context.Context, request domain.RunRequest) (domain.Run, error) {
@@ -96,4 +137,34 @@ func (c *Client) SteerRun(ctx context.Context, id domain.RunID, request domain.S
 // FollowUpRun starts a new run, on the newest revision, where an ended or superseded one left off.
 func (c *Client) FollowUpRun(ctx context.Context, id domain.RunID, request domain.FollowUpRequest) (domain.Run, error) {
 	return post[domain.Run](ctx, c, at("runs", id)+"/follow-up", request)
+}
+
+// ListTools lists the tools that the token may give a run.
+func (c *Client) ListTools(ctx context.Context) List[domain.Tool] {
+	return list[domain.Tool](ctx, c, "/tools", nil)
+}
+
+// SubmitCall calls a tool as the external driver of a run. It waits up to 10 s for the call to be served.
+func (c *Client) SubmitCall(ctx context.Context, run domain.RunID, request domain.CallRequest) (domain.Call, error) {
+	return post[domain.Call](ctx, c, at("runs", run)+"/calls", request)
+}
+
+// GetCall returns a call, first waiting up to the given time, and at most five minutes, for it to settle or become claimable.
+func (c *Client) GetCall(ctx context.Context, run domain.RunID, id domain.CallID, wait time.Duration) (domain.Call, error) {
+	return get[domain.Call](ctx, c, at("runs", run)+at("calls", id)+"?wait="+url.QueryEscape(wait.String()))
+}
+
+// ListCalls lists the calls of a run in order.
+func (c *Client) ListCalls(ctx context.Context, run domain.RunID) List[domain.Call] {
+	return list[domain.Call](ctx, c, at("runs", run)+"/calls", nil)
+}
+
+// EraseRun erases the content of a run and its tree. It cannot be undone.
+func (c *Client) EraseRun(ctx context.Context, id domain.RunID, request domain.EraseRequest) (domain.Erasure, error) {
+	return post[domain.Erasure](ctx, c, at("runs", id)+"/erase", request)
+}
+
+// EraseWorkItem erases a Work Item's revisions and all its runs. It cannot be undone.
+func (c *Client) EraseWorkItem(ctx context.Context, id domain.WorkItemID, request domain.EraseRequest) (domain.Erasure, error) {
+	return post[domain.Erasure](ctx, c, at("work-items", id)+"/erase", request)
 }

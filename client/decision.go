@@ -8,6 +8,13 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// This file has what a person decides: the proposals and questions in their inbox, and the grants that decide ahead of time.
+
+// ListInbox lists all that waits for the caller, soonest expiry first. An agent token is shown what its own runs wait for.
+func (c *Client) ListInbox(ctx context.Context) List[domain.InboxEntry] {
+	return list[domain.InboxEntry](ctx, c, "/inbox", nil)
+}
+
 // GetProposal returns a proposal.
 func (c *Client) GetProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
 	return get[domain.Proposal](ctx, c, at("proposals", id))
@@ -80,4 +87,55 @@ func (c *Client) UndoProposal(ctx context.Context, id domain.ProposalID) (domain
 // DecideProposals approves or rejects several proposals. One that is refused has its own error, and does not stop the rest.
 func (c *Client) DecideProposals(ctx context.Context, request domain.BatchRequest) (domain.BatchResult, error) {
 	return post[domain.BatchResult](ctx, c, "/proposals/decide", request)
+}
+
+// GetQuestion returns a question.
+func (c *Client) GetQuestion(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
+	return get[domain.Question](ctx, c, at("questions", id))
+}
+
+// ListQuestions lists questions, oldest first.
+func (c *Client) ListQuestions(ctx context.Context, filter domain.QuestionFilter) List[domain.Question] {
+	return list[domain.Question](ctx, c, "/questions", map[string]string{"owner": string(filter.Owner),
+		"run_id": string(filter.RunID), "root_id": string(filter.RootID), "status": string(filter.Status)})
+}
+
+// AnswerQuestion answers a question.
+func (c *Client) AnswerQuestion(ctx context.Context, id domain.QuestionID, request domain.AnswerRequest) (domain.Question, error) {
+	return post[domain.Question](ctx, c, at("questions", id)+"/answer", request)
+}
+
+// CreateGrant allows later calls that fit a condition.
+func (c *Client) CreateGrant(ctx context.Context, request domain.GrantRequest) (domain.Grant, error) {
+	return post[domain.Grant](ctx, c, "/grants", request)
+}
+
+// PreviewGrant says which past proposals a grant would have covered. It saves nothing.
+func (c *Client) PreviewGrant(ctx context.Context, request domain.GrantRequest) (domain.GrantPreview, error) {
+	return post[domain.GrantPreview](ctx, c, "/grants/preview", request)
+}
+
+// SuggestGrant returns a request for a grant that allows the like of a proposal.
+func (c *Client) SuggestGrant(ctx context.Context, id domain.ProposalID) (domain.GrantRequest, error) {
+	return get[domain.GrantRequest](ctx, c, at("proposals", id)+"/suggested-grant")
+}
+
+// GetGrant returns a grant.
+func (c *Client) GetGrant(ctx context.Context, id domain.GrantID) (domain.Grant, error) {
+	return get[domain.Grant](ctx, c, at("grants", id))
+}
+
+// ListGrants lists grants, newest first.
+func (c *Client) ListGrants(ctx context.Context, filter domain.GrantFilter) List[domain.Grant] {
+	return list[domain.Grant](ctx, c, "/grants", map[string]string{"status": string(filter.Status), "tool": string(filter.Tool)})
+}
+
+// RevokeGrant ends a grant. What it had covered, and has not been claimed, waits for the owner again.
+func (c *Client) RevokeGrant(ctx context.Context, id domain.GrantID) (domain.Grant, error) {
+	return exchange[domain.Grant](ctx, c, http.MethodDelete, at("grants", id), nil)
+}
+
+// ReinstateGrant lets a grant that a restore suspended cover later calls.
+func (c *Client) ReinstateGrant(ctx context.Context, id domain.GrantID) (domain.Grant, error) {
+	return exchange[domain.Grant](ctx, c, http.MethodPost, at("grants", id)+"/reinstate", nil)
 }

@@ -80,3 +80,36 @@ func TestTheMCPClientWaitsToo(t *testing.T) {
 		assert.Equal(t, []string{"ping", "ping"}, server.bodies)
 	})
 }
+
+func TestAnOutageIsWaitedOutAndARefusalIsNot(t *testing.T) {
+	away, refusal := &domain.Problem{Status: http.StatusServiceUnavailable}, &domain.Problem{Status: http.StatusConflict}
+	stranger := foreignAnswer{status: http.StatusNotFound}
+	for name, test := range map[string]struct {
+		fault    error
+		faults   int
+		patience time.Duration
+		waited   time.Duration
+		want     error
+	}{
+		"until the server is back": {away, 4, time.Hour, 2 * time.Second, nil},
+		"a reply that is cut off":  {io.ErrUnexpectedEOF, 1, time.Hour, retryDelay, nil},
+		"not for ever":             {away, 9999, time.Hour, longestOutage, away},
+		"until it is stopped":      {away, 9999, 700 * time.Millisecond, 700 * time.Millisecond, context.DeadlineExceeded},
+		"not a refusal":            {refusal, 1, time.Hour, 0, refusal},
+		"not a wrong address":      {stranger, 1, time.Hour, 0, stranger},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, stop := context.WithTimeout(t.Context(), test.patience)
+			defer stop()
+			began, tries := time.Now(), 0
+			_, err := persist(ctx, func() (int, error) {
+				if tries++; tries <= test.faults {
+					return 0, test.fault
+				}
+				return tries, nil
+			})
+			assert.Equal(t, test.want, err, name)
+			assert.Equal(t, test.waited, time.Since(began), name)
+		})
+	}
+}

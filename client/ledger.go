@@ -4,14 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"iter"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/countersign/countersign/domain"
 )
+
+// This file reads what has happened: a run's ledger, the evidence and reports that are made from it, and the audit.
 
 const maxEventBytes = 64 << 20
 
@@ -67,4 +71,44 @@ func (c *Client) stream(ctx context.Context, run domain.RunID, after int, delive
 		}
 	}
 	return nil
+}
+
+// GetRunReport returns how a run went, with its descendants.
+func (c *Client) GetRunReport(ctx context.Context, id domain.RunID) (domain.RunReport, error) {
+	return get[domain.RunReport](ctx, c, at("runs", id)+"/report")
+}
+
+// ListProfileUsage lists the added-up reports of each profile version.
+func (c *Client) ListProfileUsage(ctx context.Context, filter domain.UsageFilter) List[domain.ProfileUsage] {
+	return list[domain.ProfileUsage](ctx, c, "/usage/profiles", map[string]string{"profile": filter.Profile, "from": filter.From, "to": filter.To, "zone": filter.Zone})
+}
+
+func auditQuery(filter domain.AuditFilter) map[string]string {
+	return map[string]string{"from": filter.From, "to": filter.To, "zone": filter.Zone,
+		"tool": string(filter.Tool), "approver": filter.Approver, "kind": string(filter.Kind)}
+}
+
+// ListAudit lists who decided and changed what, oldest first.
+func (c *Client) ListAudit(ctx context.Context, filter domain.AuditFilter) List[domain.AuditRow] {
+	query := auditQuery(filter)
+	query["limit"] = "1000"
+	return list[domain.AuditRow](ctx, c, "/audit", query)
+}
+
+// GetAuditArchive writes the same rows with their evidence, as the ZIP file that countersign verify checks.
+// After an error, what it wrote is of no use.
+func (c *Client) GetAuditArchive(ctx context.Context, filter domain.AuditFilter, out io.Writer) error {
+	query := url.Values{}
+	for name, value := range auditQuery(filter) {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	response, err := c.open(ctx, http.MethodGet, "/audit/archive?"+query.Encode(), nil, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	_, err = io.Copy(out, response.Body)
+	return err
 }
