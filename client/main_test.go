@@ -30,12 +30,13 @@ func TestMain(m *testing.M) {
 func standIn() http.Handler {
 	mux := http.NewServeMux()
 	mail := domain.Proposal{Digest: "shown", Terms: domain.Terms{ID: "mail", Action: domain.Action{Effect: "Send a mail to ada@example.org."}}}
+	run := domain.Run{ID: "run", ApprovalTimeout: domain.DefaultTimeout}
 	notFound := &domain.Problem{Status: http.StatusNotFound, Code: domain.CodeNotFound}
 
 	serve(mux, "/", func(struct{}) any { return notFound })
 	serve(mux, "POST /v1/work-items", func(in domain.WorkItemRequest) any { return domain.WorkItem{ID: "item", Title: in.Title} })
-	serve(mux, "POST /v1/runs", func(domain.RunRequest) any { return domain.Run{ID: "run"} })
-	serve(mux, "POST /v1/runs/run/finish", func(domain.FinishRequest) any { return domain.Run{ID: "run", Status: domain.RunCompleted} })
+	serve(mux, "POST /v1/runs", func(domain.RunRequest) any { return run })
+	serve(mux, "POST /v1/runs/run/finish", func(domain.FinishRequest) any { return run })
 	serve(mux, "POST /v1/runs/run/calls", func(in domain.CallRequest) any {
 		return domain.Call{ID: domain.CallID(in.Tool), RunID: "run", Status: domain.CallPending}
 	})
