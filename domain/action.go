@@ -32,6 +32,8 @@ type Action struct {
 	Recipients  []string        `json:"recipients,omitempty" doc:"Every real address, Bcc too, in lower case."`
 	Attachments []Document      `json:"attachments,omitempty"`
 	Reply       *Reply          `json:"reply,omitempty"`
+	// View is read through ViewOrDefault.
+	View *View `json:"view,omitempty" doc:"How its tool lays out and words it. Arguments that it does not name must be shown too."`
 	// RecipientFields are the arguments that say whom it reaches.
 	RecipientFields []string `json:"recipient_fields,omitempty"`
 	Definition      Digest   `json:"definition,omitempty" doc:"A hash of the tool as it was defined. Empty for a built-in one."`

@@ -159,7 +159,7 @@ type AuditRow struct {
 	Target     Target     `json:"target,omitempty"`
 	Recipients []string   `json:"recipients,omitempty"`
 	// What is checked by verify, so a change to its wording needs a new AuditFormat.
-	What      string         `json:"what,omitempty" doc:"A mail's subject, the start of another tool's arguments, or what changed."`
+	What      string         `json:"what,omitempty" doc:"The action's title, such as a mail's subject, or else the start of its arguments. For a change, what changed."`
 	Outcome   ProposalStatus `json:"outcome,omitempty" doc:"Where the proposal stands now."`
 	Withdrawn bool           `json:"withdrawn,omitempty" doc:"The approval lapsed and the proposal went back to pending, so the outcome does not rest on it."`
 
@@ -199,12 +199,12 @@ const (
 
 // Describe adds what was decided on. Terms that were erased are nil, or what remains of them.
 func (r *AuditRow) Describe(terms *Terms) {
-	if r.Erased = terms == nil || terms.Effect == erasedNote; r.Erased {
+	if r.Erased = terms == nil || terms.Erased(); r.Erased {
 		return
 	}
 	r.Target, r.Recipients = terms.Target, terms.Recipients
-	if mail, is := terms.Mail(); is {
-		r.What = Excerpt(mail.Subject, auditWhatLength)
+	if title, ok := terms.Title(); ok {
+		r.What = Excerpt(title, auditWhatLength)
 		return
 	}
 	var parts []string

@@ -150,6 +150,9 @@ func (p Proposal) Redacted() Proposal {
 	return kept
 }
 
+// Erased reports whether the action is what an erasure kept of one.
+func (a Action) Erased() bool { return a.Effect == erasedNote }
+
 func (d *Decision) redacted() *Decision {
 	if d == nil {
 		return nil

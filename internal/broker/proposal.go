@@ -26,7 +26,7 @@ func (b *Broker) draft(ctx context.Context, tool connector.Tool, request connect
 		return Draft{}, err
 	}
 	action.Tool, action.Class, action.Definition, action.RecipientFields = tool.Name, tool.Class, tool.Definition, tool.RecipientFields
-	action.Executor, action.ReportWithin, action.Recovery = tool.Executor(), tool.ReportWithin, tool.Recovery()
+	action.Executor, action.ReportWithin, action.Recovery, action.View = tool.Executor(), tool.ReportWithin, tool.Recovery(), tool.View
 	if tool.Undo != nil {
 		if action.Undo, err = tool.Undo.For(action.Arguments); err != nil {
 			return Draft{}, err

@@ -98,8 +98,13 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	c.blank()
 	for i, row := range rows {
 		c.hang(fmt.Sprintf("%4d  ", i+1), indent, display.Action(row.Action))
-		if mail, isMail := row.Mail(); isMail {
-			c.quote(indent, indent, display.Gist(mail.Body, gistLength))
+		if content := display.ContentOf(row.Action); content.Title != nil || content.Body != nil { // Otherwise the name has the details.
+			if len(content.Details) > 0 {
+				c.hang(indent, indent, content.DetailsGist())
+			}
+			if content.Body != nil {
+				c.quote(indent, indent, display.Gist(content.Body.Text(), gistLength))
+			}
 		}
 		note := func(label, text string) {
 			if text != "" {
@@ -109,6 +114,7 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 		for _, attachment := range row.Attachments {
 			note("Attachment", sized(attachment))
 		}
+		note("Caution", row.ViewOrDefault().Words.Caution)
 		note("Owner", c.whose(ctx, row.Owner))
 		if others := c.afterMyYes(row); others != nil {
 			note("Also needs", others.String())

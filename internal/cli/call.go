@@ -100,7 +100,7 @@ func claimCommand() *cobra.Command {
 		}
 		return report(c, claimed, func() {
 			c.say("Carry out %s once, with exactly these arguments:", claimed.Tool)
-			c.showArguments(claimed.Arguments)
+			c.showAction(domain.Action{Arguments: claimed.Arguments})
 			c.say("Its outcome is unknown unless you report by %s. Say failed only if nothing happened:", moment(claimed.ReportBy))
 			c.suggest("report %s executed", proposal.ID)
 			c.suggest("report %s failed", proposal.ID)

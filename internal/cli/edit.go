@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -47,10 +46,7 @@ func editCommand() *cobra.Command {
 
 // edit returns the proposal that replaces this one. Text that is refused stays in its file, where the next edit finds it.
 func (c *console) edit(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
-	original := indented(proposal.Arguments)
-	if mail, ok := proposal.Mail(); ok {
-		original = mailText(mail)
-	}
+	original := editorText(proposal.Action)
 	path, err := draftFile(proposal.ID, original)
 	if err != nil {
 		return proposal, err
@@ -69,19 +65,8 @@ func (c *console) edit(ctx context.Context, proposal domain.Proposal) (domain.Pr
 	return proposal, os.Remove(path)
 }
 
-func editedArguments(proposal domain.Proposal, text string) (json.RawMessage, error) {
-	if _, ok := proposal.Mail(); !ok {
-		return parseJSON("arguments", text)
-	}
-	mail, err := parseMailText(text)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(mail)
-}
-
 func (c *console) submitEdit(ctx context.Context, proposal domain.Proposal, text string) (domain.Proposal, error) {
-	arguments, err := editedArguments(proposal, text)
+	arguments, err := parseEditorText(proposal.Action, text)
 	if err != nil {
 		return proposal, err
 	}

@@ -19,8 +19,6 @@ func FuzzMailText(f *testing.F) {
 			return
 		}
 		mail := domain.Mail{To: []string{strings.TrimSpace(to)}, Subject: subject, Body: body, Attachments: []string{file}}
-		read, err := parseMailText(mailText(mail))
-		require.NoError(t, err)
-		require.Equal(t, mail, read)
+		require.Equal(t, mail, readMail(t, mail, editorText(mailAction(t, mail))))
 	})
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -96,11 +97,9 @@ func (c *console) showChore(chore chore) {
 		}
 		c.suggest("approve %s", proposal.ID)
 	case proposal != nil:
-		if proposal.Tool == domain.ToolMailSend {
-			c.say("Unknown whether it was sent: %s. Look among your sent mail, then say which:", display.Action(proposal.Action))
-		} else {
-			c.say("Unknown whether it was carried out: %s. Look at %s, then say which:", display.Action(proposal.Action), proposal.Target)
-		}
+		words := proposal.ViewOrDefault().Words
+		c.say("Unknown whether it was %s: %s. Look at %s, then say which:",
+			cmp.Or(words.Done, "carried out"), display.Action(proposal.Action), cmp.Or(words.Check, string(proposal.Target)))
 		c.suggest("settle %s executed", proposal.ID)
 		c.suggest("settle %s failed", proposal.ID)
 		if proposal.MayLook() {

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf16"
 
+	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
 )
 
@@ -44,4 +46,21 @@ func writeJSON[Record any](out io.Writer, record Record) error {
 	}
 	_, err := safe.WriteTo(out)
 	return err
+}
+
+// compact writes JSON on one line, without the escapes that are only there for HTML.
+func compact(value json.RawMessage) string {
+	canonical, err := domain.Canonical(value)
+	if err != nil || len(value) == 0 {
+		return string(value)
+	}
+	return string(canonical)
+}
+
+func indented(value json.RawMessage) string {
+	var text strings.Builder
+	if writeJSON(&text, json.RawMessage(compact(value))) != nil {
+		return string(value)
+	}
+	return text.String()
 }

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
@@ -20,6 +23,9 @@ func (c *console) showProposal(proposal domain.Proposal) {
 	c.field("Alternative", proposal.Alternative)
 	c.showChecks(proposal.Verdict)
 	c.field("Effect", proposal.Effect)
+	if !proposal.Erased() {
+		c.field("Caution", proposal.ViewOrDefault().Words.Caution)
+	}
 	c.showUndo(proposal.Action)
 	if proposal.Status.Unclaimed() {
 		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), display.TimeLeft(proposal.ExpiresAt)))
@@ -33,42 +39,68 @@ func (c *console) showProposal(proposal domain.Proposal) {
 	c.showOutcome(proposal)
 }
 
+// showAction shows every argument, laid out by the tool's view.
 func (c *console) showAction(action domain.Action) {
-	mail, ok := action.Mail()
-	if !ok {
-		c.showArguments(action.Arguments)
-		return
+	if len(action.Fields()) == 0 {
+		c.field("Arguments", compact(action.Arguments))
 	}
-	c.fields("To", mail.To)
-	c.fields("Cc", mail.Cc)
-	c.fields("Bcc", mail.Bcc)
-	c.field("Subject", mail.Subject)
+	content := display.ContentOf(action)
+	for _, field := range content.Addresses {
+		c.fields(field.Name(), field.List())
+	}
+	if title := content.Title; title != nil {
+		c.field(title.Name(), cmp.Or(title.Text(), `""`))
+	}
+	for _, field := range content.Details {
+		c.showDetail(field)
+	}
 	if action.Reply != nil {
 		c.field("Replies to", fmt.Sprintf("“%s” from %s", display.Gist(action.Reply.Subject, gistLength), display.Gist(action.Reply.From, gistLength)))
 	}
 	for _, attachment := range action.Attachments {
 		c.field("Attachment", sized(attachment))
 	}
-	c.blank()
-	c.block(mail.Body)
-	c.blank()
+	if content.Body != nil {
+		c.blank()
+		c.block(content.Body.Text())
+		c.blank()
+	}
+}
+
+// showDetail gives a value in full: as JSON, or line by line if it is text of several lines.
+// The name of an argument that the view does not label is the caller's choice, so it cannot stand where our labels do.
+func (c *console) showDetail(field display.Field) {
+	lines := !field.IsJSON() && strings.Contains(field.Text(), "\n")
+	switch {
+	case field.Label == "" && lines:
+		c.field("Argument", argumentName(field.Argument)+":")
+		c.field("", field.Text())
+	case field.Label == "":
+		c.field("Argument", argumentName(field.Argument)+": "+compact(field.Value))
+	case lines, field.Kind == domain.FieldLine && field.Text() != "":
+		c.field(field.Label, field.Text())
+	default:
+		c.field(field.Label, compact(field.Value))
+	}
+}
+
+// argumentName quotes a name that could pass for a name and a value.
+func argumentName(name string) string {
+	if plainWord.MatchString(name) && !strings.ContainsAny(name, ":=") {
+		return name
+	}
+	return strconv.Quote(name)
 }
 
 func (c *console) showUndo(action domain.Action) {
-	switch undo := action.Undo; {
-	case undo != nil:
-		c.field("Undo", fmt.Sprintf("It can be undone by %s %s", undo.Tool, compact(undo.Arguments)))
-		for _, name := range slices.Sorted(maps.Keys(undo.FromResult)) {
-			c.field("", fmt.Sprintf("with %s from %s", argumentName(name), undo.FromResult[name]))
-		}
-	case action.Tool == domain.ToolMemoryWrite:
-		c.field("Undo", "You can correct or delete it with countersign memory.")
-	case action.Tool == domain.ToolProfilePropose:
-		c.field("Undo", "The profile can be rolled back to the version before.")
-	case action.Class == domain.ClassReversibleWrite:
-		c.field("Undo", "No call is known that undoes it.")
-	default:
-		c.field("Undo", "It cannot be undone.")
+	undo := action.Undo
+	if undo == nil {
+		c.field("Undo", display.Undoing(action))
+		return
+	}
+	c.field("Undo", fmt.Sprintf("It can be undone by %s %s", undo.Tool, compact(undo.Arguments)))
+	for _, name := range slices.Sorted(maps.Keys(undo.FromResult)) {
+		c.field("", fmt.Sprintf("with %s from %s", argumentName(name), undo.FromResult[name]))
 	}
 }
 

@@ -8,20 +8,6 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// proposalLines words each event for any tool, and for a mail where that differs.
-var proposalLines = map[domain.EventType]struct{ usual, mail string }{
-	domain.EventProposalCreated:    {usual: "Proposed %s"},
-	domain.EventProposalSuperseded: {usual: "Replaced %s by an edit"},
-	domain.EventProposalUncovered:  {usual: "The grant no longer covers %s"},
-	domain.EventProposalRestored:   {usual: "The restore leaves in doubt %s"},
-	domain.EventProposalExecuted:   {"Carried out %s", "Sent %s"},
-	domain.EventProposalRejected:   {"Did not carry out %s", "Did not send %s"},
-	domain.EventProposalExpired:    {"Did not carry out %s", "Did not send %s"},
-	domain.EventProposalVoid:       {"Did not carry out %s", "Did not send %s"},
-	domain.EventProposalFailed:     {"Could not carry out %s", "Could not send %s"},
-	domain.EventProposalUnknown:    {"Cannot tell whether %s was carried out", "Cannot tell yet whether %s was sent, and will not send it again"},
-}
-
 func (n *narrator) remember(event domain.Event, content domain.EventContent) {
 	switch proposal, known := n.proposals[event.Data.ProposalID]; {
 	case content.Verdict != nil && content.Verdict.Quorum != nil:
@@ -43,8 +29,9 @@ func (n *narrator) proposalLine(event domain.Event) string {
 	action, shared := proposal.Action, proposal.Verdict.Quorum != nil
 	if known {
 		name = display.Action(action)
+	} else {
+		action.Tool = data.Tool
 	}
-	formats, worded := proposalLines[event.Type]
 	switch {
 	case event.Type == domain.EventProposalCreated && shared:
 		return fmt.Sprintf("Proposed %s, which needs %s", name, proposal.Verdict.Quorum)
@@ -68,16 +55,40 @@ func (n *narrator) proposalLine(event domain.Event) string {
 		return fmt.Sprintf("Started run %s to propose %s again", data.OtherRunID, name)
 	case event.Type == domain.EventLookRequested:
 		return "Looking once more for " + name
-	case !worded:
-		return ""
-	case event.Type == domain.EventProposalExecuted && data.Source == domain.ReceiptOwner:
-		return "Settled " + name + " as done"
-	case event.Type == domain.EventProposalExecuted && data.Tool == domain.ToolMailSend && action.Target == domain.LocalTarget:
-		return "Saved " + name + " in the local sent folder"
-	case data.Tool == domain.ToolMailSend:
-		return fmt.Sprintf(cmp.Or(formats.mail, formats.usual), name)
 	default:
-		return fmt.Sprintf(formats.usual, name)
+		return statusLine(event, action, name)
+	}
+}
+
+// statusLine tells of a proposal's new status in the words of its view, or returns "" for any other event.
+func statusLine(event domain.Event, action domain.Action, name string) string {
+	words := action.ViewOrDefault().Words
+	verb, done := cmp.Or(words.Verb, "carry out"), cmp.Or(words.Done, "carried out")
+	switch event.Type {
+	case domain.EventProposalCreated:
+		return "Proposed " + name
+	case domain.EventProposalSuperseded:
+		return "Replaced " + name + " by an edit"
+	case domain.EventProposalUncovered:
+		return "The grant no longer covers " + name
+	case domain.EventProposalRestored:
+		return "The restore leaves in doubt " + name
+	case domain.EventProposalExecuted:
+		if event.Data.Source == domain.ReceiptOwner {
+			return "Settled " + name + " as done"
+		}
+		return display.Capital(done) + " " + name + ifSet(" in %s", words.Place)
+	case domain.EventProposalRejected, domain.EventProposalExpired, domain.EventProposalVoid:
+		return "Did not " + verb + " " + name
+	case domain.EventProposalFailed:
+		return "Could not " + verb + " " + name
+	case domain.EventProposalUnknown:
+		if action.Recovery == domain.RecoverByLooking {
+			return "Cannot tell yet whether " + name + " was " + done + ", and will not try again"
+		}
+		return "Cannot tell whether " + name + " was " + done
+	default:
+		return ""
 	}
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +11,11 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func (c *console) reviewPrompt(proposal domain.Proposal) string {
-	question, allow := "Do this?", ""
-	if proposal.Tool == domain.ToolMailSend {
-		question = "Send this?"
-	}
+	question, allow := display.Capital(cmp.Or(proposal.ViewOrDefault().Words.Verb, "do"))+" this?", ""
 	if others := c.afterMyYes(proposal); others != nil {
 		question = fmt.Sprintf("It also needs %s. Say yes to this?", others)
 	}

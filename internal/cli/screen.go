@@ -48,8 +48,14 @@ func (s screen) blank() { s.write("\n") }
 
 func (s screen) prompt(text string) { s.write(display.Escaped(text) + " ") }
 
-// field writes a labelled value, unless it is empty.
-func (s screen) field(label, value string) { s.wideField(labelWidth, label, value) }
+// field writes a labelled value, unless it is empty. A tool's view can give any label, so a long one gets a line of its own.
+func (s screen) field(label, value string) {
+	if label = display.Escaped(label); value != "" && runewidth.StringWidth(label) >= labelWidth {
+		s.hang("  ", "  ", label)
+		label = ""
+	}
+	s.wideField(labelWidth, label, value)
+}
 
 func (s screen) wideField(width int, label, value string) {
 	lead, indent := fmt.Sprintf("  %-*s", width, label), strings.Repeat(" ", 2+width)

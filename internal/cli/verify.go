@@ -91,11 +91,7 @@ func (c *console) showProvenAction(action evidence.Action) {
 		c.field("Class", string(terms.Class))
 		c.field("Target", string(terms.Target))
 		c.field("Recipients", display.Listed(terms.Recipients))
-		if mail, ok := terms.Mail(); ok {
-			c.field("Subject", mail.Subject)
-		} else {
-			c.showArguments(terms.Arguments)
-		}
+		c.showAction(terms.Action)
 	}
 	c.field("Digest", string(action.Digest))
 	if len(action.Decisions) == 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/countersign/countersign/domain"
@@ -46,10 +47,38 @@ func (c *Catalog) add(source Source, tool Tool) error {
 		tool = c.wrap(tool)
 	}
 	schema, err := policy.CompileSchema("the schema of "+string(tool.Name), json.RawMessage(tool.Schema))
-	if err == nil {
-		c.entries = append(c.entries, entry{tool, source, schema})
+	if err != nil {
+		return err
 	}
-	return err
+	if err := checkView(tool.View, schema); err != nil {
+		return fmt.Errorf("the view of %s: %w", tool.Name, err)
+	}
+	c.entries = append(c.entries, entry{tool, source, schema})
+	return nil
+}
+
+// checkView finds a slip in a view when the server starts, since a proposal would keep it for good.
+func checkView(view *domain.View, schema policy.Schema) error {
+	if view == nil {
+		return nil
+	}
+	for i, field := range view.Fields {
+		single := field.Kind == domain.FieldTitle || field.Kind == domain.FieldBody
+		repeats := func(earlier domain.ViewField) bool {
+			return earlier.Argument == field.Argument || strings.EqualFold(earlier.Label, field.Label) || single && earlier.Kind == field.Kind
+		}
+		switch {
+		case !schema.Has(field.Argument):
+			return fmt.Errorf("the schema has no argument %q", field.Argument)
+		case field.Label == "" || strings.Contains(field.Label, ":"):
+			return fmt.Errorf("%s needs a label, with no colon in it", field.Argument)
+		case !slices.Contains(domain.FieldKinds, field.Kind):
+			return fmt.Errorf("%s has the unknown kind %q", field.Argument, field.Kind)
+		case slices.ContainsFunc(view.Fields[:i], repeats):
+			return fmt.Errorf("%s repeats an earlier field's argument or label, or is a second title or body", field.Argument)
+		}
+	}
+	return nil
 }
 
 func (c *Catalog) index(name domain.ToolName) int {

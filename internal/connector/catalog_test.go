@@ -38,3 +38,25 @@ func TestToolOfAnUnknownClassIsTakenToHaveAnEffect(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, domain.StepAssurance, catalog.StepKind(domain.CallRequest{Tool: "note"}))
 }
+
+func TestASlipInAViewStopsTheStart(t *testing.T) {
+	t.Parallel()
+	title := domain.ViewField{Argument: "a", Label: "A", Kind: domain.FieldTitle}
+	start := func(second domain.ViewField) error {
+		_, err := connector.NewCatalog(connector.Tool{Name: "note_add", Schema: `{"type": "object", "properties": {"a": {}, "b": {}}}`,
+			View: &domain.View{Fields: []domain.ViewField{title, second}}})
+		return err
+	}
+	require.NoError(t, start(domain.ViewField{Argument: "b", Label: "B"}))
+	for slip, second := range map[string]domain.ViewField{
+		"unknown argument":  {Argument: "c", Label: "B"},
+		"repeated argument": {Argument: "a", Label: "B"},
+		"no label":          {Argument: "b"},
+		"repeated label":    {Argument: "b", Label: "a"},
+		"colon":             {Argument: "b", Label: "B:"},
+		"unknown kind":      {Argument: "b", Label: "B", Kind: "table"},
+		"second title":      {Argument: "b", Label: "B", Kind: domain.FieldTitle},
+	} {
+		require.Error(t, start(second), slip)
+	}
+}

@@ -25,6 +25,8 @@ type Tool struct {
 	For func(domain.TenantName) bool
 	// Schema is the JSON Schema of the arguments.
 	Schema string
+	// View says how the tool's proposals are shown, edited and worded. Without one, its arguments are listed by name.
+	View *domain.View
 	// Check refuses arguments that the schema lets through. It is optional, and does no I/O.
 	Check func(arguments json.RawMessage) error
 	// Ready says why the tool cannot be used now, or returns nil. It is optional.

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"regexp"
@@ -65,10 +66,12 @@ func (f *Familiar) LookAlikes(action domain.Action) (found []domain.LookAlike) {
 			found = append(found, domain.LookAlike{Value: address, Reason: reason})
 		}
 	}
-	mail, _ := action.Mail()
-	for _, typed := range slices.Concat(mail.To, mail.Cc, mail.Bcc) {
-		if to, _ := domain.ParseAddress("", typed); strings.Contains(to.Name, "@") && !strings.EqualFold(to.Name, to.Address) {
-			found = append(found, domain.LookAlike{Value: strings.ToLower(to.Address), Reason: "A name reads like an address, but the mail goes to " + to.Address + "."})
+	noun := cmp.Or(action.ViewOrDefault().Words.Noun, "action")
+	for _, field := range ContentOf(action).Addresses {
+		for _, typed := range field.List() {
+			if to, _ := domain.ParseAddress("", typed); strings.Contains(to.Name, "@") && !strings.EqualFold(to.Name, to.Address) {
+				found = append(found, domain.LookAlike{Value: strings.ToLower(to.Address), Reason: "A name reads like an address, but the " + noun + " goes to " + to.Address + "."})
+			}
 		}
 	}
 	for _, text := range action.Strings() {

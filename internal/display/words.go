@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -53,6 +53,15 @@ func Gist(text string, limit int) string {
 	return domain.Excerpt(strings.Join(strings.Fields(text), " "), limit)
 }
 
+// Capital gives text a capital first letter.
+func Capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return text
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
 // Listed joins words with commas.
 func Listed[Word ~string](words []Word) string {
 	plain := make([]string, len(words))
@@ -62,36 +71,8 @@ func Listed[Word ~string](words []Word) string {
 	return strings.Join(plain, ", ")
 }
 
-// Action names an action in a few words.
-func Action(action domain.Action) string {
-	if write, is := action.MemoryWrite(); is && write.Text != "" {
-		return fmt.Sprintf("%s memory “%s”", write.Kind, Gist(write.Text, titleLength))
-	}
-	mail, ok := action.Mail()
-	if ok && len(mail.To) == 0 {
-		return "an erased mail"
-	}
-	if !ok {
-		return strings.TrimSuffix(string(action.Tool)+" · "+Arguments(action.Arguments), " · ")
-	}
-	return fmt.Sprintf("“%s” to %s", Gist(mail.Subject, titleLength), Gist(Listed(action.Recipients), gistLength))
-}
-
-// Arguments puts the shortest arguments first, since those tend to name what the long ones fill.
-func Arguments(arguments json.RawMessage) string {
-	var values map[string]json.RawMessage
-	_ = json.Unmarshal(arguments, &values) // Erased arguments have no gist.
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text := string(values[name])
-		_ = json.Unmarshal(values[name], &text) // What is not text stays JSON.
-		parts = append(parts, name+": "+Gist(text, titleLength))
-	}
-	slices.SortStableFunc(parts, func(a, b string) int { return cmp.Compare(len(a)/shortArgument, len(b)/shortArgument) })
-	return Gist(Listed(parts), 2*titleLength)
-}
-
-// Call says in a few words what a call is doing.
+// Call says in a few words what a call is doing. A call has no view until it becomes a proposal,
+// so the commonest tools have a phrase here, and any other is told by its name.
 func Call(call domain.CallRequest) string {
 	var arguments struct{ Query, ID, Name, Subject, Question, URL, Instructions, Attachment string }
 	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.

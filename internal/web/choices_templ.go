@@ -226,13 +226,13 @@ func approveForm(view approval) templ.Component {
 }
 
 func (view approval) approveWords() string {
-	switch _, isMail := view.Mail(); {
+	switch verb := view.ViewOrDefault().Words.Verb; {
 	case !view.lastWord():
 		return "Add my approval"
 	case view.Class.HighRisk():
 		return "Approve this " + string(view.Class) + " action"
-	case isMail:
-		return "Approve and send"
+	case verb != "":
+		return "Approve and " + spelled(verb)
 	default:
 		return "Approve"
 	}

@@ -56,7 +56,7 @@ func schemaText(schema json.RawMessage) string {
 	if schema == nil {
 		return ""
 	}
-	return indented(schema)
+	return display.Indented(schema)
 }
 
 // termFields puts terms into words. What is not set has none.

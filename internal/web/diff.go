@@ -1,6 +1,7 @@
 package web
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // change is one field that differs between two versions.
@@ -32,20 +34,33 @@ func changes(before, after []field) (changed []change) {
 	return changed
 }
 
-// actionChanges compares mails field by field, and other actions argument by argument.
-func actionChanges(before, after domain.Action) []change {
-	was, wasMail := before.Mail()
-	now, isMail := after.Mail()
-	if !wasMail || !isMail {
-		return argumentChanges(before.Arguments, after.Arguments)
+// actionChanges compares two actions of one tool, argument by argument.
+func actionChanges(before, after domain.Action) (changed []change) {
+	var arguments []string
+	names, texts := map[string]string{}, [2]map[string]string{{}, {}}
+	for side, action := range []domain.Action{before, after} {
+		for _, each := range display.Fields(action) {
+			if _, seen := names[each.Argument]; !seen {
+				arguments = append(arguments, each.Argument)
+			}
+			names[each.Argument], texts[side][each.Argument] = spelled(each.Name()), comparedText(each)
+		}
 	}
-	return changes(mailFields(was), mailFields(now))
+	for _, argument := range arguments {
+		if was, now := texts[0][argument], texts[1][argument]; was != now {
+			changed = append(changed, change{names[argument], wordDiff(was, now)})
+		}
+	}
+	return changed
 }
 
-func mailFields(mail domain.Mail) []field {
-	lines := func(values []string) string { return strings.Join(values, "\n") }
-	return []field{{"To", lines(mail.To)}, {"Cc", lines(mail.Cc)}, {"Bcc", lines(mail.Bcc)}, {"Subject", mail.Subject},
-		{"Replies to", mail.ReplyToID}, {"Attachments", lines(mail.Attachments)}, {"Body", strings.ReplaceAll(mail.Body, "\r\n", "\n")}}
+// comparedText leaves the quotes on a plain value's text if it would otherwise read as a number, or as nothing.
+func comparedText(each display.Field) string {
+	text := each.Editable()
+	if each.Kind == domain.FieldValue && !each.IsJSON() && (text == "" || json.Valid([]byte(text)) && !strings.Contains(text, "\n")) {
+		return string(each.Value)
+	}
+	return text
 }
 
 func itemFields(item domain.WorkItem) []field {

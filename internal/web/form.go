@@ -118,6 +118,6 @@ func (r *request) blames(name string) bool {
 	if r.problem == nil {
 		return false
 	}
-	field, _, _ := strings.Cut(strings.TrimPrefix(r.problem.Field, "arguments."), "[")
-	return field == name || r.problem.Field == name
+	field, _, _ := strings.Cut(r.problem.Field, "[")
+	return field == name || field == "arguments."+name || r.problem.Field == name
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-
-	"github.com/countersign/countersign/domain"
 )
 
 // entry is one member of a JSON object or list.
@@ -42,14 +40,4 @@ func scalar(value json.RawMessage) string {
 		return string(value)
 	}
 	return *text
-}
-
-// indented lays JSON out for reading and editing.
-func indented(value json.RawMessage) string {
-	var text bytes.Buffer
-	canonical, err := domain.Canonical(value)
-	if err != nil || json.Indent(&text, canonical, "", "  ") != nil {
-		return string(value)
-	}
-	return text.String()
 }

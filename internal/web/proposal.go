@@ -2,6 +2,8 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
+	"net/url"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
@@ -144,4 +146,20 @@ func (a *app) edit(r *request) (string, error) {
 		return "", err
 	}
 	return proposalPath(edited.ID), nil
+}
+
+// inputName is what the edit page calls the input for an argument.
+func inputName(each display.Field) string { return "arguments." + url.QueryEscape(each.Argument) }
+
+// editedArguments reads whichever of the edit page's forms was sent.
+func (r *request) editedArguments(before domain.Action) (json.RawMessage, error) {
+	if r.PostForm.Has("arguments") {
+		return json.RawMessage(r.text("arguments")), nil
+	}
+	return display.EditedArguments(display.Fields(before), func(each display.Field) string {
+		if each.Kind == domain.FieldFiles { // A box that is not ticked is not sent.
+			return strings.Join(r.PostForm[inputName(each)], "\n")
+		}
+		return r.typed(inputName(each), each.Editable())
+	})
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
@@ -118,11 +116,10 @@ func ago(at time.Time) string {
 
 // sentence capitalises one of our own messages, unless it starts with the name of a field.
 func sentence(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if word, _, _ := strings.Cut(text, " "); size == 0 || strings.ContainsAny(word, ":_.") {
+	if word, _, _ := strings.Cut(text, " "); strings.ContainsAny(word, ":_.") {
 		return text
 	}
-	return string(unicode.ToUpper(first)) + text[size:]
+	return display.Capital(text)
 }
 
 func account(target domain.Target) string {

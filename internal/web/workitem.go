@@ -83,7 +83,11 @@ func (a *app) revise(r *request) (string, error) {
 }
 
 // pictures are the kinds that a browser shows without running anything in them. SVG is not one.
-var pictures = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+// isPicture reports whether a browser can show a file as a picture, and run nothing in it.
+func isPicture(document domain.Document) bool {
+	kind, _, _ := mime.ParseMediaType(document.MediaType) // It was checked when the document was added.
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind)
+}
 
 // document shows pictures, shows any text as plain text, and hands over the rest as a download.
 func (a *app) document(r *request) error {
@@ -95,7 +99,7 @@ func (a *app) document(r *request) error {
 	kind, _, _ := mime.ParseMediaType(file.MediaType) // It was checked when the document was added.
 	disposition := "inline"
 	switch {
-	case slices.Contains(pictures, kind):
+	case isPicture(file.Document):
 	case strings.HasPrefix(kind, "text/"):
 		kind = "text/plain; charset=utf-8"
 	default:

@@ -39,6 +39,15 @@ func (a *Accounts) labelTool() connector.Tool {
 			"add": {` + labels + `, "description": "Names of labels to add. On Gmail they must exist."},
 			"remove": {` + labels + `, "description": "Names of labels to remove. Removing UNREAD marks the message as read."},
 			"archive": {"type": "boolean", "description": "True takes the message out of the inbox. To put it back, add INBOX."}}}`,
+		View: &domain.View{
+			Fields: []domain.ViewField{
+				{Argument: "id", Label: "Message", Kind: domain.FieldLine},
+				{Argument: "add", Label: "Add"},
+				{Argument: "remove", Label: "Remove"},
+				{Argument: "archive", Label: "Archive"},
+			},
+			Words: domain.ViewWords{Noun: "label change", Verb: "make", Done: "made", Check: "the message’s labels"},
+		},
 		Check: func(arguments json.RawMessage) error {
 			_, _, err := parseLabelling(arguments)
 			return err

@@ -44,6 +44,7 @@ func (a *Accounts) Tools() []connector.Tool {
 			"body": {"type": "string", "description": "The finished text, with no placeholders."},
 			"reply_to_id": {"type": "string", "maxLength": 500, "description": "The id of the message that this answers."},
 			"attachments": {"type": "array", "maxItems": 100, "uniqueItems": true, "items": {"type": "string"}, "description": "Names of the task's documents."}}}`,
+		// Its view is in domain.Action.ViewOrDefault, where proposals that were stored without one find it too.
 		Check: func(arguments json.RawMessage) error {
 			_, _, err := parse(arguments)
 			return err

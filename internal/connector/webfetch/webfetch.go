@@ -32,6 +32,10 @@ func Tool(hosts []webaddress.HostPattern, networks []netip.Prefix) connector.Too
 			"until they approve this address; do not ask again. If the result has redirect_to, the page is at that address, which needs its own call.",
 		Schema: `{"type": "object", "additionalProperties": false, "required": ["url"], "properties": {
 			"url": {"type": "string", "description": "The whole address, starting with https:// or http://."}}}`,
+		View: &domain.View{
+			Fields: []domain.ViewField{{Argument: "url", Label: "URL", Kind: domain.FieldLine}},
+			Words:  domain.ViewWords{Noun: "web page", Verb: "fetch", Done: "fetched"},
+		},
 		Check: func(arguments json.RawMessage) error {
 			_, err := parse(arguments)
 			return err

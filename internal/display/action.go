@@ -1,0 +1,110 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Content is an action's arguments, sorted by its view into the parts that a page or a terminal lays out.
+//
+// Every argument is in one of the parts, with two exceptions. One that only names the action's Attachments or Reply
+// is left out, so whoever shows a Content must show those too. So is an empty list of addresses or files, or an empty
+// id of a reply, which says no more than leaving it out would.
+type Content struct {
+	// Title and Body are nil if the action has none.
+	Title, Body *Field
+	Addresses   []Field
+	// Details are all the rest, whether the view names them or not.
+	Details []Field
+}
+
+// ContentOf sorts an action's arguments.
+func ContentOf(action domain.Action) (content Content) {
+	var attached []string
+	for _, document := range action.Attachments {
+		attached = append(attached, document.Name)
+	}
+	for _, field := range Fields(action) {
+		switch {
+		case field.Value == nil:
+		case field.Kind == domain.FieldTitle:
+			content.Title = &field
+		case field.Kind == domain.FieldBody:
+			content.Body = &field
+		case field.IsList() && len(field.List()) == 0:
+		case field.Kind == domain.FieldAddresses:
+			content.Addresses = append(content.Addresses, field)
+		case field.Kind == domain.FieldFiles && slices.Equal(field.List(), attached):
+		case field.Kind == domain.FieldReply && (field.Editable() == "" || action.Reply != nil && action.Reply.ID == field.Text()):
+		default:
+			content.Details = append(content.Details, field)
+		}
+	}
+	return content
+}
+
+// DetailsGist puts the details on one short line. The shortest come first, since those tend to name what the long ones fill.
+func (c Content) DetailsGist() string {
+	var parts []string
+	for _, field := range c.Details {
+		parts = append(parts, field.Name()+": "+Gist(field.Text(), titleLength))
+	}
+	slices.SortStableFunc(parts, func(a, b string) int { return cmp.Compare(len(a)/shortArgument, len(b)/shortArgument) })
+	return Gist(Listed(parts), 2*titleLength)
+}
+
+// Fields returns the fields of an action's view, whether their arguments are given or not, and then every other argument.
+// It does not trust the view, which may come from a file: a field that repeats an argument is dropped, and
+// a second title or body, or a value that does not suit its kind, becomes a plain value.
+func Fields(action domain.Action) (fields []Field) {
+	unplaced := action.Fields()
+	for _, placed := range action.ViewOrDefault().Fields {
+		if slices.ContainsFunc(fields, func(f Field) bool { return f.Argument == placed.Argument }) {
+			continue
+		}
+		field := Field{placed, unplaced[placed.Argument]}
+		single := field.Kind == domain.FieldTitle || field.Kind == domain.FieldBody
+		if !field.suitsKind() || single && slices.ContainsFunc(fields, func(f Field) bool { return f.Kind == field.Kind }) {
+			field.Kind = domain.FieldValue
+		}
+		fields = append(fields, field)
+		delete(unplaced, placed.Argument)
+	}
+	for _, name := range slices.Sorted(maps.Keys(unplaced)) {
+		fields = append(fields, Field{domain.ViewField{Argument: name}, unplaced[name]})
+	}
+	return fields
+}
+
+// Action names an action in a few words.
+func Action(action domain.Action) string {
+	content, noun := ContentOf(action), action.ViewOrDefault().Words.Noun
+	kind := cmp.Or(noun, string(action.Tool))
+	switch quoted := cmp.Or(content.Title, content.Body); {
+	case action.Erased() && noun != "":
+		return "an erased " + noun
+	case quoted == nil:
+		return strings.TrimSuffix(kind+" · "+content.DetailsGist(), " · ")
+	case len(action.Recipients) > 0:
+		return fmt.Sprintf("“%s” to %s", Gist(quoted.Text(), titleLength), Gist(Listed(action.Recipients), gistLength))
+	default:
+		return fmt.Sprintf("%s “%s”", kind, Gist(quoted.Text(), titleLength))
+	}
+}
+
+// Undoing says whether an action that has no undoing call can be taken back.
+func Undoing(action domain.Action) string {
+	switch words := action.ViewOrDefault().Words; {
+	case words.Undo != "":
+		return words.Undo
+	case action.Class == domain.ClassReversibleWrite:
+		return "It cannot be undone from here: no call is known that undoes it."
+	default:
+		return "It cannot be undone."
+	}
+}
