@@ -81,6 +81,8 @@ type Setup struct {
 	PublicURL string
 	// Config is written as in countersign.yaml. It may have the keys tools, webhooks, oidc and rate_limit.
 	Config string
+	// Tools are added to the built-in ones.
+	Tools []connector.Tool
 }
 
 // Server is one installation, which lasts as long as its test. Its User is the first admin, whose name is "owner".
@@ -113,7 +115,7 @@ func New(t testing.TB, setup Setup) *Server {
 		models = append(models, model.New(model.Settings{BaseURL: fakemodel.New(t, setup.Script).URL, Model: fakemodel.Name, Key: fakemodel.Key},
 			domain.ModelSpec{Name: "main", ContextTokens: 128_000, MaxOutputTokens: 4096}))
 	}
-	tools := newBroker(t, records, accounts, models, settings.Tools)
+	tools := newBroker(t, records, accounts, models, settings.Tools, setup.Tools)
 	driver := &agent.Agent{Store: records, Catalog: tools.Catalog, Models: models}
 	records.OnErasure(driver.Forget)
 	signals := &signaler.Signaler{Store: records, Temporal: newTemporal(t,
@@ -168,12 +170,12 @@ func parseConfig(t testing.TB, text string) config.Config {
 }
 
 // newBroker has the tools that need no other server, and those that the config declares.
-func newBroker(t testing.TB, records *store.Store, accounts *mail.Accounts, models model.Models, declared config.CallerTools) *broker.Broker {
+func newBroker(t testing.TB, records *store.Store, accounts *mail.Accounts, models model.Models, declared config.CallerTools, added []connector.Tool) *broker.Broker {
 	t.Helper()
 	b := &broker.Broker{Store: records, Models: models.Specs, Scripts: &script.Runner{}}
 	t.Cleanup(b.Scripts.Close)
 	records.OnErasure(b.Forget)
-	tools := slices.Concat(accounts.Tools(), memory.Tools(records), []connector.Tool{document.Tool(records), broker.AskOwner,
+	tools := slices.Concat(accounts.Tools(), memory.Tools(records), added, []connector.Tool{document.Tool(records), broker.AskOwner,
 		broker.Delegate(len(models) > 0), broker.RunScript,
 		profile.Tool(records, func(ctx context.Context, owner domain.Owner) (domain.Offer, error) { return b.Offer(ctx, owner) })})
 	for _, tool := range declared {
