@@ -110,7 +110,7 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/activities, desc: only the worker runs activities}
         workflow-names:
-          files: [$all, "!$test", "!${config-path}/worker/**", "!**/internal/control/**", "!**/internal/signaler/**"]
+          files: [$all, "!$test", "!${config-path}/worker/**", "!**/internal/control/**", "!**/internal/signaler/**", "!**/internal/ops/temporalserver/**"]
           deny:
             - {pkg: github.com/countersign/countersign/workflows, desc: workflows are reached through the signaler}
         agent:
@@ -156,11 +156,11 @@ linters:
           files: [$all, "!$test", "!${config-path}/api/**", "!${config-path}/internal/ops/temporalserver/ui.go"]
           deny:
             - {pkg: github.com/labstack, desc: only the API and Temporal's UI use echo}
-        engine:
+        temporal-server:
           files: [$all, "!**/cmd/**", "!**/internal/ops/temporalserver/*.go"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/ops/temporalserver, desc: only the command links the Temporal server}
-            - {pkg: go.temporal.io/server, desc: only the engine links the Temporal server}
+            - {pkg: go.temporal.io/server, desc: only temporalserver links the Temporal server}
         relay:
           files: [$all, "!**/cmd/**", "!**/activities/*.go", "!$test"]
           deny:

@@ -1,13 +1,12 @@
-// Package activities does the steps of a run for Temporal. Each commits its work and returns what is due next.
-// Run again, it finds that work done and repeats nothing.
+// Package activities holds what Temporal runs for a workflow: one activity for each kind of step, two that read
+// what is due, and two that deliver to webhooks.
+//
+// An activity is given ids, and reads all else from the database. It takes its step's lease, has the agent, the broker or
+// Relay do the work, commits, and returns what is due next. Run again, it finds that work done and repeats nothing.
 package activities
 
 import (
 	"context"
-	"errors"
-	"log/slog"
-
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/runstate"
@@ -18,7 +17,7 @@ import (
 	"github.com/countersign/countersign/internal/webhook"
 )
 
-// Activities are the activities, over the parts that do the work.
+// Activities holds the parts that do the work. Each exported method is an activity, which package worker registers.
 type Activities struct {
 	Store  *store.Store
 	Agent  *agent.Agent
@@ -28,7 +27,7 @@ type Activities struct {
 	Webhooks webhook.Endpoints
 }
 
-// Review reads what is due, and lapses what has run out.
+// Review reads what is due, and expires what has run out.
 func (a *Activities) Review(ctx context.Context, id domain.RunID) (runstate.Due, error) {
 	due, err := a.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		tx.Woken()
@@ -86,29 +85,4 @@ func (a *Activities) Act(ctx context.Context, task domain.Task) (runstate.Due, e
 // Reconcile looks once for proof of an action whose outcome is unknown.
 func (a *Activities) Reconcile(ctx context.Context, task domain.Task) (runstate.Due, error) {
 	return a.attempt(ctx, task, store.Afterwards(a.Relay.Reconcile))
-}
-
-// forHistory reduces an error to its code, since Temporal's history must hold no content.
-func forHistory(ctx context.Context, run domain.RunID, err error) error {
-	if err == nil {
-		return nil
-	}
-	logUncoded(ctx, run, err)
-	code := domain.CodeOf(err)
-	if code == domain.CodeNotFound {
-		// This database has no such run, and never will.
-		return temporal.NewNonRetryableApplicationError(string(code), string(code), nil)
-	}
-	return retry(code)
-}
-
-// retry is benign so that the SDK does not log it: the run's own record has the failed attempt.
-func retry(code domain.Code) error {
-	return temporal.NewApplicationErrorWithOptions(string(code), string(code), temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
-}
-
-func logUncoded(ctx context.Context, run domain.RunID, err error) {
-	if domain.AsError(err).Unexpected() && !errors.Is(err, context.Canceled) {
-		slog.ErrorContext(ctx, "a step failed", "run", run, "cause", err)
-	}
 }

@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -15,11 +14,15 @@ import (
 
 const heartbeatInterval = time.Second
 
-// attempt is one try at a step, with heartbeats. It returns an error exactly when Temporal should try again.
+// attempt is one try at a step, with heartbeats. Its error is retryable exactly when Temporal should try again.
 func (a *Activities) attempt(ctx context.Context, task domain.Task, begin store.Begin) (runstate.Due, error) {
 	ctx, stop := keepAlive(ctx)
 	defer stop()
-	return a.underLease(ctx, task, begin)
+	due, err := a.underLease(ctx, task, begin)
+	if err != nil {
+		return runstate.Due{}, err
+	}
+	return a.result(ctx, task, due)
 }
 
 // underLease takes a step's lease, does its work and records a failure.
@@ -55,11 +58,8 @@ func (a *Activities) underLease(ctx context.Context, task domain.Task, begin sto
 			return runstate.Due{}, forHistory(ctx, task.RunID, err)
 		}
 	}
-	if slices.Contains(due.Tasks, task) {
+	if due.Has(task) {
 		return runstate.Due{}, retry(cmp.Or(cause, &domain.Error{Code: domain.CodeUnavailable}).Code)
-	}
-	if cause != nil {
-		due.Failure = cause.Code
 	}
 	return due, nil
 }

@@ -219,8 +219,16 @@ type Task struct {
 	RunID RunID    `json:"run_id"`
 	Step  int      `json:"step,omitempty"`
 	Kind  StepKind `json:"kind"`
+	// Tool is empty unless the run has such a tool, since any other name is only what a driver wrote.
+	Tool       ToolName   `json:"tool,omitempty"`
+	ProposalID ProposalID `json:"proposal_id,omitempty"`
 	// Local is set on a step that needs nothing but the database.
 	Local bool `json:"local,omitempty"`
+}
+
+// Same reports whether both tasks are for one step. Their other fields only describe it, and can differ across an upgrade.
+func (t Task) Same(other Task) bool {
+	return t.RunID == other.RunID && t.Step == other.Step && t.Kind == other.Kind
 }
 
 // TimerKind says why a run will wake.

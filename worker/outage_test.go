@@ -106,10 +106,10 @@ func throughAnOutageOfTemporal(t *testing.T, meanwhile func(*brokertest.Rig, dom
 	register(working, stepsOf(r))
 	require.NoError(t, working.Start())
 	t.Cleanup(working.Stop)
-	bell, mail := &signaler.Signaler{Temporal: temporal, TaskQueue: queue, Store: r.Store}, r.Draft("")
-	require.NoError(t, bell.Start(t.Context(), r.RunID))
+	signals, mail := &signaler.Signaler{Temporal: temporal, TaskQueue: queue, Store: r.Store}, r.Draft("")
+	require.NoError(t, signals.Start(t.Context(), r.RunID))
 	require.Eventually(t, func() bool {
-		live, _ := bell.Live(t.Context(), r.RunID) // It fails until the worker has the workflow.
+		live, _ := signals.Live(t.Context(), r.RunID) // It fails until the worker has the workflow.
 		return live.Reason == domain.WaitApproval
 	}, patience, 20*time.Millisecond)
 

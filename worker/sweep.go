@@ -32,7 +32,7 @@ const (
 // Each job repeats on its own, so that one that waits for Temporal holds up none that needs only the database.
 // Within a job, a run that fails or hangs does not keep the others from their turn. Each field below belongs to one job.
 type sweeper struct {
-	bell *signaler.Signaler
+	signals *signaler.Signaler
 	// checked is the last run whose workflow was looked for. Each check goes on from there.
 	checked domain.RunID
 	// unerased is how many runs the last erasure failed on. They come first again, so the next takes that many more.
@@ -81,8 +81,10 @@ func each[Item any](ctx context.Context, items []Item, work func(context.Context
 func (s *sweeper) wake(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
-	behind, queryErr := s.bell.Store.RunsToWake(query, timerGrace)
-	_, err := each(ctx, behind, func(ctx context.Context, id domain.RunID) error { return s.bell.Signal(ctx, id, workflows.SignalWake) })
+	behind, queryErr := s.signals.Store.RunsToWake(query, timerGrace)
+	_, err := each(ctx, behind, func(ctx context.Context, id domain.RunID) error {
+		return s.signals.Signal(ctx, id, workflows.SignalWake)
+	})
 	return errors.Join(queryErr, err)
 }
 
@@ -90,14 +92,14 @@ func (s *sweeper) wake(ctx context.Context) error {
 func (s *sweeper) check(ctx context.Context) error {
 	for {
 		query, stop := context.WithTimeout(ctx, callTimeout)
-		open, err := s.bell.Store.RunsNotClosed(query, s.checked, checksPerSweep)
+		open, err := s.signals.Store.RunsNotClosed(query, s.checked, checksPerSweep)
 		stop()
 		if err != nil {
 			return err
 		}
 		var missing bool
 		_, err = each(ctx, open, func(ctx context.Context, id domain.RunID) error {
-			lost, err := s.bell.EnsureWorkflow(ctx, id)
+			lost, err := s.signals.EnsureWorkflow(ctx, id)
 			s.checked, missing = id, missing || lost
 			return err
 		})
@@ -114,32 +116,32 @@ func (s *sweeper) check(ctx context.Context) error {
 func (s *sweeper) deliver(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
-	untold, queryErr := s.bell.Store.WebhooksToTell(query)
-	_, err := each(ctx, untold, s.bell.StartWebhook)
+	untold, queryErr := s.signals.Store.WebhooksToTell(query)
+	_, err := each(ctx, untold, s.signals.StartWebhook)
 	return errors.Join(queryErr, err)
 }
 
 func (s *sweeper) erase(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
-	expired, err := s.bell.Store.RunsToErase(query, s.unerased+runsPerSweep)
+	expired, err := s.signals.Store.RunsToErase(query, s.unerased+runsPerSweep)
 	if err != nil {
 		return err
 	}
-	s.unerased, err = each(ctx, expired, s.bell.Store.EraseExpired)
+	s.unerased, err = each(ctx, expired, s.signals.Store.EraseExpired)
 	return err
 }
 
 func (s *sweeper) forget(ctx context.Context) error {
 	ctx, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
-	return s.bell.Store.EraseExpiredMemories(ctx)
+	return s.signals.Store.EraseExpiredMemories(ctx)
 }
 
 func (s *sweeper) summarize(ctx context.Context) error {
 	ctx, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
-	_, err := s.bell.Store.Summarize(ctx, runsPerSweep)
+	_, err := s.signals.Store.Summarize(ctx, runsPerSweep)
 	return err
 }
 
@@ -148,7 +150,7 @@ func (s *sweeper) wipe(ctx context.Context) error {
 	if time.Now().Before(s.nextWipe) {
 		return nil
 	}
-	took, err := s.bell.Store.Wipe(ctx)
+	took, err := s.signals.Store.Wipe(ctx)
 	s.nextWipe = time.Now().Add(wipeRest * took)
 	return err
 }

@@ -61,7 +61,7 @@ var hanging = route{pass: func(func(context.Context)) bool { return false }}
 func sweepFor(t *testing.T, length time.Duration, records *store.Store, temporal client.Client) {
 	ctx, stop := context.WithTimeout(t.Context(), length)
 	defer stop()
-	(&sweeper{bell: &signaler.Signaler{Temporal: temporal, TaskQueue: queue, Store: records}}).run(ctx)
+	(&sweeper{signals: &signaler.Signaler{Temporal: temporal, TaskQueue: queue, Store: records}}).run(ctx)
 }
 
 const queue = "test"

@@ -19,9 +19,9 @@ import (
 const cachedWorkflows = 500
 
 // Start starts a worker. Stopping it interrupts model and tool calls, and waits for a send in flight.
-func Start(ctx context.Context, bell *signaler.Signaler, steps *activities.Activities) (stop func(), err error) {
+func Start(ctx context.Context, signals *signaler.Signaler, steps *activities.Activities) (stop func(), err error) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
-	w := worker.New(bell.Temporal, bell.TaskQueue, worker.Options{
+	w := worker.New(signals.Temporal, signals.TaskQueue, worker.Options{
 		// A cancellation reaches an activity only with a heartbeat.
 		MaxHeartbeatThrottleInterval: time.Second,
 		// After a crash, this is how long Temporal holds a task for the dead worker.
@@ -36,7 +36,7 @@ func Start(ctx context.Context, bell *signaler.Signaler, steps *activities.Activ
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var sweeping sync.WaitGroup
-	sweeping.Go(func() { (&sweeper{bell: bell}).run(ctx) })
+	sweeping.Go(func() { (&sweeper{signals: signals}).run(ctx) })
 	return func() {
 		cancel()
 		sweeping.Wait()

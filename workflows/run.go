@@ -2,8 +2,10 @@ package workflows
 
 import (
 	"errors"
+	"slices"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -11,12 +13,16 @@ import (
 	"github.com/countersign/countersign/domain/runstate"
 )
 
-// shortestTimer keeps a Temporal clock that is ahead of the database's from making the workflow spin.
-const shortestTimer = 100 * time.Millisecond
+const (
+	// TaskTimeout is the timeout of a workflow task. It adds to the time that a run needs to recover from a crash.
+	TaskTimeout = 6 * time.Second
+	// shortestTimer keeps a Temporal clock that is ahead of the database's from making the workflow spin.
+	shortestTimer = 100 * time.Millisecond
+)
 
 // Run drives one run until it has ended and every action is accounted for.
 func Run(ctx workflow.Context, input Input) (Result, error) {
-	r := &run{id: input.RunID, stale: true, cancelled: input.Cancelled}
+	r := &run{id: input.RunID, stale: true, cancelled: input.Cancelled, attributes: input.Attributes}
 	if err := workflow.SetQueryHandler(ctx, LiveQuery, r.live); err != nil {
 		return Result{}, err
 	}
@@ -27,19 +33,30 @@ func Run(ctx workflow.Context, input Input) (Result, error) {
 	return r.drive(work)
 }
 
+// run is what one execution of the workflow remembers: the database's latest word on what is due, and what has been
+// started because of it. A new execution needs none of it but what Input carries.
 type run struct {
-	id       domain.RunID
-	due      runstate.Due
-	inFlight []flight
+	id  domain.RunID
+	due runstate.Due
+	// stale is set when the database may know more than due does.
+	stale bool
+	// changed is set when an activity has returned a newer due.
+	changed   bool
+	cancelled bool
+
+	started []startedStep
 	// children are those whose workflows this execution has tried to start.
-	children []domain.RunID
-	// stale is set when the database may know more than due does; changed, when due or inFlight has moved.
-	stale, changed bool
-	cancelled      bool
-	timerAt        time.Time
-	stopTimer      workflow.CancelFunc
+	children  []domain.RunID
+	timerAt   time.Time
+	stopTimer workflow.CancelFunc
+
+	// attributes are the search attributes as Temporal has them, or nil if it has none.
+	attributes *Attributes
+	// stepsSinceWait counts the steps that were started since the run was last anything but running.
+	stepsSinceWait int
 }
 
+// drive is the workflow's loop: learn what is due, start it, and wait for a result, a signal or the timer.
 func (r *run) drive(ctx workflow.Context) (Result, error) {
 	for {
 		if r.stale {
@@ -51,16 +68,19 @@ func (r *run) drive(ctx workflow.Context) (Result, error) {
 		if r.startChild(ctx) {
 			continue
 		}
-		idle := len(r.inFlight) == 0
-		switch {
+		if !historyFull(ctx) {
+			r.startSteps(ctx)
+		}
+		if err := r.describe(ctx); err != nil {
+			return Result{}, err
+		}
+		switch idle := len(r.started) == 0; {
 		case idle && r.due.Closed && r.cancelled:
 			return Result{}, temporal.NewCanceledError()
 		case idle && r.due.Closed:
 			return Result{Status: r.due.Status}, nil
 		case idle && historyFull(ctx):
 			return Result{}, r.continueAsNew(ctx)
-		case !historyFull(ctx):
-			r.startTasks(ctx)
 		}
 		r.interruptDriver()
 		r.setTimer(ctx)
@@ -71,6 +91,7 @@ func (r *run) drive(ctx workflow.Context) (Result, error) {
 	}
 }
 
+// listen marks the run as stale at every signal, and at a cancellation.
 func (r *run) listen(ctx workflow.Context, cancellation workflow.ReceiveChannel) {
 	selector := workflow.NewSelector(ctx)
 	for _, signal := range Signals() {
@@ -113,7 +134,7 @@ func (r *run) review(ctx workflow.Context) error {
 			return err
 		}
 		// Steps in flight cannot finish during an outage. They are left once every attempt that began before it has timed out.
-		if historyFull(ctx) && (len(r.inFlight) == 0 || workflow.Now(ctx).Sub(began) > longestAttempt) {
+		if historyFull(ctx) && (len(r.started) == 0 || workflow.Now(ctx).Sub(began) > longestAttempt) {
 			return r.continueAsNew(ctx)
 		}
 		if err := workflow.Sleep(ctx, wait); err != nil {
@@ -125,7 +146,7 @@ func (r *run) review(ctx workflow.Context) error {
 func historyFull(ctx workflow.Context) bool { return workflow.GetInfo(ctx).GetContinueAsNewSuggested() }
 
 func (r *run) continueAsNew(ctx workflow.Context) error {
-	return workflow.NewContinueAsNewError(ctx, RunWorkflow, Input{RunID: r.id, Cancelled: r.cancelled})
+	return workflow.NewContinueAsNewError(ctx, RunWorkflow, Input{RunID: r.id, Cancelled: r.cancelled, Attributes: r.attributes})
 }
 
 // learn keeps the newest view. Activities that ran side by side can report out of order.
@@ -134,6 +155,28 @@ func (r *run) learn(due runstate.Due) {
 		r.due = due
 	}
 	r.changed = true
+}
+
+// startChild starts the workflow of one child that may lack it, and reports whether there was one.
+// The child is abandoned, so that it outlasts a continue-as-new: its pause, its end and its result all go through the database.
+func (r *run) startChild(ctx workflow.Context) bool {
+	i := slices.IndexFunc(r.due.Children, func(id domain.RunID) bool { return !slices.Contains(r.children, id) })
+	if i < 0 {
+		return false
+	}
+	child := Input{RunID: r.due.Children[i]}
+	r.children = append(r.children, child.RunID)
+	if r.attributes != nil {
+		child.Attributes = &Attributes{Status: domain.RunRunning}
+	}
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: string(child.RunID), WorkflowTaskTimeout: TaskTimeout,
+		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		StaticSummary: childSummary(r.id), TypedSearchAttributes: child.Attributes.Typed(),
+	})
+	// It fails if the child has had a workflow before. If it has none now, the sweep gives it one.
+	_ = workflow.ExecuteChildWorkflow(ctx, RunWorkflow, child).GetChildWorkflowExecution().Get(ctx, nil)
+	return true
 }
 
 // setTimer keeps one timer, for the soonest moment at which the run changes by itself.
@@ -156,12 +199,4 @@ func (r *run) setTimer(ctx workflow.Context) {
 			r.stale, r.timerAt = true, time.Time{}
 		}
 	})
-}
-
-func (r *run) live() (domain.Live, error) {
-	live := domain.Live{Status: r.due.Status, Reason: r.due.Reason, Current: []domain.Task{}, Timers: append([]domain.Timer{}, r.due.Timers...)}
-	for _, flight := range r.inFlight {
-		live.Current = append(live.Current, flight.task)
-	}
-	return live, nil
 }

@@ -1,8 +1,8 @@
 package workflows
 
 import (
+	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -25,8 +25,8 @@ const (
 	localAttempts = 5
 )
 
-// flight is a task whose activity has not finished.
-type flight struct {
+// startedStep is a task whose activity has not finished.
+type startedStep struct {
 	task   domain.Task
 	cancel workflow.CancelFunc
 }
@@ -57,37 +57,44 @@ func retryPolicy() *temporal.RetryPolicy {
 	return &temporal.RetryPolicy{InitialInterval: firstRetry, BackoffCoefficient: 2, MaximumInterval: slowestRetry}
 }
 
-func (r *run) startTasks(ctx workflow.Context) {
+// startSteps starts an activity for each task that is due and has none.
+func (r *run) startSteps(ctx workflow.Context) {
 	for _, task := range r.due.Tasks {
-		if !slices.ContainsFunc(r.inFlight, func(f flight) bool { return f.task == task }) {
-			r.start(ctx, task)
+		if !slices.ContainsFunc(r.started, func(step startedStep) bool { return step.task.Same(task) }) {
+			r.startStep(ctx, task)
 		}
 	}
 }
 
-func (r *run) start(ctx workflow.Context, task domain.Task) {
+func (r *run) startStep(ctx workflow.Context, task domain.Task) {
 	activity, cancel := workflow.WithCancel(ctx)
-	r.inFlight = append(r.inFlight, flight{task, cancel})
+	r.started = append(r.started, startedStep{task, cancel})
+	r.stepsSinceWait++
 	result := execute(activity, task)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		var due runstate.Due
-		if err := result.Get(ctx, &due); err != nil {
+		if due, err := dueAfter(ctx, result); err != nil {
 			r.stale = true
 		} else {
 			r.learn(due)
 		}
-		r.inFlight = slices.DeleteFunc(r.inFlight, func(f flight) bool { return f.task == task })
+		r.started = slices.DeleteFunc(r.started, func(step startedStep) bool { return step.task.Same(task) })
 		cancel()
 	})
+}
+
+// dueAfter waits for a step's activity, and reads what is due from its result or from the details of its error.
+func dueAfter(ctx workflow.Context, result workflow.Future) (due runstate.Due, err error) {
+	err = result.Get(ctx, &due)
+	if failure, is := errors.AsType[*temporal.ApplicationError](err); is && failure.HasDetails() {
+		err = failure.Details(&due)
+	}
+	return due, err
 }
 
 // execute spares a local step the round trip through Temporal, which costs several times what the step does.
 func execute(ctx workflow.Context, task domain.Task) workflow.Future {
 	name, timeout := activityFor(task.Kind)
-	var summary string
-	if task.Step > 0 {
-		summary = "step " + strconv.Itoa(task.Step)
-	}
+	summary := taskSummary(task)
 	if task.Local {
 		retries := retryPolicy()
 		retries.MaximumAttempts = localAttempts
@@ -103,9 +110,9 @@ func (r *run) interruptDriver() {
 	if !r.due.Status.Ended() && r.due.Reason != domain.PauseSuperseded {
 		return
 	}
-	for _, flight := range r.inFlight {
-		if flight.task.Kind.Drives() && !slices.Contains(r.due.Tasks, flight.task) {
-			flight.cancel()
+	for _, step := range r.started {
+		if step.task.Kind.Drives() && !r.due.Has(step.task) {
+			step.cancel()
 		}
 	}
 }

@@ -12,9 +12,9 @@ import (
 const (
 	// WebhookWorkflow is the name of Webhook. Its workflow id is the webhook's id, so one receiver never holds up another.
 	WebhookWorkflow = "Webhook"
-	// GatherActivity is a local activity that takes a domain.WebhookID and returns a domain.Delivery.
+	// GatherActivity is a local activity that takes a domain.WebhookID and returns a domain.WebhookDue.
 	GatherActivity = "GatherNotices"
-	// PostActivity takes a domain.Delivery. It fails for as long as the message is worth another try.
+	// PostActivity takes a domain.WebhookDue. It fails for as long as the message is worth another try.
 	PostActivity = "PostWebhook"
 )
 

@@ -1,6 +1,7 @@
 package runstate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -134,6 +135,8 @@ func (s *RunState) activeStatus() (domain.RunStatus, domain.Reason) {
 
 // Due is what a run's workflow should do next. It holds no content, since it is kept in Temporal's history.
 type Due struct {
+	// Outcomes are those of the steps and attempts that ended in the change that returned this.
+	Outcomes []Outcome `json:"outcomes,omitempty"`
 	// Version grows with every change of the run. Of two, the higher is the truth.
 	Version int              `json:"version"`
 	Status  domain.RunStatus `json:"status"`
@@ -145,10 +148,21 @@ type Due struct {
 	Children []domain.RunID `json:"children,omitempty"`
 	// Closed is set when the run has ended and no action is left to record or reconcile.
 	Closed bool `json:"closed,omitempty"`
-
-	// Failure is the code of the attempt that returned this, if it failed and Temporal is not to try again. It is for logs and traces.
-	Failure domain.Code `json:"-"`
 }
+
+// Outcome tells a reader of Temporal's history how an attempt at a step ended, and where that left its call and its proposal.
+type Outcome struct {
+	Step       int                   `json:"step"`
+	Status     domain.StepStatus     `json:"status"`
+	Call       domain.CallStatus     `json:"call,omitempty"`
+	ProposalID domain.ProposalID     `json:"proposal_id,omitempty"`
+	Proposal   domain.ProposalStatus `json:"proposal,omitempty"`
+	// Code is that of the error, if the attempt or its call met one.
+	Code domain.Code `json:"code,omitempty"`
+}
+
+// Has reports whether the task is due.
+func (d Due) Has(task domain.Task) bool { return slices.ContainsFunc(d.Tasks, task.Same) }
 
 // WakeAt returns the soonest timer's time, or zero.
 func (d Due) WakeAt() time.Time {
@@ -160,7 +174,7 @@ func (d Due) WakeAt() time.Time {
 
 func (s *RunState) due() Due {
 	run := s.Run
-	due := Due{Version: run.Progress.Version() + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
+	due := Due{Outcomes: s.outcomes(), Version: run.Progress.Version() + len(s.entries), Status: run.Status, Reason: run.Reason, Closed: run.Status.Ended()}
 	if !run.Status.Ended() {
 		due.wake(domain.TimerDeadline, run.Deadline)
 		if run.Progress.VerdictWanted {
@@ -174,7 +188,7 @@ func (s *RunState) due() Due {
 		due.Closed = false
 		// A running step stays due, so that a new workflow takes over what a lost one began.
 		if step.Status == domain.StepRunning || s.runnable(step) {
-			due.Tasks = append(due.Tasks, domain.Task{RunID: run.ID, Step: step.Number, Kind: step.Kind, Local: isLocal(step)})
+			due.Tasks = append(due.Tasks, s.taskFor(step))
 		} else if step.NotBefore.After(s.Now) {
 			due.wake(domain.TimerRetry, step.NotBefore)
 		}
@@ -195,6 +209,43 @@ func (s *RunState) due() Due {
 	}
 	slices.SortStableFunc(due.Timers, func(a, b domain.Timer) int { return a.At.Compare(b.At) })
 	return due
+}
+
+func (s *RunState) taskFor(step *domain.Step) domain.Task {
+	task := domain.Task{RunID: s.Run.ID, Step: step.Number, Kind: step.Kind, ProposalID: step.ProposalID, Local: isLocal(step)}
+	if task.Local || slices.Contains(s.Run.Tools, step.Tool) {
+		task.Tool = step.Tool
+	}
+	return task
+}
+
+// outcomes reads them from the events of this change. Of two for one step, the later counts.
+func (s *RunState) outcomes() (outcomes []Outcome) {
+	for i := range s.entries {
+		event := &s.entries[i].header
+		outcome := Outcome{Step: event.Data.Step, Code: event.Data.Code}
+		switch event.Type {
+		case domain.EventStepCompleted:
+			outcome.Status = domain.StepCompleted
+		case domain.EventStepFailed, domain.EventAttemptFailed:
+			outcome.Status = domain.StepFailed
+		case domain.EventStepCancelled:
+			outcome.Status = domain.StepCancelled
+		default:
+			continue
+		}
+		if call := s.Call(event.Data.CallID); call != nil {
+			if outcome.Call, outcome.ProposalID = call.Status, call.ProposalID; call.Error != nil {
+				outcome.Code = call.Error.Code
+			}
+		}
+		outcome.ProposalID = cmp.Or(event.Data.ProposalID, outcome.ProposalID)
+		if proposal := s.Proposal(outcome.ProposalID); proposal != nil {
+			outcome.Proposal = proposal.Status
+		}
+		outcomes = append(slices.DeleteFunc(outcomes, func(earlier Outcome) bool { return earlier.Step == outcome.Step }), outcome)
+	}
+	return outcomes
 }
 
 func (d *Due) wake(kind domain.TimerKind, at time.Time) {

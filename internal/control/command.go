@@ -9,7 +9,7 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// command commits a change to a run that is the caller's, and then rings its workflow.
+// command commits a change to a run that is the caller's, and then signals its workflow.
 func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
 	return c.intervene(ctx, caller, id, signal, func(tx *store.RunTx) error {
 		if err := caller.RequireOwns("run", tx.Run.Owner, tx.Run.TokenID); err != nil {
@@ -26,6 +26,23 @@ func (c *Control) intervene(ctx context.Context, caller domain.Caller, id domain
 		c.signal(ctx, id, signal)
 	}
 	return run, err
+}
+
+// changeProposal is intervene for one proposal, which it reads again under the run's lock and names in the signal.
+func (c *Control) changeProposal(ctx context.Context, caller domain.Caller, stored *domain.Proposal, signal workflows.Signal,
+	change func(*store.RunTx, *domain.Proposal) error) (proposal *domain.Proposal, err error) {
+	_, err = c.commit(ctx, caller, stored.RunID, func(tx *store.RunTx) (err error) {
+		if proposal, err = tx.LoadProposal(ctx, stored.ID); err != nil {
+			return err
+		}
+		return change(tx, proposal)
+	})
+	if store.Committed(err) {
+		notify(ctx, stored.RunID, func(ctx context.Context, id domain.RunID) error {
+			return c.Signaler.SignalAbout(ctx, id, signal, stored.ID)
+		})
+	}
+	return proposal, err
 }
 
 // recordedIf keeps the change that led to a refusal with this code.
@@ -52,7 +69,7 @@ func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.Ru
 }
 
 // follow carries a committed change on to the runs that it touches, even if its caller has since hung up or lost their credential.
-// It rings those that have news, and leaves the rest to the sweep.
+// It signals those that have news, and leaves the rest to the sweep.
 func (c *Control) follow(ctx context.Context, runs []domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) error {
 	ctx = context.WithoutCancel(ctx)
 	for _, id := range runs {

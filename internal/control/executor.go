@@ -36,11 +36,10 @@ func (c *Control) carryOut(ctx context.Context, caller domain.Caller, id domain.
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.command(ctx, caller, proposal.RunID, signal, func(tx *store.RunTx) (err error) {
-		if proposal, err = tx.LoadProposal(ctx, id); err != nil {
+	return c.changeProposal(ctx, caller, proposal, signal, func(tx *store.RunTx, proposal *domain.Proposal) error {
+		if err := caller.RequireOwns("run", tx.Run.Owner, tx.Run.TokenID); err != nil {
 			return err
 		}
 		return change(tx, proposal)
 	})
-	return proposal, err
 }

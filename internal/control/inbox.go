@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
 )
 
 // newsInterval gathers a burst of changes into one.
@@ -64,7 +65,7 @@ func (c *Control) loadEntry(ctx context.Context, caller domain.Caller, warner *w
 
 // Dismiss takes an approved action that was not carried out off the inbox.
 func (c *Control) Dismiss(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
-	return c.decide(ctx, caller, "dismiss", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	return c.decide(ctx, caller, "dismiss", id, workflows.SignalDismissal, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		return tx.Dismiss(caller.ActorFor(proposal.Owner), proposal)
 	})
 }

@@ -5,13 +5,14 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/workflows"
 )
 
 // Look searches once more for proof of an action whose outcome is unknown, and waits a little for the result.
 // It returns the proposal only if the search was made, so that "still unknown" never stands for "could not look".
 func (c *Control) Look(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
 	var number, tries int
-	proposal, err := c.decide(ctx, caller, "look for", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	proposal, err := c.decide(ctx, caller, "look for", id, workflows.SignalLook, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		step, err := tx.Look(caller.ActorFor(proposal.Owner), proposal)
 		if err != nil {
 			return err

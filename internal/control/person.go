@@ -118,7 +118,7 @@ func (c *Control) followPerson(ctx context.Context, by domain.Actor, person doma
 	if err != nil {
 		return err
 	}
-	return c.follow(ctx, touched, workflows.SignalApproval, func(tx *store.RunTx) error {
+	return c.follow(ctx, touched, workflows.SignalPerson, func(tx *store.RunTx) error {
 		tx.ReadAll()
 		tx.VoidApprovalsBy(by, person)
 		return nil

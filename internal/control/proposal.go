@@ -39,7 +39,7 @@ func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.P
 			return nil, err
 		}
 	}
-	return c.decide(ctx, caller, "approve", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	return c.decide(ctx, caller, "approve", id, workflows.SignalApproval, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		first := proposal.Status == domain.ProposalPending && !proposal.ApprovedBy(caller.Owner.PersonID)
 		err := tx.Approve(caller.ActorFor(proposal.Owner), proposal, request)
 		if err == nil && first && request.Grant != nil {
@@ -51,14 +51,14 @@ func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.P
 
 // Reject says no, with a reason that the driver sees.
 func (c *Control) Reject(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.RejectRequest) (*domain.Proposal, error) {
-	return c.decide(ctx, caller, "reject", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	return c.decide(ctx, caller, "reject", id, workflows.SignalRejection, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		return tx.Reject(caller.ActorFor(proposal.Owner), proposal, request)
 	})
 }
 
 // Settle says what became of an action whose outcome is unknown.
 func (c *Control) Settle(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.SettleRequest) (*domain.Proposal, error) {
-	return c.decide(ctx, caller, "settle", id, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	return c.decide(ctx, caller, "settle", id, workflows.SignalSettlement, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		if err := tx.LockHolds(ctx); err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 	// Its error waits: a repeated request must get its first answer, and a dead proposal must be reported as such.
 	draft, draftErr := c.Broker.Redraft(ctx, *run, *old, request.Arguments)
 	var edited domain.ProposalID
-	if _, err := c.decide(ctx, caller, "edit", id, func(tx *store.RunTx, old *domain.Proposal) (err error) {
+	if _, err := c.decide(ctx, caller, "edit", id, workflows.SignalEdit, func(tx *store.RunTx, old *domain.Proposal) (err error) {
 		edited, err = createOnce(ctx, tx.Tx, caller, key, "edit of "+string(id), string(request.Arguments), func() (domain.ProposalID, error) {
 			if err := cmp.Or(old.RequireUnclaimed(), draftErr); err != nil {
 				return "", err
@@ -99,7 +99,7 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 }
 
 // decide is the one way to a decision on a proposal, and it lets only a person through.
-func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID, decide func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
+func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID, signal workflows.Signal, decide func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
 	proposal, err := c.toDecide(ctx, caller, verb, id)
 	if err != nil {
 		return nil, err
@@ -109,10 +109,7 @@ func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string,
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.intervene(ctx, caller, proposal.RunID, workflows.SignalApproval, func(tx *store.RunTx) (err error) {
-		if proposal, err = tx.LoadProposal(ctx, id); err != nil {
-			return err
-		}
+	return c.changeProposal(ctx, caller, proposal, signal, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		if err := tx.Tx.RefreshWarnings(ctx, proposal); err != nil {
 			return err
 		}
@@ -121,7 +118,6 @@ func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string,
 		}
 		return decide(tx, proposal)
 	})
-	return proposal, err
 }
 
 func (c *Control) toDecide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {

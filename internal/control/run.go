@@ -95,7 +95,7 @@ func (c *Control) Retry(ctx context.Context, caller domain.Caller, id domain.Run
 }
 
 func (c *Control) retry(ctx context.Context, caller domain.Caller, id domain.RunID, retry func(*store.RunTx) error) (*domain.Run, error) {
-	return c.command(ctx, caller, id, workflows.SignalResume, func(tx *store.RunTx) error {
+	return c.command(ctx, caller, id, workflows.SignalRetry, func(tx *store.RunTx) error {
 		if err := tx.LockHolds(ctx); err != nil {
 			return err
 		}

@@ -1,9 +1,13 @@
-// Package signaler tells a run's workflow that the database has news, and replaces a workflow that is gone.
+// Package signaler is how the rest of the program reaches Temporal. It starts a run's workflow, signals it when the
+// run has changed in the database, and replaces it if it is gone.
+//
+// Callers commit first and signal second. A call that fails loses nothing, since the sweep in package worker makes it again.
 package signaler
 
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -15,51 +19,86 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// Signaler reaches the workflows of runs.
+// Signaler reaches the workflows of one installation. It is safe for concurrent use.
 type Signaler struct {
 	Temporal  client.Client
 	TaskQueue string
 	Store     *store.Store
+
+	// lacksAttributes is set once Temporal has refused our search attributes.
+	lacksAttributes atomic.Bool
 }
 
 // QueueOf names the task queue for a database, by its first tenant, so that installations can share a Temporal namespace.
 func QueueOf(host domain.TenantID) string { return "countersign-" + string(host) }
 
-// Start starts a run's workflow, unless one is running.
-func (d *Signaler) Start(ctx context.Context, id domain.RunID) error {
-	_, err := d.Temporal.ExecuteWorkflow(ctx, d.unlessRunning(string(id)), workflows.RunWorkflow, workflows.Input{RunID: id})
+// Start starts a run's workflow, unless one is running. It learns whether Temporal has our search attributes by trying
+// them, which needs no right beyond that of starting a workflow.
+func (s *Signaler) Start(ctx context.Context, id domain.RunID) error {
+	run, err := s.Store.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !s.lacksAttributes.Load() {
+		err := s.start(ctx, *run, &workflows.Attributes{Status: run.Status, Reason: run.Reason})
+		if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); !refused {
+			return err
+		}
+	}
+	if err := s.start(ctx, *run, nil); err != nil {
+		return err
+	}
+	s.lacksAttributes.Store(true)
+	return nil
+}
+
+func (s *Signaler) start(ctx context.Context, run domain.Run, attributes *workflows.Attributes) error {
+	options := s.unlessRunning(string(run.ID), workflows.Summary(run))
+	options.TypedSearchAttributes = attributes.Typed()
+	_, err := s.Temporal.ExecuteWorkflow(ctx, options, workflows.RunWorkflow, workflows.Input{RunID: run.ID, Attributes: attributes})
 	return err
 }
 
-func (d *Signaler) unlessRunning(id string) client.StartWorkflowOptions {
+// StartWebhook starts the workflow that delivers to a webhook, unless it is running.
+func (s *Signaler) StartWebhook(ctx context.Context, id domain.WebhookID) error {
+	_, err := s.Temporal.ExecuteWorkflow(ctx, s.unlessRunning(string(id), "Delivery of one message to a webhook"), workflows.WebhookWorkflow, id)
+	return err
+}
+
+func (s *Signaler) unlessRunning(id, summary string) client.StartWorkflowOptions {
 	return client.StartWorkflowOptions{
-		ID: id, TaskQueue: d.TaskQueue, WorkflowTaskTimeout: workflows.TaskTimeout,
+		ID: id, StaticSummary: summary, TaskQueue: s.TaskQueue, WorkflowTaskTimeout: workflows.TaskTimeout,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}
 }
 
-// Signal signals a run's workflow.
-func (d *Signaler) Signal(ctx context.Context, id domain.RunID, signal workflows.Signal) error {
-	return d.orEnsureWorkflow(ctx, id, d.Temporal.SignalWorkflow(ctx, string(id), "", string(signal), nil))
+// Signal signals a run's workflow, or replaces it if it is gone.
+func (s *Signaler) Signal(ctx context.Context, id domain.RunID, signal workflows.Signal) error {
+	return s.orEnsureWorkflow(ctx, id, s.Temporal.SignalWorkflow(ctx, string(id), "", string(signal), nil))
 }
 
-// SignalInTree rings, in the background, a run that its parent or child has changed. If that fails, the sweep rings it.
-func (d *Signaler) SignalInTree(id domain.RunID) {
+// SignalAbout is Signal for a change to one of the run's proposals.
+func (s *Signaler) SignalAbout(ctx context.Context, id domain.RunID, signal workflows.Signal, proposal domain.ProposalID) error {
+	return s.orEnsureWorkflow(ctx, id, s.Temporal.SignalWorkflow(ctx, string(id), "", string(signal), workflows.ProposalSignal{ProposalID: proposal}))
+}
+
+// SignalInTree signals, in the background, a run that its parent or child has changed.
+func (s *Signaler) SignalInTree(id domain.RunID) {
 	go func() {
 		ctx, stop := context.WithTimeout(context.Background(), workflows.TaskTimeout)
 		defer stop()
-		_ = d.Signal(ctx, id, workflows.SignalKin)
+		_ = s.Signal(ctx, id, workflows.SignalParentOrChild) // If it fails, the sweep wakes the run.
 	}()
 }
 
 // Cancel asks a run's workflow to stop.
-func (d *Signaler) Cancel(ctx context.Context, id domain.RunID) error {
-	return d.orEnsureWorkflow(ctx, id, d.Temporal.CancelWorkflow(ctx, string(id), ""))
+func (s *Signaler) Cancel(ctx context.Context, id domain.RunID) error {
+	return s.orEnsureWorkflow(ctx, id, s.Temporal.CancelWorkflow(ctx, string(id), ""))
 }
 
-func (d *Signaler) orEnsureWorkflow(ctx context.Context, id domain.RunID, err error) error {
+func (s *Signaler) orEnsureWorkflow(ctx context.Context, id domain.RunID, err error) error {
 	if gone(err) {
-		_, err = d.EnsureWorkflow(ctx, id)
+		_, err = s.EnsureWorkflow(ctx, id)
 	}
 	return err
 }
@@ -71,8 +110,8 @@ func gone(err error) bool {
 
 // EnsureWorkflow gives a run a workflow if it needs one, and reports whether it had none. If an operator terminated
 // the last, they meant the run to stop: it is cancelled, and a new workflow only tidies up.
-func (d *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing bool, err error) {
-	described, err := d.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
+func (s *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing bool, err error) {
+	described, err := s.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if err != nil && !gone(err) {
 		return false, err
 	}
@@ -80,11 +119,11 @@ func (d *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing
 	if last.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return false, nil
 	}
-	stopped, err := d.terminatedByOperator(ctx, last)
+	stopped, err := s.terminatedByOperator(ctx, last)
 	if err != nil {
 		return true, err
 	}
-	due, err := d.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
+	due, err := s.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		if stopped {
 			tx.Abort()
 		}
@@ -96,18 +135,18 @@ func (d *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing
 	if err != nil || due.Closed {
 		return true, err
 	}
-	return true, d.Start(ctx, id)
+	return true, s.Start(ctx, id)
 }
 
 // temporalItself is the identity under which Temporal terminates a workflow that has passed one of its limits.
 const temporalItself = "history-service"
 
-func (d *Signaler) terminatedByOperator(ctx context.Context, last *workflow.WorkflowExecutionInfo) (bool, error) {
+func (s *Signaler) terminatedByOperator(ctx context.Context, last *workflow.WorkflowExecutionInfo) (bool, error) {
 	if last.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
 		return false, nil
 	}
 	execution := last.GetExecution()
-	events := d.Temporal.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
+	events := s.Temporal.GetWorkflowHistory(ctx, execution.GetWorkflowId(), execution.GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT)
 	if !events.HasNext() {
 		return false, errors.New("the terminated workflow's history has no last event")
 	}
@@ -119,8 +158,8 @@ func (d *Signaler) terminatedByOperator(ctx context.Context, last *workflow.Work
 }
 
 // Live asks a run's workflow for its own view.
-func (d *Signaler) Live(ctx context.Context, id domain.RunID) (live domain.Live, err error) {
-	answer, err := d.Temporal.QueryWorkflow(ctx, string(id), "", workflows.LiveQuery)
+func (s *Signaler) Live(ctx context.Context, id domain.RunID) (live domain.Live, err error) {
+	answer, err := s.Temporal.QueryWorkflow(ctx, string(id), "", workflows.LiveQuery)
 	if gone(err) {
 		return live, domain.Errorf(domain.CodeWrongState, "Temporal has no workflow for this run now; its record is complete without one")
 	}
@@ -131,7 +170,7 @@ func (d *Signaler) Live(ctx context.Context, id domain.RunID) (live domain.Live,
 }
 
 // Check reports whether Temporal answers.
-func (d *Signaler) Check(ctx context.Context) error {
-	_, err := d.Temporal.CheckHealth(ctx, nil)
+func (s *Signaler) Check(ctx context.Context) error {
+	_, err := s.Temporal.CheckHealth(ctx, nil)
 	return err
 }

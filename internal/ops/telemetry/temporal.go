@@ -17,7 +17,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/runstate"
 )
 
 // Temporal sets up a client, and with it the workers that use it. Only traces add anything to a history: one header.
@@ -107,15 +106,10 @@ func (a *loggedActivity) ExecuteActivity(ctx context.Context, in *interceptor.Ex
 	began, info, level := time.Now(), activity.GetInfo(ctx), slog.LevelDebug
 	trace.SpanFromContext(ctx).SetAttributes(runKey.String(info.WorkflowExecution.ID))
 	result, err := a.Next.ExecuteActivity(ctx, in)
-	failure := err
-	if due, _ := result.(runstate.Due); due.Failure != "" {
-		failure = temporal.NewApplicationError("", string(due.Failure))
-		trace.SpanFromContext(ctx).RecordError(failure)
-	}
-	if failure != nil {
+	if err != nil {
 		level = slog.LevelInfo
 	}
 	a.log.Log(ctx, level, "activity", "name", info.ActivityType.Name, "run", info.WorkflowExecution.ID,
-		"attempt", info.Attempt, "outcome", temporalOutcome(failure), "seconds", seconds(time.Since(began)))
+		"attempt", info.Attempt, "outcome", temporalOutcome(err), "seconds", seconds(time.Since(began)))
 	return result, err
 }

@@ -1,22 +1,34 @@
 package temporalserver
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/persistence"
+	"go.temporal.io/server/common/persistence/serialization"
+	"go.temporal.io/server/common/persistence/sql"
+	"go.temporal.io/server/common/persistence/sql/sqlplugin"
 	plugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	"go.temporal.io/server/common/resolver"
 	"go.temporal.io/server/schema"
 	"go.temporal.io/server/schema/sqlite"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/workflows"
 )
 
 // retention is how long Temporal's UI shows a finished workflow. Our own records outlast it.
@@ -71,6 +83,50 @@ func create(file string) error {
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
 	return sqlite.CreateNamespaces(settings, namespace)
+}
+
+// addSearchAttributes gives the namespace those of the workflow's search attributes that it lacks. It writes to the file
+// before the server starts, since a running server would refuse them until its caches had caught up.
+func addSearchAttributes(file string) error {
+	db, err := sql.NewSQLDB(sqlplugin.DbKindUnknown, sqliteAt(file), resolver.NewNoopResolver(), log.NewNoopLogger(), metrics.NoopMetricsHandler)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }() // The one write has been committed by then.
+	rows, err := db.SelectFromNamespace(context.Background(), sqlplugin.NamespaceFilter{Name: new(Namespace)})
+	if err != nil {
+		return err
+	}
+	row, serializer := &rows[0], serialization.NewSerializer()
+	namespace, err := serializer.NamespaceDetailFromBlob(persistence.NewDataBlob(row.Data, row.DataEncoding))
+	if err != nil {
+		return err
+	}
+	namespace.Config.CustomSearchAttributeAliases = withKeywords(namespace.Config.CustomSearchAttributeAliases, workflows.StatusAttribute, workflows.ReasonAttribute)
+	blob, err := serializer.NamespaceDetailToBlob(namespace)
+	if err != nil {
+		return err
+	}
+	row.Data, row.DataEncoding = blob.GetData(), blob.GetEncodingType().String()
+	_, err = db.UpdateNamespace(context.Background(), row)
+	return err
+}
+
+// keywordColumns is how many search attributes of type Keyword the file has room for.
+const keywordColumns = 10
+
+// withKeywords gives each name that has no column a free one, as long as there are any. The map is from columns to names.
+func withKeywords(existing map[string]string, names ...string) map[string]string {
+	columns := map[string]string{}
+	maps.Copy(columns, existing)
+	for _, name := range names {
+		for i := 1; i <= keywordColumns && !slices.Contains(slices.Collect(maps.Values(columns)), name); i++ {
+			if column := fmt.Sprintf("Keyword%02d", i); columns[column] == "" {
+				columns[column] = name
+			}
+		}
+	}
+	return columns
 }
 
 func schemaHash() (domain.Digest, error) {

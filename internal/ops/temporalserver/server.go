@@ -1,4 +1,7 @@
-// Package temporalserver embeds a Temporal server and its web UI, on SQLite and on loopback.
+// Package temporalserver runs a Temporal server and its web UI inside our own process, so that one binary is a whole
+// installation. The server keeps its state in one SQLite file, listens on loopback, and answers only a client that has
+// the certificate made at its start.
+//
 // Linking it is slow, so only the command imports it.
 package temporalserver
 
@@ -46,6 +49,9 @@ func Start(file string) (*Server, error) {
 	if err := prepareFile(file); err != nil {
 		return nil, fmt.Errorf("prepare %s: %w", file, err)
 	}
+	if err := addSearchAttributes(file); err != nil {
+		return nil, damaged(file, err)
+	}
 	own, err := newCredential()
 	if err != nil {
 		return nil, err
@@ -69,13 +75,17 @@ func Start(file string) (*Server, error) {
 		err = server.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start the embedded Temporal server; if %s is damaged, delete it, and open runs will go on", file), err)
+		return nil, damaged(file, err)
 	}
 	return &Server{own.forClient(settings.PublicClient.HostPort), server, own}, nil
 }
 
+func damaged(file string, err error) error {
+	return errors.Join(fmt.Errorf("start the embedded Temporal server; if %s is damaged, delete it, and open runs will go on", file), err)
+}
+
 // Stop stops the server.
-func (e *Server) Stop() error { return e.server.Stop() }
+func (s *Server) Stop() error { return s.server.Stop() }
 
 var tuning = dynamicconfig.StaticClient{
 	// It would call a host outside.

@@ -18,8 +18,8 @@ const uiPolicy = "default-src 'self'; script-src 'self' 'unsafe-inline'; style-s
 	"manifest-src data:; form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
 
 // UI returns the read-only web UI, to be served under a path. It opens no port and signs nobody in: that is for whoever serves it.
-func (e *Server) UI(path string) http.Handler {
-	build := sync.OnceValues(func() (http.Handler, error) { return e.buildUI(path) })
+func (s *Server) UI(path string) http.Handler {
+	build := sync.OnceValues(func() (http.Handler, error) { return s.buildUI(path) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler, err := build()
 		if err != nil {
@@ -31,10 +31,10 @@ func (e *Server) UI(path string) http.Handler {
 	})
 }
 
-func (e *Server) buildUI(path string) (http.Handler, error) {
-	certificate, key := e.credential.encoded()
+func (s *Server) buildUI(path string) (http.Handler, error) {
+	certificate, key := s.credential.encoded()
 	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
-		TemporalGRPCAddress: e.Client.Address, PublicPath: path, EnableUI: true, DefaultNamespace: Namespace,
+		TemporalGRPCAddress: s.Client.Address, PublicPath: path, EnableUI: true, DefaultNamespace: Namespace,
 		TLS: config.TLS{CaData: certificate, CertData: certificate, KeyData: key, ServerName: loopback, EnableHostVerification: true},
 		// The only switch of the UI that its server enforces.
 		DisableWriteActions: true,

@@ -24,13 +24,13 @@ func TestOnlyAnOperatorsTerminationCancelsARun(t *testing.T) {
 	stopped := overgrown.Start(overgrown.Caller, storetest.External)
 	temporal := storetest.Must(client.Dial(client.Options{HostPort: temporaltest.New(t).Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))}))(t)
 	t.Cleanup(temporal.Close)
-	bell := &signaler.Signaler{Temporal: temporal, TaskQueue: "no-worker", Store: overgrown.Store}
+	signals := &signaler.Signaler{Temporal: temporal, TaskQueue: "no-worker", Store: overgrown.Store}
 	status := func(id domain.RunID) enums.WorkflowExecutionStatus {
 		return storetest.Must(temporal.DescribeWorkflowExecution(ctx, string(id), ""))(t).GetWorkflowExecutionInfo().GetStatus()
 	}
 	approved := overgrown.Approve(overgrown.Propose())
-	require.NoError(t, bell.Start(ctx, overgrown.RunID))
-	require.NoError(t, bell.Start(ctx, stopped.RunID))
+	require.NoError(t, signals.Start(ctx, overgrown.RunID))
+	require.NoError(t, signals.Start(ctx, stopped.RunID))
 
 	// Temporal terminates a workflow whose history passes 50 MiB, and refuses the signal that does it.
 	ballast := strings.Repeat("x", 2_000_000)
@@ -38,11 +38,11 @@ func TestOnlyAnOperatorsTerminationCancelsARun(t *testing.T) {
 		i++
 	}
 	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_TERMINATED, status(overgrown.RunID))
-	require.NoError(t, bell.Signal(ctx, overgrown.RunID, workflows.SignalWake))
+	require.NoError(t, signals.Signal(ctx, overgrown.RunID, workflows.SignalWake))
 	assert.Equal(t, domain.ProposalApproved, overgrown.Proposal(approved).Status)
 	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, status(overgrown.RunID))
 
 	require.NoError(t, temporal.TerminateWorkflow(ctx, string(stopped.RunID), "", "enough"))
-	require.NoError(t, bell.Signal(ctx, stopped.RunID, workflows.SignalWake))
+	require.NoError(t, signals.Signal(ctx, stopped.RunID, workflows.SignalWake))
 	assert.Equal(t, domain.RunCancelled, stopped.Run().Status)
 }
