@@ -109,7 +109,10 @@ func TestAuditFiltersAndPagesAlike(t *testing.T) {
 
 func TestAuditPagesThroughAHundredThousandDecisionsByIndex(t *testing.T) {
 	each(t, func(t *testing.T, f *storetest.Fixture) {
-		const many = 100_000
+		many := 100_000
+		if testing.Short() {
+			many = 3000
+		}
 		f.Approve(f.Propose())
 		require.NoError(t, f.Place.Exec(t.Context(), fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
 			INSERT INTO decisions SELECT run_id, seq + i, tenant_id, owner_id, at + i / 3, kind, type, actor, actor_id, proposal_id, tool, digest, grant_id, withdrawn

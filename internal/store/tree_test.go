@@ -115,8 +115,11 @@ func (f *family) requireSound() {
 func TestTreeStaysSoundInAnyOrder(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		first := storetest.NewFixture(t, database, storetest.External)
-		children := 0
-		for seed := range uint64(4) {
+		children, seeds := 0, uint64(4)
+		if testing.Short() {
+			seeds = 2
+		}
+		for seed := range seeds {
 			root := first.Start(first.Caller, domain.RunRequest{Driver: domain.DriverAgent, Budget: domain.Budget{Steps: 60}})
 			f := &family{Fixture: root, t: t, dice: rand.New(rand.NewPCG(seed, 1))} //nolint:gosec // The order must be repeatable.
 			for range 150 {

@@ -81,7 +81,11 @@ func TestReadingCannotStarveASend(t *testing.T) {
 	results, err := account.Search(t.Context(), email.Query{Limit: 100})
 	require.NoError(t, err)
 	require.Len(t, results.Messages, 100)
-	for _, summary := range results.Messages[:50] {
+	reads := 50
+	if testing.Short() {
+		reads = 20 // With more, the searches below wait for their quota.
+	}
+	for _, summary := range results.Messages[:reads] {
 		_, err := account.Read(t.Context(), summary.ID)
 		require.NoError(t, err)
 	}
