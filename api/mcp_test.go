@@ -97,7 +97,7 @@ func TestMCPServerKeepsTheOwnersLimitsAndGrants(t *testing.T) {
 	assert.Equal(t, domain.CallDone, usertest.Ask(o, domain.ToolMailSend, answer).Status)
 	assert.Len(t, s.Sent(), 1)
 
-	assert.Contains(t, usertest.Ask(o, "countersign_begin", fields{"title": "Another"}).Error.Message, "still open")
+	assert.Equal(t, domain.CodeWrongState, usertest.Ask(o, "countersign_begin", fields{"title": "Another"}).Error.Code, "the first task is still open")
 	toBob := usertest.Note("Waiting")
 	toBob.To = []string{"bob@example.org"}
 	waiting := usertest.Ask(o, domain.ToolMailSend, toBob)

@@ -19,8 +19,8 @@ func TestCLICallsClaimsReportsAndUndoes(t *testing.T) {
 
 	// Nobody comes back for this call's outcome, and its run ends all the same.
 	left := printed[domain.Call](s.cli("call", "mail_send", `{"to": ["ada@example.org"], "subject": "Hi", "body": "Hi."}`, "--json"))
-	_, err := s.api.SubmitCall(t.Context(), left.RunID, domain.CallRequest{Tool: domain.ToolMailSend, Arguments: left.Arguments})
-	require.ErrorContains(t, err, "makes one call")
+	second := domain.CallRequest{Tool: domain.ToolMailSend, Arguments: left.Arguments}
+	require.Equal(t, domain.CodeWrongState, refusal(s.api.SubmitCall(t.Context(), left.RunID, second)), "its run makes one call")
 	s.cli("approve", string(left.ProposalID), "--yes").ends(0)
 	require.Contains(t, s.cli("follow", string(left.RunID)).ends(0), "It was done.")
 

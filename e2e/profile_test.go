@@ -37,8 +37,8 @@ func TestOnlyTheOwnerAdmitsAProfileAndOpenRunsKeepTheirs(t *testing.T) {
 			change.Name = "books"
 			return bot.submit(run, use(domain.ToolProfilePropose, change))
 		}
-		assert.Contains(t, suggest(domain.ProfileChange{Functions: new("print(1)")}).Error.Message, "only a def")
-		assert.Contains(t, suggest(domain.ProfileChange{}).Error.Message, "already exactly this")
+		assert.Equal(t, "functions", suggest(domain.ProfileChange{Functions: new("print(1)")}).Error.Field)
+		assert.Equal(t, domain.CodeWrongState, suggest(domain.ProfileChange{}).Error.Code, "it changes nothing")
 		proposal := s.proposal(suggest(domain.ProfileChange{Functions: new("def scale(n):\n    return 3 * n\n"), Defaults: &domain.Defaults{}}).ProposalID)
 		rival := s.proposal(must(s.api.ProposeProfile(ctx, domain.ProfileProposal{ProfileChange: domain.ProfileChange{Name: "books", Instructions: new("Sign as Kim.")}}))(t).ProposalID)
 
@@ -61,7 +61,7 @@ func TestOnlyTheOwnerAdmitsAProfileAndOpenRunsKeepTheirs(t *testing.T) {
 		s.approve(proposal)
 		assert.JSONEq(t, `{"name": "books", "version": 2}`, string(s.outcome(proposal, domain.ProposalExecuted).Receipt.Result))
 		s.approve(rival)
-		assert.Contains(t, s.outcome(rival, domain.ProposalVoid).Error.Message, "the current version is 2")
+		assert.Equal(t, domain.CodeWorldChanged, s.outcome(rival, domain.ProposalVoid).Error.Code)
 		assert.Equal(t, "It was not done.", s.await(domain.Run{ID: rival.RunID}, domain.RunCompleted, "").Answer)
 
 		scaled := func(run domain.Run) string { return s.scriptResult(s.script(run, "result = scale(7)")) }

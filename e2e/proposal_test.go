@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
 func TestProposalExpiresByTimer(t *testing.T) {
@@ -37,7 +38,7 @@ func TestOwnersRules(t *testing.T) {
 		call := s.submit(run, use(domain.ToolMailSend, outside))
 		assert.Equal(t, domain.CallDenied, call.Status)
 		assert.Empty(t, call.ProposalID)
-		assert.Contains(t, call.Error.Message, "eve@example.net is outside the allowed domains")
+		assert.Equal(t, []string{"recipient_domains", "rule:no-shouting"}, usertest.FailedChecks(call))
 		assert.Contains(t, call.Error.Message, "Do not shout.")
 
 		kept := s.propose(run, note("Calm"))
@@ -46,7 +47,7 @@ func TestOwnersRules(t *testing.T) {
 		s.config += "    - {name: broken, require: 'arguments.missing == 1'}\n"
 		s.crash()
 		assert.Equal(t, domain.ProposalVoid, s.proposal(kept.ID).Status)
-		assert.Contains(t, s.submit(run, use(domain.ToolMailSend, note("Calm"))).Error.Message, "rule:broken: the rule could not be evaluated")
+		assert.Equal(t, []string{"rule:broken"}, usertest.FailedChecks(s.submit(run, use(domain.ToolMailSend, note("Calm")))))
 		assert.Empty(t, s.sent())
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
 func TestNoRunChildOrProfileLoosensATenantsRules(t *testing.T) {
@@ -28,7 +29,7 @@ func TestNoRunChildOrProfileLoosensATenantsRules(t *testing.T) {
 			"POST /v1/profiles": `{"name": "p", "defaults": {"assurance": {}}}`,
 			"POST /v1/runs":     `{"work_item_id": "` + string(olga.workItem().ID) + `", "driver": "external", "assurance": {}}`,
 		} {
-			assert.Contains(t, s.raw(olga.token, route, body).Problem.Detail, "assurance")
+			assert.Contains(t, s.raw(olga.token, route, body).Problem.Field, "assurance")
 		}
 		for _, bad := range []string{`{"tools": ["mail_read"]}`, `{"people": ["owner"]}`, `{"roles": ["owner"], "count": 2}`} {
 			assert.Contains(t, s.raw(boss.token, "PUT /v1/policy", `{"assurance": {"approvals": [`+bad+`]}}`).Problem.Field, "assurance.approvals[0]", bad)
@@ -37,8 +38,8 @@ func TestNoRunChildOrProfileLoosensATenantsRules(t *testing.T) {
 		run := olga.begin(domain.RunRequest{Driver: domain.DriverExternal, Profile: "loose", Conditions: loose})
 		two := note("Two")
 		two.Cc = []string{"ben@example.org"}
-		assert.Contains(t, olga.submit(run, use(domain.ToolMailSend, outside)).Error.Message, "outside the allowed domains")
-		assert.Contains(t, olga.submit(run, use(domain.ToolMailSend, two)).Error.Message, "at most 1", "a tenant cannot loosen the server's rules either")
+		assert.Equal(t, []string{"recipient_domains"}, usertest.FailedChecks(olga.submit(run, use(domain.ToolMailSend, outside))))
+		assert.Equal(t, []string{"recipient_count"}, usertest.FailedChecks(olga.submit(run, use(domain.ToolMailSend, two))), "a tenant cannot loosen the server's rules either")
 		_, below := olga.delegate(run, child("Send", domain.ToolMailSend))
 		olga.await(below, domain.RunWaiting, domain.WaitApproval)
 		assert.Equal(t, domain.CodeVerdictFailed, olga.calls(below)[0].Error.Code)

@@ -12,10 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
 // marker is planted wherever a run keeps words. Stemming leaves it as it is.
@@ -177,7 +179,8 @@ func TestAnErasedActionIsNotRepeatedAndItsUndoGoesWithIt(t *testing.T) {
 	must(s.api.FinishRun(ctx, run.ID, domain.FinishRequest{}))(t)
 	undoing := s.proposal(must(s.api.UndoProposal(ctx, proposal.ID))(t).ProposalID)
 	_, err := s.api.EraseWorkItem(ctx, run.WorkItemID, domain.EraseRequest{})
-	require.ErrorContains(t, err, "run "+string(undoing.RunID)+" holds words of run "+string(run.ID))
+	require.Equal(t, domain.CodeWrongState, client.CodeOf(err))
+	require.ErrorContains(t, err, string(undoing.RunID), "it names the run that stands in the way")
 	s.approve(undoing)
 	s.await(domain.Run{ID: undoing.RunID}, domain.RunCompleted, "")
 
@@ -209,8 +212,7 @@ func TestAPartlyErasedChainCannotBeCarried(t *testing.T) {
 	assert.False(t, must(s.api.GetRun(ctx, next.ID))(t).Erased())
 	assert.Empty(t, s.records().Holding(t, marker))
 	assert.Equal(t, old.ID, s.event(next, domain.EventContextErased).Data.OtherRunID)
-	_, err := s.api.FollowUpRun(ctx, next.ID, domain.FollowUpRequest{})
-	require.ErrorContains(t, err, "part of this run's context has been erased")
+	require.Equal(t, "fresh", usertest.Blamed(s.api.FollowUpRun(ctx, next.ID, domain.FollowUpRequest{})))
 	assert.False(t, must(s.api.FollowUpRun(ctx, next.ID, domain.FollowUpRequest{Fresh: true}))(t).Contract.Carried)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/fakemcp"
 	"github.com/countersign/countersign/internal/testing/storetest"
+	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
 // mailbox returns the folder of any person but the first.
@@ -72,7 +73,7 @@ func TestEachPersonHasTheirOwnMail(t *testing.T) {
 		must(s.api.ChangePerson(ctx, "olga", domain.PersonChange{MaySend: new(false)}))(t)
 		assert.Equal(t, domain.ProposalVoid, s.proposal(approved.ID).Status)
 		must(olga.api.ResumeRun(ctx, run.ID, domain.ResumeRequest{}))(t)
-		assert.Contains(t, olga.submit(run, use(domain.ToolMailSend, note("Barred"))).Error.Message, "eligible to send")
+		assert.Equal(t, []string{"sender_eligible"}, usertest.FailedChecks(olga.submit(run, use(domain.ToolMailSend, note("Barred")))))
 		assert.Contains(t, olga.inboxText(), "At her Gmail")
 
 		s.reassign("olga", domain.RoleViewer)

@@ -68,7 +68,9 @@ func TestWebFetchNeedsAListingAnApprovalOrAGrant(t *testing.T) {
 		Tool: domain.ToolWebFetch, Scope: "standing", Condition: fmt.Sprintf("arguments.url.startsWith(%q)", granted.url+"/")}}))(t)
 	held := s.proposal(fetch(granted.url + "/prices").ProposalID)
 	assert.Equal(t, domain.ProposalPending, held.Status, "the run has read what other hosts answered")
-	assert.ErrorContains(t, held.Error, "not meant to see")
+	require.NotNil(t, held.Error)
+	assert.Equal(t, domain.CodeUncovered, held.Error.Code)
+	assert.NotEmpty(t, held.Provenance.Unshared)
 	run = s.external()
 	for range 2 {
 		covered := s.outcome(s.proposal(fetch(granted.url+"/prices").ProposalID), domain.ProposalExecuted)

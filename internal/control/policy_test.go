@@ -14,6 +14,13 @@ func approvals(rule domain.ApprovalRule) domain.PolicyRequest {
 	return domain.PolicyRequest{Assurance: domain.Rules{Approvals: []domain.ApprovalRule{rule}}}
 }
 
+// blamed returns the field that an error calls invalid.
+func blamed(t *testing.T, err error) string {
+	t.Helper()
+	require.Equal(t, domain.CodeInvalid, domain.CodeOf(err))
+	return domain.AsError(err).Field
+}
+
 func TestRuleCanNameAToolUntilItsServerSaysThatThereIsNone(t *testing.T) {
 	t.Parallel()
 	c, r := newPlane(t, storetest.SQLite)
@@ -22,9 +29,9 @@ func TestRuleCanNameAToolUntilItsServerSaysThatThereIsNone(t *testing.T) {
 	}
 	require.NoError(t, r.Broker.Catalog.Expect("crm", nil))
 	require.NoError(t, name("crm_refund"))
-	require.ErrorContains(t, name("erp_refund"), "erp_refund")
+	require.Equal(t, domain.CodeUnknownTool, domain.CodeOf(name("erp_refund")))
 	require.NoError(t, r.Broker.Catalog.Replace("crm", nil))
-	require.ErrorContains(t, name("crm_refund"), "crm_refund")
+	require.Equal(t, domain.CodeUnknownTool, domain.CodeOf(name("crm_refund")))
 }
 
 func TestRuleCanNameAnyoneButAViewer(t *testing.T) {
@@ -34,7 +41,7 @@ func TestRuleCanNameAnyoneButAViewer(t *testing.T) {
 		person := r.NewPerson(r.Caller.Owner.TenantID, "an "+string(role), role).Person
 		_, err := c.SetPolicy(t.Context(), r.Caller, approvals(domain.ApprovalRule{Approvers: domain.Approvers{People: []string{person.Name}}}))
 		if role == domain.RoleViewer {
-			assert.ErrorContains(t, err, "assurance.approvals[0].people")
+			assert.Contains(t, blamed(t, err), "assurance.approvals[0].people")
 		} else {
 			assert.NoError(t, err)
 		}
@@ -45,10 +52,11 @@ func TestNoGrantComesOfAProposalThatNeedsOthers(t *testing.T) {
 	t.Parallel()
 	c, r := newPlane(t, storetest.SQLite)
 	ctx := t.Context()
-	assert.ErrorContains(t, failure(c.SuggestGrant(ctx, r.Caller, r.Draft(""))), "an address that has a warning")
+	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(failure(c.SuggestGrant(ctx, r.Caller, r.Draft("")))), "its address has a warning")
 	r.Remember(domain.MemoryUser, "Invoices go to ada@example.org.")
 	require.NoError(t, failure(c.SuggestGrant(ctx, r.Caller, r.Draft(""))))
-	assert.ErrorContains(t, failure(c.SetPolicy(ctx, r.Caller, approvals(domain.ApprovalRule{Approvers: domain.Approvers{Count: 2}}))), "too few such people")
+	tooFew := failure(c.SetPolicy(ctx, r.Caller, approvals(domain.ApprovalRule{Approvers: domain.Approvers{Count: 2}})))
+	assert.Equal(t, "assurance.approvals[0]", blamed(t, tooFew))
 	r.NewPerson(r.Caller.Owner.TenantID, "april", domain.RoleApprover)
 	require.NoError(t, failure(c.SetPolicy(ctx, r.Caller, approvals(domain.ApprovalRule{Approvers: domain.Approvers{Count: 2}}))))
 	proposal := r.Proposal(r.Draft(""))

@@ -199,3 +199,16 @@ func (u *User) LongRun(steps int) domain.Run {
 	}
 	return run
 }
+
+// FailedChecks names the checks for which Assurance denied a call.
+func FailedChecks(call domain.Call) (names []string) {
+	if call.Verdict == nil {
+		return nil
+	}
+	for _, check := range call.Verdict.Checks {
+		if check.Result == domain.Fail {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
