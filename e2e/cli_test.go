@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -137,4 +139,73 @@ func TestCLIWaitsOutARateLimit(t *testing.T) {
 		require.Less(t, tries, 100, "the config's limit was never reached")
 	}
 	assert.Contains(t, s.cli("token", "list").ends(0), "bot")
+}
+
+func TestCLICompletesWhatTheServerHolds(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	// The shell asks like this, with the word being typed last.
+	tab := func(line string) string {
+		return launch(t, []string{"COUNTERSIGN_DATA_DIR=" + s.dir}, append([]string{"__complete"}, strings.Split(line, " ")...)...).ends(0)
+	}
+	run := s.external()
+	sent, open := s.propose(run, note("First")), s.propose(run, note("Second"))
+	s.approve(sent)
+	s.outcome(sent, domain.ProposalExecuted)
+	question := s.submit(run, use(domain.ToolAskOwner, domain.Ask{Question: "Which\nday?\x1b[2J"})).QuestionID
+	s.cli("person", "add", "april", "--role", "approver").ends(0)
+	s.cli("profile", "save", "triage", "Sort the mail.").ends(0)
+	s.cli("token", "create", "helper").ends(0)
+	s.cli("grant", "create", "mail_send", "--condition", "false", "--yes").ends(0)
+
+	for line, want := range map[string]string{
+		"approve ":             "^" + string(open.ID) + "\t“Second” to [^\n]+\n:",
+		"undo ":                "^" + string(sent.ID) + "\t“First” to [^\n]+\n:",
+		"answer q":             "^" + string(question) + `\tWhich day\?\\x1b\[2J\n:`,
+		"cancel ":              "^" + string(run.ID) + "\t[^\n]+\n:",
+		"resume ":              "^:",
+		"settle prp_1 prp_2 ":  "^executed\nfailed\n:",
+		"settle prp_1 failed ": "^:",
+		"show run_":            "^" + string(run.ID) + "\t[^\n]+\n:",
+		"person remove ap":     "^april\tapprover\n:",
+		"person add ":          "^:",
+		"run --profile ":       "^triage\tSort the mail.\n:",
+		"token revoke ":        `tok_\w+\tagent: helper\n`,
+		"grant revoke ":        `^grt_\w+\tactive: mail_send if false\n:`,
+		"call mail_sen":        "^mail_send\t[^\n]+\n:",
+		"serve --log-level ":   "^debug\ninfo\nwarn\nerror\n:",
+	} {
+		assert.Regexp(t, want, tab(line), line)
+	}
+}
+
+func TestCLIVerifies(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	run := s.external()
+	proposal := s.propose(run, note("Lunch \u202e👩\u200d💻"))
+	s.approve(proposal)
+	s.outcome(proposal, domain.ProposalExecuted)
+	path := filepath.Join(t.TempDir(), "evidence.json")
+	s.cli("evidence", string(run.ID), "-o", path).ends(0)
+	piped := tempFile(t, "piped.json", []byte(s.cli("evidence", string(run.ID)).ends(0)))
+	key := strings.TrimSpace(s.cli("key").ends(0))
+	s.server.kill()
+
+	verify := func(args ...string) *process { return launch(t, nil, append([]string{"verify"}, args...)...) }
+	shown := verify(path).ends(0)
+	for _, want := range []string{`approved by owner with token "owner.token"`, "ada@example.org", `Lunch \u202e`, string(proposal.Digest), "executed", "had not ended", "not pinned"} {
+		require.Contains(t, shown, want)
+	}
+	require.NotContains(t, verify(piped, "--key", key).ends(0), "not pinned")
+	require.Contains(t, verify(path, "--key", strings.Repeat("ab", 32)).ends(1), "not by the expected key")
+	require.Contains(t, verify(path, "--key", "").ends(1), "64 hex digits")
+
+	bundle := must(os.ReadFile(path))(t)
+	edited := tempFile(t, "edited.json", bytes.ReplaceAll(bundle, []byte("ada@"), []byte("eve@")))
+	require.Contains(t, verify(edited).ends(1), "has been edited")
+	require.Contains(t, verify(edited, "--key", key).ends(1), "has been edited")
+	require.Contains(t, verify(tempFile(t, "cut.json", bundle[:len(bundle)/2])).ends(1), "cut off")
+	require.NoError(t, os.Truncate(edited, 1<<30))
+	require.Contains(t, verify(edited).ends(1), "the limit is 512 MiB")
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/ops/version"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/temporaltest"
 )
@@ -87,4 +89,17 @@ func TestServerUsesAnotherTemporal(t *testing.T) {
 	temporal.Start()
 	guest.crash()
 	guest.outcome(proposal, domain.ProposalExecuted)
+}
+
+func TestOneVersionEverywhere(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, setup{})
+	build := printed[version.Build](launch(t, nil, "version", "--json"))
+	assert.Equal(t, runtime.GOOS+"/"+runtime.GOARCH, build.Platform)
+	assert.Equal(t, build, printed[version.Build](launch(t, nil, "--version", "--json")))
+	for _, asked := range []string{"version", "--version"} {
+		assert.Equal(t, "countersign "+build.String()+"\n", launch(t, nil, asked).ends(0))
+	}
+	assert.Equal(t, build.Version, must(s.api.GetServer(t.Context()))(t).Version)
+	assert.Contains(t, s.raw("", "GET /openapi.json", "").Body, `"version":"`+build.Version+`"`)
 }

@@ -1,4 +1,6 @@
-// Package binarytest builds the program for the tests that run it, which are one folder below the module's root.
+// Package binarytest builds the countersign program for the tests that start it, which are those in e2e and faults. A test
+// builds it once with Build, and calls WatchSources so that go test runs it again after any source has changed. Both
+// expect to be called one folder below the module's root.
 package binarytest
 
 import (

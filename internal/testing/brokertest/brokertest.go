@@ -1,4 +1,6 @@
-// Package brokertest gives tests a run behind a real broker, with the built-in tools on the local mailbox.
+// Package brokertest gives a test one run behind a real broker, with the built-in tools on the local mailbox. There is no
+// HTTP and no Temporal: the test submits a call and takes each step itself, so it can stop between any two. Use it to test
+// a tool, Relay or a method of control. To test a route or a page, use servertest.
 package brokertest
 
 import (

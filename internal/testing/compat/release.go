@@ -1,4 +1,6 @@
-// Package compat lets tests hold today's code to what each release promised. See docs/compatibility.md.
+// Package compat lets tests check that today's code keeps what each release promised. The folder releases/ holds what was
+// recorded of each: its API, commands, config keys, tools and stored data. A test passes today's version of one such file
+// to Keep, which reports whatever a user of that release would find gone or changed. See docs/compatibility.md.
 package compat
 
 import (

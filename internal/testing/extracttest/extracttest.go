@@ -1,4 +1,5 @@
-// Package extracttest writes the files that tests read.
+// Package extracttest writes small PDFs, and mails that carry files, for the tests that read text out of them. They are
+// made in code, so that a test shows what is in its file and the repository holds no binary samples.
 package extracttest
 
 import (

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -120,4 +121,39 @@ func writeJSON[T any](w http.ResponseWriter, status int, reply T) {
 	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(reply) // A test may have killed the client.
+}
+
+// AddAccount returns a second account behind the same addresses. A request goes to the one whose token it has.
+func (s *Server) AddAccount(address string) *Server {
+	other := New(s.t)
+	other.SetAddress(address)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.others = append(s.others, other)
+	return other
+}
+
+// otherAccount returns the added account for which a request is meant, or nil.
+func (s *Server) otherAccount(w http.ResponseWriter, r *http.Request) *Server {
+	s.mu.Lock()
+	others := s.others
+	s.mu.Unlock()
+	for _, other := range others {
+		token, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+		if !isBearer {
+			form := readForm(w, r)
+			token = form.Get("refresh_token") + form.Get("token")
+		}
+		if other.knows(token) {
+			return other
+		}
+	}
+	return nil
+}
+
+func (s *Server) knows(token string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, granted := s.oauth.grants[token]
+	return granted || s.oauth.accessTokens[token] != ""
 }

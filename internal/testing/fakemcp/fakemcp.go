@@ -1,4 +1,6 @@
-// Package fakemcp is an MCP server over streamable HTTP that a test can change, cut off, hang and take down.
+// Package fakemcp is an MCP server on loopback, over streamable HTTP, for testing the tools that Countersign takes from
+// other servers. A test names its tools, counts their calls, and can change a tool, cut off or hang one request, or take
+// the whole server down.
 package fakemcp
 
 import (

@@ -1,4 +1,6 @@
-// Package fakeoidc is an OpenID Connect provider on loopback. It holds a client to the code flow with PKCE, and lies when told to.
+// Package fakeoidc is an OpenID Connect provider on loopback, for testing sign-in. It accepts only the code flow with
+// PKCE. A test chooses the user who signs in, and can give them wrong claims or a forged signature to see that they are
+// refused.
 package fakeoidc
 
 import (

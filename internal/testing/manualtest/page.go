@@ -1,4 +1,6 @@
-// Package manualtest reads the manual, and holds what it names against the product. Only tests import it.
+// Package manualtest reads the manual's Markdown pages, and compares the commands, flags, routes, config keys, files and
+// links that they name with those that the product has. It also finds the pages' code blocks, which the tests in e2e then
+// run.
 package manualtest
 
 import (

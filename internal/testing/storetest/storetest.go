@@ -1,4 +1,6 @@
-// Package storetest gives tests real databases: a SQLite file, and a Postgres that it starts on loopback.
+// Package storetest gives tests real databases: a SQLite file, and a Postgres that it starts on loopback. Each runs a test
+// on both, and under -short on SQLite alone. A Fixture is a store with one run in it, whose methods make the changes that
+// the rest of the server would, so that a test can bring a run to any state without one.
 package storetest
 
 import (

@@ -1,4 +1,6 @@
-// Package temporaltest runs a real Temporal server for a test: the temporal program, on loopback and on a file.
+// Package temporaltest runs a real Temporal server for a test that needs one outside the Countersign process. It starts
+// the temporal program on loopback, with its data in a file, so a test can kill it and start it again. The test is skipped
+// under -short, and if the program is not installed.
 package temporaltest
 
 import (
