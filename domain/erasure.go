@@ -22,7 +22,7 @@ type Erasure struct {
 	Memories  int       `json:"memories"`
 	Cases     int       `json:"cases"`
 	Left      []Remnant `json:"left" nullable:"false"`
-	Unwiped   bool      `json:"unwiped,omitempty" doc:"The SQLite file could not be rewritten yet. The server keeps trying."`
+	Unwiped   bool      `json:"unwiped,omitempty" doc:"The SQLite file could not be wiped yet. The server keeps trying."`
 }
 
 // RemnantKind says what an erasure left, and so why.

@@ -20,7 +20,7 @@ const (
 	timerGrace = 2 * time.Second
 	// These keep the cost of a sweep flat, however many runs there are.
 	checksPerSweep, runsPerSweep = 20, 100
-	// wipeRest times the length of a wipe passes before the next, since a wipe holds up every change.
+	// wipeRest times the length of a wipe passes before the next, since a wipe reads the whole file.
 	wipeRest = 100
 )
 
@@ -37,7 +37,7 @@ type sweeper struct {
 	checked domain.RunID
 	// unerased is how many runs the last erasure failed on. They come first again, so the next takes that many more.
 	unerased int
-	// nextWipe is the earliest that it rewrites the database's file again.
+	// nextWipe is the earliest that it wipes the database's file again.
 	nextWipe time.Time
 }
 

@@ -87,7 +87,7 @@ func (c *console) showErasure(name string, erasure domain.Erasure) {
 		c.say("With --lasting, those memories and grants go too.")
 	}
 	if erasure.Unwiped {
-		c.say("The database's file could not be rewritten yet. The server keeps trying, and its log says why.")
+		c.say("The database's file could not be wiped yet. The server keeps trying, and its log says why.")
 	}
 	c.say("%s", display.OutOfReach)
 }

@@ -37,13 +37,13 @@ var (
 	sqlite = dialect{now: "CAST(unixepoch('subsec') * 1000 + 0.5 AS INTEGER) * 1000", lower: "unicode_lower", wipes: true, recipients: "terms ->> 'recipients'",
 		memoryMatches: "SELECT memory_id, -rank AS score FROM memory_index WHERE memory_index MATCH %s", or: " OR ",
 		tableID:           "SELECT rootpage FROM sqlite_schema WHERE type = 'table' AND name = $1",
-		foreignMigrations: []string{"00002_search.postgres.sql"}}
+		foreignMigrations: []string{"00002_search.postgres.sql", "00007_erasure.postgres.sql"}}
 	postgres = dialect{now: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", forUpdate: " FOR NO KEY UPDATE", lower: "lower", notifies: true, pipelines: true,
 		recipients: "terms::json ->> 'recipients'",
 		lockShared: "pg_advisory_xact_lock_shared", lockAlone: "pg_advisory_xact_lock",
 		memoryMatches: "SELECT id AS memory_id, ts_rank(words, query) AS score FROM memories, to_tsquery('memory_words', %s) query WHERE words @@ query", or: " | ",
 		tableID:           "SELECT oid::bigint FROM pg_class WHERE oid = to_regclass($1)",
-		foreignMigrations: []string{"00002_search.sqlite.sql"}}
+		foreignMigrations: []string{"00002_search.sqlite.sql", "00007_erasure.sqlite.sql"}}
 )
 
 // SQLite's own lower knows only ASCII.

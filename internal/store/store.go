@@ -46,6 +46,8 @@ type Store struct {
 	config *pgx.ConnConfig
 	// foundFull is set when a change finds the disk full. RequireRoom clears it.
 	foundFull atomic.Bool
+	// wiping keeps wipes apart, since one cannot empty the log while another reads.
+	wiping sync.Mutex
 }
 
 // Queries are the reads, which work alike inside and outside a transaction.

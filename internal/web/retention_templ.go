@@ -284,7 +284,7 @@ func eraseView(r *request, subject erasable, erasure domain.Erasure) templ.Compo
 					}
 				}
 				if erasure.Unwiped {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"notice heed\">The database’s file could not be rewritten yet. The server keeps trying, and its log says why.</p>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"notice heed\">The database’s file could not be wiped yet. The server keeps trying, and its log says why.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

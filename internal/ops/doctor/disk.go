@@ -3,9 +3,6 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"os"
-
-	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
 const (
@@ -22,16 +19,11 @@ func (e *exam) disk(context.Context) []Finding {
 	if err != nil {
 		return []Finding{topic.skip("the data folder's disk cannot be measured: " + err.Error())}
 	}
-	wanted := datadir.Room(spareRoom)
-	// An erasure rewrites the SQLite file, which takes up to twice its size.
-	if file, err := os.Stat(e.Dir.Database()); err == nil && e.DatabaseURL == "" {
-		wanted += 2 * datadir.Room(file.Size()) //nolint:gosec // A file's size is not negative.
-	}
 	switch found := fmt.Sprintf("%d MiB are free for %s", room/mebibyte, e.Dir); {
 	case room.Full() && (e.DatabaseURL == "" || e.Temporal == nil):
 		return []Finding{topic.fail("it is full: "+found, fix)}
-	case room < wanted:
-		return []Finding{topic.warn(fmt.Sprintf("only %s, and %d MiB would be safe", found, wanted/mebibyte), fix)}
+	case room < spareRoom:
+		return []Finding{topic.warn(fmt.Sprintf("only %s, and %d MiB would be safe", found, spareRoom/mebibyte), fix)}
 	default:
 		return []Finding{topic.pass(found)}
 	}

@@ -22,9 +22,6 @@ func TestDisk(t *testing.T) {
 	p.finds("disk", doctor.Warned, "only 50 MiB")
 	p.Room = roomOf(110 << 20)
 	p.finds("disk", doctor.Passed, "110 MiB")
-
-	p.exec("CREATE TABLE ballast AS SELECT zeroblob(6000000); PRAGMA wal_checkpoint(TRUNCATE)")
-	p.finds("disk", doctor.Warned, "only 110 MiB")
 	p.Room = func() (datadir.Room, error) { return 0, errors.ErrUnsupported }
 	p.finds("disk", doctor.Skipped, "cannot be measured")
 }

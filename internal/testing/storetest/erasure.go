@@ -44,6 +44,7 @@ var classes = map[Class]map[string]string{
 		"memory_index_content": "c1",
 		"memory_index_data":    "block",
 		"memory_index_idx":     "term",
+		"memory_words":         "term",
 	},
 	Plain: {
 		"runs":             "parent_id root_id lent driver model tools reason budget used needs erased_by evaluation_id case_id delay",
@@ -71,6 +72,7 @@ var classes = map[Class]map[string]string{
 		"memory_index_idx":     "segid pgno",
 		"memory_index_docsize": "sz",
 		"memory_index_config":  "k v",
+		"memory_words":         "doc cnt",
 	},
 	Settings: { //nolint:gosec // These are the names of columns.
 		"tenants":            "name",

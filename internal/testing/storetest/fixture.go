@@ -43,7 +43,13 @@ func Must[T any](value T, err error) func(testing.TB) T {
 // NewFixture starts a run for the first owner of a new database.
 func NewFixture(t testing.TB, database Database, request domain.RunRequest, documents ...domain.DocumentUpload) *Fixture {
 	t.Helper()
-	f := &Fixture{Place: NewPlace(t, database), t: t}
+	return FixtureIn(t, NewPlace(t, database), request, documents...)
+}
+
+// FixtureIn is NewFixture for a database that may have records already.
+func FixtureIn(t testing.TB, place Place, request domain.RunRequest, documents ...domain.DocumentUpload) *Fixture {
+	t.Helper()
+	f := &Fixture{Place: place, t: t}
 	f.Store = f.Place.Open(t)
 	f.Caller, _ = f.NewCaller(Must(f.Store.FirstOwner(t.Context()))(t), domain.TokenPersonal)
 	f.SetRules(domain.Rules{})

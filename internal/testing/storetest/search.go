@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/countersign/countersign/internal/store"
 )
 
 // Column is a column's name, after that of its table and a dot.
@@ -18,9 +20,9 @@ type Column string
 // Existing returns the place of a server's database: its Postgres URL if it has one, or else its SQLite file.
 func Existing(postgresURL, file string) Place {
 	if postgresURL != "" {
-		return Place{driver: "pgx", source: postgresURL}
+		return Place{driver: "pgx", source: postgresURL, connect: store.OpenPostgres}
 	}
-	return Place{driver: "sqlite", source: file}
+	return Place{driver: "sqlite", source: file, connect: store.OpenSQLite}
 }
 
 func (p Place) values(t testing.TB, query string) (values [][]byte) {

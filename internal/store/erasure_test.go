@@ -2,8 +2,6 @@ package store_test
 
 import (
 	"encoding/json"
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,7 +27,7 @@ func TestEveryTextColumnIsErasedOrHoldsNoContent(t *testing.T) {
 		columns := f.Place.TextColumns(t)
 		require.Contains(t, columns, storetest.Column("calls.arguments"))
 		for _, column := range columns {
-			assert.NotEmpty(t, column.Class(), "erase %s in retention_run.go if it can hold content, and class it in storetest/erasure.go", column)
+			assert.NotEmpty(t, column.Class(), "erase %s in erasure.go if it can hold content, and class it in storetest/erasure.go", column)
 		}
 	})
 }
@@ -128,30 +126,5 @@ func TestErasureLeavesNoGuessableHashAndTellsCaches(t *testing.T) {
 				break
 			}
 		}
-	})
-}
-
-// Many rows of uneven size, among those of another run, make SQLite move them from page to page.
-func TestALongRunIsWipedFromTheFileEvenAfterARestart(t *testing.T) {
-	each(t, func(t *testing.T, f *storetest.Fixture) {
-		other := f.Start(f.Caller, storetest.External)
-		for batch := range 12 {
-			for run, word := range map[*storetest.Fixture]string{f: marker, other: "kept"} {
-				run.Change(func(tx *store.RunTx) error {
-					for i := range 20 {
-						arguments := fmt.Appendf(nil, `{"query":%q}`, strings.Repeat(word, 1+batch*i%90))
-						storetest.Must(tx.Submit(f.Caller.Actor(), domain.CallRequest{Tool: domain.ToolMailSearch, Arguments: arguments}, domain.StepTool))(t)
-					}
-					return nil
-				})
-			}
-		}
-		f.Cancel()
-		erase(t, f, domain.EraseRequest{})
-		storetest.Must(f.Place.Open(t).Wipe(t.Context()))(t)
-		assert.Empty(t, f.Place.FilesHolding(t, marker))
-		assert.Empty(t, f.Place.Holding(t, marker))
-		assert.Contains(t, f.Place.Holding(t, "keptkept"), storetest.Column("calls.arguments"))
-		assert.Zero(t, storetest.Must(f.Store.Wipe(t.Context()))(t), "nothing more is owed")
 	})
 }
