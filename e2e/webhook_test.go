@@ -108,7 +108,8 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 		assert.Equal(t, s.url+"/proposals/"+string(proposal.ID), link)
 		assert.Contains(t, healthy.answered(200).body, `1 action waits for your approval (mail_send).\n`+link)
 		before := s.events(run.ID)
-		assert.Contains(t, s.raw("", "GET "+strings.TrimPrefix(link, s.url), "").Body, `name="token"`, "the link leads to the sign-in form")
+		signIn := s.visit("GET "+strings.TrimPrefix(link, s.url), nil, nil).Header.Get("Location")
+		assert.Contains(t, s.visit("GET "+signIn, nil, nil).Body, `name="token"`, "the link leads to the sign-in form")
 		assert.Equal(t, before, s.events(run.ID))
 
 		for i := range 20 {

@@ -30,6 +30,7 @@ type temporal struct {
 	working sync.WaitGroup
 
 	mutex    sync.Mutex
+	stopped  bool
 	inFlight map[domain.Task]bool
 	children map[domain.RunID]bool
 }
@@ -38,9 +39,9 @@ func newTemporal(t testing.TB, steps *activities.Activities) *temporal {
 	s := &temporal{steps: steps, ctx: t.Context(), inFlight: map[domain.Task]bool{}, children: map[domain.RunID]bool{}}
 	t.Cleanup(func() {
 		s.mutex.Lock()
-		working := &s.working // Whoever takes the lock after this sees that the test is over, and starts nothing.
+		s.stopped = true
 		s.mutex.Unlock()
-		working.Wait()
+		s.working.Wait()
 	})
 	return s
 }
@@ -78,7 +79,7 @@ func (s *temporal) CheckHealth(context.Context, *client.CheckHealthRequest) (*cl
 func (s *temporal) wake(id domain.RunID) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.ctx.Err() == nil {
+	if !s.stopped {
 		s.working.Go(func() { s.review(id) })
 	}
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
+// transport is not the default one, whose connections every httptest server closes when another test ends.
+var transport = &http.Transport{}
+
 // Header holds a request's headers, of which Host is one.
 type Header = map[string]string
 
@@ -47,7 +50,7 @@ func (u *User) Send(route, body string, header Header) Reply {
 		request.Header.Set(name, value)
 	}
 	request.Host = header["Host"]
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	require.NoError(u.T, err)
 	defer func() { _ = response.Body.Close() }()
 	content := storetest.Must(io.ReadAll(response.Body))(u.T)
