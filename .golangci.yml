@@ -81,10 +81,11 @@ linters:
           files: ["**/internal/control/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/countersign/countersign/internal/connector/connection$
             - github.com/countersign/countersign/internal/connector/mail$
             - github.com/countersign/countersign/internal/connector/profile$
           deny:
-            - {pkg: github.com/countersign/countersign/internal/connector/, desc: control knows only consent and profiles}
+            - {pkg: github.com/countersign/countersign/internal/connector/, desc: "control knows only connections, the local mailbox and profiles"}
         # The rest say who may import a package.
         top:
           files: [$all, "!$test", "!**/cmd/**"]
@@ -133,6 +134,10 @@ linters:
           files: [$all, "!$test", "!**/cmd/**", "!**/internal/testing/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/connector/, desc: tools are reached through the catalog}
+        providers:
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/testing/**"]
+          deny:
+            - {pkg: github.com/countersign/countersign/internal/connector/gmail, desc: only the command names a provider}
         records:
           files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/agent/**", "!**/internal/ops/backup/**", "!**/internal/broker/**", "!**/internal/connector/**", "!**/internal/control/**", "!**/internal/ops/doctor/**", "!**/internal/signaler/**", "!**/internal/keys/**", "!**/internal/relay/**", "!**/internal/store/**", "!**/internal/ops/telemetry/**", "!**/internal/testing/**"]
           deny:

@@ -25,7 +25,6 @@ import (
 	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mcp"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/relay"
@@ -143,8 +142,7 @@ func newOffice(t *testing.T) *office {
 	t.Cleanup(func() { skipping.Store(nil) })
 
 	o.Rig = brokertest.New(t, storetest.SQLite, storetest.External)
-	o.Mail.Gmail = gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
-		APIURL: o.gmail.APIURL, AuthURL: o.gmail.AuthURL, TokenURL: o.gmail.TokenURL, RevokeURL: o.gmail.RevokeURL}
+	o.OfferGmail(o.gmail)
 	o.Connect(o.gmail.IssueRefreshToken())
 	t.Setenv("NOTES_TOKEN", fakemcp.Token)
 	settings := storetest.Must(config.Parse(strings.NewReader(

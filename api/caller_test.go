@@ -148,6 +148,11 @@ var rows = []struct {
 	{"GET /v1/evaluations/{id}", "$evaluation", "", private()},
 	{"POST /v1/evaluations/{id}/cancel", "$evaluation", "", private()},
 
+	{"GET /v1/connections", "", "", owners(200)},
+	{"GET /v1/connections/{id}", "nowhere", "", owners(404)},
+	{"PUT /v1/connections/{id}", "nowhere", `{"password": "p"}`, owners(404)},
+	{"DELETE /v1/connections/{id}", "nowhere", "", owners(404)},
+	{"POST /v1/connections/{id}/consent", "nowhere", `{"redirect_uri": "http://127.0.0.1:1/"}`, owners(404)},
 	{"GET /v1/connections/gmail", "", "", owners(200)},
 	{"PUT /v1/connections/gmail", "", `{"refresh_token": "r"}`, owners(409)},
 	{"DELETE /v1/connections/gmail", "", "", owners(200)},

@@ -8,21 +8,38 @@ import (
 )
 
 func (a *api) connections() {
-	const path = "/connections/gmail"
+	const path = "/connections/{id}"
+	route(a, get("/connections", "listConnections", "List the providers, with the state of the caller's connection to each"),
+		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Connection], error) {
+			return a.control.ListConnections(ctx, caller, *in)
+		})
+	route(a, get(path, "getConnection", "Read the state of the connection to a provider"), byID(a.control.Connection))
+	route(a, post(path+"/consent", "beginConsent", "Get the address at which to give consent to a provider that has no fields"), withBody(a.control.BeginConsent))
+	route(a, operation{method: http.MethodPut, path: path, id: "connect", summary: "Connect an account, with the provider's fields or a finished consent"},
+		func(ctx context.Context, caller domain.Caller, in *with[domain.Provider, map[string]any]) (domain.Connection, error) {
+			return a.control.Connect(ctx, caller, in.ID, in.Body)
+		})
+	route(a, operation{method: http.MethodDelete, path: path, id: "disconnect", summary: "Forget and revoke the credential"}, byID(a.control.Disconnect))
+	a.gmail()
+}
+
+// gmail spells the same routes out for Gmail, so that the OpenAPI document and the client have its request as a type.
+func (a *api) gmail() {
+	const path, gmail = "/connections/gmail", "gmail"
 	route(a, get(path, "getGmail", "Read the state of the Gmail connection"),
 		func(ctx context.Context, caller domain.Caller, _ *none) (domain.Connection, error) {
-			return a.control.Connection(ctx, caller)
+			return a.control.Connection(ctx, caller, gmail)
 		})
 	route(a, post(path+"/consent", "beginGmailConsent", "Get the address at which to give consent"),
-		func(_ context.Context, caller domain.Caller, in *struct{ Body domain.ConsentRequest }) (domain.Consent, error) {
-			return a.control.BeginConsent(caller, in.Body)
+		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ConsentRequest }) (domain.Consent, error) {
+			return a.control.BeginConsent(ctx, caller, gmail, in.Body)
 		})
 	route(a, operation{method: http.MethodPut, path: path, id: "connectGmail", summary: "Finish a consent, or import one given elsewhere"},
 		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ConnectRequest }) (domain.Connection, error) {
-			return a.control.Connect(ctx, caller, in.Body)
+			return a.control.Connect(ctx, caller, gmail, in.Body)
 		})
 	route(a, operation{method: http.MethodDelete, path: path, id: "disconnectGmail", summary: "Forget and revoke the consent"},
 		func(ctx context.Context, caller domain.Caller, _ *none) (domain.Connection, error) {
-			return a.control.Disconnect(ctx, caller)
+			return a.control.Disconnect(ctx, caller, gmail)
 		})
 }

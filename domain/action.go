@@ -170,20 +170,29 @@ const (
 	LocalTarget Target = "local:mailbox"
 	// LocalAddress is the local mailbox's own address.
 	LocalAddress = "owner@countersign.localhost"
-
-	gmailPrefix = "gmail:"
 )
 
-// GmailTarget names a Gmail account.
-func GmailTarget(address string) Target { return Target(gmailPrefix + strings.ToLower(address)) }
+// MailTarget names a mail account at a provider.
+func MailTarget(provider Provider, address string) Target {
+	return Target(string(provider) + ":" + strings.ToLower(address))
+}
+
+// MailProvider returns the provider of a connected mail account. It is empty for the local mailbox and for any other target,
+// none of which has an @ in its name.
+func (t Target) MailProvider() Provider {
+	if kind, name, _ := strings.Cut(string(t), ":"); strings.Contains(name, "@") {
+		return Provider(kind)
+	}
+	return ""
+}
 
 // OwnAddress returns the address from which a mail account sends. It is empty for any other target.
 func (t Target) OwnAddress() string {
 	if t == LocalTarget {
 		return LocalAddress
 	}
-	if address, isGmail := strings.CutPrefix(string(t), gmailPrefix); isGmail {
-		return address
+	if provider := t.MailProvider(); provider != "" {
+		return strings.TrimPrefix(string(t), string(provider)+":")
 	}
 	return ""
 }

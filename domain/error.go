@@ -86,6 +86,8 @@ type Error struct {
 
 	// Service names in words what is unavailable, such as Gmail.
 	Service string `json:"-"`
+	// Provider says, with CodeConnectionNeeded, which connection to wait for.
+	Provider Provider `json:"-"`
 
 	// Answered is set on an unknown outcome that the service itself reported. It is no sign of an outage.
 	Answered bool `json:"-"`

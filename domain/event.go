@@ -115,6 +115,7 @@ type EventData struct {
 	Outcome    ProposalStatus `json:"outcome,omitempty"`
 	OtherRunID RunID          `json:"other_run_id,omitempty"`
 	Code       Code           `json:"code,omitempty"`
+	Provider   Provider       `json:"provider,omitempty"`
 	// These let a run's report be worked out once the content has gone. Rules counts the acceptance rules and the output schema.
 	Rules    int           `json:"rules,omitempty"`
 	RulesMet int           `json:"rules_met,omitempty"`

@@ -223,7 +223,7 @@ type Identity struct {
 
 // ImpactQuery names a change that is being considered.
 type ImpactQuery struct {
-	Of        string   `query:"of" required:"true" enum:"policy,removal,change,connection" doc:"Other rules, removing or changing a person, or connecting another Gmail account."`
+	Of        string   `query:"of" required:"true" enum:"policy,removal,change,connection" doc:"Other rules, removing or changing a person, or connecting another mail account."`
 	Person    PersonID `query:"person" doc:"For a removal or a change: the person's id or name."`
 	Role      Role     `query:"role" doc:"For a change: their new role."`
 	NoSending bool     `query:"no_sending" doc:"For a change: they lose the right to send."`

@@ -61,8 +61,8 @@ type Step struct {
 	Open bool `json:"-"`
 	// Failures counts the attempts of this round that failed or were lost.
 	Failures int `json:"-"`
-	// NeedsConnection holds the step back until the owner connects the account.
-	NeedsConnection bool `json:"-"`
+	// NeededProvider holds the step back until the owner has connected that provider again.
+	NeededProvider Provider `json:"-"`
 	// Hold names the hold on an account that keeps a relay step back.
 	Hold HoldName `json:"-"`
 }
@@ -102,8 +102,8 @@ func (t Target) Service() string {
 	switch kind, name, _ := strings.Cut(string(t), ":"); {
 	case t == LocalTarget:
 		return "the local mailbox"
-	case kind+":" == gmailPrefix:
-		return "Gmail"
+	case t.MailProvider() != "":
+		return t.MailProvider().Title()
 	case kind == "mcp":
 		return "the MCP server " + name
 	default:

@@ -10,7 +10,7 @@ import (
 
 func TestOnlyAMailAccountHasAnAddress(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, "sam@example.org", domain.GmailTarget("Sam@Example.org").OwnAddress())
+	assert.Equal(t, "sam@example.org", domain.MailTarget("gmail", "Sam@Example.org").OwnAddress())
 	assert.Equal(t, domain.LocalAddress, domain.LocalTarget.OwnAddress())
 	assert.Empty(t, domain.Target("mcp:files").OwnAddress())
 }

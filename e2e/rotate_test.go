@@ -26,7 +26,7 @@ func TestKeysAndTheOwnersTokenAreRotated(t *testing.T) {
 		assert.Contains(t, s.operate("rotate", "secret-key").ends(1), "stop every server")
 
 		s.server.kill()
-		assert.Contains(t, s.operate("rotate", "secret-key").ends(0), "encrypts 1 Gmail consent")
+		assert.Contains(t, s.operate("rotate", "secret-key").ends(0), "encrypts 1 credential")
 		assert.Contains(t, s.operate("rotate", "signing-key").ends(0), first)
 		s.start()
 		s.approve(proposal)
@@ -40,7 +40,7 @@ func TestKeysAndTheOwnersTokenAreRotated(t *testing.T) {
 		assert.Contains(t, refusedStart(t, s.env, "serve", "--data-dir", s.dir), "secret.key is not the key that the records were written with")
 		assert.Contains(t, s.operate("backup", filepath.Join(t.TempDir(), "backup"), passphrase(t)).ends(1), "it would lack the keys")
 		assert.Contains(t, s.operate("rotate", "secret-key").ends(1), "--lost")
-		assert.Contains(t, s.operate("rotate", "secret-key", "--lost").ends(0), "1 Gmail consent could not be read")
+		assert.Contains(t, s.operate("rotate", "secret-key", "--lost").ends(0), "1 credential could not be read")
 		s.start()
 		assert.Equal(t, domain.ConnectionBroken, must(s.api.GetGmail(ctx))(t).Status)
 	})

@@ -57,7 +57,7 @@ func backupCommand() *cobra.Command {
 		manifest, err := site.Take(command.Context(), args[0], recipients...)
 		caution := "It is encrypted. Without its passphrase or private key it cannot be restored, so keep that somewhere else."
 		if len(recipients) == 0 {
-			caution = "It is not encrypted, and holds the keys: whoever has it can read all records, use every Gmail consent and sign evidence."
+			caution = "It is not encrypted, and holds the keys: whoever has it can read all records, use every connected account and sign evidence."
 		}
 		return fmt.Sprintf("Saved the %s records as of %s in %s.\n%s\nErasure does not reach it. Delete it when you no longer need it.\n",
 			manifest.Database, manifest.TakenAt.Format(time.RFC3339), args[0], caution), err

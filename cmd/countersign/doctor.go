@@ -12,6 +12,7 @@ import (
 	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/model"
@@ -63,8 +64,8 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 	settings, err := s.loadConfig()
 	if sound(err) {
 		s.settings = settings
-		if google, err := s.gmailConfig(); sound(err) {
-			site.Gmail = &google
+		if providers, err := s.providers(); sound(err) {
+			site.Providers = providers
 		}
 	}
 	var models model.Models
@@ -83,10 +84,8 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 	}
 	// The tools are only named here, so a store that is not open will do.
 	s.store, s.keys = &store.Store{}, &keys.Keys{}
-	s.mail = &mail.Accounts{Store: s.store, Labelling: s.settings.Mail.Label}
-	if site.Gmail != nil {
-		s.mail.Gmail = *site.Gmail
-	}
+	s.connections = &connection.Manager{Store: s.store, Keys: s.keys, Providers: site.Providers}
+	s.mail = &mail.Accounts{Store: s.store, Connections: s.connections, Labelling: s.settings.Mail.Label}
 	site.ConfigFile, site.Secrets, site.CheckRules = s.configFile, s.secrets(), func() error { return nil }
 	if site.Catalog, err = s.newCatalog(); sound(err) {
 		site.MCPServers = s.settings.MCPServers

@@ -55,22 +55,27 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 }
 
 func (s *server) describeMail(ctx context.Context) string {
-	connection, err := s.mail.Connection(ctx, s.owner)
-	local := "local: put .eml files in " + filepath.Join(s.dir.Mailbox(), "inbox")
-	switch {
-	case err != nil:
+	connections, err := s.connections.List(ctx, s.owner)
+	if err != nil {
 		return "unknown"
-	case connection.Status == domain.ConnectionNone && connection.Configured:
-		return local + ", or run: " + s.command("connect gmail")
-	case connection.Status == domain.ConnectionNone, connection.Status == domain.ConnectionEnded && !connection.Configured:
-		return local
-	case !connection.Configured:
-		return "none: " + connection.Account + " is connected, but the config has no gmail section"
-	case connection.Status == domain.ConnectionConnected:
-		return "Gmail, as " + connection.Account
-	default:
-		return "Gmail needs your consent again; run: " + s.command("connect gmail")
 	}
+	local := "local: put .eml files in " + filepath.Join(s.dir.Mailbox(), "inbox")
+	for _, connection := range connections {
+		title, connect := connection.Provider.Title(), s.command("connect "+string(connection.Provider))
+		switch {
+		case !connection.CarriesMail():
+			if connection.Mail && connection.Configured {
+				local += ", or run: " + connect
+			}
+		case !connection.Configured:
+			return fmt.Sprintf("none: %s is connected, but the config has no %s section", connection.Account, connection.Provider)
+		case connection.Status == domain.ConnectionConnected:
+			return title + ", as " + connection.Account
+		default:
+			return title + " needs to be connected again; run: " + connect
+		}
+	}
+	return local
 }
 
 func (s *server) invitation(ctx context.Context, out io.Writer) string {

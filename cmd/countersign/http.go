@@ -22,7 +22,7 @@ const (
 )
 
 func (s *server) serveHTTP(ctx context.Context) error {
-	s.control = &control.Control{Store: s.store, Signaler: s.signaler, Broker: s.broker, Mail: s.mail, Keys: s.keys, Version: version.Current().Version,
+	s.control = &control.Control{Store: s.store, Signaler: s.signaler, Broker: s.broker, Mail: s.mail, Connections: s.connections, Keys: s.keys, Version: version.Current().Version,
 		PublicURL: s.publicURL, Provider: s.provider, Throttle: throttle.New(s.settings.RateLimit.PerMinute()),
 		Models: s.models.Specs, Limits: s.settings.Limits, Endpoints: s.webhooks}
 	if !s.shares() {

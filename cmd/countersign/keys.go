@@ -24,7 +24,7 @@ func rotateCommand() *cobra.Command {
 		return errors.New("usage: countersign rotate secret-key|signing-key|owner-token")
 	}}
 	command.AddCommand(
-		rotateKeyCommand(domain.KeySecret, "Replace the key that encrypts Gmail consent, with every server and worker stopped"),
+		rotateKeyCommand(domain.KeySecret, "Replace the key that encrypts the credentials of connections, with every server and worker stopped"),
 		rotateKeyCommand(domain.KeySigning, "Replace the key that signs evidence, with every server and worker stopped"),
 		rotateTokenCommand())
 	return command
@@ -57,10 +57,10 @@ func describeRotation(kind domain.KeyKind, done keys.Rotation) string {
 		text += fmt.Sprintf("  New public key     %s\n  Former public key  %s\n"+
 			"Older bundles verify with the former key. countersign key --all lists them all.\n", done.New, done.Old)
 	} else {
-		text += fmt.Sprintf("It now encrypts %s.\n", display.Counted(done.Resealed, "Gmail consent"))
+		text += fmt.Sprintf("It now encrypts %s.\n", display.Counted(done.Resealed, "credential"))
 	}
 	if done.Lost > 0 {
-		text += fmt.Sprintf("%s could not be read, and must be given again with countersign connect gmail.\n", display.Counted(done.Lost, "Gmail consent"))
+		text += fmt.Sprintf("%s could not be read, and must be given again with countersign connect.\n", display.Counted(done.Lost, "credential"))
 	}
 	return text + "Copy the file to any other data folder of this installation, start the servers, and take a new backup.\n"
 }

@@ -10,9 +10,12 @@ import (
 
 // secrets gathers all that this process holds. One that cannot be read has already stopped the start.
 func (p *process) secrets() keys.Secrets {
-	secrets := slices.Concat(p.keys.Secrets, keys.Secrets{p.mail.Gmail.ClientSecret}, p.settings.Webhooks.Secrets(), p.settings.MCPServers.Secrets(), temporalSecrets())
+	secrets := slices.Concat(p.keys.Secrets, p.settings.Webhooks.Secrets(), p.settings.MCPServers.Secrets(), temporalSecrets())
 	signIn, _ := p.settings.OIDC.Secret()
 	secrets = append(secrets, signIn, p.watching.MetricsToken, os.Getenv("PGPASSWORD"))
+	for _, provider := range p.connections.Providers {
+		secrets = append(secrets, provider.Secrets...)
+	}
 	for _, model := range p.settings.Models {
 		secrets = append(secrets, model.Secrets()...)
 	}

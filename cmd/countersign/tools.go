@@ -9,6 +9,7 @@ import (
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/caller"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/document"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mail"
@@ -23,11 +24,12 @@ func (p *process) openTools(context.Context) error {
 	if err != nil {
 		return err
 	}
-	google, err := p.gmailConfig()
+	providers, err := p.providers()
 	if err != nil {
 		return err
 	}
-	p.mail = &mail.Accounts{Store: p.store, Keys: p.keys, Local: local, Gmail: google, Labelling: p.settings.Mail.Label}
+	p.connections = &connection.Manager{Store: p.store, Keys: p.keys, Providers: providers}
+	p.mail = &mail.Accounts{Store: p.store, Connections: p.connections, Local: local, Labelling: p.settings.Mail.Label}
 	catalog, err := p.newCatalog()
 	p.broker = &broker.Broker{Store: p.store, Catalog: catalog, Secrets: p.secrets(), Models: p.models.Specs, Scripts: &script.Runner{}}
 	p.store.OnErasure(p.broker.Forget)
@@ -35,10 +37,21 @@ func (p *process) openTools(context.Context) error {
 	return err
 }
 
+// providers lists the services to which people can connect an account.
+func (p *process) providers() ([]connection.Provider, error) {
+	google, err := p.gmailConfig()
+	if err != nil {
+		return nil, err
+	}
+	return []connection.Provider{
+		gmail.NewProvider(google),
+	}, nil
+}
+
 func (p *process) gmailConfig() (gmail.Config, error) {
 	google := p.settings.Gmail
 	secret, err := google.Secret()
-	return gmail.Config{ClientID: google.ClientID, ClientSecret: secret,
+	return gmail.Config{ClientID: google.ClientID, ClientSecret: secret, Modify: p.settings.Mail.Label,
 		APIURL: google.APIURL, AuthURL: google.AuthURL, TokenURL: google.TokenURL, RevokeURL: google.RevokeURL}, err
 }
 

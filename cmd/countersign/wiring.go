@@ -14,6 +14,7 @@ import (
 	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/model"
@@ -30,16 +31,17 @@ type process struct {
 	options
 	settings config.Config
 
-	telemetry  *telemetry.Telemetry
-	store      *store.Store
-	owner      domain.Owner
-	keys       *keys.Keys
-	mail       *mail.Accounts
-	broker     *broker.Broker
-	models     model.Models
-	signaler   *signaler.Signaler
-	temporalUI http.Handler
-	webhooks   webhook.Endpoints
+	telemetry   *telemetry.Telemetry
+	store       *store.Store
+	owner       domain.Owner
+	keys        *keys.Keys
+	connections *connection.Manager
+	mail        *mail.Accounts
+	broker      *broker.Broker
+	models      model.Models
+	signaler    *signaler.Signaler
+	temporalUI  http.Handler
+	webhooks    webhook.Endpoints
 
 	// ousted is closed if a process with another Temporal has taken the database.
 	ousted  chan struct{}

@@ -30,7 +30,13 @@ const (
 	failingBody = "Regards, [Your name]"
 )
 
-func fault(code domain.Code) *domain.Error { return domain.Errorf(code, "as the test asked") }
+func fault(code domain.Code) *domain.Error {
+	cause := domain.Errorf(code, "as the test asked")
+	if code == domain.CodeConnectionNeeded {
+		cause.Provider = "gmail"
+	}
+	return cause
+}
 
 func mailAction(body string) domain.Action {
 	arguments, _ := json.Marshal(domain.Mail{To: []string{"ada@example.org"}, Subject: "Invoice", Body: body}) // Strings always encode.

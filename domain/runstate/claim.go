@@ -298,7 +298,7 @@ func lookInterval(looks int) time.Duration { return time.Second << looks }
 // afterLook follows a look that found nothing or could not be made. One that did not reach the target does not count.
 func (s *RunState) afterLook(step *domain.Step, cause *domain.Error) {
 	proposal, ended := s.Proposal(step.ProposalID), s.Run.Status.Ended()
-	claim, disconnected := proposal.Claim, cause.Code == domain.CodeConnectionNeeded
+	claim, disconnected := proposal.Claim, cause.Provider != ""
 	patient := !ended || s.Now.Sub(s.Run.EndedAt) < lookPatience || s.Now.Sub(step.CreatedAt) < lookPatience
 	if patient && (cause.Waitable() || disconnected && ended && claim != nil) {
 		s.delay(step, cause)
@@ -306,7 +306,7 @@ func (s *RunState) afterLook(step *domain.Step, cause *domain.Error) {
 	}
 	switch step.Delay = nil; {
 	case disconnected && !ended:
-		step.NeedsConnection = true
+		step.NeededProvider = cause.Provider
 	case claim == nil:
 		s.searchAgain(step, proposal, cause)
 	default:

@@ -67,7 +67,7 @@ func TestStepWaitsForTheConnectionAndItsReturnRaisesTheVersion(t *testing.T) {
 	require.Nil(t, b.task(domain.StepTool))
 
 	before := b.due.Version
-	b.Connected = true
+	b.ReadyProviders = []domain.Provider{"gmail"}
 	b.review()
 	assert.NotNil(t, b.task(domain.StepTool))
 	assert.Greater(t, b.due.Version, before)

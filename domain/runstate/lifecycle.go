@@ -168,7 +168,11 @@ func (s *RunState) setStatus(by domain.Actor, status domain.RunStatus, reason do
 	case domain.RunFailed:
 		content = errorContent(s.Run.Error)
 	}
-	s.record(by, domain.EventType("run."+status), domain.EventData{Reason: reason}, content)
+	data := domain.EventData{Reason: reason}
+	if reason == domain.WaitConnection {
+		data.Provider = s.neededProvider()
+	}
+	s.record(by, domain.EventType("run."+status), data, content)
 }
 
 // BeginSingleCall starts a run that makes this one call for a person, and then ends by itself.

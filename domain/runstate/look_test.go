@@ -59,7 +59,7 @@ func TestLookWaitsForTheConnection(t *testing.T) {
 	b.fail(b.acquire(domain.StepReconcile), fault(domain.CodeConnectionNeeded))
 	b.wait(domain.Day)
 	require.Empty(t, b.due.Tasks)
-	b.Connected = true
+	b.ReadyProviders = []domain.Provider{"gmail"}
 	b.review()
 	assert.NotNil(t, b.task(domain.StepReconcile))
 	assert.Zero(t, b.proposal(id).Claim.Looks)

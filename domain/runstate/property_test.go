@@ -165,7 +165,11 @@ func (g *game) passTime(t *rapid.T) {
 func (g *game) upset(t *rapid.T) {
 	switch pick(t, "upset", "connection", "finish", "policy", "cancel", "revision", "deadline", "policy") {
 	case "connection":
-		g.Connected = !g.Connected
+		if len(g.ReadyProviders) == 0 {
+			g.ReadyProviders = []domain.Provider{"gmail"}
+		} else {
+			g.ReadyProviders = nil
+		}
 	case "finish":
 		_ = g.finish() // The invariants say whether it should have been refused.
 	case "policy":
@@ -181,7 +185,7 @@ func (g *game) upset(t *rapid.T) {
 
 // seeItThrough gives the run all that it asks for. Then it must end without waiting for any expiry.
 func (g *game) seeItThrough() {
-	g.Connected, g.paused = true, false
+	g.ReadyProviders, g.paused = []domain.Provider{"gmail"}, false
 	for range 500 {
 		g.review()
 		if g.run.Status.Ended() || g.run.Reason == domain.PauseSuperseded {

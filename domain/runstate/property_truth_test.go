@@ -55,7 +55,7 @@ func (g *game) requireInvariants() {
 	mayAct := g.run.Status == domain.RunRunning || g.run.Status == domain.RunWaiting || g.run.Reason == domain.PauseBudget
 	relayDue := g.task(domain.StepRelay) != nil
 	relayWaits := slices.ContainsFunc(g.due.Timers, func(timer domain.Timer) bool { return timer.Kind == domain.TimerRetry }) ||
-		slices.ContainsFunc(g.steps, func(step domain.Step) bool { return step.NeedsConnection || step.Hold != "" })
+		slices.ContainsFunc(g.steps, func(step domain.Step) bool { return step.NeededProvider != "" || step.Hold != "" })
 	for _, proposal := range g.proposals {
 		truth, status := g.truths[proposal.ID], proposal.Status
 		for offence, committed := range map[string]bool{

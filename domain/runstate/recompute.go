@@ -114,7 +114,7 @@ func (s *RunState) activeStatus() (domain.RunStatus, domain.Reason) {
 		return domain.RunWaiting, domain.WaitTurn
 	case s.hasStep(func(step *domain.Step) bool { return s.atWork(step) && !onlyProbes(step) }):
 		return domain.RunRunning, ""
-	case s.hasStep(func(step *domain.Step) bool { return step.NeedsConnection }):
+	case s.neededProvider() != "":
 		return domain.RunWaiting, domain.WaitConnection
 	case slices.ContainsFunc(s.Questions, isPending):
 		return domain.RunWaiting, domain.WaitQuestion
@@ -294,9 +294,9 @@ func (s *RunState) expireRead() {
 			s.closeStep(step, domain.StepCancelled, nil)
 		}
 		// Only a look for proof outlasts its run, and it must not keep that from closing.
-		if step.NeedsConnection && (s.Connected || s.Run.Status.Ended()) {
+		if step.NeededProvider != "" && (slices.Contains(s.ReadyProviders, step.NeededProvider) || s.Run.Status.Ended()) {
 			// The event raises Due's version, or an attempt's older view could replace this one in the workflow.
-			step.NeedsConnection = false
+			step.NeededProvider = ""
 			s.record(domain.System, domain.EventStepUnblocked, stepData(step), nil)
 		}
 	}

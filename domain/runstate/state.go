@@ -20,8 +20,8 @@ type World struct {
 	Now            time.Time
 	LatestRevision int
 	Policy         domain.Policy
-	// Connected reports whether the owner's Gmail connection is in order.
-	Connected bool
+	// ReadyProviders are the providers that no step of this owner needs to wait for.
+	ReadyProviders []domain.Provider
 	// SendBarred is set while the owner is not eligible to send mail, and OwnerGone once they may no longer have work.
 	SendBarred, OwnerGone bool
 	// Escalations counts what descendants of the run's root have waiting for the owner. It is read only before a child asks.
@@ -155,7 +155,7 @@ func (s *RunState) record(by domain.Actor, kind domain.EventType, data domain.Ev
 func copyToHeader(c *domain.EventContent, data *domain.EventData) {
 	data.Warnings = len(c.Warnings)
 	if c.Error != nil {
-		data.Code = c.Error.Code
+		data.Code, data.Provider = c.Error.Code, c.Error.Provider
 	}
 	if c.Terms != nil {
 		data.VerdictID = c.Terms.VerdictID
@@ -244,8 +244,8 @@ func (s *RunState) notice(event domain.EventHeader) domain.Notice {
 	case domain.EventRunDelayed:
 		return domain.Notice{Kind: domain.NoticeDelay, ID: string(run.ID), Reason: data.Reason}
 	case domain.EventAttemptFailed:
-		if data.Code == domain.CodeConnectionNeeded && !run.Status.Ended() {
-			return domain.Notice{Kind: domain.NoticeConnection, ID: "gmail"}
+		if data.Provider != "" && !run.Status.Ended() {
+			return domain.Notice{Kind: domain.NoticeConnection, ID: string(data.Provider)}
 		}
 	case domain.EventType("run." + run.Status):
 		if run.Status.Ended() && run.ParentID == nil {

@@ -22,7 +22,7 @@ func (s *RunState) addStep(step domain.Step) {
 func (s *RunState) closeStep(step *domain.Step, status domain.StepStatus, cause *domain.Error) {
 	s.endAttempt(step, status, cause)
 	step.Status, step.Open = status, false
-	step.NotBefore, step.NeedsConnection, step.Delay, step.Hold = time.Time{}, false, nil, ""
+	step.NotBefore, step.NeededProvider, step.Delay, step.Hold = time.Time{}, "", nil, ""
 	s.record(domain.System, domain.EventType("step."+status), stepData(step), errorContent(cause))
 }
 
@@ -110,8 +110,8 @@ func (s *RunState) fail(step *domain.Step, cause *domain.Error) {
 	switch {
 	case step.Kind == domain.StepReconcile:
 		s.afterLook(step, cause)
-	case cause.Code == domain.CodeConnectionNeeded:
-		step.NeedsConnection, step.Delay = true, nil
+	case cause.Provider != "":
+		step.NeededProvider, step.Delay = cause.Provider, nil
 	case cause.Waitable():
 		s.delay(step, cause)
 	default:
@@ -125,7 +125,7 @@ func (s *RunState) fail(step *domain.Step, cause *domain.Error) {
 
 // runnable reports whether an attempt may start now.
 func (s *RunState) runnable(step *domain.Step) bool {
-	if !step.Open || step.Status != domain.StepPending || step.NeedsConnection || step.Hold != "" || step.NotBefore.After(s.Now) {
+	if !step.Open || step.Status != domain.StepPending || step.NeededProvider != "" || step.Hold != "" || step.NotBefore.After(s.Now) {
 		return false
 	}
 	if step.Kind == domain.StepModel && s.Run.Needs != nil {
@@ -265,4 +265,14 @@ func (s *RunState) tryNow(probed map[domain.HoldName]bool) (waited bool) {
 		}
 	}
 	return waited
+}
+
+// neededProvider returns the provider whose connection a step waits for, or "" if none waits.
+func (s *RunState) neededProvider() domain.Provider {
+	for _, step := range s.Steps {
+		if step.NeededProvider != "" {
+			return step.NeededProvider
+		}
+	}
+	return ""
 }

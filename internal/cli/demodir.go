@@ -49,14 +49,15 @@ func (d demoDir) refusal() error {
 	return fmt.Errorf("%s is the folder of a real installation, which the demo leaves alone; give --data-dir a new folder", d.Dir)
 }
 
-// stock puts the sample mail in the mailbox, unless the folder has been connected to Gmail since the last demo.
+// stock puts the sample mail in the mailbox, unless an account has been connected since the last demo.
 func (d demoDir) stock(ctx context.Context, api *client.Client) error {
-	gmail, err := api.GetGmail(ctx)
-	if err != nil {
-		return err
-	}
-	if gmail.Status != domain.ConnectionNone {
-		return d.refusal()
+	for connection, err := range api.ListConnections(ctx) {
+		if err != nil {
+			return err
+		}
+		if connection.Status != domain.ConnectionNone {
+			return d.refusal()
+		}
 	}
 	return demo.Deliver(filepath.Join(d.Mailbox(), "inbox"))
 }

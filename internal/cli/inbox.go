@@ -116,7 +116,7 @@ func (c *console) showChore(chore chore) {
 		c.say("Paused: %s", display.RunName(*chore.Run))
 		c.showPause(*chore.Run)
 	default:
-		c.say("Gmail needs your consent again, and mail waits until then:")
-		c.suggest("connect gmail")
+		c.say("%s needs to be connected again, and runs that use it wait until then:", domain.Provider(chore.ID).Title())
+		c.suggest("connect %s", chore.ID)
 	}
 }

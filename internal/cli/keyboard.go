@@ -60,6 +60,30 @@ func (k *keyboard) read(ctx context.Context) (string, error) {
 	}
 }
 
+// readSecret is read, except that a terminal does not show what is typed.
+func (k *keyboard) readSecret(ctx context.Context) (string, error) {
+	if k.terminal == nil {
+		return k.read(ctx)
+	}
+	descriptor := int(k.terminal.Fd())
+	state, err := term.GetState(descriptor)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(descriptor, state) }() // An interrupt must not leave the terminal silent.
+	done := make(chan typed, 1)
+	go func() {
+		secret, err := term.ReadPassword(descriptor)
+		done <- typed{string(secret), err}
+	}()
+	select {
+	case got := <-done:
+		return strings.TrimSpace(got.text), got.err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
 // forgetTypeAhead drops what was typed before the person could have seen the screen. A pipe's answers are kept.
 func (k *keyboard) forgetTypeAhead() error {
 	if k.terminal == nil {

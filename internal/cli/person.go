@@ -18,7 +18,7 @@ func personCommand() *cobra.Command {
 		changePersonCommand(),
 		irrevocable("replace-token PERSON", "Replace all of a person's personal tokens and sign-ins with one new token",
 			"End every personal token and sign-in of %s?", nil, replaceToken),
-		irrevocable("remove PERSON", "End a person's credentials, grants, Gmail connection and open runs",
+		irrevocable("remove PERSON", "End a person's credentials, grants, connections and open runs",
 			"Remove %s, and cancel their open runs? It cannot be undone.", tellRemovalImpact, removePerson))
 	command.SuggestFor = []string{"people", "user"}
 	return command

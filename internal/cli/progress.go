@@ -65,7 +65,7 @@ func (n *narrator) tellAs(speaker string, event domain.Event) {
 	case event.Type == domain.EventProposalUnknown:
 		n.suggest("settle %s executed|failed", event.Data.ProposalID)
 	case event.Data.Reason == domain.WaitConnection:
-		n.suggest("connect gmail")
+		n.suggest("connect %s", cmp.Or(event.Data.Provider, "PROVIDER")) // An event of v0.1.0 names none.
 	case event.Type == domain.EventRunWaiting && isDelay(event.Data.Reason):
 		n.suggest("retry %s", event.RunID)
 	}
@@ -120,7 +120,7 @@ func runLine(event domain.Event) string {
 	case domain.WaitHeld:
 		return "Holding the rest back, with their approvals kept, since two outcomes in a row are unknown. To try one now:"
 	case domain.WaitConnection:
-		return "Waiting for Gmail, which needs your consent:"
+		return "Waiting for an account to be connected again:"
 	case domain.WaitLimit:
 		return "Waiting until a limit has room. To try now:"
 	case domain.WaitChild:

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/evidence"
 	"github.com/countersign/countersign/internal/keys"
@@ -31,11 +32,12 @@ const (
 
 // Control is the control plane.
 type Control struct {
-	Store    *store.Store
-	Signaler *signaler.Signaler
-	Broker   *broker.Broker
-	Mail     *mail.Accounts
-	Keys     *keys.Keys
+	Store       *store.Store
+	Signaler    *signaler.Signaler
+	Broker      *broker.Broker
+	Mail        *mail.Accounts
+	Connections *connection.Manager
+	Keys        *keys.Keys
 	// Models are the configured models, the default first.
 	Models     func() []domain.ModelSpec
 	Limits     domain.Limits

@@ -12,7 +12,7 @@ import (
 
 func TestGrantNamesTheAccountThatItsToolUses(t *testing.T) {
 	t.Parallel()
-	gmail, lapsed := domain.GmailTarget("sam@example.org"), domain.Errorf(domain.CodeConnectionNeeded, "Gmail needs consent again")
+	gmail, lapsed := domain.MailTarget("gmail", "sam@example.org"), domain.Errorf(domain.CodeConnectionNeeded, "Gmail needs consent again")
 	for _, tc := range []struct {
 		named, used, want domain.Target
 		trouble           error

@@ -13,12 +13,12 @@ func (c *Control) Impact(ctx context.Context, caller domain.Caller, query domain
 	impact.Unmet = []string{}
 	switch query.Of {
 	case domain.ImpactOfConnection:
-		if err := caller.RequireOwner("connect Gmail"); err != nil {
+		if err := caller.RequireOwner("connect an account"); err != nil {
 			return impact, err
 		}
 		own, err := c.Store.UnclaimedOf(ctx, caller.Owner)
 		for _, proposal := range own {
-			if proposal.Target.OwnAddress() != "" && proposal.Target != domain.LocalTarget {
+			if proposal.Target.MailProvider() != "" {
 				impact.Voids++
 			}
 		}

@@ -52,7 +52,7 @@ func (c *Control) loadEntry(ctx context.Context, caller domain.Caller, warner *w
 	switch entry.Kind {
 	case domain.InboxConnection:
 		entry.Connection = new(domain.Connection)
-		*entry.Connection, err = c.Mail.Connection(ctx, caller.Owner)
+		*entry.Connection, err = c.Connections.Get(ctx, caller.Owner, domain.Provider(entry.ID))
 	case domain.InboxQuestion:
 		entry.Question, err = c.Store.Question(ctx, caller, domain.QuestionID(entry.ID))
 	case domain.InboxPause, domain.InboxDelay:

@@ -26,7 +26,7 @@ func (c *Control) Look(ctx context.Context, caller domain.Caller, id domain.Prop
 		return nil, err
 	}
 	tried := func(step *domain.Step) bool {
-		return !step.Open || step.NeedsConnection || len(step.Attempts) >= tries && step.Attempts[tries-1].Status != domain.StepRunning
+		return !step.Open || step.NeededProvider != "" || len(step.Attempts) >= tries && step.Attempts[tries-1].Status != domain.StepRunning
 	}
 	read := func() (*domain.Step, error) { return c.Store.Step(ctx, proposal.RunID, number) }
 	step, err := await(ctx, c, proposal.RunID, answerTimeout, read, tried)

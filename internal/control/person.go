@@ -88,7 +88,7 @@ func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id dom
 	return person, err
 }
 
-// RemovePerson ends a person's credentials, grants and Gmail connection, and cancels their open runs. Their records stay. Asking again is harmless.
+// RemovePerson ends a person's credentials, grants and connections, and cancels their open runs. Their records stay. Asking again is harmless.
 func (c *Control) RemovePerson(ctx context.Context, caller domain.Caller, id domain.PersonID) (*domain.Person, error) {
 	return c.changePerson(ctx, caller, id, func(person *domain.Person, now time.Time) error {
 		if !person.Removed() {

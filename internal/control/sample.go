@@ -11,12 +11,15 @@ import (
 // StartSample puts the sample mail in the caller's local mailbox and starts the sample task on it.
 // With no model, it makes the demo's prepared calls as an external driver.
 func (c *Control) StartSample(ctx context.Context, caller domain.Caller, key Key) (*domain.Run, error) {
-	connection, err := c.Connection(ctx, caller)
-	if err == nil && connection.Status != domain.ConnectionNone {
-		err = domain.Errorf(domain.CodeWrongState, "the sample task is for the local mailbox, and you use Gmail")
+	if err := caller.RequireOwner("start the sample task"); err != nil {
+		return nil, err
 	}
+	connected, err := c.Connections.MailConnection(ctx, caller.Owner)
 	if err != nil {
 		return nil, err
+	}
+	if connected != nil {
+		return nil, domain.Errorf(domain.CodeWrongState, "the sample task is for the local mailbox, and you use %s", connected.Provider.Title())
 	}
 	local, err := c.Mail.Local.Of(caller.Owner)
 	if err != nil {

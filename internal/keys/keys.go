@@ -25,8 +25,11 @@ type Keys struct {
 // Purpose says what a secret is for. What is sealed for one purpose does not open for another.
 type Purpose string
 
-// TokenOf ties a sealed refresh token to its owner, so that it cannot be moved to another's row.
-func TokenOf(owner domain.Owner) Purpose { return Purpose("gmail token of " + owner.PersonID) }
+// CredentialOf ties a connection's credential to its owner and its provider, so that it cannot be moved to another row.
+// Stored credentials are sealed with these exact words.
+func CredentialOf(owner domain.Owner, provider domain.Provider) Purpose {
+	return Purpose(string(provider) + " token of " + string(owner.PersonID))
+}
 
 // Load reads the keys from the data folder, making them on first use.
 func Load(dir datadir.Dir) (*Keys, error) {

@@ -12,7 +12,7 @@ import (
 type Rotation struct {
 	Path     string
 	Old, New domain.Fingerprint
-	// Resealed counts the consents that the new key now encrypts, and Lost those that the old one could not read.
+	// Resealed counts the credentials that the new key now encrypts, and Lost those that the old one could not read.
 	Resealed, Lost int
 }
 
@@ -45,12 +45,13 @@ func Rotate(ctx context.Context, dir datadir.Dir, records *store.Store, kind dom
 	return done, datadir.Move(f.next().path, f.path)
 }
 
-func resealing(old, fresh sealer) func(domain.Owner, string) string {
-	return func(owner domain.Owner, sealed string) string {
-		secret, err := old.Open(sealed, TokenOf(owner))
+func resealing(old, fresh sealer) func(store.Connection) string {
+	return func(connection store.Connection) string {
+		purpose := CredentialOf(connection.Owner, connection.Provider)
+		secret, err := old.Open(connection.Sealed, purpose)
 		if err != nil {
 			return ""
 		}
-		return fresh.Seal(secret, TokenOf(owner))
+		return fresh.Seal(secret, purpose)
 	}
 }

@@ -22,14 +22,14 @@ func TestRotationThatIsCutOffLosesNoConsent(t *testing.T) {
 		first := storetest.Must(keys.Open(ctx, dir, f.Store))(t)
 		for _, owner := range owners {
 			caller, _ := f.NewCaller(owner, domain.TokenPersonal)
-			require.NoError(t, f.Store.Connect(ctx, caller, "a@example.org", first.Seal([]byte(owner.PersonID), keys.TokenOf(owner))))
+			require.NoError(t, f.Store.Connect(ctx, caller, "gmail", "a@example.org", first.Seal([]byte(owner.PersonID), keys.CredentialOf(owner, "gmail"))))
 		}
 		restart := func() *keys.Keys {
 			require.NoError(t, keys.Check(ctx, dir, f.Store.Queries))
 			opened := storetest.Must(keys.Open(ctx, dir, f.Store))(t)
 			for _, owner := range owners {
-				sealed := storetest.Must(f.Store.Connection(ctx, owner))(t).Sealed
-				assert.Equal(t, string(owner.PersonID), string(storetest.Must(opened.Open(sealed, keys.TokenOf(owner)))(t)))
+				sealed := storetest.Must(f.Store.Connections(ctx, owner))(t)[0].Sealed
+				assert.Equal(t, string(owner.PersonID), string(storetest.Must(opened.Open(sealed, keys.CredentialOf(owner, "gmail")))(t)))
 			}
 			return opened
 		}

@@ -147,7 +147,7 @@ func TestLocalProposalStaysLocalAndCarriesItsAttachment(t *testing.T) {
 	r := newRig(t, storetest.SQLite)
 	local := brokertest.New(t, storetest.SQLite, storetest.External, domain.DocumentUpload{Name: "scan.pdf", ContentBase64: new("AP8NCgo=")})
 	local.Approve(local.Draft(`, "attachments": ["scan.pdf"]`))
-	local.Mail.Gmail = r.Mail.Gmail
+	local.OfferGmail(r.gmail)
 	local.Connect(r.refreshToken)
 	require.NoError(t, local.Attempt(domain.StepRelay, store.Afterwards((&relay.Relay{Store: local.Store, Catalog: local.Broker.Catalog}).Act)))
 	assert.Zero(t, r.gmail.SendPosts())

@@ -58,7 +58,7 @@ func (r *rig) requireFound(t *testing.T) {
 	assert.Equal(t, domain.ReceiptRestored, found.Receipt.Source)
 	assert.Equal(t, r.gmail.Accepted()[0].ID, found.Receipt.MessageID)
 	assert.Equal(t, 1, r.gmail.SendPosts())
-	bundle := storetest.Must(evidence.Sign(r.Mail.Keys.Signing, r.Run(), r.Ledger(), found.CreatedAt))(t)
+	bundle := storetest.Must(evidence.Sign(r.Mail.Connections.Keys.Signing, r.Run(), r.Ledger(), found.CreatedAt))(t)
 	report := storetest.Must(evidence.Verify(storetest.Must(json.Marshal(bundle))(t), ""))(t)
 	assert.True(t, report.Actions[0].Found)
 }
@@ -169,7 +169,7 @@ func TestSendThatShowsOnlyAfterTheSearchIsNotRepeated(t *testing.T) {
 func TestSearchWaitsForGmailOnlyWhileTheRunIsOpen(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.SQLite)
-	require.NoError(t, r.Store.Disconnect(t.Context(), r.Caller))
+	require.NoError(t, r.Store.Disconnect(t.Context(), r.Caller, "gmail"))
 	r.restore(t)
 	require.Error(t, r.look())
 	r.SkipWaits()

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/relay"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/brokertest"
@@ -33,8 +32,7 @@ func newRig(t *testing.T, database storetest.Database) *rig {
 	fake := fakegmail.New(t)
 	r := &rig{Rig: brokertest.New(t, database, storetest.External), gmail: fake, refreshToken: fake.IssueRefreshToken()}
 	r.relay = &relay.Relay{Store: r.Store, Catalog: r.Broker.Catalog}
-	r.Mail.Gmail = gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
-		APIURL: fake.APIURL, AuthURL: fake.AuthURL, TokenURL: fake.TokenURL, RevokeURL: fake.RevokeURL}
+	r.OfferGmail(fake)
 	r.Connect(r.refreshToken)
 	r.parent = fake.Deliver(brokertest.Incoming("question", "Is it paid?"), "")
 	r.id = r.Approve(r.DraftReply(r.parent.ID))

@@ -2,75 +2,138 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"strings"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 )
 
-// Connection is an owner's link to Gmail with its refresh token, encrypted.
+// Connection is one person's link to one provider, with its credential as the secret key has sealed it.
+//
+// When a person moves their mail to another provider, the old row stays with the status "replaced". No query below returns it.
+// It is there to release the steps that wait for the old provider, including one that fails only after the move.
 type Connection struct {
-	domain.Connection
-	Sealed string
+	Owner       domain.Owner
+	Provider    domain.Provider
+	Status      domain.ConnectionStatus
+	Account     string
+	Sealed      string
+	ConnectedAt time.Time
 }
 
 var connections = table[Connection]{name: "connections", noun: "connection", columns: func(c *Connection) []column {
-	return []column{fixed("account", &c.Account), fixed("status", &c.Status), fixed("sealed_secret", &c.Sealed), fixed("connected_at", asTime(&c.ConnectedAt))}
+	return append(owned(&c.Owner), fixed("provider", &c.Provider), fixed("status", &c.Status), fixed("account", &c.Account),
+		fixed("sealed_secret", &c.Sealed), fixed("connected_at", asTime(&c.ConnectedAt)))
 }}
 
-// Connection returns the owner's link to Gmail. Its status says if there has never been one.
-func (q Queries) Connection(ctx context.Context, owner domain.Owner) (Connection, error) {
-	found, err := connections.list(ctx, q, "WHERE owner_id = $1 AND provider = 'gmail'", owner.PersonID)
-	if len(found) == 0 {
-		return Connection{Connection: domain.Connection{Status: domain.ConnectionNone}}, err
+const (
+	// connectionReady picks the connections that no step needs to wait for.
+	connectionReady = `connections.status IN ('connected', 'replaced')`
+	// stepNeedsIt joins a step to the connection that it waits for. Its first term lets the planner use the partial index.
+	stepNeedsIt = `needed_provider <> '' AND needed_provider = connections.provider AND steps.owner_id = connections.owner_id`
+	// connectionWanted picks the connections that are in their owner's inbox.
+	connectionWanted = `(status = 'needs_renewal' OR status = 'disconnected' AND EXISTS (SELECT 1 FROM steps WHERE ` + stepNeedsIt + `))`
+	// readyProviders lists, for providerList, the providers that the owner of a run has ready.
+	readyProviders = `(SELECT string_agg(provider, ' ') FROM connections WHERE owner_id = run.owner_id AND ` + connectionReady + `)`
+)
+
+// providerList scans the names of providers with spaces between them.
+type providerList []domain.Provider
+
+func (list *providerList) Scan(value any) error {
+	var names sql.NullString
+	if err := names.Scan(value); err != nil {
+		return err
 	}
-	return found[0], nil
+	*list = nil
+	for name := range strings.FieldsSeq(names.String) {
+		*list = append(*list, domain.Provider(name))
+	}
+	return nil
 }
 
-// Consent is someone's link to Gmail.
-type Consent struct {
-	Owner domain.Owner
-	Connection
+// Connections returns the connections that a person has made, including those that they have ended.
+func (q Queries) Connections(ctx context.Context, owner domain.Owner) ([]Connection, error) {
+	return connections.list(ctx, q, "WHERE owner_id = $1 AND status <> 'replaced' ORDER BY provider", owner.PersonID)
 }
 
-var consents = table[Consent]{name: "connections", columns: func(c *Consent) []column {
-	return append(owned(&c.Owner), connections.columns(&c.Connection)...)
-}}
-
-// Consents returns every link to Gmail that its owner has not ended.
-func (q Queries) Consents(ctx context.Context) ([]Consent, error) {
-	return consents.list(ctx, q, "WHERE status <> $1 AND owner_id IN (SELECT id FROM people WHERE removed_at IS NULL) ORDER BY account", domain.ConnectionEnded)
+// ConnectionsTo returns everyone's connections to a provider, except those that have been ended.
+func (q Queries) ConnectionsTo(ctx context.Context, provider domain.Provider) ([]Connection, error) {
+	return connections.list(ctx, q, `WHERE provider = $1 AND status IN ('connected', 'needs_renewal')
+		AND owner_id IN (SELECT id FROM people WHERE removed_at IS NULL) ORDER BY account`, provider)
 }
 
-// Connect stores the caller's new consent in place of any older.
-func (s *Store) Connect(ctx context.Context, caller domain.Caller, account, sealed string) error {
+// RunsToReconnect returns an owner's runs with a step that waits for a connection which is now ready.
+func (q Queries) RunsToReconnect(ctx context.Context, owner domain.Owner) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, "WHERE id IN (SELECT run_id FROM steps JOIN connections ON "+stepNeedsIt+
+		" WHERE steps.owner_id = $1 AND "+connectionReady+")", owner.PersonID)
+}
+
+// Connect stores the caller's new credential in place of any older one. It forgets their credentials for the providers that it replaces.
+func (s *Store) Connect(ctx context.Context, caller domain.Caller, provider domain.Provider, account, sealed string, replaces ...domain.Provider) error {
+	owner := caller.Owner
 	return s.UpdateAs(ctx, caller, func(tx *Tx) error {
-		return tx.changeConnection(ctx, caller.Owner, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
-			VALUES ($1, $2, 'gmail', $3, $4, $5, `+s.dialect.now+`)
+		// Without the lock, two providers connected at once would each miss the other's row.
+		if err := tx.lockOwner(ctx, owner); err != nil {
+			return err
+		}
+		for _, old := range replaces {
+			if err := tx.changeConnections(ctx, owner, "status = 'replaced', sealed_secret = ''", "provider = $2", old); err != nil {
+				return err
+			}
+		}
+		tx.news = append(tx.news, topic(owner.PersonID))
+		_, err := tx.exec(ctx, `INSERT INTO connections (tenant_id, owner_id, provider, account, status, sealed_secret, connected_at)
+			VALUES ($1, $2, $3, $4, 'connected', $5, `+s.dialect.now+`)
 			ON CONFLICT (owner_id, provider) DO UPDATE SET account = excluded.account, status = excluded.status,
 				sealed_secret = excluded.sealed_secret, connected_at = excluded.connected_at`,
-			caller.Owner.TenantID, caller.Owner.PersonID, account, domain.ConnectionConnected, sealed)
+			owner.TenantID, owner.PersonID, provider, account, sealed)
+		return err
 	})
 }
 
-// BreakConnection notes that Google no longer honours this secret. Newer consent is left alone.
-func (s *Store) BreakConnection(ctx context.Context, owner domain.Owner, sealed string) error {
+// BreakConnection notes that the provider no longer accepts this connection's credential. A newer credential is left alone.
+func (s *Store) BreakConnection(ctx context.Context, used Connection) error {
 	return s.Update(ctx, func(tx *Tx) error {
-		return tx.changeConnection(ctx, owner, "UPDATE connections SET status = $1 WHERE owner_id = $2 AND provider = 'gmail' AND sealed_secret = $3",
-			domain.ConnectionBroken, owner.PersonID, sealed)
+		return tx.changeConnections(ctx, used.Owner, "status = 'needs_renewal'", "provider = $2 AND sealed_secret = $3", used.Provider, used.Sealed)
 	})
 }
 
-// Disconnect forgets the caller's consent.
-func (s *Store) Disconnect(ctx context.Context, caller domain.Caller) error {
-	return s.UpdateAs(ctx, caller, func(tx *Tx) error { return tx.disconnect(ctx, caller.Owner) })
+const endConnection = "status = 'disconnected', sealed_secret = ''"
+
+// Disconnect forgets the caller's credential for a provider.
+func (s *Store) Disconnect(ctx context.Context, caller domain.Caller, provider domain.Provider) error {
+	return s.UpdateAs(ctx, caller, func(tx *Tx) error {
+		return tx.changeConnections(ctx, caller.Owner, endConnection, "provider = $2 AND status <> 'replaced'", provider)
+	})
 }
 
-func (tx *Tx) disconnect(ctx context.Context, owner domain.Owner) error {
-	return tx.changeConnection(ctx, owner, "UPDATE connections SET status = $1, sealed_secret = '' WHERE owner_id = $2 AND provider = 'gmail'",
-		domain.ConnectionEnded, owner.PersonID)
+func (tx *Tx) disconnectAll(ctx context.Context, owner domain.Owner) error {
+	return tx.changeConnections(ctx, owner, endConnection, "status <> 'replaced'")
 }
 
-func (tx *Tx) changeConnection(ctx context.Context, owner domain.Owner, statement string, args ...any) error {
+// Reseal seals every credential again. One for which reseal returns "" cannot be read, and needs renewal.
+func (tx *Tx) Reseal(ctx context.Context, reseal func(Connection) string) (kept, lost int, err error) {
+	all, err := connections.list(ctx, tx.Queries, "WHERE sealed_secret <> ''")
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, connection := range all {
+		sealed, status := reseal(connection), connection.Status
+		if sealed == "" {
+			lost, status = lost+1, domain.ConnectionBroken
+		}
+		if err := tx.changeConnections(ctx, connection.Owner, "sealed_secret = $2, status = $3", "provider = $4", sealed, status, connection.Provider); err != nil {
+			return 0, 0, err
+		}
+	}
+	return len(all) - lost, lost, tx.oweWipe(ctx) // What the old key encrypted must not stay in the file.
+}
+
+// changeConnections updates some of an owner's connections, and tells those who watch the inbox. The arguments start at $2.
+func (tx *Tx) changeConnections(ctx context.Context, owner domain.Owner, set, where string, args ...any) error {
 	tx.news = append(tx.news, topic(owner.PersonID))
-	_, err := tx.exec(ctx, statement, args...)
+	_, err := tx.exec(ctx, "UPDATE connections SET "+set+" WHERE owner_id = $1 AND "+where, append([]any{owner.PersonID}, args...)...)
 	return err
 }

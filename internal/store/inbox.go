@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	connectionWanted = `(status = 'needs_renewal' OR status <> 'connected' AND EXISTS (SELECT 1 FROM steps WHERE needs_connection AND steps.owner_id = connections.owner_id))`
 	// A child's pause counts only if it is the child that the owner must resume.
 	pauseWanted = `status = 'paused' AND (reason = 'restored' OR evaluation_id = '' AND (parent_id IS NULL OR reason IN ('owner', 'step_failed')))`
 	delayWanted = `delay_lasts AND evaluation_id = ''`

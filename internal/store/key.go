@@ -40,22 +40,3 @@ func (tx *Tx) ReplaceKey(ctx context.Context, kind domain.KeyKind, key domain.Fi
 	}
 	return tx.auditAll(ctx, domain.Change{Type: domain.ChangeKeyRotated, Actor: domain.Operator, Subject: string(key), Detail: "the " + string(kind) + " key"})
 }
-
-// Reseal encrypts everyone's consent again. One for which reseal returns "" cannot be read, and needs renewal.
-func (tx *Tx) Reseal(ctx context.Context, reseal func(owner domain.Owner, sealed string) string) (kept, lost int, err error) {
-	all, err := consents.list(ctx, tx.Queries, "WHERE sealed_secret <> ''")
-	for i := 0; err == nil && i < len(all); i++ {
-		owner := all[i].Owner
-		if sealed := reseal(owner, all[i].Sealed); sealed != "" {
-			kept++
-			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = $1 WHERE owner_id = $2", sealed, owner.PersonID)
-		} else {
-			lost++
-			_, err = tx.exec(ctx, "UPDATE connections SET sealed_secret = '', status = $1 WHERE owner_id = $2", domain.ConnectionBroken, owner.PersonID)
-		}
-	}
-	if err != nil {
-		return 0, 0, err
-	}
-	return kept, lost, tx.oweWipe(ctx) // What the old key encrypted must not stay in the file.
-}

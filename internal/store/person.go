@@ -78,7 +78,7 @@ func (tx *Tx) requireDistinct(ctx context.Context, person domain.Person) error {
 }
 
 // ChangePerson applies change to a person. It refuses to leave the tenant without an admin.
-// One who no longer has work of their own loses their grants and their Gmail consent with it.
+// One who no longer has work of their own loses their grants and their connections with it.
 func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.TenantID, id domain.PersonID, change func(*domain.Person, time.Time) error) (*domain.Person, error) {
 	if err := tx.lockTenant(ctx, tenant); err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 		return nil, err
 	}
 	// The consent is forgotten and not revoked, which would also end that of anyone who shares the account.
-	return person, tx.disconnect(ctx, person.Owner())
+	return person, tx.disconnectAll(ctx, person.Owner())
 }
 
 // RunsTouchedBy returns the open runs that a change to a person can affect: their own,

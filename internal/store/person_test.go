@@ -42,17 +42,17 @@ func TestGrantsAndConsentEndInTheCommitThatEndsTheirPersonsWork(t *testing.T) {
 				grant, err = tx.AddGrant(ctx, domain.Grant{Owner: person.Owner, Status: domain.GrantActive, ExpiresAt: run.Deadline, CreatedAt: run.CreatedAt})
 				return err
 			}))
-			require.NoError(t, f.Store.Connect(ctx, person, "a@example.org", "sealed"))
+			require.NoError(t, f.Store.Connect(ctx, person, "gmail", "a@example.org", "sealed"))
 			expect := func(status domain.GrantStatus, sealed string) {
 				t.Helper()
 				assert.Equal(t, status, storetest.Must(f.Store.Grant(ctx, person.Owner, grant))(t).Status, name)
-				assert.Equal(t, sealed, storetest.Must(f.Store.Connection(ctx, person.Owner))(t).Sealed, name)
+				assert.Equal(t, sealed, storetest.Must(f.Store.Connections(ctx, person.Owner))(t)[0].Sealed, name)
 			}
 			changePerson(t, f, person, func(person *domain.Person) { person.MaySend = false })
 			expect(domain.GrantActive, "sealed")
 
 			changePerson(t, f, person, change)
-			assert.Equal(t, domain.CodeUnauthenticated, domain.CodeOf(f.Store.Connect(ctx, person, "a@example.org", "Google answered late")))
+			assert.Equal(t, domain.CodeUnauthenticated, domain.CodeOf(f.Store.Connect(ctx, person, "gmail", "a@example.org", "Google answered late")))
 			expect(domain.GrantVoid, "")
 		}
 	})

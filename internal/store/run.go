@@ -105,8 +105,7 @@ func (q Queries) RunsToWake(ctx context.Context, grace time.Duration) ([]domain.
 	return runIDs.list(ctx, q, `WHERE wake_pending
 		UNION SELECT id FROM runs WHERE wake_at < $1
 		UNION SELECT run_id FROM steps WHERE `+behindItsHold+`
-		UNION SELECT run_id FROM steps WHERE needs_connection
-			AND owner_id IN (SELECT owner_id FROM connections WHERE status = 'connected')`, now.Add(-grace).UnixMicro())
+		UNION SELECT run_id FROM steps JOIN connections ON `+stepNeedsIt+` WHERE `+connectionReady, now.Add(-grace).UnixMicro())
 }
 
 // RunsNotClosed pages through the runs that need a workflow.
@@ -118,9 +117,4 @@ func (q Queries) RunsNotClosed(ctx context.Context, after domain.RunID, limit in
 func (q Queries) RunsWithStaleVerdicts(ctx context.Context, tenant domain.TenantID, version int) ([]domain.RunID, error) {
 	return runIDs.list(ctx, q, `WHERE id IN (SELECT run_id FROM proposals
 		WHERE tenant_id = $1 AND `+unclaimed+` AND policy_version <> $2)`, tenant, version)
-}
-
-// RunsNeedingConnection returns an owner's runs with a step that waits for Gmail.
-func (q Queries) RunsNeedingConnection(ctx context.Context, owner domain.Owner) ([]domain.RunID, error) {
-	return runIDs.list(ctx, q, "WHERE id IN (SELECT run_id FROM steps WHERE needs_connection AND owner_id = $1)", owner.PersonID)
 }

@@ -37,10 +37,14 @@ func TestSweepFindsTheRunsWhoseWorkflowIsBehind(t *testing.T) {
 
 		f.Submit(domain.StepTool, domain.ToolMailRead, `{}`)
 		work := f.Acquire(domain.StepTool)
-		note(func(tx *store.RunTx) { tx.Fail(work.Lease, domain.Errorf(domain.CodeConnectionNeeded, "no consent")) })
-		assert.Empty(t, behind())
-		assert.Equal(t, []domain.RunID{f.RunID}, storetest.Must(f.Store.RunsNeedingConnection(t.Context(), f.Caller.Owner))(t))
-		require.NoError(t, f.Store.Connect(t.Context(), f.Caller, "owner@example.org", "sealed"))
+		note(func(tx *store.RunTx) {
+			tx.Fail(work.Lease, &domain.Error{Code: domain.CodeConnectionNeeded, Provider: "gmail"})
+		})
+		require.NoError(t, f.Store.Connect(t.Context(), f.Caller, "other", "owner", "sealed"))
+		assert.Empty(t, behind(), "another provider is no help")
+		assert.Empty(t, storetest.Must(f.Store.RunsToReconnect(t.Context(), f.Caller.Owner))(t))
+		require.NoError(t, f.Store.Connect(t.Context(), f.Caller, "gmail", "owner@example.org", "sealed"))
+		assert.Equal(t, []domain.RunID{f.RunID}, storetest.Must(f.Store.RunsToReconnect(t.Context(), f.Caller.Owner))(t))
 		caughtUp("the connection is back")
 	})
 }

@@ -124,12 +124,12 @@ func (tx *Tx) newRunTx() *RunTx {
 // readingWorld reads the clock, the revision, the policy and the owner's standing, which must be done once the lock is held.
 func (r *RunTx) readingWorld(run string, args ...any) statement {
 	return statement{about: policies.name, args: args, text: `SELECT ` + r.Tx.dialect.now + `, (SELECT revision FROM work_items WHERE id = run.work_item_id),
-			EXISTS (SELECT 1 FROM connections WHERE owner_id = run.owner_id AND status = 'connected'), version, rules, tenant_rules,
+			` + readyProviders + `, version, rules, tenant_rules,
 			NOT may_send, ` + ownerGone + `
 		FROM (` + run + `) AS run JOIN people ON people.id = run.owner_id JOIN policies ON policies.tenant_id = people.tenant_id
 			AND version = (SELECT max(version) FROM policies WHERE tenant_id = people.tenant_id)`,
 		each: func(row scanner) error {
-			return row.Scan(asTime(&r.Now), &r.LatestRevision, &r.Connected, &r.Policy.Version, asJSON(&r.Policy.Rules), asJSON(&r.Policy.Tenant), &r.SendBarred, &r.OwnerGone)
+			return row.Scan(asTime(&r.Now), &r.LatestRevision, (*providerList)(&r.ReadyProviders), &r.Policy.Version, asJSON(&r.Policy.Rules), asJSON(&r.Policy.Tenant), &r.SendBarred, &r.OwnerGone)
 		}}
 }
 

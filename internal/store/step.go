@@ -12,7 +12,7 @@ var steps = table[domain.Step]{name: "steps", noun: "step", key: 2, columns: fun
 		fixed("run_id", &s.RunID), fixed("number", &s.Number), fixed("kind", &s.Kind), fixed("tool", &s.Tool),
 		fixed("call_id", &s.CallID), fixed("proposal_id", &s.ProposalID), fixed("created_at", asTime(&s.CreatedAt)),
 		mutable("status", &s.Status), mutable("attempts", asJSON(&s.Attempts)), mutable("not_before", asTime(&s.NotBefore)),
-		mutable("failures", &s.Failures), mutable("needs_connection", &s.NeedsConnection), mutable("is_open", &s.Open),
+		mutable("failures", &s.Failures), mutable("needed_provider", &s.NeededProvider), mutable("is_open", &s.Open),
 		mutable("delay", asJSON(&s.Delay)), mutable("hold", &s.Hold),
 	}
 }}

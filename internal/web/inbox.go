@@ -13,17 +13,17 @@ const pageSize = 50
 // readiness is what a newcomer may still be missing.
 type readiness struct {
 	model, runs, sample bool
-	gmail               domain.ConnectionStatus
+	connections         []domain.Connection
 }
 
 func (a *app) readiness(r *request) (readiness, error) {
-	connection, connectionErr := a.control.Connection(r.Context(), r.caller)
-	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{}, domain.PageRequest{Limit: 1})
-	gmail := connection.Status
-	if gmail == domain.ConnectionEnded && !connection.Configured { // Mail is back in the local folder.
-		gmail = domain.ConnectionNone
+	connections, err := every(r, a.control.ListConnections)
+	if optional(err) != nil {
+		return readiness{}, err
 	}
-	return readiness{len(a.control.Models()) > 0, len(runs.Items) > 0, connection.Status == domain.ConnectionNone && r.caller.Person.MaySend, gmail}, cmp.Or(optional(connectionErr), runsErr)
+	sample := err == nil && r.caller.Person.MaySend && !mailConnection(connections).Mail
+	runs, err := a.control.Runs(r.Context(), r.caller, domain.RunFilter{}, domain.PageRequest{Limit: 1})
+	return readiness{model: len(a.control.Models()) > 0, runs: len(runs.Items) > 0, sample: sample, connections: connections}, err
 }
 
 func (a *app) inboxPage(r *request) error {

@@ -133,7 +133,7 @@ func notices(r *request, view timeline) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case view.Reason == domain.WaitConnection && r.holds(view.Owner):
-			templ_7745c5c3_Err = connectionRow().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = connectionRow(neededProvider(view.moments)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -63,7 +63,7 @@ func pageRoutes() (routes []string) {
 		if before, is := strings.CutSuffix(route, "{control}"); is {
 			routes = append(routes, before+"pause", before+"resume", before+"retry", before+"finish", before+"cancel")
 		} else if route != "/" {
-			routes = append(routes, route)
+			routes = append(routes, strings.Replace(route, "{provider}", "gmail", 1))
 		}
 	}
 	return routes

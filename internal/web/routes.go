@@ -108,11 +108,11 @@ func (a *app) workRoutes() map[string]handler {
 		"GET /work-items/{id}/erase":  a.erasePage(a.erasableWorkItem),
 		"POST /work-items/{id}/erase": a.erasePage(a.erasableWorkItem),
 
-		"POST /settings/tokens":             a.issueToken,
-		"POST /settings/webhooks/{id}/test": form(a.testWebhook, a.settingsPage),
-		"GET /settings/gmail":               a.consentPage,
-		"POST /settings/gmail":              form(a.connect, a.consentPage),
-		"POST /settings/gmail/disconnect":   form(a.disconnect, a.settingsPage),
+		"POST /settings/tokens":                a.issueToken,
+		"POST /settings/webhooks/{id}/test":    form(a.testWebhook, a.settingsPage),
+		"GET /settings/{provider}":             a.connectPage,
+		"POST /settings/{provider}":            form(a.connect, a.connectPage),
+		"POST /settings/{provider}/disconnect": form(a.disconnect, a.settingsPage),
 	}
 }
 

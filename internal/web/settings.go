@@ -13,7 +13,7 @@ import (
 // settings is all that the settings page shows.
 type settings struct {
 	server          domain.Server
-	connection      domain.Connection
+	connections     []domain.Connection
 	tools           []domain.Tool
 	models          []domain.ModelSpec
 	usage           domain.OwnerUsage
@@ -24,7 +24,7 @@ type settings struct {
 }
 
 func (a *app) settingsPage(r *request) error {
-	connection, connectionErr := a.control.Connection(r.Context(), r.caller)
+	connections, connectionErr := every(r, a.control.ListConnections)
 	tools, toolsErr := every(r, a.control.Tools)
 	usage, usageErr := a.control.Usage(r.Context(), r.caller)
 	profiles, profilesErr := every(r, a.control.Profiles)
@@ -34,7 +34,7 @@ func (a *app) settingsPage(r *request) error {
 	if err := cmp.Or(optional(connectionErr), optional(inboxErr), optional(toolsErr), optional(usageErr), optional(profilesErr), tokensErr, optional(webhooksErr)); err != nil {
 		return err
 	}
-	view := settings{server: a.control.Server(r.caller), connection: connection, tools: tools,
+	view := settings{server: a.control.Server(r.caller), connections: connections, tools: tools,
 		models: a.control.Models(), usage: usage, profiles: profiles, webhooks: webhooks, mcp: a.mcpAddress(), inbox: inbox}
 	for _, token := range slices.DeleteFunc(tokens, func(token domain.Token) bool { return !token.Valid(time.Now()) && !token.Suspended() }) {
 		if token.Kind == domain.TokenSignIn {
@@ -44,12 +44,6 @@ func (a *app) settingsPage(r *request) error {
 		}
 	}
 	return r.render(settingsView(r, view))
-}
-
-// lacksLabelConsent reports whether mail_label was turned on after Gmail was connected.
-func (view settings) lacksLabelConsent() bool {
-	return view.connection.Status == domain.ConnectionConnected &&
-		slices.ContainsFunc(view.tools, func(tool domain.Tool) bool { return tool.Name == domain.ToolMailLabel && !tool.Available })
 }
 
 func (a *app) mcpAddress() string { return a.public.JoinPath("mcp").String() }
@@ -101,48 +95,4 @@ func (a *app) phonePage(r *request) error {
 func (a *app) setTimeZone(r *request) (string, error) {
 	_, err := a.control.ChangePerson(r.Context(), r.caller, r.caller.Person.ID, domain.PersonChange{TimeZone: new(r.line("time_zone"))})
 	return "/settings#time-zone", err
-}
-
-// consentForm is what the consent page shows.
-type consentForm struct {
-	domain.Consent
-	// returned is the address at which Google has given its answer.
-	returned       string
-	direct, denied bool
-	impact         domain.Impact
-}
-
-// consentPage is both ends of Google's consent. Coming back only fills in the form, since a GET decides nothing.
-func (a *app) consentPage(r *request) error {
-	// A Desktop client may only redirect to loopback. From elsewhere that address fails to load, and is pasted.
-	back, direct := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path}, webaddress.Loopback(hostOf(r.Request)) && !a.secure()
-	if !direct {
-		back.Host = "127.0.0.1:53682"
-	}
-	consent, err := a.control.BeginConsent(r.caller, domain.ConsentRequest{RedirectURI: back.String()})
-	if err != nil {
-		return r.refused(err, a.settingsPage)
-	}
-	impact, err := a.control.Impact(r.Context(), r.caller, domain.ImpactQuery{Of: domain.ImpactOfConnection})
-	if err != nil {
-		return err
-	}
-	view := consentForm{Consent: consent, direct: direct, denied: r.URL.Query().Has("error"), impact: impact}
-	if r.URL.Query().Has("state") && !view.denied {
-		view.returned = r.URL.RequestURI()
-	}
-	return r.render(consentView(r, view))
-}
-
-func (a *app) connect(r *request) (string, error) {
-	if err := domain.Require("redirected_to", r.text("redirected_to"), domain.CheckText); err != nil {
-		return "", err
-	}
-	_, err := a.control.Connect(r.Context(), r.caller, domain.ConnectRequest{RedirectedTo: r.text("redirected_to")})
-	return "/settings", err
-}
-
-func (a *app) disconnect(r *request) (string, error) {
-	_, err := a.control.Disconnect(r.Context(), r.caller)
-	return "/settings", err
 }

@@ -32,7 +32,7 @@ var runStandings = map[string]standing{
 	string(domain.RunCancelled): {"Cancelled", plain}, string(domain.RunExpired): {"Expired", plain},
 
 	string(domain.WaitApproval): {"Needs approval", heed}, string(domain.WaitQuestion): {"Has a question", heed},
-	string(domain.WaitCaller): {"Waiting for its driver", plain}, string(domain.WaitConnection): {"Needs Gmail", bad},
+	string(domain.WaitCaller): {"Waiting for its driver", plain}, string(domain.WaitConnection): {"Needs a connection", bad},
 	string(domain.WaitOutage): {"Waiting out an outage", busy}, string(domain.WaitHeld): {"Sends held", heed},
 	string(domain.WaitLimit): {"Waiting out a limit", busy}, string(domain.WaitChild): {"Waiting for a child", busy}, string(domain.WaitTurn): {"Queued", plain},
 
@@ -124,8 +124,8 @@ func sentence(text string) string {
 
 func account(target domain.Target) string {
 	switch kind, name, _ := strings.Cut(spelled(string(target)), ":"); {
-	case kind == "gmail":
-		return name + " (Gmail)"
+	case target.MailProvider() != "":
+		return name + " (" + target.MailProvider().Title() + ")"
 	case kind == "caller":
 		return "The program that calls " + name
 	case kind == "mcp":

@@ -9,7 +9,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// maxDetails bounds the tools or reasons that are named for one kind of notice.
+// maxDetails bounds the tools, reasons or providers that are named for one kind of notice.
 const maxDetails = 3
 
 var phrases = map[domain.NoticeKind]struct{ one, many string }{
@@ -19,7 +19,7 @@ var phrases = map[domain.NoticeKind]struct{ one, many string }{
 	domain.NoticeNotDone:    {"1 approved action was not carried out", "%d approved actions were not carried out"},
 	domain.NoticePause:      {"1 run is paused", "%d runs are paused"},
 	domain.NoticeDelay:      {"1 run is delayed", "%d runs are delayed"},
-	domain.NoticeConnection: {"Gmail needs your consent", "%d accounts need your consent"},
+	domain.NoticeConnection: {"An account needs to be connected again", "%d accounts need to be connected again"},
 	domain.NoticeCompleted:  {"1 run completed", "%d runs completed"},
 	domain.NoticeFailed:     {"1 run failed", "%d runs failed"},
 	domain.NoticeCancelled:  {"1 run was cancelled", "%d runs were cancelled"},
@@ -48,7 +48,11 @@ func summary(bulletin domain.WebhookBatch) string {
 func details(bulletin domain.WebhookBatch, kind domain.NoticeKind) string {
 	var words []string
 	for _, notice := range bulletin.Notices {
-		word := notPlain.ReplaceAllString(string(notice.Tool)+string(notice.Reason), "_")
+		word := string(notice.Tool) + string(notice.Reason)
+		if notice.Kind == domain.NoticeConnection {
+			word = notice.ID
+		}
+		word = notPlain.ReplaceAllString(word, "_")
 		if notice.Kind == kind && word != "" && !slices.Contains(words, word) {
 			words = append(words, word)
 		}

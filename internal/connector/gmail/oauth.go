@@ -14,13 +14,8 @@ import (
 	api "google.golang.org/api/gmail/v1"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector/connection"
 )
-
-// Grant is a person's consent, checked to be enough, and the mailbox that it opens.
-type Grant struct {
-	RefreshToken string
-	Address      string
-}
 
 // ConsentURL is the page on which a person connects their account.
 // It forces the consent screen, because Google gives a refresh token only after showing it.
@@ -29,43 +24,43 @@ func (c Config) ConsentURL(redirectURI, state, verifier string) string {
 }
 
 // Exchange redeems the code from a consent page. A bad code or a missing scope is CodeInvalid.
-func (c Config) Exchange(ctx context.Context, code, redirectURI, verifier string) (Grant, error) {
+func (c Config) Exchange(ctx context.Context, code, redirectURI, verifier string) (connection.Credential, error) {
 	ctx, cancel := oauthContext(ctx)
 	defer cancel()
 	token, err := c.oauth(redirectURI).Exchange(ctx, code, oauth2.VerifierOption(verifier))
 	if err != nil {
-		return Grant{}, asInvalid(tokenError(err))
+		return connection.Credential{}, asInvalid(tokenError(err))
 	}
 	if token.RefreshToken == "" {
-		return Grant{}, domain.Errorf(domain.CodeInvalid, "Google gave no refresh token; connect again")
+		return connection.Credential{}, domain.Errorf(domain.CodeInvalid, "Google gave no refresh token; connect again")
 	}
 	return c.confirm(ctx, token)
 }
 
 // Import checks a refresh token from consent given elsewhere. A bad token or a missing scope is CodeInvalid.
-func (c Config) Import(ctx context.Context, refreshToken string) (Grant, error) {
+func (c Config) Import(ctx context.Context, refreshToken string) (connection.Credential, error) {
 	ctx, cancel := oauthContext(ctx)
 	defer cancel()
 	token, err := c.refresh(ctx, refreshToken)
 	if err != nil {
-		return Grant{}, asInvalid(err)
+		return connection.Credential{}, asInvalid(err)
 	}
 	return c.confirm(ctx, token)
 }
 
-func (c Config) confirm(ctx context.Context, token *oauth2.Token) (Grant, error) {
+func (c Config) confirm(ctx context.Context, token *oauth2.Token) (connection.Credential, error) {
 	if err := checkScopes(token); err != nil {
-		return Grant{}, asInvalid(err)
+		return connection.Credential{}, asInvalid(err)
 	}
 	users, err := c.users(ctx, singleUseTransport(), token)
 	if err != nil {
-		return Grant{}, err
+		return connection.Credential{}, err
 	}
 	profile, err := getProfile(ctx, users)
 	if err != nil {
-		return Grant{}, asInvalid(readError(err, token))
+		return connection.Credential{}, asInvalid(readError(err, token))
 	}
-	return Grant{RefreshToken: token.RefreshToken, Address: profile.EmailAddress}, nil
+	return connection.Credential{Account: profile.EmailAddress, Secret: token.RefreshToken}, nil
 }
 
 // Revoke ends the consent for the client's whole project, newer tokens included,

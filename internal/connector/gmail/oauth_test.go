@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
 )
@@ -35,22 +36,22 @@ func TestConnectThenRevoke(t *testing.T) {
 	config := configFor(fake)
 	grant, err := config.Exchange(t.Context(), consent(t, config), redirectURI, "verifier-1")
 	require.NoError(t, err)
-	assert.Equal(t, fakegmail.DefaultAddress, grant.Address)
+	assert.Equal(t, fakegmail.DefaultAddress, grant.Account)
 
-	imported, err := config.Import(t.Context(), grant.RefreshToken)
+	imported, err := config.Import(t.Context(), grant.Secret)
 	require.NoError(t, err)
 	assert.Equal(t, grant, imported)
 
-	require.NoError(t, config.Revoke(t.Context(), grant.RefreshToken))
-	assert.False(t, fake.Granted(grant.RefreshToken))
-	assert.NoError(t, config.Revoke(t.Context(), grant.RefreshToken), "revoking twice is harmless")
+	require.NoError(t, config.Revoke(t.Context(), grant.Secret))
+	assert.False(t, fake.Granted(grant.Secret))
+	assert.NoError(t, config.Revoke(t.Context(), grant.Secret), "revoking twice is harmless")
 }
 
 func TestBadCredentialsAreInvalid(t *testing.T) {
 	t.Parallel()
 	fake := fakegmail.New(t)
 	config := configFor(fake)
-	refused := func(_ gmail.Grant, err error) string {
+	refused := func(_ connection.Credential, err error) string {
 		t.Helper()
 		require.Equal(t, domain.CodeInvalid, domain.CodeOf(err))
 		return err.Error()

@@ -1,80 +1,78 @@
-// Package mail provides the mail tools, on Gmail once it has been connected and on the local mailbox until then.
+// Package mail provides the mail tools: mail_search, mail_read, mail_send and mail_label.
+//
+// The tools work on an email.Account and know no provider. An owner's account is the local mailbox until they connect a mail
+// provider, and that provider's from then on. A proposal names the account that it was made for, and is never carried out on another.
 package mail
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/format/email"
-	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store"
 )
 
-// Accounts finds an owner's mail account.
+// Accounts finds the mail account that each call uses, and makes the tools. It is safe for concurrent use.
+// A process has one, because it keeps each owner's account open from one call to the next, with its access token, quota and caches.
 type Accounts struct {
-	Store *store.Store
-	Keys  *keys.Keys
-	Local *mailbox.Rack
-	// Gmail has no ClientID if the server is not set up for it.
-	Gmail gmail.Config
+	Store       *store.Store
+	Connections *connection.Manager
+	Local       *mailbox.Rack
 	// Labelling turns mail_label on.
 	Labelling bool
 
 	mutex sync.Mutex
-	// open keeps each owner's access token and quota from one call to the next.
-	open map[domain.Owner]account
+	open  map[domain.Owner]account
 }
 
-// account is a mail account with its name.
+// account is a mail account with the name that proposals give it.
 type account struct {
 	email.Account
 	target domain.Target
-	owner  domain.Owner
-	sealed string
+	// connection is zero for the local mailbox.
+	connection store.Connection
 }
 
-// current returns the account that new calls use. It never falls back from Gmail to the local mailbox.
+// current returns the account that new calls use.
 func (a *Accounts) current(ctx context.Context, owner domain.Owner) (account, error) {
-	connection, err := a.Store.Connection(ctx, owner)
-	configured := a.Gmail.ClientID != ""
-	switch {
-	case err != nil:
+	stored, err := a.Connections.MailConnection(ctx, owner)
+	if err != nil {
 		return account{}, err
-	case connection.Status == domain.ConnectionNone, connection.Status == domain.ConnectionEnded && !configured:
-		return a.local(owner)
-	case !configured:
-		return account{}, domain.Errorf(domain.CodeRefused, "%s is connected, but the server's config has no gmail section", connection.Account)
-	case connection.Status != domain.ConnectionConnected:
-		return account{}, domain.Errorf(domain.CodeConnectionNeeded, "Gmail needs the owner's consent again: run countersign connect gmail")
-	default:
-		return a.openGmail(owner, connection)
 	}
+	if stored == nil {
+		return a.local(owner)
+	}
+	provider, err := a.Connections.Provider(stored.Provider)
+	if err != nil {
+		return account{}, err
+	}
+	credential, err := provider.Open(*stored, a.Connections.Keys)
+	if err != nil {
+		return account{}, err
+	}
+
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	if known, found := a.open[owner]; found && known.connection.Sealed == stored.Sealed {
+		return known, nil
+	}
+	opened, err := provider.OpenMail(credential)
+	if err != nil {
+		return account{}, err
+	}
+	if a.open == nil {
+		a.open = map[domain.Owner]account{}
+	}
+	a.open[owner] = account{opened, domain.MailTarget(stored.Provider, stored.Account), *stored}
+	return a.open[owner], nil
 }
 
 func (a *Accounts) local(owner domain.Owner) (account, error) {
 	own, err := a.Local.Of(owner)
 	return account{Account: own, target: domain.LocalTarget}, err
-}
-
-func (a *Accounts) openGmail(owner domain.Owner, connection store.Connection) (account, error) {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	if known, found := a.open[owner]; found && known.sealed == connection.Sealed {
-		return known, nil
-	}
-	token, err := a.Keys.Open(connection.Sealed, keys.TokenOf(owner))
-	if err != nil {
-		return account{}, domain.Errorf(domain.CodeRefused, "the stored Gmail consent was encrypted with another secret.key: restore that file, or connect Gmail again")
-	}
-	if a.open == nil {
-		a.open = map[domain.Owner]account{}
-	}
-	a.open[owner] = account{gmail.NewAccount(a.Gmail, string(token)), domain.GmailTarget(connection.Account), owner, connection.Sealed}
-	return a.open[owner], nil
 }
 
 // named returns the account that a proposal names, and no other.
@@ -93,12 +91,9 @@ func otherAccount(proposed, now domain.Target) error {
 	return domain.Errorf(domain.CodeWorldChanged, "it was proposed for %s, and the account is now %s", proposed, now)
 }
 
-// noted returns err, having first marked the connection as broken if that is what err says.
+// noted passes on an account's error, by way of its connection, which may now need renewal.
 func (a *Accounts) noted(ctx context.Context, used account, err error) error {
-	if domain.CodeOf(err) != domain.CodeConnectionNeeded {
-		return err
-	}
-	return errors.Join(err, a.Store.BreakConnection(context.WithoutCancel(ctx), used.owner, used.sealed))
+	return a.Connections.Report(ctx, used.connection, err)
 }
 
 func (a *Accounts) ready(ctx context.Context, owner domain.Owner) error {

@@ -93,7 +93,8 @@ func TestConsentWithoutTheWiderScopeStillSends(t *testing.T) {
 	owner := r.Caller.Owner
 	labelTool := func() domain.Tool { return r.Broker.Catalog.Describe(t.Context(), owner)[3] }
 	connect := func() {
-		require.NoError(t, r.Mail.Connect(t.Context(), r.Caller, domain.ConnectRequest{RedirectedTo: consent(t, r.Rig, owner)}))
+		r.OfferGmail(r.fake)
+		require.NoError(t, r.Mail.Connections.Connect(t.Context(), r.Caller, "gmail", domain.ConnectRequest{RedirectedTo: consent(t, r.Rig, owner)}))
 	}
 	connect()
 	assert.True(t, labelTool().Available)

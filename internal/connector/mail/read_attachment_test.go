@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/format/email"
 	"github.com/countersign/countersign/internal/ops/datadir"
@@ -49,8 +48,7 @@ func TestAttachmentIsReadByItsListedName(t *testing.T) {
 func TestLaterPagesOfAnAttachmentAskNothingOfGmail(t *testing.T) {
 	t.Parallel()
 	r, fake := newRig(t), fakegmail.New(t)
-	r.Mail.Gmail = gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
-		APIURL: fake.APIURL, AuthURL: fake.AuthURL, TokenURL: fake.TokenURL, RevokeURL: fake.RevokeURL}
+	r.OfferGmail(fake)
 	r.Connect(fake.IssueRefreshToken(fakegmail.ScopeSend, fakegmail.ScopeReadonly))
 	id := fake.Deliver(extracttest.Mail(attached("long.txt", "text/plain", strings.Repeat("a", domain.TextPageLength)+"end")), "").ID
 	named := `{"id": "` + id + `", "attachment": "long.txt"`

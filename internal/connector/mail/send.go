@@ -27,7 +27,7 @@ func (s sender) Prepare(ctx context.Context, owner domain.Owner, terms domain.Te
 	if err != nil {
 		return connector.Delivery{}, s.noted(ctx, used, err)
 	}
-	if actual := domain.GmailTarget(identity.Address); terms.Target != domain.LocalTarget && actual != terms.Target {
+	if actual := domain.MailTarget(used.connection.Provider, identity.Address); terms.Target != domain.LocalTarget && actual != terms.Target {
 		return connector.Delivery{}, otherAccount(terms.Target, actual)
 	}
 	raw, err := s.compose(ctx, owner, terms, identity.Address)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector"
-	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/ops/datadir"
 	"github.com/countersign/countersign/internal/store"
@@ -34,8 +34,8 @@ type Installation struct {
 	// ConfigFaults would each stop a start. What they spoil is left out of the fields below.
 	ConfigFaults []error
 	Models       []Model
-	// Gmail is nil if the config does not say whether it is set up.
-	Gmail      *gmail.Config
+	// Providers is empty if the config does not say how they are set up.
+	Providers  []connection.Provider
 	MCPServers config.MCPServers
 	// Catalog gains the MCP servers' tools. CheckRules is called after that.
 	Catalog    *connector.Catalog
@@ -68,7 +68,7 @@ func Examine(ctx context.Context, installation Installation) Report {
 		findings = append(findings, within(ctx, check)...)
 	}
 	models := func(context.Context) []Finding { return e.models(ctx) } // They have a patience of their own.
-	findings = append(findings, together(ctx, e.temporal, models, e.consents, e.mcpServers, e.runs)...)
+	findings = append(findings, together(ctx, e.temporal, models, e.connections, e.mcpServers, e.runs)...)
 	findings = append(findings, e.rules()...)
 	if e.records != nil {
 		_ = e.records.Close() // Nothing was written.

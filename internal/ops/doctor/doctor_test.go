@@ -18,6 +18,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/ops/datadir"
@@ -39,7 +40,7 @@ type patient struct {
 func newPatient(t *testing.T, database storetest.Database) *patient {
 	t.Helper()
 	p := &patient{t: t, run: storetest.NewFixture(t, database, storetest.External)}
-	p.Installation = doctor.Installation{Listen: "127.0.0.1:0", Gmail: &gmail.Config{}, Now: time.Now, Room: roomOf(1 << 30),
+	p.Installation = doctor.Installation{Listen: "127.0.0.1:0", Providers: []connection.Provider{gmail.NewProvider(gmail.Config{})}, Now: time.Now, Room: roomOf(1 << 30),
 		Catalog: storetest.Must(connector.NewCatalog())(t), CheckRules: func() error { return nil }}
 	if p.Dir = datadir.Dir(filepath.Dir(p.run.Place.Source())); database == storetest.Postgres {
 		p.Dir, p.DatabaseURL = datadir.Dir(t.TempDir()), p.run.Place.Source()

@@ -2,53 +2,61 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/config"
-	"github.com/countersign/countersign/internal/connector/gmail"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/mcp"
-	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/store"
 )
 
-func (e *exam) consents(ctx context.Context) []Finding {
-	const topic Topic = "Gmail"
-	if e.records == nil || e.keys == nil || e.Gmail == nil {
-		return []Finding{topic.skip("needs the config, the records and the keys")}
+func (e *exam) connections(ctx context.Context) (findings []Finding) {
+	if e.records == nil || e.keys == nil || len(e.Providers) == 0 {
+		return []Finding{Topic("connections").skip("needs the config, the records and the keys")}
 	}
-	consents, err := e.records.Consents(ctx)
+	for _, provider := range e.Providers {
+		findings = append(findings, e.connectionsTo(ctx, provider)...)
+	}
+	return findings
+}
+
+func (e *exam) connectionsTo(ctx context.Context, provider connection.Provider) []Finding {
+	topic := Topic(provider.Name.Title())
+	all, err := e.records.ConnectionsTo(ctx, provider.Name)
 	switch {
 	case err != nil:
 		return []Finding{topic.fail(err.Error(), "Check the database.")}
-	case len(consents) > 0:
-		return each(ctx, consents, e.consent)
-	case e.Gmail.ClientID != "":
-		return []Finding{topic.warn("it is set up, but nobody has connected", "Run countersign connect gmail.")}
+	case len(all) > 0:
+		return each(ctx, all, func(ctx context.Context, stored store.Connection) Finding { return e.connection(ctx, provider, stored) })
+	case provider.Unconfigured:
+		return []Finding{topic.pass("not set up")}
+	case provider.Setup != "":
+		return []Finding{topic.warn("it is set up, but nobody has connected", fmt.Sprintf("Run countersign connect %s.", provider.Name))}
 	default:
-		return []Finding{topic.pass("not set up; mail goes to the local mailbox")}
+		return []Finding{topic.pass("nobody has connected")}
 	}
 }
 
-func (e *exam) consent(ctx context.Context, consent store.Consent) Finding {
-	const reconnect = "Have its owner run countersign connect gmail."
-	topic := Topic("Gmail " + consent.Account)
-	if e.Gmail.ClientID == "" {
-		return topic.fail("it is connected, but the config has no gmail section", "Put the section back, or run countersign disconnect gmail.")
+func (e *exam) connection(ctx context.Context, provider connection.Provider, stored store.Connection) Finding {
+	topic := Topic(provider.Name.Title() + " " + stored.Account)
+	reconnect := fmt.Sprintf("Have its owner run countersign connect %s.", provider.Name)
+	credential, err := provider.Open(stored, e.keys)
+	switch {
+	case provider.Unconfigured:
+		return topic.fail(err.Error(), fmt.Sprintf("Put the section back, or run countersign disconnect %s.", provider.Name))
+	case stored.Status != domain.ConnectionConnected:
+		return topic.fail("its credential has stopped working", reconnect)
+	case err != nil:
+		return topic.fail(err.Error(), reconnect)
 	}
-	if consent.Status != domain.ConnectionConnected {
-		return topic.fail("its consent has stopped working", reconnect)
-	}
-	token, err := e.keys.Open(consent.Sealed, keys.TokenOf(consent.Owner))
-	if err != nil {
-		return topic.fail("its consent was encrypted with another secret.key", reconnect)
-	}
-	switch _, err := gmail.NewAccount(*e.Gmail, string(token)).Identify(ctx); domain.CodeOf(err) {
+	switch err := provider.Check(ctx, credential); domain.CodeOf(err) {
 	case "":
-		return topic.pass("Google honours its consent")
+		return topic.pass("the service honours its credential")
 	case domain.CodeConnectionNeeded:
 		return topic.fail(err.Error(), reconnect)
 	default:
-		return topic.fail(err.Error(), "Check this machine's way to Google, and that the OAuth client's project has the Gmail API enabled.")
+		return topic.fail(err.Error(), "Check that this machine can reach the service, and that the service's API is enabled for this client.")
 	}
 }
 

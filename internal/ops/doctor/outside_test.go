@@ -16,6 +16,8 @@ import (
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/ops/doctor"
 	"github.com/countersign/countersign/internal/signaler"
+	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/testing/brokertest"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/fakemcp"
 	"github.com/countersign/countersign/internal/testing/storetest"
@@ -27,22 +29,21 @@ func TestGmail(t *testing.T) {
 	t.Parallel()
 	p, google := newPatient(t, storetest.SQLite), fakegmail.New(t)
 	owner, token := p.run.Caller.Owner, google.IssueRefreshToken(fakegmail.ScopeSend, fakegmail.ScopeReadonly)
-	p.Gmail = &gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
-		APIURL: google.APIURL, AuthURL: google.AuthURL, TokenURL: google.TokenURL, RevokeURL: google.RevokeURL}
+	p.Providers[0] = gmail.NewProvider(brokertest.GmailConfig(google))
 	p.finds("Gmail", doctor.Warned, "nobody has connected")
 
 	const topic = "Gmail ada@example.org"
-	require.NoError(t, p.run.Store.Connect(t.Context(), p.run.Caller, "ada@example.org", "sealed elsewhere"))
+	require.NoError(t, p.run.Store.Connect(t.Context(), p.run.Caller, gmail.Name, "ada@example.org", "sealed elsewhere"))
 	p.finds(topic, doctor.Failed, "another secret.key")
-	sealed := p.keys.Seal([]byte(token), keys.TokenOf(owner))
-	require.NoError(t, p.run.Store.Connect(t.Context(), p.run.Caller, "ada@example.org", sealed))
+	sealed := p.keys.Seal([]byte(token), keys.CredentialOf(owner, gmail.Name))
+	require.NoError(t, p.run.Store.Connect(t.Context(), p.run.Caller, gmail.Name, "ada@example.org", sealed))
 	p.finds(topic, doctor.Passed, "honours")
 	google.Revoke(token)
 	p.finds(topic, doctor.Failed, "invalid_grant")
 	p.finds(topic, doctor.Failed, "invalid_grant") // It has not marked the connection as broken.
-	require.NoError(t, p.run.Store.BreakConnection(t.Context(), owner, sealed))
+	require.NoError(t, p.run.Store.BreakConnection(t.Context(), store.Connection{Owner: owner, Provider: gmail.Name, Sealed: sealed}))
 	p.finds(topic, doctor.Failed, "stopped working")
-	p.Gmail.ClientID = ""
+	p.Providers[0] = gmail.NewProvider(gmail.Config{})
 	p.finds(topic, doctor.Failed, "no gmail section")
 }
 

@@ -13,12 +13,15 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/document"
+	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/connector/memory"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
@@ -36,7 +39,8 @@ type Rig struct {
 func New(t testing.TB, database storetest.Database, request domain.RunRequest, documents ...domain.DocumentUpload) *Rig {
 	t.Helper()
 	fixture, dir := storetest.NewFixture(t, database, request, documents...), datadir.Dir(t.TempDir())
-	accounts := &mail.Accounts{Store: fixture.Store, Keys: storetest.Must(keys.Load(dir))(t), Local: storetest.Must(mailbox.OpenRack(dir.Mailbox(), fixture.Caller.Owner))(t)}
+	connections := &connection.Manager{Store: fixture.Store, Keys: storetest.Must(keys.Load(dir))(t)}
+	accounts := &mail.Accounts{Store: fixture.Store, Connections: connections, Local: storetest.Must(mailbox.OpenRack(dir.Mailbox(), fixture.Caller.Owner))(t)}
 	catalog := storetest.Must(connector.NewCatalog(slices.Concat(accounts.Tools(), memory.Tools(fixture.Store),
 		[]connector.Tool{document.Tool(fixture.Store), broker.AskOwner})...))(t)
 	return &Rig{fixture, &broker.Broker{Store: fixture.Store, Catalog: catalog, Models: func() []domain.ModelSpec { return nil }}, accounts, t, dir}
@@ -79,9 +83,21 @@ func (r *Rig) Sent() []string {
 	return storetest.Must(filepath.Glob(filepath.Join(r.dir.Mailbox(), "sent", "*.eml")))(r.t)
 }
 
-// Connect moves the tools to Gmail, which Mail.Gmail must already name.
+// GmailConfig is an OAuth client that reaches only the fake.
+func GmailConfig(fake *fakegmail.Server) gmail.Config {
+	return gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
+		APIURL: fake.APIURL, AuthURL: fake.AuthURL, TokenURL: fake.TokenURL, RevokeURL: fake.RevokeURL}
+}
+
+// OfferGmail makes the fake the rig's only provider. Its consent covers labels if mail_label is on now.
+func (r *Rig) OfferGmail(fake *fakegmail.Server) {
+	config := GmailConfig(fake)
+	config.Modify = r.Mail.Labelling
+	r.Mail.Connections.Providers = []connection.Provider{gmail.NewProvider(config)}
+}
+
+// Connect moves the tools to the Gmail that has been offered.
 func (r *Rig) Connect(refreshToken string) {
 	r.t.Helper()
-	require.NotEmpty(r.t, r.Mail.Gmail.TokenURL, "a test must not reach Google")
-	require.NoError(r.t, r.Mail.Connect(r.t.Context(), r.Caller, domain.ConnectRequest{RefreshToken: refreshToken}))
+	require.NoError(r.t, r.Mail.Connections.Connect(r.t.Context(), r.Caller, gmail.Name, domain.ConnectRequest{RefreshToken: refreshToken}))
 }

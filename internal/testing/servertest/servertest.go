@@ -33,6 +33,7 @@ import (
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/caller"
+	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/document"
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mail"
@@ -48,6 +49,7 @@ import (
 	"github.com/countersign/countersign/internal/script"
 	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
+	"github.com/countersign/countersign/internal/testing/brokertest"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/fakeoidc"
@@ -83,6 +85,8 @@ type Setup struct {
 	Config string
 	// Tools are added to the built-in ones.
 	Tools []connector.Tool
+	// Providers are added to Gmail.
+	Providers []connection.Provider
 }
 
 // Server is one installation, which lasts as long as its test. Its User is the first admin, whose name is "owner".
@@ -105,11 +109,12 @@ func New(t testing.TB, setup Setup) *Server {
 	owner, secrets := storetest.Must(records.FirstOwner(ctx))(t), storetest.Must(keys.Open(ctx, s.Dir, records))(t)
 	require.NoError(t, records.SetServerRules(ctx, owner.TenantID, storetest.Must(policy.NormalRules(domain.Rules{}, nil))(t)))
 
-	accounts := &mail.Accounts{Store: records, Keys: secrets, Local: storetest.Must(mailbox.OpenRack(s.Dir.Mailbox(), owner))(t)}
-	if g := setup.Gmail; g != nil {
-		accounts.Gmail = gmail.Config{ClientID: fakegmail.ClientID, ClientSecret: fakegmail.ClientSecret,
-			APIURL: g.APIURL, AuthURL: g.AuthURL, TokenURL: g.TokenURL, RevokeURL: g.RevokeURL}
+	var google gmail.Config
+	if setup.Gmail != nil {
+		google = brokertest.GmailConfig(setup.Gmail)
 	}
+	connections := &connection.Manager{Store: records, Keys: secrets, Providers: append([]connection.Provider{gmail.NewProvider(google)}, setup.Providers...)}
+	accounts := &mail.Accounts{Store: records, Connections: connections, Local: storetest.Must(mailbox.OpenRack(s.Dir.Mailbox(), owner))(t)}
 	var models model.Models
 	if setup.Script != nil {
 		models = append(models, model.New(model.Settings{BaseURL: fakemodel.New(t, setup.Script).URL, Model: fakemodel.Name, Key: fakemodel.Key},
@@ -130,7 +135,7 @@ func New(t testing.TB, setup Setup) *Server {
 	public, endpoints := cmp.Or(setup.PublicURL, front.URL), storetest.Must(webhook.Open(settings.Webhooks))(t)
 	require.NoError(t, records.SetWebhooks(ctx, endpoints.Describe(public)))
 	s.newHandler = func() http.Handler {
-		return routes(t, owner.TenantID, &control.Control{Store: records, Signaler: signals, Broker: tools, Mail: accounts, Keys: secrets,
+		return routes(t, owner.TenantID, &control.Control{Store: records, Signaler: signals, Broker: tools, Mail: accounts, Connections: connections, Keys: secrets,
 			Models: models.Specs, Version: "v0.0.0", PublicURL: public, TemporalUI: public + web.TemporalPath, Endpoints: endpoints,
 			Provider: storetest.Must(oidc.New(settings.OIDC, public+web.CallbackPath))(t), Throttle: throttle.New(settings.RateLimit.PerMinute())})
 	}

@@ -1,0 +1,103 @@
+// Package connection keeps people's accounts at outside services. A connection has a provider, a status and a sealed credential.
+//
+// A Provider knows one service: how to check what a person gives it, and how to use the credential that results. The Manager does the
+// rest in the same way for all of them. It seals and stores the credential, and marks the connection as needing renewal when the service
+// refuses it, which puts it in its owner's inbox and holds the steps that need it. The routes, the pages, the commands, the doctor and
+// key rotation work from the list of providers, so a new one is a package that returns a Provider, and a line in cmd/countersign.
+package connection
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/store"
+)
+
+// Provider is a service to which a person can connect an account. It has either OAuth, or Fields and Connect.
+//
+// Its errors are *domain.Error values that hold no secret. A credential that is bad from the start is CodeInvalid,
+// and one that has stopped working is CodeConnectionNeeded.
+type Provider struct {
+	Name domain.Provider
+	// Setup tells an operator what to put in the config, if the provider needs anything there. Unconfigured is set until they have.
+	Setup        string
+	Unconfigured bool
+	// Secrets are the provider's own, such as its OAuth client's. They are struck out of results and logs.
+	Secrets []string
+	// Note tells a person how long a connection lasts. It is optional.
+	Note string
+
+	OAuth *OAuth
+	// Fields are what the pages and the commands ask for. The API passes on any JSON object, so a request may say more.
+	Fields []domain.ConnectionField
+	// Connect tries a request against the service, and returns the credential to keep. Decode reads the request.
+	Connect func(ctx context.Context, request json.RawMessage) (Credential, error)
+
+	// Check proves that the service still accepts a credential, and changes nothing.
+	Check func(context.Context, Credential) error
+	// Revoke ends a credential at the service. It is optional.
+	Revoke func(context.Context, Credential) error
+	// OpenMail returns the mailbox that a credential opens, without making a request. Only a mail provider has it.
+	OpenMail func(Credential) (email.Account, error)
+}
+
+// OAuth is how a person gives consent in a browser: the authorization code flow, with PKCE.
+type OAuth struct {
+	// Issuer says whose page asks for the consent, such as Google.
+	Issuer     string
+	ConsentURL func(redirectURI, state, verifier string) string
+	// Exchange redeems the code with which the browser came back.
+	Exchange func(ctx context.Context, code, redirectURI, verifier string) (Credential, error)
+	// Import checks a refresh token from a consent that was given elsewhere.
+	Import func(ctx context.Context, refreshToken string) (Credential, error)
+}
+
+// Credential opens one account.
+type Credential struct {
+	// Account is shown to its owner. For mail it is the address, as the mailbox's Identify gives it.
+	Account string
+	// Secret is stored sealed, and only its provider reads it. It can be a token, or JSON with a password and its servers.
+	Secret string
+}
+
+// Decode reads a request to connect, and refuses a field that it does not know.
+func Decode[Request any](raw json.RawMessage) (Request, error) {
+	var request Request
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
+		return request, domain.Invalidf("body", "%s", domain.Excerpt(err.Error(), 200))
+	}
+	return request, nil
+}
+
+// describe joins what is stored of a connection to what its provider says of itself.
+func (p Provider) describe(stored store.Connection) domain.Connection {
+	return domain.Connection{Provider: p.Name, Status: stored.Status, Account: stored.Account, ConnectedAt: stored.ConnectedAt,
+		Mail: p.OpenMail != nil, Configured: !p.Unconfigured, Setup: p.Setup, Fields: p.Fields, Note: p.Note}
+}
+
+// Open returns the credential of a connection to this provider, or else says what keeps the connection from being used.
+func (p Provider) Open(stored store.Connection, sealer *keys.Keys) (Credential, error) {
+	switch {
+	case p.Unconfigured:
+		return Credential{}, domain.Errorf(domain.CodeRefused, "%s is connected, but the server's config has no %s section", stored.Account, p.Name)
+	case stored.Status != domain.ConnectionConnected:
+		return Credential{}, &domain.Error{Code: domain.CodeConnectionNeeded, Provider: p.Name,
+			Message: fmt.Sprintf("%s needs to be connected again: run countersign connect %s", p.Name.Title(), p.Name)}
+	}
+	return unseal(stored, sealer)
+}
+
+func unseal(stored store.Connection, sealer *keys.Keys) (Credential, error) {
+	secret, err := sealer.Open(stored.Sealed, keys.CredentialOf(stored.Owner, stored.Provider))
+	if err != nil {
+		return Credential{}, domain.Errorf(domain.CodeRefused, "the stored %[1]s credential was encrypted with another secret.key: restore that file, or connect %[1]s again", stored.Provider.Title())
+	}
+	return Credential{Account: stored.Account, Secret: string(secret)}, nil
+}
