@@ -38,6 +38,7 @@ var completions = map[string][]source{
 	"MEMORY":     {offerMemories},
 	"QUESTION":   {offerQuestions},
 	"PERSON":     {offerPeople},
+	"PROVIDER":   {offerProviders},
 	"TOKEN":      {offerTokens},
 	"WEBHOOK":    {offerWebhooks},
 	"TOOL":       {offerTools},
@@ -123,6 +124,7 @@ var (
 	offerEvaluations = live((*client.Client).ListEvaluations, func(e domain.Evaluation) offer { return offer{string(e.ID), string(e.Status) + ": " + e.Profile} })
 	offerModels      = live((*client.Client).ListModels, func(m domain.ModelSpec) offer { return offer{m.Name, m.Provider} })
 	offerProfiles    = live((*client.Client).ListProfiles, func(p domain.Profile) offer { return offer{p.Name, p.Instructions} })
+	offerProviders   = live((*client.Client).ListConnections, func(c domain.Connection) offer { return offer{string(c.Provider), c.Account} })
 	offerTools       = live((*client.Client).ListTools, func(t domain.Tool) offer { return offer{string(t.Name), t.Description} })
 	offerWebhooks    = live((*client.Client).ListWebhooks, func(w domain.Webhook) offer { return offer{string(w.Name), w.Host} })
 
