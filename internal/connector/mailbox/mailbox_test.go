@@ -119,6 +119,75 @@ func TestFileIsParsedAgainOnlyWhenItChanges(t *testing.T) {
 	assert.Equal(t, "three", f.read("a").Subject)
 }
 
+// settle makes the folders old and scans them, so that the next read could do without a scan.
+func (f fixture) settle(at time.Time) {
+	f.t.Helper()
+	for _, name := range []string{"inbox", "sent"} {
+		require.NoError(f.t, os.Chtimes(filepath.Join(f.dir, name), time.Time{}, at))
+	}
+	_, err := f.Search(f.t.Context(), email.Query{})
+	require.NoError(f.t, err)
+}
+
+func (f fixture) answered(message email.Message) bool {
+	f.t.Helper()
+	answered, err := f.Answered(f.t.Context(), []email.Summary{message.Summary})
+	require.NoError(f.t, err)
+	return answered[message.ID]
+}
+
+const (
+	question = "From: ada@example.com\nDate: 2 Mar 2020 10:00 +0000\nMessage-ID: <q@example.com>\n\n"
+	answer   = "To: ada@example.com\nDate: 3 Mar 2020 10:00 +0000\nIn-Reply-To: <q@example.com>\n\n"
+)
+
+func TestReadSeesWhatChangedSinceTheLastScan(t *testing.T) {
+	t.Parallel()
+	f, old := open(t, map[string]string{"inbox/q.eml": question}), time.Unix(1000, 0)
+	f.settle(old)
+	f.write("inbox/q.eml", "Subject: rewritten\n"+question)
+	q := f.read("q")
+	assert.Equal(t, "rewritten", q.Subject)
+
+	for _, step := range []struct {
+		name     string
+		change   func()
+		answered bool
+	}{
+		{"added", func() { f.write("sent/a.eml", answer) }, true},
+		{"rewritten out of the thread", func() { f.write("sent/a.eml", "Subject: other\n\n") }, false},
+		{"created empty", func() { f.write("sent/b.eml", "") }, false},
+		{"then filled", func() { f.write("sent/b.eml", answer) }, true},
+		{"removed", func() { require.NoError(t, os.Remove(filepath.Join(f.dir, "sent/b.eml"))) }, false},
+	} {
+		f.settle(old)
+		step.change()
+		assert.Equal(t, step.answered, f.answered(q), step.name)
+	}
+
+	f.settle(old)
+	f.write("sent/a.eml", answer)
+	thread, err := f.Thread(t.Context(), q.ThreadID)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"q", "sent/a"}, thread.IDs(), "rewritten into the thread")
+
+	f.settle(old)
+	require.NoError(t, os.Remove(filepath.Join(f.dir, "inbox/q.eml")))
+	_, err = f.Read(t.Context(), "q")
+	assert.Equal(t, domain.CodeNotFound, domain.CodeOf(err))
+}
+
+func TestFileAddedWithinOneTickOfTheClockIsSeen(t *testing.T) {
+	t.Parallel()
+	// To a scan, a time in the future is one whose tick has not ended, however slowly this test runs.
+	f, tick := open(t, map[string]string{"inbox/q.eml": question, "sent/a.txt": answer}), time.Now().Add(time.Hour)
+	f.settle(tick)
+	q := f.read("q")
+	require.NoError(t, os.Rename(filepath.Join(f.dir, "sent/a.txt"), filepath.Join(f.dir, "sent/a.eml")))
+	require.NoError(t, os.Chtimes(filepath.Join(f.dir, "sent"), time.Time{}, tick))
+	assert.True(t, f.answered(q))
+}
+
 func TestThreadSpansBothFoldersAndKeepsItsID(t *testing.T) {
 	t.Parallel()
 	f := open(t, map[string]string{

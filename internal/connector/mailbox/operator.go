@@ -69,7 +69,7 @@ type setting struct {
 }
 
 // ownAddresses returns the senders of the mail that the owner has put in the sent folder.
-func ownAddresses(entries []entry) (own []string) {
+func ownAddresses(entries []*entry) (own []string) {
 	for _, e := range entries {
 		if !e.Sent {
 			continue

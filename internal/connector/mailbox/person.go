@@ -40,6 +40,3 @@ func (r *Rack) Of(owner domain.Owner) (*Mailbox, error) {
 	}
 	return opened, err
 }
-
-// Inbox returns the folder from which the mailbox reads.
-func (m *Mailbox) Inbox() string { return m.path(inbox) }

@@ -19,11 +19,11 @@ func (m *Mailbox) Search(ctx context.Context, query email.Query) (email.Results,
 	if err != nil {
 		return email.Results{}, err
 	}
-	entries, err := m.scan(ctx)
+	current, err := m.scan(ctx)
 	if err != nil {
 		return email.Results{}, err
 	}
-	matches, namesFolder, err := parseQuery(query.Text, setting{cmp.Or(query.Zone, time.UTC), ownAddresses(entries)})
+	matches, namesFolder, err := parseQuery(query.Text, setting{cmp.Or(query.Zone, time.UTC), ownAddresses(current.entries)})
 	if err != nil {
 		return email.Results{}, err
 	}
@@ -34,7 +34,8 @@ func (m *Mailbox) Search(ctx context.Context, query email.Query) (email.Results,
 
 	var results email.Results
 	var last entry
-	for _, e := range entries {
+	for _, indexed := range current.entries {
+		e := *indexed
 		e.labels = book.of(e)
 		if query.Labels {
 			e.Labels = e.labels
@@ -74,5 +75,5 @@ func parseCursor(cursor string) (filter, error) {
 	}
 	place := entry{when: time.Unix(seconds, nanoseconds)}
 	place.ID = id
-	return func(e entry) bool { return newestFirst(place, e) < 0 }, nil
+	return func(e entry) bool { return newestFirst(&place, &e) < 0 }, nil
 }

@@ -16,7 +16,8 @@ import (
 // Send implements email.Account. Every call writes a new file, so a second send would show.
 // The mail's own headers decide its thread.
 func (m *Mailbox) Send(ctx context.Context, raw []byte, threadID string) (email.Sent, error) {
-	if _, err := email.Parse(raw); err != nil {
+	message, err := email.Parse(raw)
+	if err != nil {
 		return email.Sent{}, domain.Errorf(domain.CodeRefused, "the local mailbox refused the mail: %v", err)
 	}
 	if err := ctx.Err(); err != nil {
@@ -33,10 +34,12 @@ func (m *Mailbox) Send(ctx context.Context, raw []byte, threadID string) (email.
 		return email.Sent{}, domain.Errorf(domain.CodeOutcomeUnknown, "the sent mail may not be on disk: %v", err)
 	}
 
-	// The mail is sent now: failing to look up its thread must not say otherwise.
 	receipt := email.Sent{ID: sent.id(name), ThreadID: threadID}
-	if message, err := m.Read(ctx, receipt.ID); err == nil {
-		receipt.ThreadID = message.ThreadID
+	if len(message.References) == 0 { // It starts a thread, so a mail merge needs no scan for each mail.
+		message.ID = receipt.ID
+		receipt.ThreadID = threadName(links(message)[0])
+	} else if stored, err := m.Read(ctx, receipt.ID); err == nil { // The mail is sent now, and a failure here must not say otherwise.
+		receipt.ThreadID = stored.ThreadID
 	}
 	return receipt, nil
 }
@@ -57,11 +60,11 @@ func (m *Mailbox) publish(raw []byte, target string) error {
 
 // FindSent implements email.Account. It looks at every sent file, whatever the checkpoint.
 func (m *Mailbox) FindSent(ctx context.Context, sought email.Sought) (email.Sent, bool, error) {
-	entries, err := m.scan(ctx)
+	current, err := m.scan(ctx)
 	if err != nil {
 		return email.Sent{}, false, err
 	}
-	for _, e := range entries {
+	for _, e := range current.entries {
 		if e.folder == sent && sought.Marker != "" && e.Marker == sought.Marker {
 			return email.Sent{ID: e.ID, ThreadID: e.ThreadID}, true, nil
 		}

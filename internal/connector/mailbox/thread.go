@@ -13,44 +13,51 @@ import (
 // Thread implements email.Account, oldest first.
 // An id stays good when an older message arrives and gives the thread a new one.
 func (m *Mailbox) Thread(ctx context.Context, threadID string) (email.Thread, error) {
-	entries, err := m.scan(ctx)
+	current, err := m.scan(ctx)
 	if err != nil {
 		return nil, err
 	}
-	member := slices.IndexFunc(entries, func(e entry) bool {
-		return e.problem == nil && slices.ContainsFunc(e.links(), func(link string) bool { return threadName(link) == threadID })
-	})
-	if member < 0 {
-		return nil, domain.Errorf(domain.CodeNotFound, "the mailbox has no thread %q", threadID)
+	if members := current.threads[threadID]; members != nil {
+		return summaries(members), nil
 	}
-	return threadsOf(entries)[entries[member].ThreadID], nil
+	for _, e := range current.entries {
+		if e.problem == nil && slices.ContainsFunc(links(e.Message), func(link string) bool { return threadName(link) == threadID }) {
+			return summaries(current.threads[e.ThreadID]), nil
+		}
+	}
+	return nil, domain.Errorf(domain.CodeNotFound, "the mailbox has no thread %q", threadID)
 }
 
 // Answered implements email.Account.
 func (m *Mailbox) Answered(ctx context.Context, messages []email.Summary) (map[string]bool, error) {
-	entries, err := m.scan(ctx)
-	threads, answered := threadsOf(entries), map[string]bool{}
-	for _, message := range messages {
-		answered[message.ID] = threads[message.ThreadID].AnswerTo(message) != ""
+	current, err := m.indexFor(ctx, email.Thread(messages).IDs()...)
+	if err != nil {
+		return nil, err
 	}
-	return answered, err
+	answered := map[string]bool{}
+	for _, message := range messages {
+		if e := current.find(message.ID); e != nil {
+			answered[message.ID] = summaries(current.threads[e.ThreadID]).AnswerTo(message) != ""
+		}
+	}
+	return answered, nil
 }
 
-func threadsOf(entries []entry) map[string]email.Thread {
-	threads := map[string]email.Thread{}
-	for _, e := range slices.Backward(entries) {
-		threads[e.ThreadID] = append(threads[e.ThreadID], e.Summary)
+func summaries(members []*entry) email.Thread {
+	thread := make(email.Thread, len(members))
+	for i, e := range members {
+		thread[i] = e.Summary
 	}
-	return threads
+	return thread
 }
 
 // links are the names by which a message joins a thread: its ancestors', root first, then its own.
-func (e entry) links() []string {
-	own := e.MessageID
+func links(message email.Message) []string {
+	own := message.MessageID
 	if own == "" {
-		own = "file " + e.ID
+		own = "file " + message.ID
 	}
-	return append(slices.Clone(e.References), own)
+	return append(slices.Clone(message.References), own)
 }
 
 func threadName(link string) string {
@@ -59,24 +66,26 @@ func threadName(link string) string {
 }
 
 // assignThreads groups the entries that share a link, and names each group after the root
-// of its oldest message. The entries must be newest first.
-func assignThreads(entries []entry) {
+// of its oldest message. The entries must be newest first. It returns the threads by name, each oldest first.
+func assignThreads(entries []*entry) map[string][]*entry {
 	groups := linkGroups{}
 	for _, e := range entries {
-		groups.join(e.links())
+		groups.join(links(e.Message))
 	}
-	names := map[string]string{}
-	for i, e := range slices.Backward(entries) {
+	names, threads := map[string]string{}, map[string][]*entry{}
+	for _, e := range slices.Backward(entries) {
 		if e.problem != nil {
 			continue
 		}
-		root := e.links()[0]
+		root := links(e.Message)[0]
 		group := groups.find(root)
 		if names[group] == "" {
 			names[group] = threadName(root)
 		}
-		entries[i].ThreadID = names[group]
+		e.ThreadID = names[group]
+		threads[e.ThreadID] = append(threads[e.ThreadID], e)
 	}
+	return threads
 }
 
 // linkGroups is a union-find structure: it maps a link to another in the same thread.
