@@ -20,7 +20,7 @@ import (
 )
 
 func (p *process) openTools(context.Context) error {
-	local, err := mailbox.OpenRack(p.dir.Mailbox(), p.owner)
+	local, err := mailbox.OpenAll(p.dir.Mailbox(), p.owner)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ var (
 func readError(err error, token *oauth2.Token) error {
 	reply, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {
-		return unavailable("cannot reach Gmail: %s", describe(err))
+		return unavailable("cannot reach Gmail: %s", whyNoReply(err))
 	}
 	if err := accessError(reply, token); err != nil {
 		return err
@@ -38,7 +38,7 @@ func readError(err error, token *oauth2.Token) error {
 	code := domain.CodeBadReply
 	switch {
 	case isOutage(reply.Code):
-		return unavailable("%s", explain(reply, token))
+		return unavailable("%s", replyMessage(reply, token))
 	case reply.Code == http.StatusNotFound:
 		code = domain.CodeNotFound
 	case reply.Code == http.StatusForbidden:
@@ -47,7 +47,7 @@ func readError(err error, token *oauth2.Token) error {
 	case reply.Code == http.StatusBadRequest && !hasReason(reply, "failedPrecondition"):
 		code = domain.CodeInvalid
 	}
-	return domain.Errorf(code, "%s", explain(reply, token))
+	return domain.Errorf(code, "%s", replyMessage(reply, token))
 }
 
 func isOutage(status int) bool {
@@ -64,9 +64,9 @@ func accessError(reply *googleapi.Error, token *oauth2.Token) error {
 	switch {
 	case reply.Code == http.StatusTooManyRequests,
 		forbidden && hasReason(reply, "rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded", "quotaExceeded"):
-		return rateLimited(retryTime(reply.Header, reply.Message), explain(reply, token))
+		return rateLimited(retryTime(reply.Header, reply.Message), replyMessage(reply, token))
 	case reply.Code == http.StatusUnauthorized, lacksScope(reply):
-		return domain.Errorf(domain.CodeConnectionNeeded, "connect Gmail again: %s", explain(reply, token))
+		return domain.Errorf(domain.CodeConnectionNeeded, "connect Gmail again: %s", replyMessage(reply, token))
 	}
 	return nil
 }
@@ -103,8 +103,8 @@ func retryTime(header http.Header, message string) time.Time {
 	return time.Time{}
 }
 
-// explain gives Gmail's reason, short and without the one secret that the request carried.
-func explain(reply *googleapi.Error, token *oauth2.Token) string {
+// replyMessage gives Gmail's reason, short and without the one secret that the request carried.
+func replyMessage(reply *googleapi.Error, token *oauth2.Token) string {
 	reason := cmp.Or(reply.Message, http.StatusText(reply.Code))
 	if len(reply.Errors) > 0 && reply.Errors[0].Reason != "" {
 		reason = reply.Errors[0].Reason + ": " + reason
@@ -113,8 +113,8 @@ func explain(reply *googleapi.Error, token *oauth2.Token) string {
 	return fmt.Sprintf("Gmail answered HTTP %d: %.400s", reply.Code, reason)
 }
 
-// describe says why there was no reply, and quotes only errors that cannot hold a request's content.
-func describe(err error) string {
+// whyNoReply says why there was no reply, and quotes only errors that cannot hold a request's content.
+func whyNoReply(err error) string {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return "timed out"
 	}

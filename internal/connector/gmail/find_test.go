@@ -72,7 +72,7 @@ func TestLongSearchKeepsToTheQuotaAndGoesOnWhereItStopped(t *testing.T) {
 		}
 		// This pays for the ten pages of the list, and ten messages.
 		look := func(marker string) (bool, error) {
-			account.Ration(250)
+			account.LimitQuota(250)
 			_, found, err := account.FindSent(t.Context(), email.Sought{Marker: marker, Checkpoint: identity.Checkpoint, Since: began})
 			return found, err
 		}

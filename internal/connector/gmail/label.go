@@ -67,7 +67,7 @@ func (a *Account) CanLabel(ctx context.Context) error {
 func (a *Account) Labels(ctx context.Context, id string) (email.Labels, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	if err := a.spend(ctx, getUnits+labelListUnits); err != nil {
+	if err := a.waitForQuota(ctx, getUnits+labelListUnits); err != nil {
 		return nil, err
 	}
 	stored, err := a.metadata(ctx, id)
@@ -91,7 +91,7 @@ func (a *Account) PrepareRelabel(ctx context.Context, id string, change email.Re
 	}
 	add, addErr := names.ids("arguments.add", change.Add)
 	remove, removeErr := names.ids("arguments.remove", change.Remove)
-	if err := cmp.Or(addErr, removeErr); err != nil {
+	if err := domain.FirstError(addErr, removeErr); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) error {

@@ -42,7 +42,7 @@ func (a *Account) Search(ctx context.Context, query email.Query) (email.Results,
 	}
 	// Paying for all at once means that no search is stopped half done.
 	unseen := slices.DeleteFunc(slices.Clone(ids), a.summaries.Contains)
-	if err := a.spend(ctx, len(unseen)*getUnits); err != nil {
+	if err := a.waitForQuota(ctx, len(unseen)*getUnits); err != nil {
 		return email.Results{}, err
 	}
 	results, err := a.summarize(ctx, ids, names)
@@ -56,7 +56,7 @@ func (a *Account) Search(ctx context.Context, query email.Query) (email.Results,
 // list fills a page from as many of Gmail's as it takes, since those may be short or empty.
 func (a *Account) list(ctx context.Context, query email.Query) (ids []string, cursor string, err error) {
 	for cursor = query.Cursor; ; {
-		if err := a.spend(ctx, listUnits); err != nil {
+		if err := a.waitForQuota(ctx, listUnits); err != nil {
 			return nil, "", err
 		}
 		page, err := fetch(ctx, a, func(users *api.UsersService) (*api.ListMessagesResponse, error) {
@@ -64,7 +64,7 @@ func (a *Account) list(ctx context.Context, query email.Query) (ids []string, cu
 			if text := strings.TrimSpace(query.Text); text == "" || text == "*" {
 				call.LabelIds(labelInbox)
 			} else {
-				call.Q(inSeconds(text, cmp.Or(query.Zone, time.UTC)))
+				call.Q(datesToSeconds(text, cmp.Or(query.Zone, time.UTC)))
 			}
 			if cursor != "" {
 				call.PageToken(cursor)
@@ -86,8 +86,8 @@ func (a *Account) list(ctx context.Context, query email.Query) (ids []string, cu
 // dayTerm matches a date after an operator, and a quoted phrase so as to pass over it.
 var dayTerm = regexp.MustCompile(`(?i)\b(after|before|newer|older): ?"?(\d+[/-]\d+[/-]\d+)"?|"[^"]*"`)
 
-// inSeconds rewrites a query's dates, which Gmail would take for midnight in California.
-func inSeconds(text string, zone *time.Location) string {
+// datesToSeconds rewrites a query's dates, which Gmail would take for midnight in California.
+func datesToSeconds(text string, zone *time.Location) string {
 	return dayTerm.ReplaceAllStringFunc(text, func(term string) string {
 		parts := dayTerm.FindStringSubmatch(term)
 		if day, ok := email.ParseDay(parts[2], zone); ok {
@@ -123,7 +123,9 @@ func (a *Account) summarize(ctx context.Context, ids []string, names labelNames)
 			results.Messages = append(results.Messages, summaries[i])
 		case domain.CodeNotFound:
 		case domain.CodeUnavailable, domain.CodeBadReply:
-			outage = cmp.Or(outage, problem)
+			if outage == nil {
+				outage = problem
+			}
 			fallthrough
 		default:
 			results.Unreadable = append(results.Unreadable, email.Unreadable{ID: ids[i], Reason: problem.Error()})

@@ -40,9 +40,9 @@ func (a *Account) Send(ctx context.Context, raw []byte, threadID string) (email.
 	return email.Sent{ID: sent.Id, ThreadID: sent.ThreadId}, nil
 }
 
-// post makes one request that changes the account. Doubt words an unknown outcome.
-// NoScope, if given, is the error for a missing scope that the connection can do without.
-func (a *Account) post(ctx context.Context, doubt string, noScope error, call func(*api.UsersService) (*api.Message, error)) (*api.Message, error) {
+// post makes one request that changes the account. The message of an unknown outcome starts with ifUnknown.
+// If noScope is not nil, it is the error for a missing scope that the connection can do without.
+func (a *Account) post(ctx context.Context, ifUnknown string, noScope error, call func(*api.UsersService) (*api.Message, error)) (*api.Message, error) {
 	token, err := a.tokens.get(ctx)
 	if err != nil {
 		return nil, err
@@ -59,13 +59,13 @@ func (a *Account) post(ctx context.Context, doubt string, noScope error, call fu
 		a.refusedSend.Store(nil)
 		return message, nil
 	case !post.connected.Load():
-		return nil, unavailable("cannot reach Gmail: %s", describe(err))
+		return nil, unavailable("cannot reach Gmail: %s", whyNoReply(err))
 	case isUnauthorized(err) && a.mayRefreshAfter(token):
 		return nil, unavailable("Gmail refused the access token; the next try uses a new one")
 	case noScope != nil && lacksScope(err):
 		return nil, noScope
 	default:
-		return nil, postError(err, token, doubt)
+		return nil, postError(err, token, ifUnknown)
 	}
 }
 
@@ -87,19 +87,19 @@ func (a *Account) mayRefreshAfter(token *accessToken) bool {
 }
 
 // postError codes the failure of a post that reached a server. Only a plain refusal proves that nothing was done.
-func postError(err error, token *accessToken, doubt string) error {
+func postError(err error, token *accessToken, ifUnknown string) error {
 	reply, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {
-		return domain.Errorf(domain.CodeOutcomeUnknown, "%s: %s", doubt, describe(err))
+		return domain.Errorf(domain.CodeOutcomeUnknown, "%s: %s", ifUnknown, whyNoReply(err))
 	}
 	if err := accessError(reply, token.Token); err != nil {
 		return err
 	}
 	switch reply.Code {
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge:
-		return domain.Errorf(domain.CodeRefused, "%s", explain(reply, token.Token))
+		return domain.Errorf(domain.CodeRefused, "%s", replyMessage(reply, token.Token))
 	default:
-		return domain.Errorf(domain.CodeOutcomeUnknown, "%s: %s", doubt, explain(reply, token.Token))
+		return domain.Errorf(domain.CodeOutcomeUnknown, "%s: %s", ifUnknown, replyMessage(reply, token.Token))
 	}
 }
 

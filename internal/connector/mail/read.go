@@ -71,7 +71,7 @@ func (a *Accounts) search(ctx context.Context, run domain.Run, wanted searchArgu
 		answered, err = used.Answered(ctx, found.Messages)
 	}
 	if err != nil {
-		return searchResult{}, a.noted(ctx, used, err)
+		return searchResult{}, a.reportError(ctx, used, err)
 	}
 	states, err := a.replies(ctx, run.Owner, used.target, found.Messages, answered)
 	result := searchResult{Messages: []match{}, Unreadable: found.Unreadable, NextCursor: found.NextCursor}
@@ -93,10 +93,10 @@ func (a *Accounts) replies(ctx context.Context, owner domain.Owner, target domai
 	}
 	related, err := a.Store.Related(ctx, owner, traits)
 	states := map[domain.Trait]replyState{}
-	for _, rung := range replyStates {
+	for _, step := range replyStates {
 		for _, reply := range related {
-			if reply.Status == rung.status {
-				states[reply.Trait] = rung.state
+			if reply.Status == step.status {
+				states[reply.Trait] = step.state
 			}
 		}
 	}
@@ -157,7 +157,7 @@ func (a *Accounts) read(ctx context.Context, run domain.Run, wanted readArgument
 		message.Labels, err = used.Labels(ctx, wanted.ID)
 	}
 	if err != nil {
-		return readResult{}, a.noted(ctx, used, err)
+		return readResult{}, a.reportError(ctx, used, err)
 	}
 	page, err := domain.PageOf(message.Text, wanted.Offset)
 	if err != nil {
@@ -183,4 +183,43 @@ func (used account) readFor(ctx context.Context, run domain.Run, id string) (ema
 		return email.Message{}, domain.Errorf(domain.CodeToolNotAllowed, "you can read and answer only the thread of message %s", own.ID)
 	}
 	return message, err
+}
+
+type attachmentResult struct {
+	ID         string `json:"id"`
+	Attachment string `json:"attachment"`
+	domain.TextPage
+}
+
+type attachmentReader struct {
+	accounts *Accounts
+	texts    *extract.Cache
+}
+
+func (r attachmentReader) read(ctx context.Context, run domain.Run, wanted readArguments) (attachmentResult, error) {
+	used, err := r.accounts.current(ctx, run.Owner)
+	if err != nil {
+		return attachmentResult{}, err
+	}
+	message, err := used.readFor(ctx, run, wanted.ID)
+	if err != nil {
+		return attachmentResult{}, r.accounts.reportError(ctx, used, err)
+	}
+	file, err := attachmentNamed(message, wanted.Attachment)
+	if err != nil {
+		return attachmentResult{}, err
+	}
+	page, err := r.texts.Page(file, wanted.Offset, func() ([]byte, error) { return used.Attachment(ctx, wanted.ID, file.SHA256) })
+	return attachmentResult{message.ID, file.Name, page}, r.accounts.reportError(ctx, used, err)
+}
+
+func attachmentNamed(message email.Message, name string) (extract.File, error) {
+	var names []string
+	for _, file := range message.Attachments {
+		if file.Name == name {
+			return extract.File{Name: file.Name, MediaType: file.MediaType, SHA256: file.SHA256}, nil
+		}
+		names = append(names, file.Name)
+	}
+	return extract.File{}, domain.Invalidf("arguments.attachment", "the message has no attachment %q; it has %q", name, names)
 }

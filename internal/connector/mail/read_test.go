@@ -2,6 +2,8 @@ package mail_test
 
 import (
 	"encoding/json"
+	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,7 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector/mailbox"
+	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/ops/datadir"
 	"github.com/countersign/countersign/internal/testing/brokertest"
+	"github.com/countersign/countersign/internal/testing/extracttest"
+	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
@@ -51,4 +58,44 @@ func TestLongMailIsReadInPages(t *testing.T) {
 	r.Receive("long", strings.Repeat("a", domain.TextPageLength)+"end")
 	assert.Contains(t, string(r.Use(domain.ToolMailRead, `{"id": "long"}`).Result), `"next_offset":20000`)
 	assert.Contains(t, string(r.Use(domain.ToolMailRead, `{"id": "long", "offset": 20000}`).Result), `"text":"end"`)
+}
+
+func attached(name, mediaType, content string) email.Attachment {
+	return email.Attachment{Name: name, MediaType: mediaType, Content: []byte(content)}
+}
+
+func TestAttachmentIsReadByItsListedName(t *testing.T) {
+	t.Parallel()
+	r, dir := newRig(t), t.TempDir()
+	r.Mail.Local = storetest.Must(mailbox.OpenAll(dir, r.Caller.Owner))(t)
+	require.NoError(t, datadir.Write(filepath.Join(dir, "inbox", "m.eml"), extracttest.Mail(
+		attached("a.csv", "application/vnd.ms-excel; charset=windows-1252", "1 \x80"),
+		attached("a.csv", "text/csv; charset=windows-1252", "2 \x80"),
+		attached("a (2).csv", "text/csv", "\xff\xfe\xe9\x00"),
+		attached("", "text/html", "<p>Paid</p>"),
+		attached("b.xlsx", "application/octet-stream", "PK"),
+		attached("c.txt", "text/plain", "caf\xe9"),
+	)))
+	read := func(name string) domain.Call {
+		return r.Use(domain.ToolMailRead, `{"id": "m", "attachment": "`+name+`"}`)
+	}
+	for name, text := range map[string]string{"a.csv": "1 €", "a (2).csv": "2 €", "a (2) (2).csv": "é", "attachment": "Paid"} {
+		assert.JSONEq(t, `{"id": "m", "attachment": "`+name+`", "text": "`+text+`"}`, string(read(name).Result))
+	}
+	assert.ErrorContains(t, read("b.xlsx").Error, "as CSV")
+	assert.ErrorContains(t, read("c.txt").Error, "save it as UTF-8")
+	assert.ErrorContains(t, read("d.pdf").Error, `it has ["a.csv" "a (2).csv"`)
+}
+
+func TestLaterPagesOfAnAttachmentAskNothingOfGmail(t *testing.T) {
+	t.Parallel()
+	r, fake := newRig(t), fakegmail.New(t)
+	r.OfferGmail(fake)
+	r.Connect(fake.IssueRefreshToken(fakegmail.ScopeSend, fakegmail.ScopeReadonly))
+	id := fake.Deliver(extracttest.Mail(attached("long.txt", "text/plain", strings.Repeat("a", domain.TextPageLength)+"end")), "").ID
+	named := `{"id": "` + id + `", "attachment": "long.txt"`
+
+	assert.Contains(t, string(r.Use(domain.ToolMailRead, named+`}`).Result), `"next_offset":20000`)
+	fake.FailGets(id, fakegmail.Failure{Status: http.StatusNotFound})
+	assert.JSONEq(t, named+`, "text": "end"}`, string(r.Use(domain.ToolMailRead, named+`, "offset": 20000}`).Result))
 }

@@ -22,11 +22,11 @@ const (
 	lockRetry  = 10 * time.Millisecond
 )
 
-// labelBook holds, by id, the labels of the messages that have been relabelled. No .eml file is ever changed or moved.
-type labelBook map[string]email.Labels
+// storedLabels holds, by id, the labels of the messages that have been relabelled. No .eml file is ever changed or moved.
+type storedLabels map[string]email.Labels
 
-func (b labelBook) of(e entry) email.Labels {
-	if labels, changed := b[e.ID]; changed {
+func (s storedLabels) of(e entry) email.Labels {
+	if labels, changed := s[e.ID]; changed {
 		return labels
 	}
 	if e.folder == sent {
@@ -35,20 +35,20 @@ func (b labelBook) of(e entry) email.Labels {
 	return email.Labels{email.Inbox, email.Unread}
 }
 
-func (m *Mailbox) readLabels() (labelBook, error) {
-	var book labelBook
+func (m *Mailbox) readLabels() (storedLabels, error) {
+	var stored storedLabels
 	content, err := os.ReadFile(filepath.Join(m.dir, labelsFile))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return nil, unavailable(err)
-	case json.Unmarshal(content, &book) != nil:
+	case json.Unmarshal(content, &stored) != nil:
 		return nil, domain.Errorf(domain.CodeRefused, "the local mailbox's %s is damaged; mend it, or delete it to drop every label", labelsFile)
 	}
-	if book == nil {
-		book = labelBook{}
+	if stored == nil {
+		stored = storedLabels{}
 	}
-	return book, nil
+	return stored, nil
 }
 
 // CanLabel implements email.Labeller.
@@ -56,17 +56,17 @@ func (m *Mailbox) CanLabel(context.Context) error { return nil }
 
 // Labels implements email.Labeller.
 func (m *Mailbox) Labels(ctx context.Context, id string) (email.Labels, error) {
-	found, err := m.readable(ctx, id)
+	found, err := m.readableEntry(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	book, err := m.readLabels()
-	return book.of(found), err
+	stored, err := m.readLabels()
+	return stored.of(found), err
 }
 
 // PrepareRelabel implements email.Labeller. Any name will do: here a label exists while a message has it.
 func (m *Mailbox) PrepareRelabel(ctx context.Context, id string, change email.Relabelling) (func(context.Context) error, error) {
-	found, err := m.readable(ctx, id)
+	found, err := m.readableEntry(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -80,17 +80,17 @@ func (m *Mailbox) relabel(ctx context.Context, e entry, change email.Relabelling
 		return unavailable(err)
 	}
 	defer func() { _ = lock.Close() }()
-	book, err := m.readLabels()
+	stored, err := m.readLabels()
 	if err != nil {
 		return err
 	}
-	present := book.of(e)
+	present := stored.of(e)
 	labels := append(present.Without(change.Remove), change.Add.Without(present)...)
 	slices.Sort(labels)
-	book[e.ID] = labels
-	content, err := json.MarshalIndent(book, "", "  ")
+	stored[e.ID] = labels
+	content, err := json.MarshalIndent(stored, "", "  ")
 	if err == nil {
-		err = m.publish(content, filepath.Join(m.dir, labelsFile))
+		err = m.writeWhole(content, filepath.Join(m.dir, labelsFile))
 	}
 	if err != nil {
 		return unavailable(err)

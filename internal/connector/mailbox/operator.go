@@ -61,8 +61,8 @@ func fileNames(e entry) []string {
 // normalize lets a phrase match in any case and across a line break.
 func normalize(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 
-// setting is what a query's words depend on.
-type setting struct {
+// queryContext is what a query's words depend on.
+type queryContext struct {
 	zone *time.Location
 	// own are the owner's real addresses.
 	own []string
@@ -84,7 +84,7 @@ func ownAddresses(entries []*entry) (own []string) {
 }
 
 // me serves from:me, to:me and cc:me. While no address of the owner's is known, all that they received is to them.
-func (s setting) me(operator string) (filter, error) {
+func (s queryContext) me(operator string) (filter, error) {
 	named := func(e entry) bool {
 		return slices.ContainsFunc(domain.BareAddresses(textOperators[operator](e)...), func(address string) bool {
 			return address == domain.LocalAddress || slices.Contains(s.own, address)
@@ -102,7 +102,7 @@ func (s setting) me(operator string) (filter, error) {
 	}
 }
 
-func (s setting) newFilter(operator, value string) (filter, error) {
+func (s queryContext) newFilter(operator, value string) (filter, error) {
 	if texts, ok := textOperators[operator]; ok {
 		if value == "me" && slices.Contains([]string{"from", "to", "cc"}, operator) {
 			return s.me(operator)
@@ -131,7 +131,7 @@ func containing(texts func(entry) []string, value string) filter {
 	}
 }
 
-func (s setting) parseMoment(operator, value string) (time.Time, bool) {
+func (s queryContext) parseMoment(operator, value string) (time.Time, bool) {
 	switch operator {
 	case "after", "before":
 		return email.ParseDay(value, s.zone)

@@ -40,7 +40,7 @@ func New(t testing.TB, database storetest.Database, request domain.RunRequest, d
 	t.Helper()
 	fixture, dir := storetest.NewFixture(t, database, request, documents...), datadir.Dir(t.TempDir())
 	connections := &connection.Manager{Store: fixture.Store, Keys: storetest.Must(keys.Load(dir))(t)}
-	accounts := &mail.Accounts{Store: fixture.Store, Connections: connections, Local: storetest.Must(mailbox.OpenRack(dir.Mailbox(), fixture.Caller.Owner))(t)}
+	accounts := &mail.Accounts{Store: fixture.Store, Connections: connections, Local: storetest.Must(mailbox.OpenAll(dir.Mailbox(), fixture.Caller.Owner))(t)}
 	catalog := storetest.Must(connector.NewCatalog(slices.Concat(accounts.Tools(), memory.Tools(fixture.Store),
 		[]connector.Tool{document.Tool(fixture.Store), broker.AskOwner})...))(t)
 	return &Rig{fixture, &broker.Broker{Store: fixture.Store, Catalog: catalog, Models: func() []domain.ModelSpec { return nil }}, accounts, t, dir}

@@ -114,7 +114,7 @@ func New(t testing.TB, setup Setup) *Server {
 		google = brokertest.GmailConfig(setup.Gmail)
 	}
 	connections := &connection.Manager{Store: records, Keys: secrets, Providers: append([]connection.Provider{gmail.NewProvider(google)}, setup.Providers...)}
-	accounts := &mail.Accounts{Store: records, Connections: connections, Local: storetest.Must(mailbox.OpenRack(s.Dir.Mailbox(), owner))(t)}
+	accounts := &mail.Accounts{Store: records, Connections: connections, Local: storetest.Must(mailbox.OpenAll(s.Dir.Mailbox(), owner))(t)}
 	var models model.Models
 	if setup.Script != nil {
 		models = append(models, model.New(model.Settings{BaseURL: fakemodel.New(t, setup.Script).URL, Model: fakemodel.Name, Key: fakemodel.Key},
