@@ -221,6 +221,6 @@ func TestGovernedSilenceBecomesUnknown(t *testing.T) {
 			assert.NotNil(t, s.verified(domain.Run{ID: proposal.RunID}).Actions[0].ReportedBy, order)
 		}
 		assert.Equal(t, domain.CodeWrongState, refusal(s.api.ClaimProposal(ctx, redefined.ID)))
-		assert.Equal(t, domain.CodeWorldChanged, s.outcome(redefined, domain.ProposalVoid).Error.Code)
+		assert.Contains(t, s.outcome(redefined, domain.ProposalVoid).Error.Message, "has changed")
 	})
 }

@@ -61,7 +61,7 @@ func TestOnlyTheOwnerAdmitsAProfileAndOpenRunsKeepTheirs(t *testing.T) {
 		s.approve(proposal)
 		assert.JSONEq(t, `{"name": "books", "version": 2}`, string(s.outcome(proposal, domain.ProposalExecuted).Receipt.Result))
 		s.approve(rival)
-		assert.Equal(t, domain.CodeWorldChanged, s.outcome(rival, domain.ProposalVoid).Error.Code)
+		assert.Contains(t, s.outcome(rival, domain.ProposalVoid).Error.Message, "the current version is 2")
 		assert.Equal(t, "It was not done.", s.await(domain.Run{ID: rival.RunID}, domain.RunCompleted, "").Answer)
 
 		scaled := func(run domain.Run) string { return s.scriptResult(s.script(run, "result = scale(7)")) }
