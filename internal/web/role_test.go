@@ -183,10 +183,14 @@ func TestEveryPageAsEveryRole(t *testing.T) {
 
 	// What each can do. All who must be refused try first, and must change nothing.
 	form := url.Values{"digest": {string(proposal.Digest)}, "outcome": {"failed"}, "message": {"Go on."}, "answer": {"Yes."}, "instructions": {"Do it."}, "text": {"Be kind."},
-		"to": {"ada@example.org"}, "subject": {"Hello"}, "body": {"Thank you."}, "label": {"laptop"}, "name": {"new"}, "condition": {"true"}, "expires_in": {"1d"}}
+		"to": {"ada@example.org"}, "subject": {"Hello"}, "body": {"Thank you."}, "label": {"laptop"}, "name": {"new"}, "condition": {"true"}, "expires_in": {"1d"},
+		"rules": {"assurance: {approvals: [{count: 2}]}"}}
+	// Without the version, the form would be refused before anyone asked who sent it.
+	setRules := regexp.MustCompile(`/team/rules\?version=\d+`).FindString(s.Visit("GET /team/rules", nil, s.Session(tokens["ann"])).Body)
+	require.NotEmpty(t, setRules)
 	try := func(route, visitor string) usertest.Reply {
 		filled := strings.NewReplacer("{id}", ids[strings.Split(route, "/")[1]], "{name}", "billing", "{call}", string(proposal.CallID), "{revision}", "1", "{$}", "",
-			"/document", "/document?name=a.txt", "/rollback", "/rollback?to=1", "GET /live", "HEAD /live").Replace(route)
+			"/document", "/document?name=a.txt", "/rollback", "/rollback?to=1", "GET /live", "HEAD /live", "POST /team/rules", "POST "+setRules).Replace(route)
 		return s.Visit(filled, form, s.Session(tokens[visitor]))
 	}
 	before := len(s.Events(run.ID))
