@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -41,4 +43,30 @@ func TestTypeAheadAnswersNothing(t *testing.T) {
 	line, err := keys.read(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, line)
+}
+
+func TestSecretIsNotEchoedAndAnInterruptRestoresTheTerminal(t *testing.T) {
+	person, program := openTerminal(t)
+	keys, descriptor := newKeyboard(program), int(program.Fd())
+	silent := func() bool {
+		settings, err := unix.IoctlGetTermios(descriptor, unix.TCGETS)
+		return err == nil && settings.Lflag&unix.ECHO == 0
+	}
+	ask := func(ctx context.Context, meanwhile func()) typed {
+		done := make(chan typed)
+		go func() {
+			secret, err := keys.readSecret(ctx)
+			done <- typed{secret, err}
+		}()
+		require.Eventually(t, silent, time.Minute, time.Millisecond)
+		meanwhile()
+		return <-done
+	}
+
+	require.Equal(t, typed{text: "hunter2"}, ask(t.Context(), func() { _, _ = person.WriteString("hunter2\n") }))
+	require.False(t, silent())
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	require.ErrorIs(t, ask(ctx, interrupt).err, context.Canceled)
+	require.False(t, silent())
 }

@@ -140,7 +140,7 @@ func TestSecondProviderConnectsSendsAndIsRenewed(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		r := newRig(t, database)
 		assert.Equal(t, domain.CodeInvalid, domain.CodeOf(r.logIn("wrong")))
-		assert.Equal(t, domain.CodeInvalid, domain.CodeOf(r.connect("pigeon", map[string]string{"password": "first", "adress": "a"})))
+		assert.Equal(t, domain.CodeInvalid, domain.CodeOf(r.connect("pigeon", map[string]string{"password": "first", "port": "a"})))
 		assert.Equal(t, domain.CodeNotFound, domain.CodeOf(r.connect("owl", nil)))
 		assert.Equal(t, domain.ConnectionNone, r.status("pigeon"))
 
