@@ -88,7 +88,7 @@ linters:
             - {pkg: github.com/countersign/countersign/internal/connector/, desc: "control knows only connections, the local mailbox and profiles"}
         # The rest say who may import a package.
         top:
-          files: [$all, "!$test", "!**/cmd/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/testing/servertest/**"]
           deny:
             - {pkg: github.com/countersign/countersign/api, desc: only the command wires these}
             - {pkg: github.com/countersign/countersign/internal/cli, desc: only the command wires these}
@@ -103,11 +103,11 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/domain/policy, desc: "control works an answer out, so that the pages and the commands agree"}
         control:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/api/**", "!**/internal/web/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/api/**", "!**/internal/web/**", "!**/internal/testing/servertest/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/control, desc: only the API and the pages carry a caller's commands}
         activities:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/worker/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/worker/**", "!**/internal/testing/servertest/**"]
           deny:
             - {pkg: github.com/countersign/countersign/activities, desc: only the worker runs activities}
         workflow-names:
@@ -115,7 +115,7 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/workflows, desc: workflows are reached through the signaler}
         agent:
-          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**"]
+          files: [$all, "!$test", "!**/cmd/**", "!${config-path}/activities/**", "!**/internal/testing/servertest/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/agent, desc: only an activity takes a turn}
         model:
@@ -167,7 +167,7 @@ linters:
             - {pkg: github.com/countersign/countersign/internal/ops/temporalserver, desc: only the command links the Temporal server}
             - {pkg: go.temporal.io/server, desc: only temporalserver links the Temporal server}
         relay:
-          files: [$all, "!**/cmd/**", "!**/activities/*.go", "!$test"]
+          files: [$all, "!**/cmd/**", "!**/activities/*.go", "!$test", "!**/internal/testing/servertest/**"]
           deny:
             - {pkg: github.com/countersign/countersign/internal/relay, desc: only an activity may cause an effect}
         testing:
