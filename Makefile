@@ -94,7 +94,7 @@ bench: ## Measure speed, storage and recovery; it wants a quiet machine
 	go test ./cmd/countersign -run '^$$' -timeout 30m -bench . -benchtime 3x
 	go test ./internal/store -run '^$$' -timeout 30m -bench Erase -benchtime 10x
 	go test ./e2e -run '^$$' -timeout 30m -bench 'Recovery|Cancel|RunPage' -benchtime 5x
-	go test ./e2e -run '^$$' -timeout 30m -bench 'Approval|WaitingRuns' -benchtime 1x
+	go test ./e2e -run '^$$' -timeout 30m -bench 'Approval|WaitingRuns|Merge' -benchtime 1x
 
 faults: ## Send 1,000 mails through 100 faults and audit the result; SEED=2 plays another round
 	go test ./faults -count 1 -timeout 40m -v -run ThroughFaults -mails 1000 -faults 100 -seed $(or $(SEED),1)

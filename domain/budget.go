@@ -45,6 +45,7 @@ func (u Usage) Exhausts(b Budget) bool {
 }
 
 // RaisedBudget returns a budget with which a run that has spent its own can go on: what is short is doubled.
+// If a script needs more steps than that, it gets them, with some to spare for what follows it.
 func (r Run) RaisedBudget() Budget {
 	budget, need := r.Budget, r.Usage.Amount().Plus(*cmp.Or(r.Needs, &Amount{}))
 	if need.Tokens >= budget.Tokens {
@@ -54,7 +55,7 @@ func (r Run) RaisedBudget() Budget {
 		budget.CostUSD = min(USD(math.Ceil(float64(need.CostUSD)*200)/100), MaxCostUSD)
 	}
 	if r.Usage.Steps >= budget.Steps || budget == r.Budget {
-		budget.Steps = min(2*budget.Steps, MaxSteps)
+		budget.Steps = min(max(2*budget.Steps, r.StepsNeeded+r.StepsNeeded/10), MaxSteps)
 	}
 	return budget
 }

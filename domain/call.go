@@ -109,7 +109,7 @@ func (c *Call) ForDriver() (string, error) {
 	return string(text), err
 }
 
-// MaxBatch bounds the calls that a script submits at once.
+// MaxBatch bounds the calls that a script submits at once. A longer batch goes in parts.
 const MaxBatch = 250
 
 // Function is a top-level definition that a script leaves for later ones.
@@ -120,6 +120,8 @@ type Function struct {
 
 // JournalEntry is one call that a script has made, with the outcome that it was given.
 type JournalEntry struct {
+	// Number is that of the call in its run.
+	Number int
 	// Fingerprint is CallRequest.Fingerprint of the tool and the canonical arguments, as the script gave them.
 	Fingerprint Digest
 	// Outcome has call_id, tool and status, and any of result, error, proposal_id and edited_to.
@@ -129,10 +131,10 @@ type JournalEntry struct {
 // JournalEntry returns a script's call as the script is told of it.
 func (c *Call) JournalEntry() (JournalEntry, error) {
 	if c.Journalled != nil {
-		return JournalEntry{c.Fingerprint, c.Journalled}, nil
+		return JournalEntry{c.Number, c.Fingerprint, c.Journalled}, nil
 	}
 	report, err := c.ForDriver()
-	return JournalEntry{c.Fingerprint, json.RawMessage(report)}, err
+	return JournalEntry{c.Number, c.Fingerprint, json.RawMessage(report)}, err
 }
 
 // TaskTypeMCP marks the runs that hold the calls of an MCP client.

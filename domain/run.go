@@ -85,6 +85,7 @@ type Run struct {
 	Usage           Usage      `json:"usage" doc:"With that of the children that have ended."`
 	Lent            Usage      `json:"lent,omitzero" doc:"The budgets of its open children."`
 	Needs           *Amount    `json:"needs,omitempty" doc:"What the next turn must reserve, while the budget has no room for it."`
+	StepsNeeded     int        `json:"steps_needed,omitempty" doc:"The budget of steps that a script's batch needs to reach its end, while the run has less."`
 	Answer          string     `json:"answer"`
 	Verdict         *Verdict   `json:"verdict,omitempty" doc:"The newest verdict on the run itself."`
 	CreatedAt       time.Time  `json:"created_at"`

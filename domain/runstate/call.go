@@ -99,9 +99,18 @@ func callData(c *domain.Call) domain.EventData {
 	return domain.EventData{CallID: c.ID, Tool: c.Tool, ProposalID: c.ProposalID, QuestionID: c.QuestionID, OtherRunID: c.ChildID, ScriptID: c.ScriptID}
 }
 
-// SuspendScript completes a step of a script with the calls that it now waits for.
-func (s *RunState) SuspendScript(lease Lease, wanted []TurnCall) error {
-	return s.finishCall(lease, func(script *domain.Call) { s.makeCalls(domain.Actor{Kind: domain.ActorScript}, wanted, script.ID) })
+// SuspendScript completes a step of a script with the calls that it now waits for. Later counts those of the same batch that will follow.
+// If the run has room for only some of the calls, it makes those, and the script asks for the rest when it resumes.
+func (s *RunState) SuspendScript(lease Lease, wanted []TurnCall, later int) error {
+	return s.finishCall(lease, func(script *domain.Call) {
+		if needed := s.Run.Usage.Steps + len(wanted) + later; needed > s.Run.Budget.Steps {
+			s.Run.StepsNeeded = max(s.Run.StepsNeeded, needed)
+		}
+		if room := MaxOpenCalls - s.openCalls(); room > 0 {
+			wanted = wanted[:min(len(wanted), room)]
+		}
+		s.makeCalls(domain.Actor{Kind: domain.ActorScript}, wanted, script.ID)
+	})
 }
 
 // EndScript completes a script's last step. The result of one that failed holds what it had printed.

@@ -61,6 +61,9 @@ func (s *RunState) Resume(by domain.Actor, request domain.ResumeRequest) error {
 func (s *RunState) resume(by domain.Actor, budget domain.Budget) {
 	run := s.Run
 	run.Budget, run.Error, run.Needs = budget, nil, nil
+	if budget.Steps >= run.StepsNeeded {
+		run.StepsNeeded = 0
+	}
 	run.Progress.Faults, run.Progress.Stuck = nil, nil
 	run.Status, run.Reason = domain.RunRunning, ""
 	for _, step := range s.Steps {

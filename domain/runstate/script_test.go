@@ -2,6 +2,7 @@ package runstate_test
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +16,7 @@ var scriptCall = runstate.TurnCall{Kind: domain.StepTool, CallRequest: domain.Ca
 
 func (b *bench) suspend(kind domain.StepKind, calls ...runstate.TurnCall) {
 	lease := b.acquire(kind)
-	b.must(func(s *runstate.RunState) error { return s.SuspendScript(lease, calls) })
+	b.must(func(s *runstate.RunState) error { return s.SuspendScript(lease, calls, 0) })
 }
 
 func TestScriptIsToldAnOutcomeOnceAndForAll(t *testing.T) {
@@ -46,4 +47,31 @@ func TestScriptIsToldAnOutcomeOnceAndForAll(t *testing.T) {
 	for _, message := range b.messages {
 		assert.Contains(t, []domain.CallID{"", b.calls[0].ID}, message.CallID, "the agent hears only of the script")
 	}
+}
+
+func TestPauseInALongBatchSaysHowManyStepsItNeeds(t *testing.T) {
+	t.Parallel()
+	b := agent(t)
+	b.run.Budget.Steps = 3
+	b.turn("", scriptCall)
+	lease := b.acquire(domain.StepTool)
+	b.must(func(s *runstate.RunState) error {
+		return s.SuspendScript(lease, []runstate.TurnCall{sendCall, sendCall}, 4998)
+	})
+	assert.Equal(t, domain.PauseBudget, b.run.Reason)
+	assert.Equal(t, 5002, b.run.StepsNeeded, "a turn, the script and its batch")
+	raised := b.run.RaisedBudget()
+	assert.Greater(t, raised.Steps, 5002)
+
+	b.must(func(s *runstate.RunState) error { return s.Resume(owner, domain.ResumeRequest{Budget: raised}) })
+	assert.Zero(t, b.run.StepsNeeded)
+}
+
+func TestScriptMakesOnlyTheCallsThatTheRunHasRoomFor(t *testing.T) {
+	t.Parallel()
+	b := agent(t)
+	b.turn("", append([]runstate.TurnCall{scriptCall}, slices.Repeat([]runstate.TurnCall{sendCall}, runstate.MaxOpenCalls-3)...)...)
+	b.suspend(domain.StepTool, sendCall, sendCall, sendCall)
+	require.Len(t, b.calls, runstate.MaxOpenCalls)
+	assert.Equal(t, domain.CallRunning, b.calls[runstate.MaxOpenCalls-1].Status)
 }

@@ -47,7 +47,7 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (runstate.Due, err
 	}
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
 		if len(calls) > 0 {
-			return tx.SuspendScript(work.Lease, calls)
+			return tx.SuspendScript(work.Lease, calls, leg.Later)
 		}
 		return tx.EndScript(work.Lease, leg.Result, leg.Failure, leg.Functions)
 	})

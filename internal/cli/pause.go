@@ -18,6 +18,9 @@ func (c *console) showPause(run domain.Run) {
 	}
 	switch run.Reason {
 	case domain.PauseBudget:
+		if run.StepsNeeded > 0 {
+			c.say("Its script needs a budget of %d steps to finish its batch.", run.StepsNeeded)
+		}
 		c.say("The budget is spent, or has no room for the next turn: %s. Go on with a higher one:", spent(run))
 		c.suggest("resume %s%s", run.ID, higherBudget(run))
 	case domain.PauseStepFailed:

@@ -51,9 +51,7 @@ func (in *interpreter) batch(name string, args starlark.Tuple, kwargs []starlark
 	if err := starlark.UnpackArgs(name, args, kwargs, "calls", &items); err != nil {
 		return nil, err
 	}
-	if size := starlark.Len(items); size > domain.MaxBatch {
-		return nil, fmt.Errorf("batch: got %d calls; the limit is %d at once, so submit them in slices", size, domain.MaxBatch)
-	}
+	// Every call is read before any is made, so a mistake in the last row sends nothing.
 	var calls []Call
 	size := 0
 	for item := range starlark.Elements(items) {
@@ -62,7 +60,7 @@ func (in *interpreter) batch(name string, args starlark.Tuple, kwargs []starlark
 			return nil, fmt.Errorf("batch: calls[%d]: %w", len(calls), err)
 		}
 		if size += len(call.Arguments); size > maxBatchBytes {
-			return nil, fmt.Errorf("batch: the arguments come to more than %d bytes, which is the limit; submit the calls in slices", maxBatchBytes)
+			return nil, fmt.Errorf("batch: the arguments come to more than %d bytes, which is the limit; make several batches", maxBatchBytes)
 		}
 		calls = append(calls, call)
 	}
@@ -109,22 +107,35 @@ func newCall(name domain.ToolName, arguments *starlark.Dict) (Call, error) {
 	return Call{Tool: name, Arguments: encoded}, nil
 }
 
+// submit makes the calls a part at a time, and waits for the outcomes of each part before the next.
 func (in *interpreter) submit(calls []Call) (*starlark.List, error) {
-	if len(calls) == 0 {
-		return starlark.NewList(nil), nil
-	}
 	if err := in.count(len(calls)); err != nil {
 		return nil, err
 	}
 	var outcomes []starlark.Value
-	for _, encoded := range in.parent.ask(calls) {
-		outcome, err := starlark.Call(in.thread, json.Module.Members["decode"], starlark.Tuple{starlark.String(encoded)}, nil)
-		if err != nil {
-			return nil, err
+	for len(calls) > 0 {
+		part := firstPart(calls)
+		calls = calls[len(part):]
+		for _, encoded := range in.parent.ask(part, len(calls)) {
+			outcome, err := starlark.Call(in.thread, json.Module.Members["decode"], starlark.Tuple{starlark.String(encoded)}, nil)
+			if err != nil {
+				return nil, err
+			}
+			outcomes = append(outcomes, outcome)
 		}
-		outcomes = append(outcomes, outcome)
 	}
 	return starlark.NewList(outcomes), nil
+}
+
+// firstPart returns as many calls as one transaction should add, and a person can review together. It is never empty.
+func firstPart(calls []Call) []Call {
+	size := 0
+	for i, call := range calls {
+		if size += len(call.Arguments); i == domain.MaxBatch || i > 0 && size > maxPartBytes {
+			return calls[:i]
+		}
+	}
+	return calls
 }
 
 func (in *interpreter) count(calls int) error {

@@ -60,7 +60,7 @@ func (in *interpreter) readPage(name string, offset int) (sheet.Page, error) {
 		Result sheet.Page        `json:"result"`
 		Error  domain.Error      `json:"error"`
 	}
-	if err := json.Unmarshal(in.parent.ask([]Call{{domain.ToolDocumentRead, arguments}})[0], &outcome); err != nil {
+	if err := json.Unmarshal(in.parent.ask([]Call{{domain.ToolDocumentRead, arguments}}, 0)[0], &outcome); err != nil {
 		return sheet.Page{}, err
 	}
 	if outcome.Status != domain.CallDone {

@@ -9,17 +9,20 @@ import (
 const (
 	maxSourceBytes = 128 << 10
 	maxOutputBytes = 64 << 10
-	maxResultBytes = 256 << 10
-	maxBatchBytes  = 16 << 20
+	maxResultBytes = 1 << 20
+	maxBatchBytes  = 64 << 20
 	maxSteps       = 20_000_000
 	maxDepth       = 200
-	maxCalls       = 5000
+	maxCalls       = 10_000
 	maxTime        = 8 * time.Second
 	// maxLiveBytes bounds a script's values, and is checked between steps.
 	maxLiveBytes = 256 << 20
 	// hardMemoryBytes is for the kernel to hold within a step. It leaves room for garbage.
 	hardMemoryBytes = 640 << 20
 )
+
+// maxPartBytes and domain.MaxBatch bound the part of a batch that is submitted at once.
+const maxPartBytes = 16 << 20
 
 // Limits on one Runner.
 const (

@@ -21,11 +21,11 @@ func TestLimits(t *testing.T) {
 		"many values":    {"kept = ['x' * 1000000 for _ in range(100000)]", "line 2: " + outOfMemory},
 		"huge range":     {"list(range(1000000000))", outOfMemory},
 		"output":         {"while True: print('é' * 1000)", "line 2: " + outOfOutput},
-		"result":         {"result = range(1000000000)", "passes the limit of 262144 bytes"},
-		"escaped result": {`result = '"' * 200000`, "result: is 400002 bytes; the limit is 262144"},
-		"batch":          {"batch([(echo, {})] * 251)", "line 2: batch: got 251 calls; the limit is 250"},
-		"batch's size":   {"batch([(echo, {'a': 'x' * 1000000})] * 17)", "line 2: batch: the arguments come to more than"},
-		"calls":          {"while True: batch([(echo, {})] * 250)", "line 2: the script would make more than 5000 calls"},
+		"result":         {"result = range(1000000000)", "passes the limit of 1048576 bytes"},
+		"escaped result": {`result = '"' * 600000`, "result: is 1200002 bytes; the limit is 1048576"},
+		"batch":          {"batch([(echo, {})] * 10001)", "line 2: the script would make more than 10000 calls"},
+		"batch's size":   {"batch([(echo, {'a': 'x' * 1000000})] * 68)", "line 2: batch: the arguments come to more than"},
+		"calls":          {"while True: batch([(echo, {})] * 250)", "line 2: the script would make more than 10000 calls"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "print('before')\n"+test.source)

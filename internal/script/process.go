@@ -29,6 +29,7 @@ type order struct {
 type notice struct {
 	Printed string
 	Calls   []Call
+	Later   int
 	End     *ending
 }
 

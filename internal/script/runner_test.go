@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -121,4 +122,27 @@ func TestBusySubprocessEndsWithItsParent(t *testing.T) {
 	}
 	require.NoError(t, stdin.Close())
 	assert.EqualError(t, command.Wait(), "exit status 1")
+}
+
+func TestLongBatchGoesInPartsEvenIfEachResumesInANewProcess(t *testing.T) {
+	r := newRig(t, `result = [o.result.n for o in batch([(echo, {"n": n}) for n in range(600)])] == list(range(600))`)
+	r.runner.Close()
+	var parts [][2]int
+	leg := r.advance()
+	for ; len(leg.Calls) > 0; leg = r.advance() {
+		parts = append(parts, [2]int{len(leg.Calls), leg.Later})
+		r.settle(leg.Calls)
+	}
+	assert.Equal(t, [][2]int{{250, 350}, {250, 100}, {100, 0}}, parts)
+	assert.JSONEq(t, `{"result": true, "output": ""}`, string(leg.Result))
+}
+
+func TestPartOfABatchIsBoundedInBytes(t *testing.T) {
+	assert.Len(t, firstPart(slices.Repeat([]Call{{Arguments: make([]byte, 1<<20)}}, 17)), 16)
+}
+
+func TestMistakeLateInABatchMakesNoCall(t *testing.T) {
+	r := newRig(t, `batch([(echo, {})] * 300 + [("absent", {})])`)
+	assert.Contains(t, r.failure(), "calls[300]")
+	assert.Empty(t, r.batches)
 }

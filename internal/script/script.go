@@ -14,7 +14,7 @@ import (
 // Description tells a model how to use run_script.
 const Description = `Run Starlark, for exact loops, joins and transforms. It is Python without import, try, class, f-strings, "is" or **; use % or .format. json and math are loaded.
 Each of your tools is a function with keyword arguments. It waits, for approval too, and returns {"status": "done", "denied", "failed" or "unknown", "result" or "error"}.
-batch([(tool, {arguments}), ...]) submits up to 250 calls at once and returns their outcomes in order. Use it for many proposals, so that the owner reviews them together.
+batch([(tool, {arguments}), ...]) submits thousands of calls, 250 at a time, and returns their outcomes in order. Use it for many proposals, so that the owner reviews them together.
 read_csv(name) returns a document's rows, as dicts of strings keyed by header.
 You get back what it prints and its global "result". Top-level defs and constants are kept for later scripts. Example:
 rows = read_csv("a.csv")
@@ -31,7 +31,7 @@ type Program struct {
 	Tools []domain.ToolName
 }
 
-// Journal returns some of a script's calls from an index on, and none if there are no more.
+// Journal returns some of a script's calls, in order, whose numbers are from this one up, and none if there are no more.
 // All are settled, and an entry once returned never changes.
 type Journal func(ctx context.Context, from int) ([]domain.JournalEntry, error)
 
@@ -48,6 +48,8 @@ func (c Call) fingerprint() domain.Digest {
 // Leg is where a script stands at the end of its journal: it waits for Calls or, with none, is over.
 type Leg struct {
 	Calls []Call
+	// Later counts the calls of the same batch that will follow these.
+	Later int
 	// Result has any of result, output, functions and not_kept. After a Failure it has only the output.
 	Result  json.RawMessage
 	Failure *domain.Error

@@ -45,9 +45,9 @@ func echo(call Call) string {
 	return `"status": "done", "result": ` + string(call.Arguments)
 }
 
-// journal gives short pages, so that they end within batches.
+// journal gives short pages, so that they end within batches. The numbers are odd, as if another driver made calls too.
 func (r *rig) journal(_ context.Context, from int) ([]domain.JournalEntry, error) {
-	return r.entries[min(from, len(r.entries)):min(from+3, len(r.entries))], nil
+	return r.entries[min(from/2, len(r.entries)):min(from/2+3, len(r.entries))], nil
 }
 
 func (r *rig) advance() Leg {
@@ -61,7 +61,7 @@ func (r *rig) settle(calls []Call) {
 	r.batches = append(r.batches, calls)
 	for _, call := range calls {
 		outcome := fmt.Sprintf(`{"call_id": "call_%d", "tool": %q, %s}`, len(r.entries), call.Tool, r.answer(call))
-		r.entries = append(r.entries, domain.JournalEntry{Fingerprint: call.fingerprint(), Outcome: json.RawMessage(outcome)})
+		r.entries = append(r.entries, domain.JournalEntry{Number: 2*len(r.entries) + 1, Fingerprint: call.fingerprint(), Outcome: json.RawMessage(outcome)})
 	}
 }
 
@@ -111,7 +111,7 @@ result = [twice(2), [s["status"] for s in sent]]`)
 
 func TestDescriptionIsShortAndItsExampleRuns(t *testing.T) {
 	assert.Less(t, len(Description), 900)
-	assert.Contains(t, Description, fmt.Sprintf("up to %d calls", domain.MaxBatch))
+	assert.Contains(t, Description, fmt.Sprintf("%d at a time", domain.MaxBatch))
 	_, example, _ := strings.Cut(Description, "Example:\n")
 	r := newRig(t, example)
 	r.answer = sheetOf("Name,Email\nAda,ada@example.org\n")

@@ -30,6 +30,8 @@ type session struct {
 	// waiting is the part of the present batch that is not in the journal, and outcomes is for the rest.
 	waiting  []Call
 	outcomes []json.RawMessage
+	// later counts the calls of the batch that the subprocess has yet to send.
+	later int
 }
 
 func startSession(ctx context.Context, program Program, timeLimit time.Duration) (*session, error) {
@@ -45,7 +47,7 @@ func (s *session) resume(ctx context.Context, program Program, journal Journal) 
 	if s.taken == 0 {
 		return s.advance(ctx, journal, nil)
 	}
-	page, err := journal(ctx, s.taken-1)
+	page, err := journal(ctx, s.last.Number)
 	if err != nil {
 		return Leg{}, err
 	}
@@ -66,7 +68,7 @@ func (s *session) advance(ctx context.Context, journal Journal, page []domain.Jo
 			}
 		}
 		if len(page) == 0 {
-			if page, err = journal(ctx, s.taken); err != nil {
+			if page, err = journal(ctx, s.last.Number+1); err != nil {
 				return Leg{}, err
 			}
 		}
@@ -74,7 +76,7 @@ func (s *session) advance(ctx context.Context, journal Journal, page []domain.Jo
 		case end != nil && (len(page) == 0 || end.Failure != ""):
 			return end.leg(s.output.String())
 		case len(page) == 0:
-			return Leg{Calls: slices.Clone(s.waiting)}, nil
+			return Leg{Calls: slices.Clone(s.waiting), Later: s.later}, nil
 		case end != nil || page[0].Fingerprint != s.waiting[0].fingerprint():
 			return ending{Failure: fmt.Sprintf("the script cannot resume: when run again, it did not repeat its call number %d", s.taken+1)}.leg(s.output.String())
 		}
@@ -95,7 +97,7 @@ func (s *session) compute(ctx context.Context) (*ending, error) {
 		next.Program = &s.program
 	}
 	reply, err := s.process.exchange(limited, next, &s.output)
-	s.waiting, s.outcomes = reply.Calls, nil
+	s.waiting, s.later, s.outcomes = reply.Calls, reply.Later, nil
 	switch {
 	case err == nil:
 		return reply.End, nil

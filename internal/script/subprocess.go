@@ -53,7 +53,8 @@ func (s *server) tell(news notice) {
 	}
 }
 
-func (s *server) ask(calls []Call) []json.RawMessage {
-	s.tell(notice{Calls: calls})
+// ask waits for the outcomes of calls. Later is how many more their batch has.
+func (s *server) ask(calls []Call, later int) []json.RawMessage {
+	s.tell(notice{Calls: calls, Later: later})
 	return (<-s.orders).Outcomes
 }

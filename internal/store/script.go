@@ -31,10 +31,9 @@ func (r *RunTx) saveFunctions(ctx context.Context) error {
 	return nil
 }
 
-// Journal returns some of the calls whose outcomes a script has been told, in order, from the one with this index.
+// Journal returns some of the calls whose outcomes a script has been told, in order, from this number up.
 func (q Queries) Journal(ctx context.Context, script domain.CallID, from int) ([]domain.JournalEntry, error) {
-	made, err := calls.query(ctx, q, `WHERE id IN (SELECT id FROM calls WHERE script_id = $1 AND script_id <> '' AND told <> '' ORDER BY number LIMIT $2 OFFSET $3)
-		ORDER BY number`, script, domain.MaxBatch, from)
+	made, err := calls.query(ctx, q, "WHERE script_id = $1 AND script_id <> '' AND number >= $2 AND told <> '' ORDER BY number LIMIT $3", script, from, domain.MaxBatch)
 	entries := make([]domain.JournalEntry, len(made))
 	for i := 0; err == nil && i < len(made); i++ {
 		entries[i], err = made[i].JournalEntry()

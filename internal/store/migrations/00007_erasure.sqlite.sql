@@ -1,4 +1,6 @@
 -- +goose Up
+ALTER TABLE runs ADD COLUMN steps_needed BIGINT NOT NULL DEFAULT 0;
+
 -- An erasure looks among these for other users of a file.
 CREATE INDEX revisions_with_files ON revisions (owner_id, id, revision DESC) WHERE documents <> '[]';
 
