@@ -33,23 +33,23 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (runstate.Due, err
 	if err != nil {
 		return runstate.Due{}, err
 	}
-	leg, err := b.Scripts.Advance(ctx, program, func(ctx context.Context, from int) ([]domain.JournalEntry, error) {
+	progress, err := b.Scripts.Advance(ctx, program, func(ctx context.Context, from int) ([]domain.JournalEntry, error) {
 		return b.Store.Journal(ctx, program.ID, from)
 	})
 	if err != nil {
 		return runstate.Due{}, err
 	}
-	calls := make([]runstate.TurnCall, len(leg.Calls))
-	for i, call := range leg.Calls {
+	calls := make([]runstate.TurnCall, len(progress.Calls))
+	for i, call := range progress.Calls {
 		if calls[i] = catalog.ReadCall(call.Tool, call.Arguments); call.Tool == domain.ToolRunScript {
 			calls[i].Fault = domain.Errorf(domain.CodeInvalid, "a script cannot run another; define a function")
 		}
 	}
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
 		if len(calls) > 0 {
-			return tx.SuspendScript(work.Lease, calls, leg.Later)
+			return tx.SuspendScript(work.Lease, calls, progress.Later)
 		}
-		return tx.EndScript(work.Lease, leg.Result, leg.Failure, leg.Functions)
+		return tx.EndScript(work.Lease, progress.Result, progress.Failure, progress.Functions)
 	})
 }
 

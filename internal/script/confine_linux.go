@@ -40,7 +40,7 @@ func shareLine(command *exec.Cmd) (collect func() int, err error) {
 	file := os.NewFile(uintptr(descriptor), "script-line")
 	command.ExtraFiles = []*os.File{file}
 	return func() int {
-		var line lineNote
+		var line currentLine
 		_, _ = file.ReadAt(line[:], 0) // It stays zero if nothing was noted.
 		_ = file.Close()
 		return line.number()
@@ -48,14 +48,14 @@ func shareLine(command *exec.Cmd) (collect func() int, err error) {
 }
 
 // sharedLine is the subprocess's side of shareLine.
-func sharedLine() (*lineNote, error) {
+func sharedLine() (*currentLine, error) {
 	const firstExtraFile = 3
-	if err := unix.Ftruncate(firstExtraFile, int64(len(lineNote{}))); err != nil {
+	if err := unix.Ftruncate(firstExtraFile, int64(len(currentLine{}))); err != nil {
 		return nil, err
 	}
-	memory, err := unix.Mmap(firstExtraFile, 0, len(lineNote{}), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err := unix.Mmap(firstExtraFile, 0, len(currentLine{}), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, err
 	}
-	return (*lineNote)(memory), nil
+	return (*currentLine)(memory), nil
 }

@@ -15,4 +15,4 @@ func limitMemory() error { return nil }
 // shareLine shares nothing here, so a script that dies within a step fails without its line.
 func shareLine(*exec.Cmd) (collect func() int, err error) { return func() int { return 0 }, nil }
 
-func sharedLine() (*lineNote, error) { return new(lineNote), nil }
+func sharedLine() (*currentLine, error) { return new(currentLine), nil }

@@ -33,11 +33,11 @@ def counted(): return count
 def sends(outcome=mail_send()): pass
 def sorted(x): return x
 result = 1`)
-	told := first.report()
-	assert.Equal(t, []string{"MARK", "WORDS", "greet", "join"}, told.Functions)
-	assert.Len(t, told.NotKept, 5)
+	summary := first.report()
+	assert.Equal(t, []string{"MARK", "WORDS", "greet", "join"}, summary.Functions)
+	assert.Len(t, summary.NotKept, 5)
 	for name, reason := range map[string]string{"size": "global rows", "double": "global size", "counted": "global count", "sends": "default", "sorted": "built-in"} {
-		assert.Contains(t, told.NotKept[name], reason)
+		assert.Contains(t, summary.NotKept[name], reason)
 	}
 
 	library := first.finish().Functions

@@ -30,11 +30,11 @@ func TestLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "print('before')\n"+test.source)
 			r.runner.timeLimit = time.Hour // A slow machine must not change the reason.
-			leg := r.finish()
-			assert.ErrorContains(t, leg.Failure, test.want)
-			assert.Contains(t, string(leg.Result), `{"output":"before\n`)
+			progress := r.finish()
+			assert.ErrorContains(t, progress.Failure, test.want)
+			assert.Contains(t, string(progress.Result), `{"output":"before\n`)
 			if runtime.GOOS == "linux" && !strings.Contains(name, "result") {
-				assert.Regexp(t, `^line [23]`, leg.Failure.Message)
+				assert.Regexp(t, `^line [23]`, progress.Failure.Message)
 			}
 		})
 	}

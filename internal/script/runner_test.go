@@ -30,21 +30,21 @@ func (r *rig) parked() *process {
 }
 
 func TestParkingChangesNoResult(t *testing.T) {
-	for name, disturb := range map[string]func(*rig, Leg){
-		"left alone":      func(*rig, Leg) {},
-		"asked again":     func(r *rig, leg Leg) { assert.Equal(r, leg, r.advance()) },
-		"killed":          func(r *rig, _ Leg) { require.NoError(r, r.parked().command.Process.Kill()) },
-		"another process": func(r *rig, _ Leg) { r.runner.Close() },
+	for name, disturb := range map[string]func(*rig, Progress){
+		"left alone":      func(*rig, Progress) {},
+		"asked again":     func(r *rig, progress Progress) { assert.Equal(r, progress, r.advance()) },
+		"killed":          func(r *rig, _ Progress) { require.NoError(r, r.parked().command.Process.Kill()) },
+		"another process": func(r *rig, _ Progress) { r.runner.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, counting)
-			leg := r.advance()
-			for ; len(leg.Calls) > 0; leg = r.advance() {
-				disturb(r, leg)
-				r.settle(leg.Calls[:1])
+			progress := r.advance()
+			for ; len(progress.Calls) > 0; progress = r.advance() {
+				disturb(r, progress)
+				r.settle(progress.Calls[:1])
 			}
-			assert.JSONEq(t, `{"result": [0, 0, 1, 2, 2, 4], "output": "0\n1\n2\n"}`, string(leg.Result))
-			assert.Equal(t, leg, r.advance())
+			assert.JSONEq(t, `{"result": [0, 0, 1, 2, 2, 4], "output": "0\n1\n2\n"}`, string(progress.Result))
+			assert.Equal(t, progress, r.advance())
 		})
 	}
 }
@@ -115,10 +115,10 @@ func TestBusySubprocessEndsWithItsParent(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, command.Start())
 
-	require.NoError(t, gob.NewEncoder(stdin).Encode(order{Program: &Program{Source: "print('busy')\nmax(range(1 << 60))"}}))
-	notices := gob.NewDecoder(stdout)
-	for news := (notice{}); news.Printed == ""; {
-		require.NoError(t, notices.Decode(&news))
+	require.NoError(t, gob.NewEncoder(stdin).Encode(input{Program: &Program{Source: "print('busy')\nmax(range(1 << 60))"}}))
+	messages := gob.NewDecoder(stdout)
+	for sent := (message{}); sent.Printed == ""; {
+		require.NoError(t, messages.Decode(&sent))
 	}
 	require.NoError(t, stdin.Close())
 	assert.EqualError(t, command.Wait(), "exit status 1")
@@ -128,13 +128,13 @@ func TestLongBatchGoesInPartsEvenIfEachResumesInANewProcess(t *testing.T) {
 	r := newRig(t, `result = [o.result.n for o in batch([(echo, {"n": n}) for n in range(600)])] == list(range(600))`)
 	r.runner.Close()
 	var parts [][2]int
-	leg := r.advance()
-	for ; len(leg.Calls) > 0; leg = r.advance() {
-		parts = append(parts, [2]int{len(leg.Calls), leg.Later})
-		r.settle(leg.Calls)
+	progress := r.advance()
+	for ; len(progress.Calls) > 0; progress = r.advance() {
+		parts = append(parts, [2]int{len(progress.Calls), progress.Later})
+		r.settle(progress.Calls)
 	}
 	assert.Equal(t, [][2]int{{250, 350}, {250, 100}, {100, 0}}, parts)
-	assert.JSONEq(t, `{"result": true, "output": ""}`, string(leg.Result))
+	assert.JSONEq(t, `{"result": true, "output": ""}`, string(progress.Result))
 }
 
 func TestPartOfABatchIsBoundedInBytes(t *testing.T) {

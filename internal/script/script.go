@@ -1,7 +1,12 @@
-// Package script runs Starlark whose only powers are a run's tools.
+// Package script runs the Starlark programs that a driver gives to run_script, for loops and transforms that must be exact.
+// A script has no files, network or clock. It can only call the run's tools, and this package makes none of those calls:
+// Runner.Advance runs the script until it wants some, and returns them to the broker, which judges them like any others.
 //
-// Starlark can neither be saved mid-way nor held to a quota of memory. So a script runs in a
-// subprocess, and resumes by running again from the top against the journal of its calls.
+// Starlark can be neither saved midway nor held to a quota of memory. So a script runs in a subprocess of this program,
+// and it resumes by running again from the top, with its earlier calls answered from their recorded outcomes, the journal.
+// A Runner keeps a waiting subprocess for a few seconds, which saves that work but never changes the result.
+//
+// runner.go is the server's side, interpreter.go is the subprocess's, and subprocess.go is the pipe between them.
 package script
 
 import (
@@ -45,8 +50,8 @@ func (c Call) fingerprint() domain.Digest {
 	return domain.CallRequest{Tool: c.Tool, Arguments: c.Arguments}.Fingerprint()
 }
 
-// Leg is where a script stands at the end of its journal: it waits for Calls or, with none, is over.
-type Leg struct {
+// Progress is where a script stands at the end of its journal: it waits for Calls or, with none, is over.
+type Progress struct {
 	Calls []Call
 	// Later counts the calls of the same batch that will follow these.
 	Later int
@@ -64,15 +69,15 @@ type report struct {
 	NotKept   map[string]string `json:"not_kept,omitempty"`
 }
 
-func (e ending) leg(output string) (Leg, error) {
-	told := report{Result: e.Result, Output: output, NotKept: e.NotKept}
+func (e ending) progress(output string) (Progress, error) {
+	summary := report{Result: e.Result, Output: output, NotKept: e.NotKept}
 	for _, function := range e.Functions {
-		told.Functions = append(told.Functions, function.Name)
+		summary.Functions = append(summary.Functions, function.Name)
 	}
-	result, err := domain.Canonical(told)
-	leg := Leg{Result: result, Functions: e.Functions}
+	result, err := domain.Canonical(summary)
+	progress := Progress{Result: result, Functions: e.Functions}
 	if e.Failure != "" {
-		leg.Failure = domain.Errorf(domain.CodeScriptFailed, "%s", domain.CleanText(e.Failure))
+		progress.Failure = domain.Errorf(domain.CodeScriptFailed, "%s", domain.CleanText(e.Failure))
 	}
-	return leg, err
+	return progress, err
 }

@@ -50,11 +50,11 @@ func (r *rig) journal(_ context.Context, from int) ([]domain.JournalEntry, error
 	return r.entries[min(from/2, len(r.entries)):min(from/2+3, len(r.entries))], nil
 }
 
-func (r *rig) advance() Leg {
+func (r *rig) advance() Progress {
 	r.Helper()
-	leg, err := r.runner.Advance(r.Context(), r.program, r.journal)
+	progress, err := r.runner.Advance(r.Context(), r.program, r.journal)
 	require.NoError(r, err)
-	return leg
+	return progress
 }
 
 func (r *rig) settle(calls []Call) {
@@ -65,32 +65,32 @@ func (r *rig) settle(calls []Call) {
 	}
 }
 
-func (r *rig) finish() Leg {
+func (r *rig) finish() Progress {
 	r.Helper()
 	for {
-		leg := r.advance()
-		if len(leg.Calls) == 0 {
-			return leg
+		progress := r.advance()
+		if len(progress.Calls) == 0 {
+			return progress
 		}
-		r.settle(leg.Calls)
+		r.settle(progress.Calls)
 	}
 }
 
-func (r *rig) report() (told report) {
+func (r *rig) report() (summary report) {
 	r.Helper()
-	leg := r.finish()
-	require.Nil(r, leg.Failure)
-	require.NoError(r, json.Unmarshal(leg.Result, &told))
-	return told
+	progress := r.finish()
+	require.Nil(r, progress.Failure)
+	require.NoError(r, json.Unmarshal(progress.Result, &summary))
+	return summary
 }
 
 func (r *rig) failure() string {
 	r.Helper()
-	leg := r.finish()
-	require.NotNil(r, leg.Failure, "%s", leg.Result)
-	assert.Equal(r, domain.CodeScriptFailed, leg.Failure.Code)
-	assert.Empty(r, leg.Functions)
-	return leg.Failure.Message
+	progress := r.finish()
+	require.NotNil(r, progress.Failure, "%s", progress.Result)
+	assert.Equal(r, domain.CodeScriptFailed, progress.Failure.Code)
+	assert.Empty(r, progress.Functions)
+	return progress.Failure.Message
 }
 
 func TestScriptCallsToolsAndReports(t *testing.T) {
@@ -100,9 +100,9 @@ def twice(n):
 print("start")
 sent = batch([(mail_send, {"to": ["a@example.org"]}), {"tool": "echo", "arguments": {}}])
 result = [twice(2), [s["status"] for s in sent]]`)
-	leg := r.finish()
-	require.Nil(t, leg.Failure)
-	assert.JSONEq(t, `{"result": [4, ["denied", "done"]], "output": "start\n", "functions": ["twice"]}`, string(leg.Result))
+	progress := r.finish()
+	require.Nil(t, progress.Failure)
+	assert.JSONEq(t, `{"result": [4, ["denied", "done"]], "output": "start\n", "functions": ["twice"]}`, string(progress.Result))
 	assert.Equal(t, [][]Call{
 		{{domain.ToolMailSend, []byte(`{"to":["a@example.org"]}`)}, {"echo", []byte(`{}`)}},
 		{{"echo", []byte(`{"n":4,"text":"<é>"}`)}},

@@ -83,7 +83,7 @@ func (v view) Attr(name string) (starlark.Value, error) {
 	method, err := v.Dict.Attr(name)
 	switch {
 	case method != nil && v.isRow && slices.Contains([]string{"get", "pop", "setdefault"}, name):
-		return v.forgiving(name, method), nil
+		return v.withHeaderSpelling(name, method), nil
 	case method != nil || err != nil:
 		return method, err
 	}
@@ -94,8 +94,8 @@ func (v view) Attr(name string) (starlark.Value, error) {
 	return value, err
 }
 
-// forgiving wraps a method whose first argument is a key.
-func (v view) forgiving(name string, method starlark.Value) starlark.Value {
+// withHeaderSpelling wraps a method whose first argument is a key.
+func (v view) withHeaderSpelling(name string, method starlark.Value) starlark.Value {
 	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 		if len(args) > 0 {
 			args = append(starlark.Tuple{v.spelling(args[0])}, args[1:]...)
