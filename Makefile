@@ -109,7 +109,7 @@ screenshots: ## Photograph every page, light and dark, wide and narrow, into bin
 	go test ./e2e -count 1 -run 'Page|InTheBrowser|InSettings' -screenshots $(CURDIR)/bin/screenshots
 
 histories: ## Record the workflow histories in workflows/testdata anew
-	go test ./e2e -timeout 30m -count 1 -record
+	go test ./e2e ./worker -timeout 30m -count 1 -record
 
 freeze: ## Record in releases/VERSION, once, what later releases must keep
 	@echo '$(VERSION)' | grep -Eqx 'v[0-9]+\.[0-9]+\.[0-9]+' || { echo "usage: make freeze VERSION=v1.2.3"; exit 1; }

@@ -60,6 +60,9 @@ func init() {
 // and the other starts then. The workflow, the activities, the store and the connectors are real, and time is skipped.
 // The owner only ever approves.
 func TestRunsFinishUnaidedAfterATenMinuteOutage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for name, tc := range map[string]struct {
 		outage func(o *office, down bool)
 		delay  domain.Delay

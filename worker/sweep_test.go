@@ -10,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
@@ -143,5 +146,102 @@ func TestRunsThatKeepFailingHoldUpNoOther(t *testing.T) {
 		sweepFor(t, 6*sweepInterval, f.Store, hanging)
 		assert.True(t, last.Run().Erased())
 		requireNone(t, f, fmt.Sprintf("runs WHERE id = '%s' AND report_wanted > report_made", last.RunID), "its report is not stored")
+	})
+}
+
+// fakeTemporal knows only which workflows run, and how often each was signalled.
+type fakeTemporal struct {
+	client.Client
+	mutex   sync.Mutex
+	running map[string]bool
+	signals map[string]int
+}
+
+func newFakeTemporal(running ...domain.RunID) *fakeTemporal {
+	fake := &fakeTemporal{running: map[string]bool{}, signals: map[string]int{}}
+	for _, id := range running {
+		fake.running[string(id)] = true
+	}
+	return fake
+}
+
+func (f *fakeTemporal) ExecuteWorkflow(_ context.Context, options client.StartWorkflowOptions, _ any, _ ...any) (client.WorkflowRun, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.running[options.ID] = true
+	return nil, nil
+}
+
+func (f *fakeTemporal) DescribeWorkflowExecution(_ context.Context, id, _ string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if !f.running[id] {
+		return nil, serviceerror.NewNotFound("no such workflow")
+	}
+	return &workflowservice.DescribeWorkflowExecutionResponse{WorkflowExecutionInfo: &workflow.WorkflowExecutionInfo{Status: enums.WORKFLOW_EXECUTION_STATUS_RUNNING}}, nil
+}
+
+func (f *fakeTemporal) SignalWorkflow(_ context.Context, id, _, _ string, _ any) error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if !f.running[id] {
+		return serviceerror.NewNotFound("no such workflow")
+	}
+	f.signals[id]++
+	return nil
+}
+
+// review is what a workflow does when it is woken.
+func review(f *storetest.Fixture) {
+	f.Change(func(tx *store.RunTx) error { tx.Woken(); return nil })
+}
+
+func TestSweepWakesOnlyARunThatIsBehindAndOnlyUntilItIsReviewed(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		behind := storetest.NewFixture(t, storetest.SQLite, storetest.External)
+		current := behind.Start(behind.Caller, storetest.External)
+		review(current)
+		loseSignal(behind)
+		temporal, twice := newFakeTemporal(behind.RunID, current.RunID), map[string]int{string(behind.RunID): 2}
+
+		sweepFor(t, sweepInterval+time.Second, behind.Store, temporal)
+		assert.Equal(t, twice, temporal.signals)
+		review(behind)
+		sweepFor(t, sweepInterval+time.Second, behind.Store, temporal)
+		assert.Equal(t, twice, temporal.signals)
+	})
+}
+
+func TestOneSweepReplacesEveryLostWorkflowOfAnOpenRun(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		ended, want := storetest.NewFixture(t, storetest.SQLite, storetest.External), map[string]bool{}
+		ended.Cancel()
+		for range checksPerSweep + 1 {
+			open := ended.Start(ended.Caller, storetest.External)
+			review(open) // So that only the check of workflows finds it.
+			want[string(open.RunID)] = true
+		}
+		temporal := newFakeTemporal()
+		sweepFor(t, time.Second, ended.Store, temporal)
+		assert.Equal(t, want, temporal.running)
+	})
+}
+
+func TestSweepStartsDeliveryOnlyToAWebhookThatHasNotices(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		f := storetest.NewFixture(t, storetest.SQLite, storetest.External)
+		require.NoError(t, f.Store.SetWebhooks(t.Context(), []domain.Webhook{
+			{Name: "approvals", Events: []domain.NoticeKind{domain.NoticeApproval}}, {Name: "questions", Events: []domain.NoticeKind{domain.NoticeQuestion}}}))
+		f.Propose()
+		temporal := newFakeTemporal(f.RunID)
+		sweepFor(t, time.Second, f.Store, temporal)
+		started := map[string]bool{}
+		for _, hook := range storetest.Must(f.Store.Webhooks(t.Context(), f.Caller.Owner.TenantID))(t) {
+			started[string(hook.Name)] = temporal.running[string(hook.ID)]
+		}
+		assert.Equal(t, map[string]bool{"approvals": true, "questions": false}, started)
 	})
 }

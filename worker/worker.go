@@ -1,4 +1,8 @@
-// Package worker runs the workflows, the activities and the sweep.
+// Package worker is the part of a process that does the work of runs. It registers the workflows and the activities with
+// Temporal and polls for their tasks. Beside that it runs the sweep, which makes up for signals and workflows that were lost,
+// and does the chores that belong to no open run.
+//
+// Any number of workers can share one database and one Temporal.
 package worker
 
 import (

@@ -29,6 +29,7 @@ type Server struct {
 	t          testing.TB
 	dir        string
 	namespaces []string
+	flags      []string
 	command    *exec.Cmd
 	exited     chan struct{}
 }
@@ -36,11 +37,22 @@ type Server struct {
 // New starts a server with these namespaces, besides default.
 func New(t testing.TB, namespaces ...string) *Server {
 	t.Helper()
+	return start(t, namespaces, nil)
+}
+
+// WithFlags starts a server with more flags of temporal server start-dev.
+func WithFlags(t testing.TB, flags ...string) *Server {
+	t.Helper()
+	return start(t, nil, flags)
+}
+
+func start(t testing.TB, namespaces, flags []string) *Server {
+	t.Helper()
 	storetest.SkipIfShort(t, "Temporal")
 	if _, err := exec.LookPath("temporal"); err != nil {
 		storetest.Missing(t, "the temporal program is not on PATH")
 	}
-	s := &Server{Address: storetest.FreeAddress(t), t: t, dir: t.TempDir(), namespaces: append(namespaces, client.DefaultNamespace)}
+	s := &Server{Address: storetest.FreeAddress(t), t: t, dir: t.TempDir(), namespaces: append(namespaces, client.DefaultNamespace), flags: flags}
 	t.Cleanup(s.Kill)
 	s.Start()
 	return s
@@ -64,6 +76,7 @@ func (s *Server) launch(output io.Writer) {
 		"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL",
 		// It would call a host outside.
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false"}
+	args = append(args, s.flags...)
 	for _, namespace := range s.namespaces {
 		args = append(args, "--namespace", namespace)
 	}
