@@ -30,7 +30,8 @@ type Options struct {
 	MetricsToken string
 }
 
-// Telemetry is that of one process.
+// Telemetry is the log, the tracer and the metrics of one process. The command starts one, and passes each part that is to be
+// watched to the method of that name: HTTP, Model, Tools, Store and Temporal.
 type Telemetry struct {
 	// Log is for the process to make its default.
 	Log *slog.Logger

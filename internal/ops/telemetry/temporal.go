@@ -23,43 +23,43 @@ import (
 func (t *Telemetry) Temporal(ctx context.Context, options *client.Options) error {
 	options.Logger = temporallog.NewStructuredLogger(t.Log)
 	if t.traces != nil {
-		tracer, err := opentelemetry.NewTracer(opentelemetry.TracerOptions{Tracer: t.tracer, SpanStarter: startWordless,
+		tracer, err := opentelemetry.NewTracer(opentelemetry.TracerOptions{Tracer: t.tracer, SpanStarter: startCodeOnlySpan,
 			TextMapPropagator: propagation.TraceContext{}, DisableBaggage: true, AllowInvalidParentSpans: true})
 		if err != nil {
 			return err
 		}
-		options.Interceptors = append(options.Interceptors, interceptor.NewTracingInterceptor(promptTracer{tracer}))
+		options.Interceptors = append(options.Interceptors, interceptor.NewTracingInterceptor(shortSpanTracer{tracer}))
 	}
 	if t.traces != nil || t.Log.Enabled(ctx, slog.LevelInfo) {
-		options.Interceptors = append(options.Interceptors, &runNoter{log: t.Log})
+		options.Interceptors = append(options.Interceptors, &runLogger{log: t.Log})
 	}
 	return nil
 }
 
-// promptTracer ends a workflow's span at once. A run lasts days and outlives processes,
+// shortSpanTracer ends a workflow's span at once. A run lasts days and outlives processes,
 // and a span that is held open that long is lost, leaving its children without a parent.
-type promptTracer struct{ interceptor.Tracer }
+type shortSpanTracer struct{ interceptor.Tracer }
 
-func (p promptTracer) StartSpan(options *interceptor.TracerStartSpanOptions) (interceptor.TracerSpan, error) {
-	span, err := p.Tracer.StartSpan(options)
+func (t shortSpanTracer) StartSpan(options *interceptor.TracerStartSpanOptions) (interceptor.TracerSpan, error) {
+	span, err := t.Tracer.StartSpan(options)
 	if err == nil && options.Operation == "RunWorkflow" {
 		span.Finish(&interceptor.TracerFinishSpanOptions{})
 	}
 	return span, err
 }
 
-// wordless is a span that keeps an error's code and drops its text.
-type wordless struct{ trace.Span }
+// codeOnlySpan keeps an error's code and drops its text.
+type codeOnlySpan struct{ trace.Span }
 
-func startWordless(ctx context.Context, tracer trace.Tracer, name string, options ...trace.SpanStartOption) trace.Span {
+func startCodeOnlySpan(ctx context.Context, tracer trace.Tracer, name string, options ...trace.SpanStartOption) trace.Span {
 	_, span := tracer.Start(ctx, name, options...)
-	return wordless{span}
+	return codeOnlySpan{span}
 }
 
-func (s wordless) RecordError(err error, _ ...trace.EventOption) {
+func (s codeOnlySpan) RecordError(err error, _ ...trace.EventOption) {
 	markOutcome(s.Span, temporalOutcome(err))
 }
-func (wordless) SetStatus(codes.Code, string) {}
+func (codeOnlySpan) SetStatus(codes.Code, string) {}
 
 // temporalOutcome reads the code that an activity gives as its error's type.
 func temporalOutcome(err error) string {
@@ -69,18 +69,18 @@ func temporalOutcome(err error) string {
 	return outcome(err)
 }
 
-// runNoter tells a request which run it has started or signalled, and logs each activity with its run.
-type runNoter struct {
+// runLogger tells a request which run it has started or signalled, and logs each activity with its run.
+type runLogger struct {
 	interceptor.InterceptorBase
 	log *slog.Logger
 }
 
-func (*runNoter) InterceptClient(next interceptor.ClientOutboundInterceptor) interceptor.ClientOutboundInterceptor {
+func (*runLogger) InterceptClient(next interceptor.ClientOutboundInterceptor) interceptor.ClientOutboundInterceptor {
 	return &notingClient{interceptor.ClientOutboundInterceptorBase{Next: next}}
 }
 
-func (n *runNoter) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &loggedActivity{interceptor.ActivityInboundInterceptorBase{Next: next}, n.log}
+func (l *runLogger) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &loggedActivity{interceptor.ActivityInboundInterceptorBase{Next: next}, l.log}
 }
 
 type notingClient struct {
