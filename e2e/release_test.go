@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/compat"
@@ -36,7 +37,7 @@ func TestReleasedRecordsOpenAndTheirRunsGoOn(t *testing.T) {
 				h.openFolder()
 				h.requireReplies(h.file(frozenReplies), release.Declared(t))
 				h.checkCredentials()
-				h.checkEngine()
+				h.checkTemporal()
 				h.finishRuns()
 				h.checkProof()
 			})
@@ -100,12 +101,14 @@ func (h heir) checkCredentials() {
 	assert.Len(t, h.memories("cheers"), 1)
 }
 
-// checkEngine fails if Temporal's file was set aside, since the runs would then be in new workflows.
-func (h heir) checkEngine() {
+// checkTemporal fails if Temporal's file was set aside, since the runs would then be in new workflows.
+func (h heir) checkTemporal() {
 	assert.NoFileExists(h.t, filepath.Join(h.dir, "temporal.db.old"))
 	for part, execution := range h.Workflows {
 		assert.Equal(h.t, execution, h.firstExecution(h.Runs[part]), part)
 	}
+	_, err := h.operator().CountWorkflow(h.t.Context(), &workflowservice.CountWorkflowExecutionsRequest{Query: "CountersignStatus = 'waiting' AND CountersignReason = 'approval'"})
+	assert.NoError(h.t, err, "the old file has been given the search attributes")
 	h.hook.until(func(post posted) bool { return post.id == h.Undelivered })
 }
 

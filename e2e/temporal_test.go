@@ -218,8 +218,11 @@ func TestTemporalUIIsReadOnlyAndBehindTheSignIn(t *testing.T) {
 	path := "/temporal/api/v1/namespaces/default/workflows/" + string(run.ID)
 	assert.Contains(t, s.visit("GET "+path, nil, admin).Body, "WORKFLOW_EXECUTION_STATUS_RUNNING")
 	assert.Equal(t, http.StatusNotFound, s.visit("POST "+path+"/terminate", nil, admin).Status)
-	assert.Equal(t, http.StatusSeeOther, s.visit("GET "+path, nil, nil).Status)
-	assert.Equal(t, http.StatusForbidden, s.visit("GET "+path, nil, s.session(s.join("olga", domain.RoleOwner).token)).Status)
+	owner := s.session(s.join("olga", domain.RoleOwner).token)
+	for _, request := range []string{"GET " + path, "POST " + path + "/query/live"} {
+		assert.Equal(t, http.StatusSeeOther, s.visit(request, nil, nil).Status, request)
+		assert.Equal(t, http.StatusForbidden, s.visit(request, nil, owner).Status, request)
+	}
 
 	b := s.signedIn()
 	b.open("/temporal/namespaces/default/workflows/" + string(run.ID))

@@ -16,7 +16,7 @@ import (
 // This file has what a workflow says about itself: summaries, current details, search attributes and the answer to its query.
 // None of it decides anything, and it is made only of ids, tool names and codes.
 
-// Summary is the line that Temporal's UI shows at the top of a run's workflow.
+// Summary says in one line of Markdown which run a workflow is for.
 func Summary(run domain.Run) string {
 	if run.ParentID != nil {
 		return childSummary(*run.ParentID)
@@ -26,7 +26,7 @@ func Summary(run domain.Run) string {
 
 func childSummary(parent domain.RunID) string { return fmt.Sprintf("Child of `%s`", parent) }
 
-// taskSummary labels an activity, as in "mail_send prop_…, step 4".
+// taskSummary labels an activity, as in "mail_send prp_…, step 4".
 func taskSummary(task domain.Task) string {
 	if task.Step == 0 {
 		return "the whole run"

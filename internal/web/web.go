@@ -51,10 +51,13 @@ func New(plane *control.Control, first domain.TenantID, temporal http.Handler) (
 		mux.Handle(pattern, a.signedIn(only(domain.Caller.RequireAdmin, serve)))
 	}
 	if temporal != nil {
-		mux.Handle("GET "+TemporalPath+"/", a.signedIn(only(domain.Caller.RequireServerAdmin, func(r *request) error {
+		ui := a.signedIn(only(domain.Caller.RequireServerAdmin, func(r *request) error {
 			temporal.ServeHTTP(r.w, r.Request)
 			return nil
-		})))
+		}))
+		mux.Handle("GET "+TemporalPath+"/", ui)
+		// The UI reads a workflow's current details with a query, which is a POST that changes nothing.
+		mux.Handle("POST "+TemporalPath+"/api/v1/namespaces/{namespace}/workflows/{id}/query/{name}", ui)
 	}
 	return a.guard(mux)
 }
