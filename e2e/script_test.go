@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/mail"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -182,4 +183,28 @@ func TestRevokedTokensScriptStopsAndAnUntrustedSheetIsNamed(t *testing.T) {
 	must(s.api.RevokeToken(ctx, token.ID))(t)
 	assert.Equal(t, domain.GrantRevoked, must(s.api.GetGrant(ctx, grant.ID))(t).Status)
 	assert.Equal(t, domain.RunPaused, must(s.api.GetRun(ctx, run.ID))(t).Status)
+}
+
+func TestMergeOfTwoPartsGoesOnUnderAGrantAfterACrash(t *testing.T) {
+	const rows = domain.MaxBatch + 10
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		s, sheet := newSite(t, setup{database: database}), guestList(rows)
+		sheet.Shareable = true
+		run := s.begin(domain.RunRequest{WorkItemID: s.workItem(sheet).ID, Driver: domain.DriverExternal})
+		call := s.script(run, mailMerge)
+		s.await(run, domain.RunWaiting, domain.WaitApproval)
+		var table domain.BatchRequest
+		for _, proposal := range s.pending(run) {
+			table.Decisions = append(table.Decisions, domain.BatchDecision{ID: proposal.ID, Outcome: domain.ProposalApproved, Digest: proposal.Digest})
+		}
+		require.Len(t, table.Decisions, domain.MaxBatch)
+
+		s.crash()
+		must(s.api.CreateGrant(t.Context(), domain.GrantRequest{ExpiresIn: domain.Duration(domain.Day), GrantTerms: domain.GrantTerms{
+			Tool: domain.ToolMailSend, Condition: "recipients.all(r, r.endsWith('@example.org'))", Scope: domain.ScopeRun, RunID: run.ID}}))(t)
+		must(s.api.DecideProposals(t.Context(), table))(t)
+		s.await(run, domain.RunWaiting, domain.WaitCaller)
+		assert.Equal(t, rows, strings.Count(s.scriptResult(call), `"done"`))
+		assert.Len(t, s.sent(), rows)
+	})
 }

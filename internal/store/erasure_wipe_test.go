@@ -84,14 +84,14 @@ const allCalls = "SELECT group_concat(id || arguments || coalesce(result, '')) F
 
 func TestWipeTakesOutTheCopiesThatMovedRowsLeave(t *testing.T) {
 	t.Parallel()
-	for seed, setting := range []string{"", "", "auto_vacuum = FULL"} {
+	for seed, setting := range map[uint64]string{0: "", 1: "", 2: "auto_vacuum = FULL"} {
 		t.Run(fmt.Sprint(seed, setting), func(t *testing.T) {
 			t.Parallel()
 			f := storetest.NewFixture(t, storetest.SQLite, storetest.External)
 			if setting != "" {
 				require.NoError(t, f.Place.Exec(t.Context(), "PRAGMA "+setting+"; VACUUM"))
 			}
-			erase(t, churn(t, f, uint64(seed)), domain.EraseRequest{})
+			erase(t, churn(t, f, seed), domain.EraseRequest{})
 			kept := ask(t, f.Place, allCalls)
 			require.Contains(t, kept, "keptkept")
 			requireWiped(t, f.Place, marker[:5])
