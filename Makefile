@@ -48,7 +48,7 @@ demo: ## Run the main job on sample mail
 test: ## Run every test
 	go test -vet=off -timeout 30m ./...
 
-test-short: ## Run the tests that start no other program, in under a minute
+test-short: ## Run the tests that need neither the built program, Postgres nor Temporal
 	go test -vet=off -short ./...
 
 race: ## Run the race detector on the packages that do not link the Temporal server
