@@ -2,6 +2,7 @@ package display
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -106,5 +107,38 @@ func Undoing(action domain.Action) string {
 		return "It cannot be undone from here: no call is known that undoes it."
 	default:
 		return "It cannot be undone."
+	}
+}
+
+// Call says in a few words what a call is doing. A call has no view until it becomes a proposal,
+// so the commonest tools have a phrase here, and any other is told by its name.
+func Call(call domain.CallRequest) string {
+	var arguments struct{ Query, ID, Name, Subject, Question, URL, Instructions, Attachment string }
+	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.
+	if string(call.Arguments) == "{}" && call.Tool != domain.ToolMailSearch {
+		return "Calling " + Gist(string(call.Tool), gistLength) // They may have been erased.
+	}
+	switch call.Tool {
+	case domain.ToolMailSearch:
+		return "Searching mail: " + cmp.Or(Gist(arguments.Query, gistLength), "the inbox")
+	case domain.ToolMailRead:
+		if arguments.Attachment != "" {
+			return "Reading " + Gist(arguments.Attachment, gistLength) + ", attached to message " + Gist(arguments.ID, gistLength)
+		}
+		return "Reading message " + Gist(arguments.ID, gistLength)
+	case domain.ToolDocumentRead:
+		return "Reading " + Gist(arguments.Name, gistLength)
+	case domain.ToolMailSend:
+		return "Checking a draft: " + Gist(arguments.Subject, gistLength)
+	case domain.ToolAskOwner:
+		return "Asking you: " + Gist(arguments.Question, titleLength)
+	case domain.ToolWebFetch:
+		return "Fetching " + Gist(arguments.URL, gistLength)
+	case domain.ToolDelegate:
+		return "Delegating: " + Gist(arguments.Instructions, titleLength)
+	case domain.ToolRunScript:
+		return "Running a script"
+	default:
+		return "Calling " + Gist(string(call.Tool), gistLength)
 	}
 }

@@ -105,3 +105,9 @@ func TestAnEditChangesOnlyWhatWasTyped(t *testing.T) {
 	_, err := display.Field{ViewField: domain.ViewField{Argument: "amount"}, Value: json.RawMessage("40")}.Edited("forty")
 	assert.Equal(t, "arguments.amount", domain.AsError(err).Field)
 }
+
+func TestReadingAnAttachmentNamesIt(t *testing.T) {
+	t.Parallel()
+	call := domain.CallRequest{Tool: domain.ToolMailRead, Arguments: []byte(`{"id": "m1", "attachment": "figures.csv"}`)}
+	assert.Equal(t, "Reading figures.csv, attached to message m1", display.Call(call))
+}

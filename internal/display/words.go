@@ -1,13 +1,14 @@
 package display
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -71,35 +72,16 @@ func Listed[Word ~string](words []Word) string {
 	return strings.Join(plain, ", ")
 }
 
-// Call says in a few words what a call is doing. A call has no view until it becomes a proposal,
-// so the commonest tools have a phrase here, and any other is told by its name.
-func Call(call domain.CallRequest) string {
-	var arguments struct{ Query, ID, Name, Subject, Question, URL, Instructions, Attachment string }
-	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.
-	if string(call.Arguments) == "{}" && call.Tool != domain.ToolMailSearch {
-		return "Calling " + Gist(string(call.Tool), gistLength) // They may have been erased.
+// ExactDollars shows the cents, and any fraction of one.
+func ExactDollars(amount domain.USD) string {
+	whole, fraction, _ := strings.Cut(humanize.Commaf(float64(amount.Plus(0))), ".")
+	return "$" + whole + "." + fraction + strings.Repeat("0", max(2-len(fraction), 0))
+}
+
+// Dollars drops fractions of a cent once they no longer matter.
+func Dollars(amount domain.USD) string {
+	if amount >= 0.1 {
+		amount = domain.USD(math.Round(float64(amount)*100) / 100)
 	}
-	switch call.Tool {
-	case domain.ToolMailSearch:
-		return "Searching mail: " + cmp.Or(Gist(arguments.Query, gistLength), "the inbox")
-	case domain.ToolMailRead:
-		if arguments.Attachment != "" {
-			return "Reading " + Gist(arguments.Attachment, gistLength) + ", attached to message " + Gist(arguments.ID, gistLength)
-		}
-		return "Reading message " + Gist(arguments.ID, gistLength)
-	case domain.ToolDocumentRead:
-		return "Reading " + Gist(arguments.Name, gistLength)
-	case domain.ToolMailSend:
-		return "Checking a draft: " + Gist(arguments.Subject, gistLength)
-	case domain.ToolAskOwner:
-		return "Asking you: " + Gist(arguments.Question, titleLength)
-	case domain.ToolWebFetch:
-		return "Fetching " + Gist(arguments.URL, gistLength)
-	case domain.ToolDelegate:
-		return "Delegating: " + Gist(arguments.Instructions, titleLength)
-	case domain.ToolRunScript:
-		return "Running a script"
-	default:
-		return "Calling " + Gist(string(call.Tool), gistLength)
-	}
+	return ExactDollars(amount)
 }

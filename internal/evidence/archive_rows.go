@@ -13,28 +13,6 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// decisions returns the rows that a ledger gives to an archive. A child's ledger does not name its owner.
-func decisions(manifest domain.AuditManifest, bundle domain.Evidence, found Report) (rows []domain.AuditRow) {
-	actions := map[domain.ProposalID]Action{}
-	for _, action := range found.Actions {
-		actions[action.ProposalID] = *action
-	}
-	withdrawn := map[domain.ProposalID]bool{}
-	for _, event := range slices.Backward(bundle.Events) {
-		if event.Withdraws() {
-			withdrawn[event.Data.ProposalID] = true
-		}
-		if row, is := event.Decision(); is && manifest.Covers(row) {
-			action, starter := actions[row.ProposalID], bundle.Events[0].Actor
-			row.Describe(action.Terms)
-			row.Outcome, row.Withdrawn = action.Status, row.Kind == domain.AuditApproval && withdrawn[row.ProposalID]
-			row.OwnerID, row.Owner = starter.PersonID, starter.Name
-			rows = append(rows, row)
-		}
-	}
-	return rows
-}
-
 // place is where a row comes from: an event of a run, or with no run a change.
 type place struct {
 	run domain.RunID

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -46,8 +45,6 @@ func neededProvider(moments []domain.TimelineStep) domain.Provider {
 }
 
 func pathProvider(r *request) domain.Provider { return domain.Provider(r.PathValue("provider")) }
-
-func connectPath(provider domain.Provider) string { return path.Join("/settings", string(provider)) }
 
 // connectForm is what the page that connects an account shows. It has a consent if the provider has no fields.
 type connectForm struct {

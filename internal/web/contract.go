@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
@@ -78,4 +79,39 @@ func contractFields(run domain.Run) []field {
 // given drops the fields that have no text.
 func given(fields []field) []field {
 	return slices.DeleteFunc(fields, func(each field) bool { return each.text == "" })
+}
+
+// acceptance reads one condition a line. The form has no place for a rule's message, so an unchanged rule keeps its own.
+func (r *request) acceptance(before []domain.AcceptanceRule) []domain.AcceptanceRule {
+	if !r.PostForm.Has("acceptance") {
+		return before
+	}
+	rules := []domain.AcceptanceRule{}
+	for line := range strings.Lines(r.text("acceptance")) {
+		condition := strings.TrimSpace(line)
+		if i := slices.IndexFunc(before, func(rule domain.AcceptanceRule) bool { return strings.TrimSpace(rule.Require) == condition }); i >= 0 {
+			rules = append(rules, before[i])
+		} else if condition != "" {
+			rules = append(rules, domain.AcceptanceRule{Require: condition})
+		}
+	}
+	return rules
+}
+
+func acceptanceLines(rules []domain.AcceptanceRule) string {
+	lines := make([]string, len(rules))
+	for i, rule := range rules {
+		lines[i] = rule.Require
+	}
+	return strings.Join(lines, "\n")
+}
+
+func acceptanceWords(rules []domain.AcceptanceRule) string {
+	lines := make([]string, len(rules))
+	for i, rule := range rules {
+		if lines[i] = rule.Require; rule.Message != "" {
+			lines[i] += " — " + rule.Message
+		}
+	}
+	return strings.Join(lines, "\n")
 }

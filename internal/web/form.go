@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/control"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // form runs a command and redirects. If the command is refused, the form's page is shown again
@@ -120,4 +121,21 @@ func (r *request) blames(name string) bool {
 	}
 	field, _, _ := strings.Cut(r.problem.Field, "[")
 	return field == name || field == "arguments."+name || r.problem.Field == name
+}
+
+// money takes a comma only between thousands, so that "1,50" is refused and not read as 150.
+var money = regexp.MustCompile(`^\$? *(([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d{1,6})?)$`)
+
+// dollars reads an amount of money, such as "$1.50". An empty field is zero.
+func (r *request) dollars(name string) (domain.USD, error) {
+	typed := r.line(name)
+	if typed == "" {
+		return 0, nil
+	}
+	if parts := money.FindStringSubmatch(typed); parts != nil {
+		if amount, err := strconv.ParseFloat(strings.ReplaceAll(parts[1], ",", ""), 64); err == nil && amount > 0 && amount <= domain.MaxCostUSD {
+			return domain.USD(amount), nil
+		}
+	}
+	return 0, domain.Invalidf(name, "must be an amount such as $1.50, above zero and at most %s", display.Dollars(domain.MaxCostUSD))
 }

@@ -67,3 +67,9 @@ func (a *app) revokeGrant(r *request) (string, error) {
 	_, err := a.control.RevokeGrant(r.Context(), r.caller, id)
 	return grantPath(id), err
 }
+
+func (a *app) reinstateGrant(r *request) (string, error) {
+	id := pathID[domain.GrantID](r)
+	_, err := a.control.ReinstateGrant(r.Context(), r.caller, id)
+	return grantPath(id), err
+}

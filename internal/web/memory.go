@@ -2,14 +2,11 @@ package web
 
 import (
 	"cmp"
-	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
 )
-
-func memoryPath(id domain.MemoryID) string { return "/memory/" + url.PathEscape(string(id)) }
 
 var memoryKinds = map[domain.MemoryKind]classWords{
 	domain.MemoryUser:     {standing{"User", plain}, "A preference, which the agent follows."},

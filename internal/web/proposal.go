@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/url"
 	"strings"
@@ -9,64 +8,6 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
 )
-
-// approval is all that the approval page shows.
-type approval struct {
-	*domain.Proposal
-	run *domain.Run
-	// chain is the runs from the root down to run.
-	chain []domain.Run
-	// script is the call of run_script that proposed it, if any.
-	script domain.CallID
-	// before is the proposal of which this is an edit, or nil.
-	before         *domain.Proposal
-	familiar       *display.Familiar
-	undoing, again *sequel
-	// given is the grant that the owner has just given with the approval, or nil.
-	given *domain.Grant
-	// review is set on a proposal of a profile.
-	review *domain.ProfileDiff
-	// reader is the visitor, as a decision would name them. own is set if the proposal is theirs to change.
-	reader domain.Actor
-	own    bool
-	// you is what the page calls the proposal's owner.
-	you string
-}
-
-// newApproval takes the addresses that the owner is known to write to.
-func newApproval(r *request, proposal *domain.Proposal, chain []domain.Run, known []string) approval {
-	return approval{Proposal: proposal, run: &chain[len(chain)-1], chain: chain,
-		reader: r.caller.ActorFor(proposal.Owner), own: r.holds(proposal.Owner), you: cmp.Or(r.whose(proposal.Owner), "you"),
-		familiar: display.FamiliarTo(proposal.Action, known)}
-}
-
-func (a *app) loadApproval(r *request) (view approval, err error) {
-	ctx := r.Context()
-	proposal, err := a.control.Proposal(ctx, r.caller, pathID[domain.ProposalID](r))
-	if err != nil {
-		return view, err
-	}
-	chain, chainErr := a.control.Chain(ctx, r.caller, proposal.RunID)
-	call, callErr := a.control.Call(ctx, r.caller, proposal.RunID, proposal.CallID, 0)
-	known, knownErr := a.control.Correspondents(ctx, r.caller, proposal.Owner)
-	if err := cmp.Or(chainErr, callErr, knownErr); err != nil {
-		return view, err
-	}
-	view = newApproval(r, proposal, chain, known)
-	if view.script = call.ScriptID; view.Replaces != "" {
-		view.before, err = a.control.Proposal(ctx, r.caller, view.Replaces)
-	}
-	return view, err
-}
-
-// heldApproval is for a form that only the proposal's owner can send.
-func (a *app) heldApproval(r *request) (approval, error) {
-	view, err := a.loadApproval(r)
-	if err != nil {
-		return view, err
-	}
-	return view, r.caller.RequireOwns("proposal", view.Owner, view.run.TokenID)
-}
 
 func (a *app) proposalPage(r *request) error {
 	view, err := a.loadApproval(r)
@@ -95,6 +36,11 @@ func (a *app) approve(r *request) (string, error) {
 	id := pathID[domain.ProposalID](r)
 	_, err := a.control.Approve(r.Context(), r.caller, id, approvalOf(r, nil))
 	return proposalPath(id), err
+}
+
+// approvalOf says no more than the form did, so that a page from before a restore approves nothing.
+func approvalOf(r *request, grant *domain.GrantRequest) domain.ApproveRequest {
+	return domain.ApproveRequest{Digest: domain.Digest(r.text("digest")), Grant: grant, DespiteRestore: r.text("despite_restore") != ""}
 }
 
 func (a *app) reject(r *request) (string, error) {
@@ -162,4 +108,24 @@ func (r *request) editedArguments(before domain.Action) (json.RawMessage, error)
 		}
 		return r.typed(inputName(each), each.Editable())
 	})
+}
+
+func (a *app) undo(r *request) (string, error) {
+	return pathOfCall(a.control.Undo(r.Context(), r.caller, "", pathID[domain.ProposalID](r)))
+}
+
+func (a *app) proposeAgain(r *request) (string, error) {
+	return pathOfCall(a.control.ProposeAgain(r.Context(), r.caller, "", pathID[domain.ProposalID](r)))
+}
+
+// pathOfCall leads to what a one-call run has proposed.
+func pathOfCall(call *domain.Call, err error) (string, error) {
+	switch {
+	case err != nil:
+		return "", err
+	case call.ProposalID == "": // It was denied, or has yet to be checked.
+		return runPath(call.RunID), nil
+	default:
+		return proposalPath(call.ProposalID), nil
+	}
 }

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/a-h/templ"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/control"
 )
 
 // Limits on a form: before sign-in, and after, without files and with them.
@@ -132,3 +134,83 @@ func inZone(ctx context.Context, at time.Time) time.Time {
 }
 
 func pathID[ID ~string](r *request) ID { return ID(r.PathValue("id")) }
+
+// every reads all the pages of a list.
+func every[Item any](r *request, list func(context.Context, domain.Caller, domain.PageRequest) (domain.Page[Item], error)) (all []Item, err error) {
+	for next := (domain.PageRequest{}); ; {
+		page, err := list(r.Context(), r.caller, next)
+		all = append(all, page.Items...)
+		if next.Cursor = page.NextCursor; err != nil || next.Cursor == "" {
+			return all, err
+		}
+	}
+}
+
+// refreshHeader marks what live.js fetches by itself.
+const refreshHeader = "Countersign-Refresh"
+
+func (r *request) lane() domain.Lane {
+	switch verb := r.PathValue("control"); {
+	case verb == "pause", verb == "cancel", r.Pattern == "POST /settings/tokens/{id}/revoke", r.Pattern == "POST /grants/{id}/revoke", r.Pattern == "POST /logout":
+		return domain.LaneStop
+	case r.Pattern == "GET /live", r.Header.Get(refreshHeader) != "":
+		return domain.LaneBackground
+	default:
+		return domain.LaneOrdinary
+	}
+}
+
+func (r *request) sayWhenToRetry() {
+	if seconds := control.RetryAfter(r.problem); seconds > 0 {
+		r.w.Header().Set("Retry-After", strconv.Itoa(seconds))
+	}
+}
+
+// What follows only decides what a page offers. Whether something is allowed is for internal/control to say.
+
+// works reports whether the visitor has work of their own.
+func (r *request) works() bool { return r.caller.Person.Role.HasOwnWork() }
+
+func (r *request) admin() bool { return r.caller.Person.Role == domain.RoleAdmin }
+
+// holds reports whether this owner's records are the visitor's to change.
+func (r *request) holds(owner domain.Owner) bool { return r.caller.Owns(owner, "") }
+
+// whose names the owner of a record, unless that is the visitor.
+func (r *request) whose(owner domain.Owner) string {
+	if owner == r.caller.Owner {
+		return ""
+	}
+	return spelled(r.names[owner.PersonID])
+}
+
+// meetTeam learns who is in the visitor's tenant. Those who were removed count, since their records stay.
+func (a *app) meetTeam(r *request) error {
+	people, err := every(r, a.control.People)
+	r.names = make(map[domain.PersonID]string, len(people))
+	for _, person := range people {
+		r.names[person.ID] = person.Name
+	}
+	return err
+}
+
+// inTeam is false where one person works alone, whose pages say nothing of people.
+func (r *request) inTeam() bool { return len(r.names) > 1 }
+
+// only keeps a page from those who could not send its form.
+func only(require func(domain.Caller, string) error, serve handler) handler {
+	return func(r *request) error {
+		if err := require(r.caller, "use this page"); err != nil {
+			return err
+		}
+		return serve(r)
+	}
+}
+
+// optional lets a page do without a part that is not for this visitor.
+func optional(err error) error {
+	if domain.CodeOf(err) == domain.CodeForbidden {
+		return nil
+	}
+	return err
+}

@@ -2,9 +2,13 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/skip2/go-qrcode"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/format/webaddress"
@@ -75,9 +79,19 @@ func (a *app) revokeToken(r *request) (string, error) {
 	return "/settings", err
 }
 
+func (a *app) reinstateToken(r *request) (string, error) {
+	_, err := a.control.ReinstateToken(r.Context(), r.caller, pathID[domain.TokenID](r))
+	return "/settings", err
+}
+
 func (a *app) testWebhook(r *request) (string, error) {
 	hook, err := a.control.TestWebhook(r.Context(), r.caller, pathID[domain.WebhookName](r))
 	return "/settings?tested=" + url.QueryEscape(string(hook.Name)) + "#webhooks", err
+}
+
+func (a *app) setTimeZone(r *request) (string, error) {
+	_, err := a.control.ChangePerson(r.Context(), r.caller, r.caller.Person.ID, domain.PersonChange{TimeZone: new(r.line("time_zone"))})
+	return "/settings#time-zone", err
 }
 
 func (a *app) phonePage(r *request) error {
@@ -92,7 +106,22 @@ func (a *app) phonePage(r *request) error {
 	return r.render(phoneView(r, link, code, !webaddress.Loopback(a.public.Hostname())))
 }
 
-func (a *app) setTimeZone(r *request) (string, error) {
-	_, err := a.control.ChangePerson(r.Context(), r.caller, r.caller.Person.ID, domain.PersonChange{TimeZone: new(r.line("time_zone"))})
-	return "/settings#time-zone", err
+// qr is a QR code as the parts of an inline SVG, which keeps its secret out of any image's address.
+type qr struct{ viewBox, path string }
+
+func newQR(text string) (qr, error) {
+	code, err := qrcode.New(text, qrcode.Medium)
+	if err != nil {
+		return qr{}, err
+	}
+	rows := code.Bitmap()
+	var path strings.Builder
+	for y, row := range rows {
+		for x, dark := range row {
+			if dark {
+				fmt.Fprintf(&path, "M%d %dh1v1h-1z", x, y)
+			}
+		}
+	}
+	return qr{fmt.Sprintf("0 0 %d %[1]d", len(rows)), path.String()}, nil
 }

@@ -1,14 +1,13 @@
 package web
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/a-h/templ"
-	"github.com/sergi/go-diff/diffmatchpatch"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -46,19 +45,21 @@ func TestMarkdownLoadsAndHidesNothing(t *testing.T) {
 	}
 }
 
-func TestDiffIsByWholeWordsAndLosesNothing(t *testing.T) {
-	t.Parallel()
-	const before, after = "Pay 1200 € on Friday, Zoë.\n山田", "Pay 1500 € on Friday, Zoë.\n山田 🎉"
-	edits := wordDiff(before, after)
-	assert.Equal(t, before, diffmatchpatch.New().DiffText1(edits))
-	assert.Equal(t, after, diffmatchpatch.New().DiffText2(edits))
-	assert.Contains(t, rendered(t, marked(edits)), "<del>1200</del><ins>1500</ins>")
-}
-
-func TestAnActionThatIsNoMailShowsEveryArgument(t *testing.T) {
-	t.Parallel()
-	page := rendered(t, actionCard(approval{run: &domain.Run{}, Proposal: &domain.Proposal{Terms: domain.Terms{Action: domain.Action{Tool: "refund", Target: "shop", Arguments: json.RawMessage(`{"amount":12.5,"lines":[{"<b>":"two\nlines"}],"note":null}`)}}}}))
-	for _, want := range []string{"refund", "<dt>amount</dt>", "12.5", "<dt>&lt;b&gt;</dt>", "two\nlines", "null"} {
-		assert.Contains(t, page, want)
+// FuzzMarkdown holds that a model's text becomes only elements that do nothing, and links to the web.
+func FuzzMarkdown(f *testing.F) {
+	for _, seed := range []string{"[a](javascript:x) ![b](https://example.org/\"y) <https://example.org>", "<script>\nx\n\n<b onclick=x>", "```\"><i\n&#x202e;", "|a|\n|-:|\n|~~b~~|"} {
+		f.Add(seed)
 	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var page strings.Builder
+		require.NoError(t, markdown(domain.CleanText(text)).Render(t.Context(), &page))
+		for tokens := html.NewTokenizer(strings.NewReader(page.String())); tokens.Next() != html.ErrorToken; {
+			if token := tokens.Token(); token.Type != html.TextToken {
+				require.Regexp(t, `^(a|p|br|hr|h[1-6]|em|strong|del|code|pre|[uo]l|li|blockquote|table|t[rhd]|thead|tbody|span|mark|div)$`, token.Data)
+				for _, attribute := range token.Attr {
+					require.Regexp(t, `^(?i:href=https?:|rel=|class=|align=|start=|title=)`, attribute.Key+"="+attribute.Val)
+				}
+			}
+		}
+	})
 }

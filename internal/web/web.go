@@ -2,11 +2,18 @@
 package web
 
 import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"net"
 	"net/http"
 	"net/url"
+	"strings"
+	"sync"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/control"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
 // TemporalPath is where the embedded Temporal's UI is served, to the admins of the first tenant.
@@ -60,4 +67,65 @@ func New(plane *control.Control, first domain.TenantID, temporal http.Handler) (
 		mux.Handle("POST "+TemporalPath+"/api/v1/namespaces/{namespace}/workflows/{id}/query/{name}", ui)
 	}
 	return a.guard(mux)
+}
+
+// policy allows nothing but our own files: no inline script or style, no remote image, no framing.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+
+// guard sets the headers of every page, and refuses another site's form and a name that is not ours.
+func (a *app) guard(next http.Handler) (http.Handler, error) {
+	origins := http.NewCrossOriginProtection()
+	if err := origins.AddTrustedOrigin(a.public.Scheme + "://" + a.public.Host); err != nil {
+		return nil, err
+	}
+	next = origins.Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Frame-Options", "DENY")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("X-DNS-Prefetch-Control", "off")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		if !a.knownHost(hostOf(r)) {
+			http.Error(w, "This server does not go by that name. To use it, start the server with --public-url.", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}), nil
+}
+
+// knownHost stops DNS rebinding, which needs a name that the attacker controls. A bare address is no such name.
+func (a *app) knownHost(host string) bool {
+	return strings.EqualFold(host, a.public.Hostname()) || webaddress.Loopback(host) || net.ParseIP(host) != nil
+}
+
+func (a *app) secure() bool { return a.public.Scheme == "https" }
+
+func hostOf(r *http.Request) string { return (&url.URL{Host: r.Host}).Hostname() }
+
+//go:embed assets
+var assets embed.FS
+
+// assetVersion changes whenever an asset does.
+var assetVersion = sync.OnceValue(func() string {
+	hash := sha256.New()
+	entries, _ := assets.ReadDir("assets") // Embedded files cannot fail to be read.
+	for _, entry := range entries {
+		content, _ := assets.ReadFile("assets/" + entry.Name())
+		hash.Write(content)
+	}
+	return fmt.Sprintf(`"%x"`, hash.Sum(nil)[:8])
+})
+
+// revalidated lets a browser keep an asset for as long as it is unchanged.
+func revalidated(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("Service-Worker-Allowed", "/")
+		w.Header().Set("ETag", assetVersion())
+		next.ServeHTTP(w, r)
+	})
 }

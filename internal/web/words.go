@@ -2,9 +2,10 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
@@ -72,41 +73,6 @@ var stepStandings = map[domain.StepStatus]standing{
 	domain.StepFailed: {"Failed", bad}, domain.StepCancelled: {"Cancelled", plain},
 }
 
-func momentStanding(moment domain.TimelineStep) standing {
-	if moment.Call != nil && moment.Status == domain.StepCompleted {
-		return callStanding(*moment.Call)
-	}
-	return stepStandings[moment.Status]
-}
-
-var stepTitles = map[domain.StepKind]string{
-	domain.StepModel: "Model turn", domain.StepRecord: "Recording a step", domain.StepScript: "The script goes on",
-	domain.StepRelay: "Carrying out the approved action", domain.StepReconcile: "Looking for proof of the action",
-}
-
-func momentTitle(moment domain.TimelineStep) string {
-	if moment.Call != nil {
-		return display.Call(moment.Call.CallRequest)
-	}
-	return cmp.Or(stepTitles[moment.Kind], string(moment.Kind))
-}
-
-// took is how long the attempts ran, leaving out the waits between them.
-func took(attempts ...domain.Attempt) string {
-	var span time.Duration
-	for _, attempt := range attempts {
-		span += cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)
-	}
-	switch {
-	case len(attempts) == 0:
-		return ""
-	case span < time.Second:
-		return fmt.Sprintf("%d ms", max(span.Milliseconds(), 0))
-	default:
-		return span.Round(100 * time.Millisecond).String()
-	}
-}
-
 func ago(at time.Time) string {
 	if time.Since(at) < 2*time.Minute {
 		return "just now"
@@ -137,4 +103,36 @@ func account(target domain.Target) string {
 	default:
 		return spelled(string(target))
 	}
+}
+
+func count(number int) string { return humanize.Comma(int64(number)) }
+
+// ifSet writes a value, or nothing for a zero, which in a request means that it is left out.
+func ifSet[Value comparable](value Value, write func(Value) string) string {
+	var zero Value
+	if value == zero {
+		return ""
+	}
+	return write(value)
+}
+
+func tokenWords(tokens int) string { return count(tokens) + " tokens" }
+
+func amountWords(amount domain.Amount) string {
+	if amount.CostUSD == 0 {
+		return tokenWords(amount.Tokens)
+	}
+	return tokenWords(amount.Tokens) + " and " + display.Dollars(amount.CostUSD)
+}
+
+func priceWords(price *domain.Price) string {
+	if price == nil {
+		return "Not given"
+	}
+	return display.ExactDollars(price.Input) + " in, " + display.ExactDollars(price.Output) + " out, " + display.ExactDollars(price.CachedInput) + " cached, for a million tokens"
+}
+
+// fraction is for a meter, whose scale is 0 to 1.
+func fraction[Number ~int | ~int64 | ~float64](used, most Number) float64 {
+	return float64(used) / cmp.Or(float64(most), 1)
 }

@@ -1,0 +1,148 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
+)
+
+func momentStanding(moment domain.TimelineStep) standing {
+	if moment.Call != nil && moment.Status == domain.StepCompleted {
+		return callStanding(*moment.Call)
+	}
+	return stepStandings[moment.Status]
+}
+
+var stepTitles = map[domain.StepKind]string{
+	domain.StepModel: "Model turn", domain.StepRecord: "Recording a step", domain.StepScript: "The script goes on",
+	domain.StepRelay: "Carrying out the approved action", domain.StepReconcile: "Looking for proof of the action",
+}
+
+func momentTitle(moment domain.TimelineStep) string {
+	if moment.Call != nil {
+		return display.Call(moment.Call.CallRequest)
+	}
+	return cmp.Or(stepTitles[moment.Kind], string(moment.Kind))
+}
+
+// took is how long the attempts ran, leaving out the waits between them.
+func took(attempts ...domain.Attempt) string {
+	var span time.Duration
+	for _, attempt := range attempts {
+		span += cmp.Or(attempt.EndedAt, time.Now()).Sub(attempt.StartedAt)
+	}
+	switch {
+	case len(attempts) == 0:
+		return ""
+	case span < time.Second:
+		return fmt.Sprintf("%d ms", max(span.Milliseconds(), 0))
+	default:
+		return span.Round(100 * time.Millisecond).String()
+	}
+}
+
+// loadQuorums words the approvals of each proposal that a step of this page made.
+func (a *app) loadQuorums(r *request, moments []domain.TimelineStep) (map[domain.CallID]string, error) {
+	words := map[domain.CallID]string{}
+	for _, moment := range moments {
+		if call := moment.Call; r.inTeam() && call != nil && call.ProposalID != "" {
+			proposal, err := a.control.Proposal(r.Context(), r.caller, call.ProposalID)
+			if err != nil {
+				return nil, err
+			}
+			words[call.ID] = quorumWords(*proposal)
+		}
+	}
+	return words, nil
+}
+
+// scriptRun is the arguments and the result of run_script.
+type scriptRun struct {
+	Source    string            `json:"source"`
+	Output    string            `json:"output"`
+	Result    json.RawMessage   `json:"result"`
+	Functions []string          `json:"functions"`
+	NotKept   map[string]string `json:"not_kept"`
+	// faultyLine is zero unless the script failed at one of its own lines.
+	faultyLine int
+}
+
+// ownLine finds a place in the script itself, and not in a saved function.
+var ownLine = regexp.MustCompile(`(?m)^(?:  called from )?line (\d+)(?:[:,]|$)`)
+
+// scriptOf reports false for another tool's call, and for one whose source is missing or erased.
+func scriptOf(call domain.Call) (script scriptRun, ok bool) {
+	var arguments scriptRun
+	if call.Tool != domain.ToolRunScript || json.Unmarshal(call.Arguments, &arguments) != nil || arguments.Source == "" {
+		return script, false
+	}
+	_ = json.Unmarshal(call.Result, &script) // One that has not ended has no result.
+	script.Source = arguments.Source
+	if call.Error != nil {
+		if place := ownLine.FindStringSubmatch(call.Error.Message); place != nil {
+			script.faultyLine, _ = strconv.Atoi(place[1])
+		}
+	}
+	return script, true
+}
+
+// routeFields describe one model call: where it went, what it cost and what it was sent.
+func routeFields(route domain.Route) []field {
+	projection := route.Projection
+	var passedOver []string
+	for _, each := range route.PassedOver {
+		passedOver = append(passedOver, each.Model+": "+each.Reason)
+	}
+	return given([]field{
+		{"Model", route.Model + ": " + route.Why}, {"Passed over", strings.Join(passedOver, "\n")}, chargeField(route),
+		{"Tokens", ifSet(route.Usage, usageWords)}, {"Included", includedWords(projection)}, {"Carried over", messageRanges(projection.Carried)},
+		{"Left out", messageRanges(projection.LeftOut)}, {"Kept in brief", ifSet(projection.Memos, func(memos int) string { return display.Counted(memos, "memo") })},
+		{"Shortened", messageRanges(projection.Shortened...)},
+		{"Tools to look up", display.Listed(projection.Unoffered)},
+	})
+}
+
+func chargeField(route domain.Route) field {
+	if route.Charged == nil {
+		return field{"Reserved", amountWords(route.Reserved)}
+	}
+	return field{"Charged", amountWords(*route.Charged)}
+}
+
+func usageWords(usage domain.ModelUsage) string {
+	words := count(usage.Input+usage.CachedInput+usage.CacheWrite) + " in, " + count(usage.Output) + " out"
+	if usage.CachedInput > 0 {
+		words += "; " + count(usage.CachedInput) + " came from the cache"
+	}
+	return words
+}
+
+func includedWords(projection domain.Projection) string {
+	words := fmt.Sprintf("revision %d of the task", projection.Revision)
+	if projection.Profile.Name != "" {
+		words += "; profile " + profileWords(projection.Profile)
+	}
+	if messages := messageRanges(projection.Included); messages != "" {
+		words += "; " + messages
+	}
+	return words + " (" + count(projection.Bytes) + " bytes)"
+}
+
+func messageRanges(ranges ...domain.Range) string {
+	var spans []string
+	for _, each := range ranges {
+		if each.To > each.From {
+			spans = append(spans, fmt.Sprintf("messages %d to %d", each.From, each.To))
+		} else if each.To == each.From && each.To > 0 {
+			spans = append(spans, fmt.Sprintf("message %d", each.To))
+		}
+	}
+	return display.Listed(spans)
+}
