@@ -2,8 +2,11 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/model"
@@ -103,4 +106,115 @@ func (s source) compose(spec domain.ModelSpec, skip, longest int) (model.Request
 	request := model.Request{Messages: messages, Functions: s.functions}
 	projection.Bytes = size(request)
 	return request, projection
+}
+
+// shorten cuts a result, and says how to read on. The owner's words are never cut.
+func shorten(message domain.Message, longest int) (string, bool) {
+	if message.CallID == "" || (message.Memo != nil && message.Memo.Owners) || (len(message.Text) <= longest && message.Whole == 0) {
+		return "", false
+	}
+	start := strings.ToValidUTF8(message.Text[:min(longest, len(message.Text))], "")
+	return fmt.Sprintf("%s\n[Cut short, of %d characters. For more: %s with call_id %s, offset %d, length %d.]", start,
+		cmp.Or(message.Whole, utf8.RuneCountInString(message.Text)), domain.ToolResultRead, message.CallID,
+		utf8.RuneCountInString(start), min(longest/2, domain.TextPageLength)), true
+}
+
+func extend(ranges []domain.Range, number int) []domain.Range {
+	if last := len(ranges) - 1; last >= 0 && ranges[last].To == number-1 {
+		ranges[last].To = number
+		return ranges
+	}
+	return append(ranges, domain.Range{From: number, To: number})
+}
+
+func (s source) appendMessage(messages []model.Message, spec domain.ModelSpec, message domain.Message, afterOutcome bool) []model.Message {
+	text := message.Text
+	switch message.Role {
+	case domain.MessageAssistant:
+		if text == "" && len(message.Calls) == 0 {
+			return messages
+		}
+		if message.Model != spec.Name || message.Number < s.run.Progress.ReasoningFrom {
+			message.Native = nil
+		}
+		return append(messages, model.Message{Role: model.Assistant, Text: text, Calls: s.asSpoken(message.Calls), Native: message.Native})
+	case domain.MessageResult:
+		return append(messages, model.Message{Role: model.Tool, Text: text, CallID: message.CallID})
+	case domain.MessageOwner:
+		text = "The owner says: " + text
+	case domain.MessageNotice:
+		text = "Countersign says: " + text
+	case domain.MessageOutcome:
+		if !afterOutcome {
+			text = outcomesHeading + "\n" + text
+		}
+	}
+	return appendUser(messages, text)
+}
+
+// appendUser adds to the last message if that is the user's, since some chat templates refuse two in a row.
+func appendUser(messages []model.Message, text string) []model.Message {
+	if last := &messages[len(messages)-1]; last.Role == model.User {
+		last.Text += "\n\n" + text
+		return messages
+	}
+	return append(messages, model.Message{Role: model.User, Text: text})
+}
+
+func size(request model.Request) int {
+	bytes := 0
+	for _, function := range request.Functions {
+		bytes += framing + len(function.Description) + len(function.Schema)
+	}
+	for _, message := range request.Messages {
+		bytes += framing + len(message.Text) + len(message.Native)
+		for _, call := range message.Calls {
+			bytes += framing + len(call.ID) + len(call.Arguments)
+		}
+	}
+	return bytes
+}
+
+const summaryHeading = "Countersign says: earlier turns are left out to make room. This is what they held, oldest first. " +
+	"Only lines that name the owner are the owner's words. Read a call's result again with result_read."
+
+// summarise stands in for the messages that are left out, with no model involved. It keeps all of the owner's words
+// and open decisions. The room goes first to other actions, so that none is proposed twice, then to the rest, newest first.
+func summarise(messages []domain.Message, room int) (summary string, memos int) {
+	lines := make([]string, len(messages))
+	for _, takes := range []func(domain.Message) bool{essential, func(m domain.Message) bool { return m.Pinned }, func(domain.Message) bool { return true }} {
+		latest := map[domain.CallID]bool{}
+		for i, message := range slices.Backward(messages) {
+			if message.Memo == nil || (message.Memo.CallID != "" && latest[message.Memo.CallID]) {
+				continue
+			}
+			latest[message.Memo.CallID] = true
+			if lines[i] != "" || !takes(message) {
+				continue
+			}
+			line := memoLine(*message.Memo)
+			if !essential(message) {
+				if room -= len(line); room < 0 {
+					break
+				}
+			}
+			lines[i], memos = line, memos+1
+		}
+	}
+	return summaryHeading + strings.Join(lines, ""), memos
+}
+
+func essential(message domain.Message) bool {
+	return message.Memo.Owners || message.Memo.Status == domain.CallPending || message.Memo.Status == domain.CallUnknown
+}
+
+// memoLine keeps everything but the owner's words to one line, so that a result cannot pass for a line of its own.
+func memoLine(memo domain.Memo) string {
+	if !memo.Owners {
+		memo.Text = strings.Join(strings.Fields(memo.Text), " ")
+	}
+	if memo.CallID == "" {
+		return "\n- " + memo.Text
+	}
+	return fmt.Sprintf("\n- %s (%s): %s", memo.CallID, memo.Status, memo.Text)
 }

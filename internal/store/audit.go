@@ -1,7 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -66,4 +71,161 @@ var trailHeads = table[domain.TrailHead]{name: "change_heads", noun: "audit trai
 // TrailHead returns how far a tenant's trail must reach. It is kept apart, so that entries lost from the end show as missing.
 func (q Queries) TrailHead(ctx context.Context, tenant domain.TenantID) (*domain.TrailHead, error) {
 	return trailHeads.get(ctx, q, "WHERE tenant_id = $1", tenant)
+}
+
+var decisions = table[domain.AuditRow]{name: "decisions", columns: func(r *domain.AuditRow) []column {
+	return []column{fixed("run_id", &r.RunID), fixed("seq", &r.Seq), fixed("owner_id", &r.OwnerID), fixed("at", asTime(&r.At)),
+		fixed("kind", &r.Kind), fixed("type", &r.Type), fixed("actor", asJSON(&r.By)), fixed("proposal_id", &r.ProposalID),
+		fixed("tool", &r.Tool), fixed("digest", &r.Digest), fixed("grant_id", &r.GrantID), fixed("withdrawn", &r.Withdrawn)}
+}}
+
+// Subqueries are worked out only for the rows of a page, where a join would leave the order of work to the planner.
+var describedDecisions = table[domain.AuditRow]{name: "decisions", columns: func(r *domain.AuditRow) []column {
+	return append(decisions.columns(r), fixed(ownerName, &r.Owner),
+		fixed("(SELECT status FROM proposals WHERE proposals.id = proposal_id)", &r.Outcome),
+		fixed("(SELECT terms FROM proposals WHERE proposals.id = proposal_id)", &termsField{r}))
+}}
+
+// termsField keeps only a row's summary of the terms, so that a page does not hold a thousand mails.
+type termsField struct{ row *domain.AuditRow }
+
+func (f *termsField) Scan(source any) error {
+	var terms *domain.Terms
+	err := asJSON(&terms).Scan(source)
+	f.row.Describe(terms)
+	return err
+}
+
+// saveDecisions runs no SQL for a change that decides nothing.
+func (r *RunTx) saveDecisions(ctx context.Context, sealed []domain.Event) (err error) {
+	for i := 0; err == nil && i < len(sealed); i++ {
+		if row, is := sealed[i].Decision(); is {
+			err = r.saveDecision(ctx, row)
+		} else if sealed[i].Withdraws() {
+			_, err = r.Tx.exec(ctx, "UPDATE decisions SET withdrawn = TRUE WHERE run_id = $1 AND proposal_id = $2 AND kind = 'approval'", r.Run.ID, sealed[i].Data.ProposalID)
+		}
+	}
+	return err
+}
+
+func (r *RunTx) saveDecision(ctx context.Context, row domain.AuditRow) error {
+	row.OwnerID = r.Run.Owner.PersonID
+	return decisions.insert(ctx, r.Tx.Queries, &row, fixed("tenant_id", &r.Run.Owner.TenantID), fixed("actor_id", &row.By.PersonID))
+}
+
+// auditPlace is a place in the audit's order. A change has no run, so it comes before the decisions of the same instant.
+type auditPlace struct {
+	micros int64
+	run    domain.RunID
+	seq    int64
+}
+
+// auditStart gives one lower bound, the later of cursor and period, so that an index is entered at the right place.
+func auditStart(cursor string, period domain.Period) (auditPlace, error) {
+	start := auditPlace{micros: period.From.UnixMicro()}
+	if cursor == "" {
+		return start, nil
+	}
+	at, rest, _ := strings.Cut(cursor, ".")
+	run, number, _ := strings.Cut(rest, ".")
+	micros, atErr := strconv.ParseInt(at, 10, 64)
+	seq, seqErr := strconv.ParseInt(number, 10, 64)
+	if atErr != nil || seqErr != nil {
+		return start, domain.BadCursor()
+	}
+	if micros < start.micros {
+		return start, nil
+	}
+	return auditPlace{micros, domain.RunID(run), seq}, nil
+}
+
+// auditFilter is AuditQuery.Matches in SQL, for the table of one group.
+func auditFilter(caller domain.Caller, query domain.AuditQuery, group domain.AuditKind, after auditPlace) *filter {
+	f := reachOf(caller)
+	equal(f, "tool", query.Tool)
+	equal(f, "actor_id", query.ApproverID)
+	if query.Kind != group {
+		equal(f, "kind", query.Kind)
+	}
+	if !query.Before.IsZero() {
+		f.conditions = append(f.conditions, "at < "+f.args.add(query.Before.UnixMicro()))
+	}
+	switch at := f.args.add(after.micros); {
+	case group == domain.AuditDecision:
+		f.conditions = append(f.conditions, fmt.Sprintf("(at, run_id, seq) > (%s, %s, %s)", at, f.args.add(after.run), f.args.add(after.seq)))
+	case after.run == "":
+		f.conditions = append(f.conditions, fmt.Sprintf("(at, seq) > (%s, %s)", at, f.args.add(after.seq)))
+	default:
+		f.conditions = append(f.conditions, "at > "+at)
+	}
+	return f
+}
+
+const changeOrder, decisionOrder = "at, seq", "at, run_id, seq"
+
+// first writes the limit out, or Postgres would plan a prepared statement for a tenth of the table.
+func (f *filter) first(limit int, orderBy string) string {
+	return f.where() + " ORDER BY " + orderBy + " LIMIT " + strconv.Itoa(limit)
+}
+
+// AuditRows lists the decisions and changes that the caller may see, oldest first.
+func (q Queries) AuditRows(ctx context.Context, caller domain.Caller, query domain.AuditQuery, request domain.PageRequest) (page domain.Page[domain.AuditRow], err error) {
+	after, err := auditStart(request.Cursor, query.Period)
+	if err != nil {
+		return page, err
+	}
+	limit := cmp.Or(request.Limit, defaultPageSize)
+	rows := []domain.AuditRow{}
+	if f := auditFilter(caller, query, domain.AuditChange, after); query.Reaches(domain.AuditChange) {
+		entries, err := trail.list(ctx, q, f.first(limit+1, changeOrder), f.args...)
+		if err != nil {
+			return page, err
+		}
+		for _, entry := range entries {
+			rows = append(rows, entry.Row())
+		}
+	}
+	if f := auditFilter(caller, query, domain.AuditDecision, after); query.Reaches(domain.AuditDecision) {
+		decided, err := describedDecisions.list(ctx, q, f.first(limit+1, decisionOrder), f.args...)
+		if err != nil {
+			return page, err
+		}
+		rows = append(rows, decided...)
+	}
+	slices.SortStableFunc(rows, func(a, b domain.AuditRow) int { return a.At.Compare(b.At) })
+	if page.Items = rows; len(rows) > limit {
+		last := rows[limit-1]
+		page.Items, page.NextCursor = rows[:limit], fmt.Sprintf("%d.%s.%d", last.At.UnixMicro(), last.RunID, last.Seq)
+	}
+	return page, nil
+}
+
+// AuditSize counts the rows of an answer.
+func (q Queries) AuditSize(ctx context.Context, caller domain.Caller, query domain.AuditQuery) (size int, err error) {
+	for group, name := range map[domain.AuditKind]string{domain.AuditChange: changes.name, domain.AuditDecision: decisions.name} {
+		var count int
+		f := auditFilter(caller, query, group, auditPlace{micros: query.From.UnixMicro()})
+		if err := q.db.QueryRowContext(ctx, "SELECT count(*) FROM "+name+" "+f.where(), f.args...).Scan(&count); err != nil {
+			return 0, err
+		}
+		size += count
+	}
+	return size, nil
+}
+
+// AuditedRun is a run with a decision in an answer.
+type AuditedRun struct {
+	ID      domain.RunID
+	OwnerID domain.PersonID
+	Owner   string
+}
+
+var auditedRuns = table[AuditedRun]{name: "runs", columns: func(r *AuditedRun) []column {
+	return []column{fixed("id", &r.ID), fixed("owner_id", &r.OwnerID), fixed(ownerName, &r.Owner)}
+}}
+
+// AuditedRuns returns the runs of an answer.
+func (q Queries) AuditedRuns(ctx context.Context, caller domain.Caller, query domain.AuditQuery) ([]AuditedRun, error) {
+	f := auditFilter(caller, query, domain.AuditDecision, auditPlace{micros: query.From.UnixMicro()})
+	return auditedRuns.list(ctx, q, "WHERE id IN (SELECT run_id FROM decisions "+f.where()+") ORDER BY id", f.args...)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -46,4 +47,84 @@ func (r *RunTx) CallByKey(ctx context.Context, request domain.CallRequest) (*dom
 // KeyedCall returns a call of the owner's, in any run, if it has a key.
 func (q Queries) KeyedCall(ctx context.Context, owner domain.Owner, id domain.CallID) (*domain.Call, error) {
 	return calls.get(ctx, q, "WHERE owner_id = $1 AND id = $2 AND key_hash <> ''", owner.PersonID, id)
+}
+
+var questions = table[domain.Question]{name: "questions", noun: "question", key: 1, columns: func(q *domain.Question) []column {
+	return append([]column{
+		fixed("id", &q.ID), fixed("run_id", &q.RunID), fixed("call_id", &q.CallID), fixed("ask", asJSON(&q.Ask)),
+		fixed("chain", asJSON(&q.Chain)), fixed("created_at", asTime(&q.CreatedAt)),
+		mutable("status", &q.Status), mutable("answer", &q.Answer), mutable("answered_by", asJSON(&q.AnsweredBy)),
+		mutable("answered_at", asTime(&q.AnsweredAt)),
+	}, owned(&q.Owner)...)
+}}
+
+// Question returns a question that the caller may see.
+func (q Queries) Question(ctx context.Context, caller domain.Caller, id domain.QuestionID) (*domain.Question, error) {
+	f := inRunsVisibleTo(caller)
+	clauses := f.where() + " AND id = " + f.args.add(id)
+	return questions.get(ctx, q, clauses, f.args...)
+}
+
+// Questions lists a caller's questions, oldest first.
+func (q Queries) Questions(ctx context.Context, caller domain.Caller, wanted domain.QuestionFilter, request domain.PageRequest) (domain.Page[domain.Question], error) {
+	f := inRunsVisibleTo(caller)
+	ofPerson(f, caller, wanted.Owner)
+	equal(f, "run_id", wanted.RunID)
+	inTree(f, wanted.RootID)
+	equal(f, "status", wanted.Status)
+	return pageByTime(ctx, q, questions, f, oldestFirst, request,
+		func(q domain.Question) (time.Time, domain.QuestionID) { return q.CreatedAt, q.ID })
+}
+
+// mcpRuns selects the MCP runs of the token $2, which belongs to the owner $1. Their children have the same task type.
+const mcpRuns = "owner_id = $1 AND created_by = $2 AND parent_id IS NULL AND task_type = '" + domain.TaskTypeMCP + "'"
+
+// LockMCPRun locks a token's open MCP run, or else its newest, and returns nil if it has had none.
+// It takes the token's lock first, so that of two requests that race to start a run, the second sees the first's.
+func (tx *Tx) LockMCPRun(ctx context.Context, token domain.Token) (*RunTx, error) {
+	if _, err := tx.db.ExecContext(ctx, "SELECT 1 FROM tokens WHERE id = $1"+tx.dialect.forUpdate, token.ID); err != nil {
+		return nil, err
+	}
+	ids, err := runIDs.list(ctx, tx.Queries, "WHERE "+mcpRuns+" ORDER BY ended_at IS NULL DESC, created_at DESC LIMIT 1", token.Owner.PersonID, token.ID)
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	return tx.LockRun(ctx, ids[0])
+}
+
+// MCPRunsBefore returns the other MCP runs of a run's token that ended at most this long before it began.
+func (q Queries) MCPRunsBefore(ctx context.Context, run domain.Run, within time.Duration) ([]domain.RunID, error) {
+	return runIDs.list(ctx, q, "WHERE "+mcpRuns+" AND id <> $3 AND ended_at > $4 AND created_at <= $5 ORDER BY created_at",
+		run.Owner.PersonID, run.TokenID, run.ID, run.CreatedAt.Add(-within).UnixMicro(), run.CreatedAt.UnixMicro())
+}
+
+// MCPCall returns a call from any of a token's MCP runs.
+func (q Queries) MCPCall(ctx context.Context, token domain.Token, id domain.CallID) (*domain.Call, error) {
+	return calls.get(ctx, q, "WHERE id = $3 AND EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id AND "+mcpRuns+")", token.Owner.PersonID, token.ID, id)
+}
+
+// MCPTwin returns a token's newest call with this fingerprint, among those whose outcome its agent may still be after:
+// the calls of its open run, of a run that was cut short within the last day, and any that is open or unknown.
+func (q Queries) MCPTwin(ctx context.Context, token domain.Token, fingerprint domain.Digest) (*domain.Call, error) {
+	return calls.get(ctx, q, `WHERE id IN (
+			SELECT id FROM calls WHERE fingerprint = $3 AND run_id IN (SELECT id FROM runs WHERE `+mcpRuns+`
+				AND status <> 'completed' AND (ended_at IS NULL OR ended_at > `+q.dialect.now+` - $4))
+			UNION SELECT id FROM calls WHERE fingerprint = $3 AND `+openCall+` AND run_id IN (SELECT id FROM runs WHERE `+mcpRuns+`))
+		ORDER BY created_at DESC, number DESC LIMIT 1`, token.Owner.PersonID, token.ID, fingerprint, domain.Day.Microseconds())
+}
+
+// MCPActedSince reports whether a token has asked for another action since this call.
+func (q Queries) MCPActedSince(ctx context.Context, token domain.Token, call *domain.Call) (acted bool, err error) {
+	err = q.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM calls WHERE (kind = $3 OR proposal_id <> '' OR acted > 0) AND script_id <> $4
+		AND (run_id = $5 AND number > $6 OR run_id <> $5 AND created_at > $7)
+		AND run_id IN (SELECT id FROM runs WHERE `+mcpRuns+` AND (ended_at IS NULL OR ended_at >= $7)))`,
+		token.Owner.PersonID, token.ID, domain.StepAssurance, call.ID, call.RunID, call.Number, call.CreatedAt.UnixMicro()).Scan(&acted)
+	return acted, err
+}
+
+// TreeActivity reports whether a root run is open, and whether it or a descendant has an action that has yet to be carried out.
+func (q Queries) TreeActivity(ctx context.Context, root domain.RunID) (open, waiting bool, err error) {
+	err = q.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE id = $1 AND ended_at IS NULL),
+		EXISTS (SELECT 1 FROM proposals WHERE run_id IN (SELECT id FROM runs WHERE root_id = $1) AND status IN ('pending', 'approved', 'executing'))`, root).Scan(&open, &waiting)
+	return open, waiting, err
 }

@@ -11,7 +11,7 @@ import (
 
 // Census counts the open work of every tenant. Its cost follows what is open, not what is stored.
 type Census struct {
-	Runs      map[Standing]int
+	Runs      map[RunGroup]int
 	Proposals map[domain.ProposalStatus]int
 	// ToWake counts the runs with a change that their workflow has yet to see.
 	ToWake int
@@ -19,8 +19,8 @@ type Census struct {
 	Overdue time.Duration
 }
 
-// Standing is a run's status with its reason.
-type Standing struct {
+// RunGroup is a run's status with its reason.
+type RunGroup struct {
 	Status domain.RunStatus
 	Reason domain.Reason
 }
@@ -31,7 +31,7 @@ type headcount[Group any] struct {
 }
 
 var (
-	runCounts = table[headcount[Standing]]{name: "runs", columns: func(h *headcount[Standing]) []column {
+	runCounts = table[headcount[RunGroup]]{name: "runs", columns: func(h *headcount[RunGroup]) []column {
 		return []column{fixed("status", &h.group.Status), fixed("reason", &h.group.Reason), fixed("count(*)", &h.count)}
 	}}
 	proposalCounts = table[headcount[domain.ProposalStatus]]{name: "proposals", columns: func(h *headcount[domain.ProposalStatus]) []column {
@@ -42,7 +42,7 @@ var (
 // Census takes one. What an alert would look for is there even when it is zero.
 func (q Queries) Census(ctx context.Context) (Census, error) {
 	census := Census{
-		Runs: map[Standing]int{{domain.RunRunning, ""}: 0, {domain.RunWaiting, domain.WaitApproval}: 0, {domain.RunWaiting, domain.WaitConnection}: 0, {domain.RunPaused, domain.PauseStepFailed}: 0,
+		Runs: map[RunGroup]int{{domain.RunRunning, ""}: 0, {domain.RunWaiting, domain.WaitApproval}: 0, {domain.RunWaiting, domain.WaitConnection}: 0, {domain.RunPaused, domain.PauseStepFailed}: 0,
 			{domain.RunWaiting, domain.WaitOutage}: 0, {domain.RunWaiting, domain.WaitHeld}: 0},
 		Proposals: map[domain.ProposalStatus]int{domain.ProposalPending: 0, domain.ProposalApproved: 0, domain.ProposalExecuting: 0, domain.ProposalUnknown: 0},
 	}

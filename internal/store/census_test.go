@@ -21,8 +21,8 @@ func TestCensusCountsWhatIsOpenAndWhatIsLate(t *testing.T) {
 		f.Pause()
 		census := storetest.Must(f.Store.Census(t.Context()))(t)
 		assert.Equal(t, map[domain.ProposalStatus]int{"pending": 0, "approved": 0, "executing": 0, "unknown": 1}, census.Proposals)
-		assert.Equal(t, 1, census.Runs[store.Standing{Status: domain.RunPaused, Reason: domain.PauseOwner}])
-		assert.NotContains(t, census.Runs, store.Standing{Status: domain.RunCancelled})
+		assert.Equal(t, 1, census.Runs[store.RunGroup{Status: domain.RunPaused, Reason: domain.PauseOwner}])
+		assert.NotContains(t, census.Runs, store.RunGroup{Status: domain.RunCancelled})
 
 		require.NoError(t, f.Place.Exec(t.Context(), "UPDATE runs SET wake_at = NULL, wake_pending = FALSE"))
 		census = storetest.Must(f.Store.Census(t.Context()))(t)

@@ -196,7 +196,7 @@ func (e *eraser) run(ctx context.Context, id, with domain.RunID) error {
 	if err := run.Erase(e.asker, with); err != nil {
 		return err
 	}
-	e.done.Runs, e.news = append(e.done.Runs, id), append(e.news, erasedTopic+topic(id))
+	e.done.Runs, e.topics = append(e.done.Runs, id), append(e.topics, erasedTopic+topic(id))
 	for _, statement := range runErasures {
 		if _, err := e.exec(ctx, statement, id); err != nil {
 			return err
@@ -317,7 +317,7 @@ func (e *eraser) dropCarried(ctx context.Context, from domain.Run, expired domai
 		if err != nil {
 			return err
 		}
-		if e.news = append(e.news, erasedTopic+topic(carrier.ID)); had {
+		if e.topics = append(e.topics, erasedTopic+topic(carrier.ID)); had {
 			run.DropContext(expired)
 		}
 		if err := e.dropCarried(ctx, carrier, expired); err != nil {

@@ -20,12 +20,12 @@ var grants = table[domain.Grant]{name: "grants", noun: "grant", key: 1, columns:
 	}, owned(&g.Owner)...)
 }}
 
-// standingGrant is GrantStatus.Standing in SQL.
-const standingGrant = "status IN ('active', 'suspended')"
+// grantInForce is GrantStatus.InForce in SQL.
+const grantInForce = "status IN ('active', 'suspended')"
 
 // grantStatus is Grant.StatusAt in SQL.
 func grantStatus(now string) string {
-	return `CASE WHEN NOT ` + standingGrant + ` THEN status WHEN expires_at <= ` + now + ` THEN 'expired'
+	return `CASE WHEN NOT ` + grantInForce + ` THEN status WHEN expires_at <= ` + now + ` THEN 'expired'
 		WHEN max_uses > 0 AND uses >= max_uses THEN 'spent' ELSE status END`
 }
 
@@ -69,7 +69,7 @@ func (q Queries) Grants(ctx context.Context, owner domain.Owner, wanted domain.G
 
 // GrantsHeldBy returns a holder's grants that have not been ended.
 func (q Queries) GrantsHeldBy(ctx context.Context, owner domain.Owner, holder domain.Holder) ([]domain.Grant, error) {
-	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND "+standingGrant, owner.PersonID, holder)
+	return grants.list(ctx, q, "WHERE owner_id = $1 AND holder = $2 AND "+grantInForce, owner.PersonID, holder)
 }
 
 // BeganWithMailGrant reports whether a grant for mail reached the run when it began. The answer never changes, so a prompt can depend on it.
@@ -145,4 +145,58 @@ func (q Queries) PastProposals(ctx context.Context, owner domain.Owner, tool dom
 		byID[run.ID] = run
 	}
 	return past, byID, err
+}
+
+// EndGrant applies end to a grant, and returns the runs with a proposal that it had covered and that has not been claimed.
+func (tx *Tx) EndGrant(ctx context.Context, owner domain.Owner, id domain.GrantID, end func(*domain.Grant, time.Time) error) (covered []domain.RunID, err error) {
+	if err := tx.lockOwner(ctx, owner); err != nil {
+		return nil, err
+	}
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows := track(grants)
+	found, err := rows.load(ctx, tx.Queries, "WHERE owner_id = $1 AND id = $2", owner.PersonID, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, domain.NotFound("grant")
+	}
+	grant, before := found[0], found[0].Status
+	if err := end(grant, now); err != nil {
+		return nil, err
+	}
+	if grant.Status != before && grant.EndedBy != nil {
+		tx.Audit(owner.TenantID, grant.Audited(*grant.EndedBy, domain.ChangeType("grant."+grant.Status)))
+	}
+	if err := rows.save(ctx, tx.Queries, found, nil); err != nil {
+		return nil, err
+	}
+	return runIDs.list(ctx, tx.Queries, "WHERE id IN (SELECT run_id FROM proposals WHERE grant_id = $1 AND grant_id <> '' AND status = 'approved')", id)
+}
+
+// voidGrantsOf ends the grants of a person who no longer has work of their own.
+func (tx *Tx) voidGrantsOf(ctx context.Context, by domain.Actor, owner domain.Owner) error {
+	held, err := grants.list(ctx, tx.Queries, "WHERE owner_id = $1 AND "+grantInForce+" AND expires_at > "+tx.dialect.now, owner.PersonID)
+	for i := 0; err == nil && i < len(held); i++ {
+		_, err = tx.EndGrant(ctx, owner, held[i].ID, func(grant *domain.Grant, now time.Time) error {
+			grant.Void(now)
+			grant.EndedBy = &by
+			return nil
+		})
+	}
+	return err
+}
+
+// expireGrants ends the grants for a run in the change that ends the run. It takes the owner's lock only if there are any.
+func (r *RunTx) expireGrants(ctx context.Context) error {
+	if !r.Run.EndedAt.Equal(r.Now) {
+		return nil
+	}
+	_, err := r.Tx.exec(ctx, "UPDATE grants SET expires_at = $1 WHERE owner_id = $2 AND "+grantInForce+" AND run_id = $3 AND expires_at > $1"+
+		" AND EXISTS (SELECT 1 FROM people WHERE people.id = grants.owner_id"+r.Tx.dialect.forUpdate+")",
+		r.Now.UnixMicro(), r.Run.Owner.PersonID, r.Run.ID)
+	return err
 }

@@ -17,19 +17,19 @@ const (
 	noExpiry    = "CAST(NULL AS BIGINT)"
 )
 
-// matter is where one kind of inbox item is found, with SQL for its columns.
-type matter struct {
+// inboxSource is where one kind of inbox item is found, with SQL for its columns.
+type inboxSource struct {
 	name                             domain.InboxKind
 	table, id, run, expires, created string
 	where                            string
 }
 
-// mattersOf is everything that waits for a person. A question, a pause or a delay lasts as long as its run.
+// inboxSources is everything that waits for a person. A question, a pause or a delay lasts as long as its run.
 // An unknown outcome passes to the admins when its owner can no longer settle it.
-func mattersOf(person domain.Person, args *arguments) []matter {
+func inboxSources(person domain.Person, args *arguments) []inboxSource {
 	own, tenant := "owner_id = "+args.add(person.ID)+" AND ", "tenant_id = "+args.add(person.TenantID)+" AND "
 	asked := tenant + "status = 'pending' AND awaits <> '' AND NOT stranded AND " + awaiting(person, args)
-	matters := []matter{
+	sources := []inboxSource{
 		{domain.InboxConnection, "connections", "provider", "''", noExpiry, "CAST(0 AS BIGINT)", own + connectionWanted},
 		{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at", own + "status = 'pending' AND awaits = ''"},
 		{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at", asked},
@@ -41,25 +41,25 @@ func mattersOf(person domain.Person, args *arguments) []matter {
 	if person.Role == domain.RoleAdmin {
 		stranded = tenant
 	}
-	matters = append(matters, matter{domain.InboxStranded, "proposals", "id", "run_id", "expires_at", "created_at", stranded + "stranded"})
-	unknown := func(whose string) matter {
-		return matter{domain.InboxUnknown, "proposals", "id", "run_id", noExpiry, "created_at", whose + "status = 'unknown'"}
+	sources = append(sources, inboxSource{domain.InboxStranded, "proposals", "id", "run_id", "expires_at", "created_at", stranded + "stranded"})
+	unknown := func(whose string) inboxSource {
+		return inboxSource{domain.InboxUnknown, "proposals", "id", "run_id", noExpiry, "created_at", whose + "status = 'unknown'"}
 	}
 	if person.Role.HasOwnWork() {
-		matters = append(matters, unknown(own), matter{domain.InboxNotDone, "proposals", "id", "run_id", noExpiry, "created_at", own + "not_done"})
+		sources = append(sources, unknown(own), inboxSource{domain.InboxNotDone, "proposals", "id", "run_id", noExpiry, "created_at", own + "not_done"})
 	}
 	if person.Role == domain.RoleAdmin {
-		matters = append(matters, unknown(tenant+"owner_id IN (SELECT id FROM people WHERE "+tenant+ownerGone+") AND "))
+		sources = append(sources, unknown(tenant+"owner_id IN (SELECT id FROM people WHERE "+tenant+ownerGone+") AND "))
 	}
-	return matters
+	return sources
 }
 
-// waiting joins the matters into one table, with the clauses that each is selected by.
-func waiting(matters []matter, clauses func(matter) string) string {
-	selects := make([]string, len(matters))
-	for i, m := range matters {
-		selects[i] = "SELECT * FROM (SELECT '" + string(m.name) + "' AS matter, " + m.id + " AS item, " + m.run + " AS run, " +
-			m.expires + " AS expires, " + m.created + " AS created FROM " + m.table + " WHERE " + clauses(m) + ") AS one"
+// waiting joins the sources into one table, with the clauses that each is selected by.
+func waiting(sources []inboxSource, clauses func(inboxSource) string) string {
+	selects := make([]string, len(sources))
+	for i, source := range sources {
+		selects[i] = "SELECT * FROM (SELECT '" + string(source.name) + "' AS kind, " + source.id + " AS item, " + source.run + " AS run, " +
+			source.expires + " AS expires, " + source.created + " AS created FROM " + source.table + " WHERE " + clauses(source) + ") AS one"
 	}
 	return "(" + strings.Join(selects, " UNION ALL ") + ") AS waiting"
 }
@@ -93,16 +93,16 @@ func (q Queries) InboxEntries(ctx context.Context, caller domain.Caller, request
 		return page, domain.BadCursor()
 	}
 	var args arguments
-	matters, ofToken := mattersOf(caller.Person, &args), ""
+	sources, ofToken := inboxSources(caller.Person, &args), ""
 	if caller.Role == domain.TokenAgent {
-		matters = append(matters, matter{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at",
+		sources = append(sources, inboxSource{domain.InboxApproval, "proposals", "id", "run_id", "expires_at", "created_at",
 			"owner_id = " + args.add(caller.Person.ID) + " AND status = 'pending' AND NOT stranded"})
 		ofToken = "WHERE run IN (SELECT id FROM runs WHERE created_by = " + args.add(caller.ID) + ") "
 	}
 	limit := cmp.Or(request.Limit, defaultPageSize)
-	page.Items, err = table[domain.InboxEntry]{name: "(SELECT DISTINCT * FROM " + waiting(matters, func(m matter) string { return m.where }) + ") AS once",
+	page.Items, err = table[domain.InboxEntry]{name: "(SELECT DISTINCT * FROM " + waiting(sources, func(source inboxSource) string { return source.where }) + ") AS once",
 		columns: func(e *domain.InboxEntry) []column {
-			return []column{fixed("matter", &e.Kind), fixed("item", &e.ID), fixed("run", &e.RunID), fixed(rootOfItem, &e.RootID)}
+			return []column{fixed("kind", &e.Kind), fixed("item", &e.ID), fixed("run", &e.RunID), fixed(rootOfItem, &e.RootID)}
 		}}.list(ctx, q, ofToken+soonestFirst+" LIMIT "+args.add(limit+1)+" OFFSET "+args.add(int(skip)), args...)
 	if len(page.Items) > limit {
 		page.Items, page.NextCursor = page.Items[:limit], strconv.Itoa(int(skip)+limit)
@@ -115,7 +115,7 @@ func (q Queries) soonestRoots(ctx context.Context, person domain.Person, count i
 	for limit := count; ; limit *= 4 {
 		var args arguments
 		first := " LIMIT " + strconv.Itoa(limit)
-		from := waiting(mattersOf(person, &args), func(m matter) string { return m.where + " ORDER BY 4, 5, 2" + first })
+		from := waiting(inboxSources(person, &args), func(source inboxSource) string { return source.where + " ORDER BY 4, 5, 2" + first })
 		soonest, err := table[domain.RunID]{name: from, columns: func(root *domain.RunID) []column { return []column{fixed(rootOfItem, root)} }}.
 			list(ctx, q, soonestFirst+first, args...)
 		seen, exhausted := map[domain.RunID]bool{}, len(soonest) < limit
@@ -129,25 +129,25 @@ func (q Queries) soonestRoots(ctx context.Context, person domain.Person, count i
 	}
 }
 
-// itemsOf returns the first few of each matter in each of these trees.
+// itemsOf returns the first few of each kind in each of these trees.
 func (q Queries) itemsOf(ctx context.Context, person domain.Person, roots []domain.RunID, few int) ([]domain.InboxItem, error) {
 	var args arguments
-	matters, marks := mattersOf(person, &args), make([]string, len(roots))
+	sources, marks := inboxSources(person, &args), make([]string, len(roots))
 	for i, root := range roots {
 		marks[i] = args.add(root)
 	}
 	listed := "(" + strings.Join(marks, ", ") + ")"
-	from := waiting(matters, func(m matter) string {
-		if m.name == domain.InboxConnection {
-			return m.where + " AND '' IN " + listed
+	from := waiting(sources, func(source inboxSource) string {
+		if source.name == domain.InboxConnection {
+			return source.where + " AND '' IN " + listed
 		}
 		// IS TRUE keeps the planner off the person's indexes, which would have it read their whole inbox.
-		return m.run + " IN (SELECT id FROM runs WHERE root_id IN " + listed + ") AND (" + m.where + ") IS TRUE"
+		return source.run + " IN (SELECT id FROM runs WHERE root_id IN " + listed + ") AND (" + source.where + ") IS TRUE"
 	})
-	return table[domain.InboxItem]{name: `(SELECT *, row_number() OVER (PARTITION BY root, matter ` + soonestFirst + `) AS place,
-			count(*) OVER (PARTITION BY root, matter) AS alike FROM (SELECT *, ` + rootOfItem + ` AS root FROM ` + from + `) AS rooted) AS placed`,
+	return table[domain.InboxItem]{name: `(SELECT *, row_number() OVER (PARTITION BY root, kind ` + soonestFirst + `) AS place,
+			count(*) OVER (PARTITION BY root, kind) AS alike FROM (SELECT *, ` + rootOfItem + ` AS root FROM ` + from + `) AS rooted) AS placed`,
 		columns: func(i *domain.InboxItem) []column {
-			return []column{fixed("matter", &i.Kind), fixed("item", &i.ID), fixed("run", &i.RunID), fixed("root", &i.RootID),
+			return []column{fixed("kind", &i.Kind), fixed("item", &i.ID), fixed("run", &i.RunID), fixed("root", &i.RootID),
 				fixed("alike", &i.Alike)}
 		}}.list(ctx, q, "WHERE place <= "+strconv.Itoa(few)+" "+soonestFirst, args...)
 }
@@ -156,8 +156,8 @@ func (q Queries) itemsOf(ctx context.Context, person domain.Person, roots []doma
 func (q Queries) InboxCount(ctx context.Context, person domain.Person) (count int, err error) {
 	var args arguments
 	var counts []string
-	for _, m := range mattersOf(person, &args) {
-		counts = append(counts, "(SELECT count(*) FROM "+m.table+" WHERE "+m.where+")")
+	for _, source := range inboxSources(person, &args) {
+		counts = append(counts, "(SELECT count(*) FROM "+source.table+" WHERE "+source.where+")")
 	}
 	err = q.db.QueryRowContext(ctx, "SELECT "+strings.Join(counts, " + "), args...).Scan(&count)
 	return count, err

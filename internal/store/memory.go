@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -105,4 +106,76 @@ func (tx *Tx) DeleteMemory(ctx context.Context, owner domain.Owner, id domain.Me
 func (tx *Tx) lockMemory(ctx context.Context, owner domain.Owner, id domain.MemoryID) (*domain.Memory, error) {
 	f := tx.unexpired(owner)
 	return memories.get(ctx, tx.Queries, f.where()+" AND id = "+f.args.add(id)+tx.dialect.forUpdate, f.args...)
+}
+
+// RunMemories picks out some of the entries that came from a run.
+type RunMemories string
+
+// A run's working entries go when it ends. Its lasting ones were approved in it, or written after an edit of one of its drafts.
+const (
+	WorkingMemories RunMemories = "kind = 'working'"
+	LastingMemories RunMemories = "kind <> 'working'"
+)
+
+// EraseMemories removes entries that came from a run, from the search index too.
+func (tx *Tx) EraseMemories(ctx context.Context, run domain.RunID, which RunMemories) error {
+	_, err := tx.exec(ctx, "DELETE FROM memories WHERE run_id = $1 AND "+string(which), run)
+	return err
+}
+
+func (r *RunTx) dropWorkingMemories(ctx context.Context) error {
+	if !r.Run.Status.Ended() {
+		return nil
+	}
+	return r.Tx.EraseMemories(ctx, r.Run.ID, WorkingMemories)
+}
+
+// EraseExpiredMemories removes the entries whose retention has ended. It looks first, so that an idle sweep takes no lock.
+func (s *Store) EraseExpiredMemories(ctx context.Context) error {
+	now, err := s.Now(ctx)
+	if err != nil {
+		return err
+	}
+	if expired, err := memories.list(ctx, s.Queries, "WHERE expires_at <= $1 LIMIT 1", now.UnixMicro()); len(expired) == 0 {
+		return err
+	}
+	return s.Update(ctx, func(tx *Tx) error {
+		_, err := tx.exec(ctx, "DELETE FROM memories WHERE expires_at <= $1", now.UnixMicro())
+		return err
+	})
+}
+
+// inReachOf keeps to the entries that a run may be shown. Every recall goes through it.
+func (q Queries) inReachOf(run domain.Run) *filter {
+	f := q.unexpired(run.Owner)
+	var cleared []string
+	for _, classification := range domain.Classifications {
+		if !classification.Above(run.Contract.Classification) {
+			cleared = append(cleared, f.args.add(classification))
+		}
+	}
+	scopes := "scope = 'run' AND run_id = " + f.args.add(run.ID)
+	if run.Contract.Memory != domain.MemoryNone {
+		scopes += " OR scope = 'standing' OR scope = 'work_item' AND work_item_id = " + f.args.add(run.WorkItemID)
+	}
+	f.conditions = append(f.conditions, "classification IN ("+strings.Join(cleared, ", ")+")", "("+scopes+")")
+	// An agent token sees only what it made.
+	if holder := run.Holder(); holder != domain.HolderOwner {
+		equal(f, "holder", holder)
+	}
+	return f
+}
+
+// Recallable returns every entry that a run may be shown: the surest first, and then the newest.
+func (q Queries) Recallable(ctx context.Context, run domain.Run) ([]domain.Memory, error) {
+	f := q.inReachOf(run)
+	return memories.list(ctx, q, f.where()+" ORDER BY confidence DESC, created_at DESC, id", f.args...)
+}
+
+// Recall returns the best matches among the entries that a run may be shown. An empty kind means any.
+func (q Queries) Recall(ctx context.Context, run domain.Run, kind domain.MemoryKind, query string, limit int) ([]domain.Memory, error) {
+	f := q.inReachOf(run)
+	equal(f, "kind", kind)
+	page, err := q.searchMemories(ctx, f, query, domain.PageRequest{Limit: limit})
+	return page.Items, err
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -111,19 +110,22 @@ var relatives = table[domain.Related]{name: "proposal_traits JOIN proposals ON i
 	return append(traits.columns(&r.Trait), fixed("id", &r.ID), fixed("status", &r.Status), fixed("created_at", asTime(&r.CreatedAt)))
 }}
 
-// Related returns the owner's proposals, of any run, that have one of the traits, newest first.
+// Related returns the owner's proposals, of any run, that have one of the traits, newest first for each kind of trait.
 // A shared recipient counts only while the outcome is unknown.
-func (q Queries) Related(ctx context.Context, owner domain.Owner, wanted []domain.Trait) ([]domain.Related, error) {
-	if len(wanted) == 0 {
-		return nil, nil
+func (q Queries) Related(ctx context.Context, owner domain.Owner, wanted []domain.Trait) (related []domain.Related, err error) {
+	const newestFirst = " ORDER BY created_at DESC, id"
+	for _, trait := range wanted {
+		if trait.Kind != domain.TraitRecipient {
+			found, err := relatives.list(ctx, q, "WHERE proposal_traits.owner_id = $1 AND value = $2"+newestFirst, owner.PersonID, trait.Value)
+			if err != nil {
+				return nil, err
+			}
+			related = append(related, found...)
+		}
 	}
-	args := arguments{owner.PersonID}
-	marks := make([]string, len(wanted))
-	for i, trait := range wanted {
-		marks[i] = args.add(trait.Value)
-	}
-	return relatives.list(ctx, q, "WHERE proposal_traits.owner_id = $1 AND value IN ("+strings.Join(marks, ", ")+
-		") AND (kind <> 'recipient' OR status = 'unknown') ORDER BY created_at DESC, id", args...)
+	// This starts from the few unknown outcomes, since one recipient can have had any number of mails.
+	unknown, err := relatives.list(ctx, q, "WHERE proposals.owner_id = $1 AND status = 'unknown' AND kind = 'recipient'"+newestFirst, owner.PersonID)
+	return append(related, slices.DeleteFunc(unknown, func(other domain.Related) bool { return !slices.Contains(wanted, other.Trait) })...), err
 }
 
 var unsettled = table[domain.Related]{name: "proposals", columns: func(r *domain.Related) []column {
@@ -157,4 +159,58 @@ func (q Queries) Correspondents(ctx context.Context, owner domain.Owner) (addres
 	recent, err := table[[]string]{name: "proposals", columns: func(to *[]string) []column { return []column{fixed(q.dialect.recipients, asJSON(to))} }}.
 		list(ctx, q, "WHERE owner_id = $1 AND status = 'executed' ORDER BY created_at DESC LIMIT 100", owner.PersonID)
 	return slices.Concat(recent...), err
+}
+
+var receipts = table[domain.Receipt]{name: "proposals", columns: func(r *domain.Receipt) []column {
+	return []column{fixed("receipt", asJSON(r))}
+}}
+
+// SentMessages returns the message ids in the receipts of an owner's latest mails, each with its receipt's time.
+func (q Queries) SentMessages(ctx context.Context, owner domain.Owner, limit int) (map[string]time.Time, error) {
+	latest, err := receipts.list(ctx, q, "WHERE owner_id = $1 AND status = 'executed' AND tool = $2 ORDER BY created_at DESC, id DESC LIMIT $3",
+		owner.PersonID, domain.ToolMailSend, limit)
+	sent := map[string]time.Time{}
+	for _, receipt := range latest {
+		sent[receipt.MessageID] = receipt.At
+	}
+	return sent, err
+}
+
+type usedDefinition struct {
+	run        domain.RunID
+	tool       domain.ToolName
+	definition domain.Digest
+}
+
+var usedDefinitions = table[usedDefinition]{name: "proposals", columns: func(u *usedDefinition) []column {
+	return []column{fixed("run_id", &u.run), fixed("tool", &u.tool), fixed("definition", &u.definition)}
+}}
+
+// VoidOutdated voids the grants and unclaimed proposals whose tools are outdated. The sweep then wakes their runs.
+func (s *Store) VoidOutdated(ctx context.Context, outdated func(domain.ToolName, domain.Digest) bool) error {
+	active, err := grants.list(ctx, s.Queries, "WHERE "+grantInForce+" AND expires_at > "+s.dialect.now)
+	active = slices.DeleteFunc(active, func(g domain.Grant) bool { return !outdated(g.Tool, g.Definition) })
+	for i := 0; err == nil && i < len(active); i++ {
+		err = s.Update(ctx, func(tx *Tx) error {
+			_, err := tx.EndGrant(ctx, active[i].Owner, active[i].ID, func(grant *domain.Grant, now time.Time) error {
+				grant.Void(now)
+				return nil
+			})
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	used, err := usedDefinitions.list(ctx, s.Queries, "WHERE "+openProposal+" GROUP BY run_id, tool, definition")
+	used = slices.DeleteFunc(used, func(u usedDefinition) bool { return !outdated(u.tool, u.definition) })
+	for i := 0; err == nil && i < len(used); i++ {
+		_, err = s.UpdateRun(ctx, used[i].run, func(run *RunTx) error {
+			run.NeedsWake()
+			run.ReadAll()
+			run.VoidOutdated(outdated)
+			return nil
+		})
+	}
+	return err
 }

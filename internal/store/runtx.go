@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/runstate"
 )
 
-// RunTx is a locked run with its open records. Change it through the methods of RunState.
+// RunTx is a run that a transaction has locked, with its open records. Change it through the methods of RunState, and the transaction saves
+// whatever differs from what was read. Its own methods read the further records that some commands need, such as grants.
 type RunTx struct {
 	*runstate.RunState
 	Tx *Tx
@@ -30,7 +32,7 @@ type RunTx struct {
 	sealed []domain.Event
 }
 
-// LockRun takes a run's lock, reads its open records and lapses what has run out.
+// LockRun takes a run's lock, reads its open records and expires what has run out.
 // A new revision takes this lock too, after the Work Item's.
 func (tx *Tx) LockRun(ctx context.Context, id domain.RunID) (*RunTx, error) {
 	if i := slices.IndexFunc(tx.runs, func(held *RunTx) bool { return held.Run.ID == id }); i >= 0 {
@@ -121,7 +123,7 @@ func (tx *Tx) newRunTx() *RunTx {
 		steps: track(steps), calls: track(calls), proposals: track(proposals), questions: track(questions), grants: track(grants)}
 }
 
-// readingWorld reads the clock, the revision, the policy and the owner's standing, which must be done once the lock is held.
+// readingWorld reads the clock, the revision, the policy and what the owner may do, which must be done once the lock is held.
 func (r *RunTx) readingWorld(run string, args ...any) statement {
 	return statement{about: policies.name, args: args, text: `SELECT ` + r.Tx.dialect.now + `, (SELECT revision FROM work_items WHERE id = run.work_item_id),
 			` + readyProviders + `, version, rules, tenant_rules,
@@ -214,6 +216,137 @@ func (r *RunTx) save(ctx context.Context) error {
 		func() error { return r.saveEvents(ctx, events) },
 	} {
 		if err := write(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lockingTree takes the lock of a run, which is the row of its root. So a parent and a child can change together, in either order.
+func (tx *Tx) lockingTree(id domain.RunID) []statement {
+	if tx.dialect.forUpdate == "" {
+		return nil
+	}
+	return []statement{{about: runs.name, text: "SELECT 1 FROM runs WHERE id = (SELECT root_id FROM runs WHERE id = $1)" + tx.dialect.forUpdate, args: []any{id}}}
+}
+
+func (tx *Tx) lockTree(ctx context.Context, id domain.RunID) error {
+	return tx.send(ctx, tx.lockingTree(id)...)
+}
+
+// recompute recomputes each locked run, and carries a pause or an end down to its children and a result up to its parent,
+// until nothing more follows. It returns the runs that it reached in that way.
+func (tx *Tx) recompute(ctx context.Context) (related []domain.RunID, err error) {
+	for queue := slices.Clone(tx.runs); len(queue) > 0; queue = queue[1:] {
+		run := queue[0]
+		run.due = run.Recompute()
+		reached, err := run.passOnInTree(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, other := range reached {
+			other.NeedsWake()
+			if queue = append(queue, other); !slices.Contains(related, other.Run.ID) {
+				related = append(related, other.Run.ID)
+			}
+		}
+	}
+	return related, nil
+}
+
+func (r *RunTx) passOnInTree(ctx context.Context) (reached []*RunTx, err error) {
+	if r.OwesResult() {
+		parent, err := r.Tx.LockRun(ctx, *r.Run.ParentID)
+		if err != nil {
+			return nil, err
+		}
+		parent.ReceiveResult(r.RunState)
+		return []*RunTx{parent}, nil
+	}
+	if next := r.NextTrial(); next != "" {
+		if reached, err = r.passTurn(ctx, next); err != nil {
+			return nil, err
+		}
+	}
+	state, changed := r.ChangeForChildren()
+	if !changed {
+		return reached, nil
+	}
+	children, err := runIDs.list(ctx, r.Tx.Queries, "WHERE root_id = $1 AND parent_id = $2 AND ended_at IS NULL ORDER BY created_at, id", r.Run.RootID, r.Run.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range children {
+		child, err := r.Tx.LockRun(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		child.FollowParent(state)
+		reached = append(reached, child)
+	}
+	return reached, nil
+}
+
+// CountEscalations reads how much the descendants of a child's root have waiting for the owner.
+func (r *RunTx) CountEscalations(ctx context.Context) error {
+	if r.Run.ParentID == nil {
+		return nil
+	}
+	const waiting = " WHERE status = 'pending' AND run_id IN (SELECT id FROM runs WHERE root_id = $1 AND id <> $1))"
+	return r.Tx.db.QueryRowContext(ctx, "SELECT (SELECT count(*) FROM proposals"+waiting+" + (SELECT count(*) FROM questions"+waiting, r.Run.RootID).Scan(&r.Escalations)
+}
+
+// inTree keeps to the runs of one root, if one is named, in a table with a run_id column.
+func inTree(f *filter, root domain.RunID) {
+	if root != "" {
+		f.conditions = append(f.conditions, "run_id IN (SELECT id FROM runs WHERE root_id = "+f.args.add(root)+")")
+	}
+}
+
+var holds = table[runstate.SendHold]{name: "holds", columns: func(h *runstate.SendHold) []column {
+	return []column{fixed("name", &h.Name), fixed("unknowns", &h.Unknowns), fixed("since", asTime(&h.Since)),
+		fixed("probes", &h.Probes), fixed("probe_at", asTime(&h.ProbeAt)), fixed("asked_for", &h.AskedFor)}
+}}
+
+// behindItsHold selects the held steps whose hold has ended or changed since their run last looked.
+var behindItsHold = `hold <> '' AND NOT EXISTS (SELECT 1 FROM holds WHERE holds.owner_id = steps.owner_id AND name = hold
+	AND unknowns >= ` + strconv.Itoa(runstate.UnknownsToHold) + ` AND COALESCE(probe_at, 0) = COALESCE(not_before, 0))`
+
+// readingHolds reads the owner's holds, and keeps a copy by which saveHolds tells what changed.
+func (r *RunTx) readingHolds(owner domain.Owner) statement {
+	r.Holds, r.holdsRead, r.holdsLoaded = nil, nil, true
+	return holds.selecting(func(hold *runstate.SendHold) error {
+		r.Holds, r.holdsRead = append(r.Holds, hold), append(r.holdsRead, *hold)
+		return nil
+	}, "WHERE owner_id = $1 ORDER BY name", owner.PersonID)
+}
+
+// LockHolds reads the owner's holds again under the owner's lock, since all their runs share them.
+// It must come before any command that claims an action, learns an outcome or asks for a probe.
+func (r *RunTx) LockHolds(ctx context.Context) error {
+	if r.holdsLocked {
+		return nil
+	}
+	if err := r.Tx.lockOwner(ctx, r.Run.Owner); err != nil {
+		return err
+	}
+	r.holdsLocked = true
+	return r.Tx.send(ctx, r.readingHolds(r.Run.Owner))
+}
+
+func (r *RunTx) saveHolds(ctx context.Context) error {
+	for _, hold := range r.Holds {
+		if slices.Contains(r.holdsRead, *hold) {
+			continue
+		}
+		if !r.holdsLocked {
+			return fmt.Errorf("run %s changed a hold without the owner's lock", r.Run.ID)
+		}
+		err := r.Tx.write(ctx, statement{about: holds.name, text: "DELETE FROM holds WHERE owner_id = $1 AND name = $2", args: []any{r.Run.Owner.PersonID, hold.Name}})
+		if err == nil && hold.Unknowns > 0 {
+			err = holds.insert(ctx, r.Tx.Queries, hold, owned(&r.Run.Owner)...)
+		}
+		if err != nil {
 			return err
 		}
 	}

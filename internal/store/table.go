@@ -2,9 +2,12 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
+	"encoding/json"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -162,4 +165,120 @@ type arguments []any
 func (a *arguments) add(value driver.Value) string {
 	*a = append(*a, value)
 	return "$" + strconv.Itoa(len(*a))
+}
+
+// column ties a column to a field. The pointer serves as a destination of Scan and as a query argument.
+type column struct {
+	name    string
+	pointer any
+	mutable bool
+}
+
+// fixed is a column that is written once.
+func fixed[T any](name string, pointer *T) column { return column{name, pointer, false} }
+
+// mutable is a column that a later change may update.
+func mutable[T any](name string, pointer *T) column { return column{name, pointer, true} }
+
+func owned(owner *domain.Owner) []column {
+	return []column{fixed("tenant_id", &owner.TenantID), fixed("owner_id", &owner.PersonID)}
+}
+
+// value returns the column as the driver will see it, which is comparable.
+func (c column) value() (driver.Value, error) {
+	return driver.DefaultParameterConverter.ConvertValue(c.pointer)
+}
+
+// timeField stores a time as microseconds, and the zero time as NULL.
+type timeField struct{ at *time.Time }
+
+func asTime(at *time.Time) *timeField { return &timeField{at} }
+
+func (f *timeField) Value() (driver.Value, error) {
+	if f.at.IsZero() {
+		return nil, nil
+	}
+	return f.at.UnixMicro(), nil
+}
+
+func (f *timeField) Scan(source any) error {
+	var micros sql.NullInt64
+	err := micros.Scan(source)
+	if micros.Valid {
+		*f.at = time.UnixMicro(micros.Int64).UTC()
+	}
+	return err
+}
+
+// jsonField stores a value as JSON text, and nil as NULL.
+type jsonField[T any] struct{ value *T }
+
+func asJSON[T any](value *T) *jsonField[T] { return &jsonField[T]{value} }
+
+// Value leaves < and > as they are, so that canonical arguments come back byte for byte and the model reads its own words.
+func (f *jsonField[T]) Value() (driver.Value, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(f.value); err != nil || text.String() == "null\n" {
+		return nil, err
+	}
+	return strings.TrimSuffix(text.String(), "\n"), nil
+}
+
+func (f *jsonField[T]) Scan(source any) error {
+	var text sql.NullString
+	if err := text.Scan(source); err != nil || !text.Valid {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), f.value)
+}
+
+// tracked remembers rows as they were read, so that saving writes only what is new or changed.
+type tracked[T any] struct {
+	table table[T]
+	read  map[*T]snapshot
+}
+
+func track[T any](t table[T]) tracked[T] { return tracked[T]{t, map[*T]snapshot{}} }
+
+func (t tracked[T]) track(item *T) (err error) {
+	t.read[item], err = t.table.snapshot(item)
+	return err
+}
+
+func (t tracked[T]) loading(into *[]*T, clauses string, args ...any) statement {
+	return t.table.selecting(func(item *T) error {
+		*into = append(*into, item)
+		return t.track(item)
+	}, clauses, args...)
+}
+
+func (t tracked[T]) load(ctx context.Context, q Queries, clauses string, args ...any) (items []*T, err error) {
+	err = q.send(ctx, t.loading(&items, clauses, args...))
+	return items, err
+}
+
+func (t tracked[T]) loadOne(ctx context.Context, q Queries, run domain.RunID, id string, into *[]*T) (*T, error) {
+	item, err := t.table.get(ctx, q, "WHERE run_id = $1 AND id = $2", run, id)
+	if err != nil {
+		return nil, err
+	}
+	*into = append(*into, item)
+	return item, t.track(item)
+}
+
+func (t tracked[T]) save(ctx context.Context, q Queries, items []*T, extra []column) error {
+	for _, item := range items {
+		var err error
+		if before, known := t.read[item]; known {
+			err = t.table.update(ctx, q, item, before)
+		} else {
+			err = t.table.insert(ctx, q, item, extra...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 // channel is where Postgres announces topics.
 const channel = "countersign_changes"
 
-// topic is the id of a run or a person with news, or of a tenant with news for its approvers.
+// topic is the id of a run or a person that something has happened to, or of a tenant whose approvers should look again.
 type topic string
 
 type watchers struct {
@@ -29,7 +29,7 @@ type watchers struct {
 const erasedTopic = "erased:"
 
 // OnErasure has forget called whenever any process erases a run, so that a cache can drop its content.
-// The id is empty if news may have been missed. It must not block.
+// The id is empty if an announcement may have been missed. It must not block.
 func (s *Store) OnErasure(forget func(domain.RunID)) {
 	s.watchers.mutex.Lock()
 	defer s.watchers.mutex.Unlock()
@@ -53,7 +53,7 @@ func (s *Store) WatchOwner(owner domain.Owner) (changed <-chan struct{}, stop fu
 }
 
 func (w *watchers) watch(topics ...topic) (<-chan struct{}, func()) {
-	bell := make(chan struct{}, 1)
+	changed := make(chan struct{}, 1)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.byTopic == nil {
@@ -63,13 +63,13 @@ func (w *watchers) watch(topics ...topic) (<-chan struct{}, func()) {
 		if w.byTopic[about] == nil {
 			w.byTopic[about] = map[chan struct{}]bool{}
 		}
-		w.byTopic[about][bell] = true
+		w.byTopic[about][changed] = true
 	}
-	return bell, func() {
+	return changed, func() {
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
 		for _, about := range topics {
-			if delete(w.byTopic[about], bell); len(w.byTopic[about]) == 0 {
+			if delete(w.byTopic[about], changed); len(w.byTopic[about]) == 0 {
 				delete(w.byTopic, about)
 			}
 		}
@@ -79,7 +79,7 @@ func (w *watchers) watch(topics ...topic) (<-chan struct{}, func()) {
 func (w *watchers) wake(about topic) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	ring(w.byTopic[about])
+	signalAll(w.byTopic[about])
 	if run, erased := strings.CutPrefix(string(about), erasedTopic); erased {
 		w.forget(domain.RunID(run))
 	}
@@ -89,15 +89,15 @@ func (w *watchers) wakeAll() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.forget("")
-	for _, bells := range w.byTopic {
-		ring(bells)
+	for _, channels := range w.byTopic {
+		signalAll(channels)
 	}
 }
 
-func ring(bells map[chan struct{}]bool) {
-	for bell := range bells {
+func signalAll(channels map[chan struct{}]bool) {
+	for changed := range channels {
 		select {
-		case bell <- struct{}{}:
+		case changed <- struct{}{}:
 		default:
 		}
 	}

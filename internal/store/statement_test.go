@@ -52,3 +52,23 @@ func TestActionWhoseCommitIsCutOffMayHaveHappened(t *testing.T) {
 	f.Report(f.Claim(), domain.Outage())
 	assert.Equal(t, domain.ProposalUnknown, f.Proposal(id).Status)
 }
+
+func TestPostgresHasNoRoomFromAFailedWriteUntilATrialWorks(t *testing.T) {
+	t.Parallel()
+	f, ctx := storetest.NewFixture(t, storetest.Postgres, storetest.External), t.Context()
+	require.NoError(t, f.Place.Exec(ctx, `
+		CREATE FUNCTION no_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+		CREATE FUNCTION no_table() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+		CREATE TRIGGER no_room BEFORE INSERT ON events EXECUTE FUNCTION no_row();
+		CREATE EVENT TRIGGER no_room ON ddl_command_start WHEN TAG IN ('CREATE TABLE AS') EXECUTE FUNCTION no_table()`))
+	require.NoError(t, f.Store.RequireRoom(ctx), "nothing is tried until a write has failed")
+
+	_, err := f.Store.UpdateRun(ctx, f.RunID, func(tx *store.RunTx) error { tx.Abort(); return nil })
+	assert.Equal(t, domain.CodeDiskFull, domain.CodeOf(err))
+	for range 2 {
+		assert.Equal(t, domain.CodeDiskFull, domain.CodeOf(f.Store.RequireRoom(ctx)))
+	}
+
+	require.NoError(t, f.Place.Exec(ctx, "DROP FUNCTION no_row, no_table CASCADE"))
+	assert.NoError(t, f.Store.RequireRoom(ctx))
+}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -18,7 +19,7 @@ var tokens = table[domain.Token]{name: "tokens", noun: "token", columns: func(t 
 }}
 
 var callers = table[domain.Caller]{noun: "token", name: `tokens JOIN (SELECT id AS owner_id, name AS person, email, role AS person_role, may_send, time_zone,
-		created_at AS joined_at FROM people WHERE removed_at IS NULL) AS standing USING (owner_id)`, columns: func(c *domain.Caller) []column {
+		created_at AS joined_at FROM people WHERE removed_at IS NULL) AS member USING (owner_id)`, columns: func(c *domain.Caller) []column {
 	p := &c.Person
 	return append(tokens.columns(&c.Token), fixed("owner_id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("person", &p.Name), fixed("email", &p.Email),
 		fixed("person_role", &p.Role), fixed("may_send", &p.MaySend), fixed("time_zone", &p.TimeZone), fixed("joined_at", asTime(&p.CreatedAt)),
@@ -103,4 +104,69 @@ func (tx *Tx) revoke(ctx context.Context, by domain.Actor, where string, args ..
 // SpendLink uses up a sign-in link. Of several who try at once, it reports true to one.
 func (tx *Tx) SpendLink(ctx context.Context, id domain.TokenID) (bool, error) {
 	return tx.exec(ctx, "DELETE FROM tokens WHERE id = $1 AND kind = 'link'", id)
+}
+
+// OwnerTokenName is the name of the first owner's token that a data folder holds.
+const OwnerTokenName = "owner.token"
+
+// RevokeOwnerTokens ends every token that was made for a data folder, but for the one with this secret.
+func (tx *Tx) RevokeOwnerTokens(ctx context.Context, keep string) error {
+	if err := tx.lockAuthority(ctx, tx.dialect.lockAlone, domain.FirstTenant); err != nil {
+		return err
+	}
+	const folders = `SELECT tokens.id FROM tokens JOIN people ON people.id = owner_id JOIN tenants ON tenants.id = people.tenant_id
+		WHERE tenants.name = $1 AND people.name = $2 AND tokens.name = $3 AND tokens.role = 'personal' AND kind = 'api' AND secret_hash <> $4`
+	return tx.revoke(ctx, domain.Operator, "WHERE (id IN ("+folders+") OR root_id IN ("+folders+")) AND revoked_at IS NULL",
+		domain.FirstTenant, firstPerson, OwnerTokenName, domain.DigestOf([]byte(keep)))
+}
+
+// UpdateAs is Update for a caller's command. A request can be held open for minutes after it was authenticated,
+// so this reads the caller again, and nobody can take their authority away until the change has committed.
+func (s *Store) UpdateAs(ctx context.Context, caller domain.Caller, change func(*Tx) error) error {
+	return s.updateAs(ctx, caller, s.dialect.lockShared, change)
+}
+
+// UpdateAuthority is UpdateAs for a change that can end a credential or a role. It waits for the tenant's
+// commands that are under way, and those that follow see what it did.
+func (s *Store) UpdateAuthority(ctx context.Context, caller domain.Caller, change func(*Tx) error) error {
+	return s.updateAs(ctx, caller, s.dialect.lockAlone, change)
+}
+
+// updater is Update for the server's own changes, and UpdateAs for a caller's.
+type updater func(context.Context, func(*Tx) error) error
+
+func (s *Store) as(caller domain.Caller) updater {
+	return func(ctx context.Context, change func(*Tx) error) error { return s.UpdateAs(ctx, caller, change) }
+}
+
+func (s *Store) updateAs(ctx context.Context, caller domain.Caller, lock string, change func(*Tx) error) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		if err := tx.lockAuthority(ctx, lock, caller.Tenant); err != nil {
+			return err
+		}
+		if err := tx.Confirm(ctx, caller); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+// lockAuthority comes before all other locks. It is not a row's, whose sharers could keep a revocation waiting for ever.
+func (tx *Tx) lockAuthority(ctx context.Context, lock string, tenant domain.TenantName) error {
+	if lock == "" {
+		return nil
+	}
+	if _, err := tx.db.ExecContext(ctx, "SELECT "+lock+"(hashtextextended($1, 0))", "authority in "+string(tenant)); err != nil {
+		return fmt.Errorf("lock a tenant's authority: %w", err)
+	}
+	return nil
+}
+
+// Confirm refuses a caller whose credential has ended, or whose role has changed, since they were authenticated.
+func (q Queries) Confirm(ctx context.Context, caller domain.Caller) error {
+	now, err := q.caller(ctx, "id", string(caller.ID))
+	if domain.CodeOf(err) == domain.CodeNotFound || err == nil && now.Person.Role != caller.Person.Role {
+		return domain.Errorf(domain.CodeUnauthenticated, "the token has been revoked or has expired, or its person's role has changed")
+	}
+	return err
 }
