@@ -2,10 +2,18 @@
 package api
 
 import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/control"
 )
 
@@ -58,3 +66,55 @@ func New(plane *control.Control) *echo.Echo {
 	router.Any("/mcp", a.serveMCP)
 	return router
 }
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (a *api) health(router *echo.Echo) {
+	route(a, get("/server", "getServer", "Read the server's version and signing keys, and who the caller is"),
+		func(_ context.Context, caller domain.Caller, _ *none) (domain.Server, error) {
+			return a.control.Server(caller), nil
+		})
+
+	router.GET("/healthz", func(c echo.Context) error { return c.JSON(http.StatusOK, health{"ok"}) })
+	router.GET("/readyz", func(c echo.Context) error {
+		if err := a.control.Ready(c.Request().Context()); err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, health{"ready"})
+	})
+	document := sync.OnceValues(a.describe)
+	router.GET("/openapi.json", func(c echo.Context) error {
+		if err := admitStranger(c, a.control); err != nil {
+			return err
+		}
+		body, err := document()
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, body)
+	})
+}
+
+// describe leaves every object open. Huma closes them, to check requests, and a client
+// that was generated from that would refuse a later release's replies for their new fields.
+func (a *api) describe() ([]byte, error) {
+	document, err := a.huma.OpenAPI().MarshalJSON()
+	return bytes.ReplaceAll(document, []byte(`"additionalProperties":false,`), nil), err
+}
+
+// nameRoute does what ServeMux does, so that a request can be logged and counted without its path.
+func nameRoute(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		c.Request().Pattern = c.Path()
+		return next(c)
+	}
+}
+
+// recoverPanic writes to our log, which is scrubbed, and not to echo's own.
+var recoverPanic = middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true,
+	LogErrorFunc: func(c echo.Context, err error, stack []byte) error {
+		slog.ErrorContext(c.Request().Context(), "a request panicked", "cause", err, "stack", string(stack))
+		return err
+	}})

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -49,19 +50,37 @@ func bearer(request *http.Request, plane *control.Control) (domain.Caller, error
 	return plane.Authenticate(request.Context(), domain.TokenAPI, strings.TrimSpace(secret))
 }
 
-func (a *api) tokens() {
-	route(a, post("/tokens", "createToken", "Issue a token").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.TokenRequest]) (domain.IssuedToken, error) {
-			return a.control.CreateToken(ctx, caller, in.Key, in.Body)
-		})
-	route(a, post("/sign-in-links", "createSignInLink", "Get a link that signs one browser in").creating(),
-		func(ctx context.Context, caller domain.Caller, in *Idempotent) (domain.SignInLink, error) {
-			return a.control.SignInLink(ctx, caller, in.Key)
-		})
-	route(a, get("/tokens", "listTokens", "List tokens and sign-ins"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Token], error) {
-			return a.control.Tokens(ctx, caller, *in)
-		})
-	route(a, post("/tokens/{id}/reinstate", "reinstateToken", "Let an agent token that a restore suspended be used again"), byID(a.control.ReinstateToken))
-	route(a, operation{method: http.MethodDelete, path: "/tokens/{id}", id: "revokeToken", summary: "Revoke a token"}, byID(a.control.RevokeToken))
+// lanes lists the routes that are not in the ordinary one.
+var lanes = map[string]domain.Lane{
+	"POST /v1/runs/:id/pause": domain.LaneStop, "POST /v1/runs/:id/cancel": domain.LaneStop,
+	"DELETE /v1/tokens/:id": domain.LaneStop, "DELETE /v1/grants/:id": domain.LaneStop,
+}
+
+// admit refuses a request that is over its token's limit. Retry-After on a 429 tells a client that nothing was done.
+func admit(c echo.Context, plane *control.Control, caller domain.Caller) error {
+	return sayWhenToRetry(c, plane.Admit(caller, lanes[c.Request().Method+" "+c.Path()]))
+}
+
+// admitStranger refuses a request with no good token once its address has sent too many.
+func admitStranger(c echo.Context, plane *control.Control) error {
+	return sayWhenToRetry(c, plane.AdmitStranger(c.Request().RemoteAddr))
+}
+
+// challenge answers a request whose token could not be accepted.
+func challenge(c echo.Context, plane *control.Control, cause error) error {
+	if domain.CodeOf(cause) != domain.CodeUnauthenticated {
+		return cause
+	}
+	if err := admitStranger(c, plane); err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	return cause
+}
+
+func sayWhenToRetry(c echo.Context, err error) error {
+	if err != nil {
+		c.Response().Header().Set(echo.HeaderRetryAfter, strconv.Itoa(control.RetryAfter(err)))
+	}
+	return err
 }

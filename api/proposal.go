@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -40,4 +41,53 @@ func (a *api) proposals() {
 		func(ctx context.Context, caller domain.Caller, in *keyedProposal) (*domain.Call, error) {
 			return a.control.Undo(ctx, caller, in.Key, in.ID)
 		})
+}
+
+type questionsInput struct {
+	domain.QuestionFilter
+	domain.PageRequest
+}
+
+func (a *api) questions() {
+	route(a, get("/questions", "listQuestions", "List questions, oldest first"),
+		func(ctx context.Context, caller domain.Caller, in *questionsInput) (domain.Page[domain.Question], error) {
+			return a.control.Questions(ctx, caller, in.QuestionFilter, in.PageRequest)
+		})
+	route(a, get("/questions/{id}", "getQuestion", "Read a question"), byID(a.control.Question))
+	route(a, post("/questions/{id}/answer", "answerQuestion", "Answer a question"), withBody(a.control.Answer))
+}
+
+func (a *api) inbox() {
+	route(a, get("/inbox", "listInbox", "List all that waits for the caller, soonest expiry first"),
+		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.InboxEntry], error) {
+			return a.control.InboxEntries(ctx, caller, *in)
+		})
+	route(a, get("/impact", "getImpact", "Count the waiting actions that a change would void or leave without an approver"),
+		func(ctx context.Context, caller domain.Caller, in *domain.ImpactQuery) (domain.Impact, error) {
+			return a.control.Impact(ctx, caller, *in)
+		})
+}
+
+type grantsInput struct {
+	domain.GrantFilter
+	domain.PageRequest
+}
+
+func (a *api) grants() {
+	route(a, post("/grants", "createGrant", "Allow later calls that fit a condition").creating(),
+		func(ctx context.Context, caller domain.Caller, in *creating[domain.GrantRequest]) (*domain.Grant, error) {
+			return a.control.CreateGrant(ctx, caller, in.Key, in.Body)
+		})
+	route(a, post("/grants/preview", "previewGrant", "See which past proposals a grant would have covered"),
+		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.GrantRequest }) (domain.GrantPreview, error) {
+			return a.control.PreviewGrant(ctx, caller, in.Body)
+		})
+	route(a, get("/proposals/{id}/suggested-grant", "suggestGrant", "Get a request for a grant that allows the like of a proposal"), byID(a.control.SuggestGrant))
+	route(a, get("/grants", "listGrants", "List grants, newest first"),
+		func(ctx context.Context, caller domain.Caller, in *grantsInput) (domain.Page[domain.Grant], error) {
+			return a.control.Grants(ctx, caller, in.GrantFilter, in.PageRequest)
+		})
+	route(a, get("/grants/{id}", "getGrant", "Read a grant"), byID(a.control.Grant))
+	route(a, post("/grants/{id}/reinstate", "reinstateGrant", "Let a grant that a restore suspended cover calls again"), byID(a.control.ReinstateGrant))
+	route(a, operation{method: http.MethodDelete, path: "/grants/{id}", id: "revokeGrant", summary: "Revoke a grant"}, byID(a.control.RevokeGrant))
 }

@@ -112,3 +112,53 @@ func paged[ID ~string, Out any](list func(context.Context, domain.Caller, ID, do
 		return list(ctx, caller, in.ID, in.PageRequest)
 	}
 }
+
+// Idempotent is the header that a POST which creates something honours.
+type Idempotent struct {
+	Key control.Key `header:"Idempotency-Key" maxLength:"255" doc:"Repeating a request with its key returns what the first one made."`
+}
+
+// Path is the id in a route's path.
+type Path[ID ~string] struct {
+	ID ID `path:"id"`
+}
+
+type none struct{}
+
+// with is a request with a JSON body about one record.
+type with[ID ~string, Body any] struct {
+	Path[ID]
+	Body Body
+}
+
+// keyed is with, for a request that creates something.
+type keyed[ID ~string, Body any] struct {
+	Path[ID]
+	Idempotent
+	Body Body
+}
+
+// creating is a request that makes a record of its own.
+type creating[Body any] struct {
+	Idempotent
+	Body Body
+}
+
+// maybe is with, for a body that can be left out.
+type maybe[ID ~string, Body any] struct {
+	Path[ID]
+	Body *Body
+}
+
+func (m *maybe[ID, Body]) body() (body Body) {
+	if m.Body != nil {
+		body = *m.Body
+	}
+	return body
+}
+
+// listOf is a request for a page of what belongs to one record.
+type listOf[ID ~string] struct {
+	Path[ID]
+	domain.PageRequest
+}

@@ -2,9 +2,52 @@ package api
 
 import (
 	"context"
+	"mime"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 )
+
+type workItemsInput struct {
+	domain.WorkItemFilter
+	domain.PageRequest
+}
+
+type documentInput struct {
+	Path[domain.WorkItemID]
+	Revision int    `path:"revision" minimum:"1"`
+	Name     string `query:"name" required:"true"`
+}
+
+type download struct {
+	ContentType string `header:"Content-Type"`
+	Disposition string `header:"Content-Disposition"`
+	Body        []byte
+}
+
+func (a *api) workItems() {
+	route(a, post("/work-items", "createWorkItem", "Create a Work Item").creating().uploading(),
+		func(ctx context.Context, caller domain.Caller, in *creating[domain.WorkItemRequest]) (*domain.WorkItem, error) {
+			return a.control.CreateWorkItem(ctx, caller, in.Key, in.Body)
+		})
+	route(a, get("/work-items", "listWorkItems", "List Work Items, the last changed first"),
+		func(ctx context.Context, caller domain.Caller, in *workItemsInput) (domain.Page[domain.WorkItem], error) {
+			return a.control.WorkItems(ctx, caller, in.WorkItemFilter, in.PageRequest)
+		})
+	route(a, get("/work-items/{id}", "getWorkItem", "Read a Work Item's newest revision"),
+		func(ctx context.Context, caller domain.Caller, in *Path[domain.WorkItemID]) (*domain.WorkItem, error) {
+			return a.control.WorkItem(ctx, caller, in.ID, 0)
+		})
+	route(a, post("/work-items/{id}/revisions", "reviseWorkItem", "Add a revision, which pauses open runs and voids their proposals").creating().uploading(),
+		withKey(a.control.Revise))
+	route(a, get("/work-items/{id}/rerun", "getRerun", "Get the request that runs a Work Item again as its last run was"), byID(a.control.Rerun))
+	route(a, get("/work-items/{id}/revisions", "listRevisions", "List a Work Item's revisions"), paged(a.control.Revisions))
+	register(a, get("/work-items/{id}/revisions/{revision}/document", "getDocument", "Download a document").huma(),
+		func(ctx context.Context, caller domain.Caller, in *documentInput) (*download, error) {
+			file, err := a.control.Document(ctx, caller, in.ID, in.Revision, in.Name)
+			return &download{file.MediaType, mime.FormatMediaType("attachment", map[string]string{"filename": file.Name}), file.Content}, err
+		})
+}
 
 type runsInput struct {
 	domain.RunFilter
@@ -35,4 +78,55 @@ func (a *api) runs() {
 	route(a, post("/runs/{id}/follow-up", "followUpRun", "Start a new run, on the newest revision, where this one left off").creating(), withKey(a.control.FollowUp))
 	route(a, post("/runs/{id}/cancel", "cancelRun", "Cancel a run"), byID(a.control.Cancel))
 	route(a, post("/runs/{id}/finish", "finishRun", "Complete an external run"), withOptionalBody(a.control.Finish))
+}
+
+type callInput struct {
+	Path[domain.RunID]
+	Call domain.CallID `path:"call"`
+	Wait string        `query:"wait" doc:"Hold until the call is settled or claimable, for this long and at most 5m." example:"30s"`
+}
+
+func (a *api) calls() {
+	route(a, get("/tools", "listTools", "List the tools"),
+		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Tool], error) {
+			return a.control.Tools(ctx, caller, *in)
+		})
+	route(a, post("/runs/{id}/calls", "submitCall", "Call a tool, as the run's external driver"), withKey(a.control.Submit))
+	route(a, get("/runs/{id}/calls", "listCalls", "List a run's calls"), paged(a.control.Calls))
+	route(a, get("/runs/{id}/calls/{call}", "getCall", "Read a call, or wait for its outcome"),
+		func(ctx context.Context, caller domain.Caller, in *callInput) (*domain.Call, error) {
+			wait, err := parseWait(in.Wait)
+			if err != nil {
+				return nil, err
+			}
+			return a.control.Call(ctx, caller, in.ID, in.Call, wait)
+		})
+}
+
+func parseWait(text string) (time.Duration, error) {
+	var wait domain.Duration
+	if text != "" && text != "0s" {
+		if err := wait.UnmarshalText([]byte(text)); err != nil {
+			return 0, domain.Invalidf("wait", "%v", err)
+		}
+	}
+	return time.Duration(wait), nil
+}
+
+type profileUsageInput struct {
+	domain.UsageFilter
+	domain.PageRequest
+}
+
+func (a *api) reports() {
+	route(a, get("/runs/{id}/report", "getRunReport", "Work out how a run went, from its ledger"), byID(a.control.RunReport))
+	route(a, get("/usage/profiles", "listProfileUsage", "Add up the reports of ended runs for each profile version"),
+		func(ctx context.Context, caller domain.Caller, in *profileUsageInput) (domain.Page[domain.ProfileUsage], error) {
+			return a.control.ProfileUsages(ctx, caller, in.UsageFilter, in.PageRequest)
+		})
+}
+
+func (a *api) erasures() {
+	route(a, post("/runs/{id}/erase", "eraseRun", "Erase the content of a run and its tree"), withOptionalBody(a.control.EraseRun))
+	route(a, post("/work-items/{id}/erase", "eraseWorkItem", "Erase a Work Item's revisions and all its runs"), withOptionalBody(a.control.EraseWorkItem))
 }

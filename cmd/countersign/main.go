@@ -2,11 +2,21 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net/url"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/ops/telemetry"
 	"github.com/countersign/countersign/internal/script"
 )
 
@@ -21,3 +31,64 @@ func newRoot() *cobra.Command {
 	addCareCommands(root)
 	return root
 }
+
+const defaultListen = "127.0.0.1:7420"
+
+// options are the flags of serve and worker. Each is also a COUNTERSIGN_* variable.
+type options struct {
+	dir             datadir.Dir
+	configFile      string
+	databaseURL     string
+	temporalAddress string
+	model           string
+	watching        telemetry.Options
+
+	listen     string
+	publicURL  string
+	noWorker   bool
+	drainDelay time.Duration
+}
+
+func (o *options) addSharedFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.configFile, "config", "", "config file (default: countersign.yaml here or in the data folder, if there is one)")
+	flags.StringVar(&o.databaseURL, "database-url", "", "keep the records in this Postgres database, not in SQLite")
+	flags.StringVar(&o.temporalAddress, "temporal-address", "", "use the Temporal server at this host:port, not the embedded one")
+	flags.StringVar(&o.model, "model", "", "default model: one in the config, or else one at OPENAI_BASE_URL or OpenAI, with OPENAI_API_KEY")
+	o.addTelemetryFlags(flags)
+}
+
+// loadConfig also records which file it read.
+func (o *options) loadConfig() (settings config.Config, err error) {
+	o.configFile = cmp.Or(o.configFile, existing(filepath.Base(o.dir.Config())), existing(o.dir.Config()))
+	if o.configFile != "" {
+		if settings, err = config.Load(o.configFile); err != nil {
+			return settings, err
+		}
+	}
+	return settings, cmp.Or(settings.Prefer(o.model), checkPublicURL(o.publicURL))
+}
+
+func checkPublicURL(address string) error {
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" && (parsed.RequestURI() != "/" || parsed.Fragment != "" || parsed.User != nil) {
+		return errors.New("--public-url: must be a scheme and a host alone, such as https://countersign.example.org")
+	}
+	return config.CheckURL("--public-url", address)
+}
+
+func existing(path string) string {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return path
+}
+
+func (o *options) addTelemetryFlags(flags *pflag.FlagSet) {
+	flags.Var(&o.watching.LogFormat, "log-format", "text or json")
+	flags.Var(&o.watching.LogLevel, "log-level", "debug, info (a line for each request), warn or error")
+	flags.StringVar(&o.watching.MetricsListen, "metrics-listen", "", "serve Prometheus metrics at this host:port, to whoever has COUNTERSIGN_METRICS_TOKEN")
+}
+
+const sharingNeeds = "more than one process needs --temporal-address and --database-url"
+
+// shares reports whether this process can run beside others: it keeps neither the records nor Temporal in its folder.
+func (o *options) shares() bool { return o.databaseURL != "" && o.temporalAddress != "" }

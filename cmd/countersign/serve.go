@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/countersign/countersign/api"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/cli"
@@ -21,6 +24,9 @@ import (
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/oidc"
 	"github.com/countersign/countersign/internal/ops/datadir"
+	"github.com/countersign/countersign/internal/ops/version"
+	"github.com/countersign/countersign/internal/throttle"
+	"github.com/countersign/countersign/internal/web"
 )
 
 // server is a process that serves the API.
@@ -146,5 +152,67 @@ func (s *server) ensureOwnerToken(ctx context.Context) (err error) {
 	if s.token, err = keys.EnsureOwnerToken(ctx, s.dir, s.store); errors.Is(err, keys.ErrNoOwner) {
 		return os.RemoveAll(s.dir.OwnerToken())
 	}
+	return err
+}
+
+// recordWebhooks lets every process know which notices to keep, and where their links lead.
+func (s *server) recordWebhooks(ctx context.Context) error {
+	return s.store.SetWebhooks(ctx, s.webhooks.Describe(s.publicURL))
+}
+
+func (s *server) openProvider(context.Context) (err error) {
+	s.provider, err = oidc.New(s.settings.OIDC, s.publicURL+web.CallbackPath)
+	return err
+}
+
+const (
+	maxDrainDelay = 5 * time.Minute
+	// waitGrace lets a call that is about to be answered get its answer.
+	waitGrace    = time.Second
+	requestGrace = 30 * time.Second
+)
+
+func (s *server) serveHTTP(ctx context.Context) error {
+	s.control = &control.Control{Store: s.store, Signaler: s.signaler, Broker: s.broker, Mail: s.mail, Connections: s.connections, Keys: s.keys, Version: version.Current().Version,
+		PublicURL: s.publicURL, Provider: s.provider, Throttle: throttle.New(s.settings.RateLimit.PerMinute()),
+		Models: s.models.Specs, Limits: s.settings.Limits, Endpoints: s.webhooks}
+	if !s.shares() {
+		s.control.FolderFull = s.dir.Full
+	}
+	if s.temporalUI != nil {
+		s.control.TemporalUI = s.publicURL + web.TemporalPath
+	}
+	pages, err := web.New(s.control, s.owner.TenantID, s.temporalUI)
+	if err != nil {
+		return err
+	}
+	mux, router := http.NewServeMux(), api.New(s.control)
+	mux.Handle("/", pages)
+	for _, path := range []string{"/v1/", "/mcp", "/healthz", "/readyz", "/openapi.json"} {
+		mux.Handle(path, router)
+	}
+	front := &http.Server{Handler: s.telemetry.HTTP(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() { _ = front.Serve(s.listener) }() // It returns when the listener is closed.
+	s.onClose(func() error { return s.drain(context.WithoutCancel(ctx), front) })
+	return nil
+}
+
+// drain turns a load balancer away, lets requests finish, and ends streams so that they resume elsewhere.
+func (s *server) drain(ctx context.Context, front *http.Server) error {
+	s.control.Drain()
+	time.Sleep(s.drainDelay)
+	time.AfterFunc(waitGrace, s.control.EndWaits)
+	ctx, stop := context.WithTimeout(ctx, requestGrace)
+	defer stop()
+	if err := front.Shutdown(ctx); err != nil {
+		return errors.Join(fmt.Errorf("requests were cut off after %v", requestGrace), front.Close())
+	}
+	return nil
+}
+
+// advertise is the last stage, so that at a shutdown clients are sent to another server first.
+func (s *server) advertise(context.Context) error {
+	withdraw, err := s.dir.Advertise(s.url)
+	s.onClose(withdraw)
 	return err
 }

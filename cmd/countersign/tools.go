@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/agent"
@@ -14,8 +16,10 @@ import (
 	"github.com/countersign/countersign/internal/connector/gmail"
 	"github.com/countersign/countersign/internal/connector/mail"
 	"github.com/countersign/countersign/internal/connector/mailbox"
+	"github.com/countersign/countersign/internal/connector/mcp"
 	"github.com/countersign/countersign/internal/connector/memory"
 	"github.com/countersign/countersign/internal/connector/profile"
+	"github.com/countersign/countersign/internal/connector/webfetch"
 	"github.com/countersign/countersign/internal/script"
 )
 
@@ -72,4 +76,34 @@ func (p *process) newCatalog() (*connector.Catalog, error) {
 		tools = append(tools, tool)
 	}
 	return connector.NewCatalog(tools...)
+}
+
+func (p *process) webFetch() (connector.Tool, error) {
+	hosts, hostsErr := p.settings.WebFetch.Hosts()
+	networks, networksErr := p.settings.WebFetch.Networks()
+	return webfetch.Tool(hosts, networks), cmp.Or(hostsErr, networksErr)
+}
+
+// openMCPServers has every server expected before any is started, or the first to answer would void what the others' tools were allowed.
+func (p *process) openMCPServers(ctx context.Context) error {
+	var servers []*mcp.Server
+	for _, settings := range p.settings.MCPServers {
+		server, err := mcp.New(settings, p.broker.Catalog, p.broker.VoidOutdated)
+		if err != nil {
+			return err
+		}
+		server.Trees = p.store
+		servers = append(servers, server)
+	}
+	together(servers, func(server *mcp.Server) { server.Start(ctx) })
+	p.onClose(func() error { together(servers, (*mcp.Server).Close); return nil })
+	return nil
+}
+
+func together(servers []*mcp.Server, do func(*mcp.Server)) {
+	var group sync.WaitGroup
+	for _, server := range servers {
+		group.Go(func() { do(server) })
+	}
+	group.Wait()
 }

@@ -1,12 +1,17 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign/countersign/activities"
+	"github.com/countersign/countersign/internal/agent"
 	"github.com/countersign/countersign/internal/cli"
+	"github.com/countersign/countersign/internal/relay"
+	"github.com/countersign/countersign/worker"
 )
 
 func workerCommand() *cobra.Command {
@@ -41,4 +46,25 @@ func workerCommand() *cobra.Command {
 	}
 	p.addSharedFlags(command.Flags())
 	return command
+}
+
+func (p *process) startWorker(ctx context.Context) error {
+	if p.noWorker {
+		return nil
+	}
+	catalog := p.broker.Catalog
+	driver := &agent.Agent{Store: p.store, Catalog: catalog, Models: p.models, Limits: p.settings.Limits}
+	p.store.OnErasure(driver.Forget)
+	stop, err := worker.Start(context.WithoutCancel(ctx), p.signaler, &activities.Activities{
+		Store:  p.store,
+		Agent:  driver,
+		Broker: p.broker,
+		Relay:  &relay.Relay{Store: p.store, Catalog: catalog, Secrets: p.broker.Secrets},
+
+		Webhooks: p.webhooks,
+	})
+	if err == nil {
+		p.onClose(func() error { stop(); return nil })
+	}
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // approval is the flags of approve.
@@ -124,4 +125,47 @@ func (a *approval) ask(open context.Context, c *console, proposal domain.Proposa
 	}
 	grant, err := c.shapeGrant(open, proposal, a.changes)
 	return &grant, err
+}
+
+func rejectCommand() *cobra.Command {
+	var reason string
+	command := clientCommand("reject PROPOSAL", "Say no to a proposal", func(ctx context.Context, c *console, args []string) error {
+		proposal, err := c.findProposal(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if proposal, err = c.reject(ctx, proposal, reason); err != nil {
+			return err
+		}
+		return report(c, proposal, func() { c.say("Rejected %s.", display.Action(proposal.Action)) })
+	})
+	command.Flags().StringVar(&reason, "reason", "", "why; the agent reads this")
+	return command
+}
+
+// approveShown works the digest out from the terms on the screen, and so approves those or nothing.
+func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant *domain.GrantRequest) (domain.Proposal, error) {
+	digest, err := domain.DigestOfJSON(shown.Terms)
+	if err != nil {
+		return shown, err
+	}
+	if digest != shown.Digest {
+		return shown, fmt.Errorf("not approved: what was shown of %s does not match its digest; the server may be newer than this program", shown.ID)
+	}
+	return c.approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest, Grant: grant, DespiteRestore: shown.MayBeDone()})
+}
+
+func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
+	approved, err := persist(ctx, c, func() (domain.Proposal, error) { return c.api.ApproveProposal(ctx, id, request) })
+	if err == nil && request.Grant != nil && !c.json {
+		c.say("To see or end your grants:")
+		c.suggest("grant list")
+	}
+	return approved, err
+}
+
+func (c *console) reject(ctx context.Context, proposal domain.Proposal, reason string) (domain.Proposal, error) {
+	return persist(ctx, c, func() (domain.Proposal, error) {
+		return c.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{Reason: reason})
+	})
 }

@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
@@ -123,4 +128,114 @@ func (s *showing) prove(ctx context.Context, run domain.RunID, key domain.Public
 	s.say("Check the evidence yourself with:")
 	s.verbatim("  countersign verify " + shellWord(path) + " --key " + string(key))
 	return nil
+}
+
+// play follows the demo's run to its end, and drives it too if no model does.
+func (s *showing) play(ctx context.Context, run domain.Run) error {
+	both, ctx := errgroup.WithContext(ctx)
+	if id := run.ID; run.Driver == domain.DriverExternal {
+		both.Go(func() error { return demo.Drive(ctx, s.api, id) })
+	}
+	both.Go(func() (err error) {
+		run, err = s.watch(ctx, run.ID, attendant{decide: s.decide, answer: s.reply})
+		return err
+	})
+	if err := both.Wait(); err != nil {
+		return err
+	}
+	if run.Status == domain.RunPaused { // Its server is about to stop, so no command could resume it.
+		return fmt.Errorf("the run is %s, so the demo ends here", standing(run))
+	}
+	return s.conclude(run)
+}
+
+// decide leaves nothing pending, since the demo has no later.
+func (s *showing) decide(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
+	if s.yes {
+		s.blank()
+		s.showProposal(proposal)
+		s.blank()
+		s.say("Approving it, because of --yes.")
+		s.blank()
+		return s.approveShown(ctx, proposal, nil)
+	}
+	proposal, err := s.review(ctx, proposal)
+	if err != nil || proposal.Status != domain.ProposalPending {
+		return proposal, err
+	}
+	s.say("Without a yes, the demo rejects it. --yes approves without asking.")
+	s.blank()
+	return s.reject(ctx, proposal, "no decision was given; do not propose it again")
+}
+
+func (s *showing) reply(ctx context.Context, question domain.Question) (err error) {
+	if !s.yes {
+		question, err = s.interview(ctx, question)
+	}
+	if err == nil && question.Status == domain.QuestionPending {
+		_, err = s.answer(ctx, question, "Nobody answered. Go on with what the mail and the notes say.")
+	}
+	return err
+}
+
+// demoDir is a data folder that the demo may use, because no real installation is in it.
+type demoDir struct {
+	datadir.Dir
+	temporary bool
+}
+
+// openDemoDir heeds only the flag: COUNTERSIGN_DATA_DIR names a real installation.
+func openDemoDir(command *cobra.Command) (demoDir, error) {
+	if flag := command.Flag("data-dir"); !flag.Changed || flag.Value.String() == "" {
+		path, err := os.MkdirTemp("", "countersign-demo-")
+		return demoDir{datadir.Dir(path), true}, err
+	}
+	dir, err := DataDir(command)
+	if err != nil {
+		return demoDir{}, err
+	}
+	d := demoDir{Dir: dir}
+	marker := filepath.Join(string(dir), "demo.txt")
+	used := slices.ContainsFunc([]string{dir.OwnerToken(), dir.Database(), dir.Temporal(), dir.Mailbox(), dir.SigningKey(), dir.SecretKey()}, exists)
+	if usual, _ := datadir.Default(); dir == usual || exists(dir.Config()) || (used && !exists(marker)) {
+		return d, d.refusal()
+	}
+	if err := dir.Create(); err != nil {
+		return d, err
+	}
+	_, err = datadir.ReadOrCreate(marker, []byte("countersign demo made this folder, and may use it again.\n"))
+	return d, err
+}
+
+func (d demoDir) refusal() error {
+	return fmt.Errorf("%s is the folder of a real installation, which the demo leaves alone; give --data-dir a new folder", d.Dir)
+}
+
+// stock puts the sample mail in the mailbox, unless an account has been connected since the last demo.
+func (d demoDir) stock(ctx context.Context, api *client.Client) error {
+	for connection, err := range api.ListConnections(ctx) {
+		if err != nil {
+			return err
+		}
+		if connection.Status != domain.ConnectionNone {
+			return d.refusal()
+		}
+	}
+	return demo.Deliver(filepath.Join(d.Mailbox(), "inbox"))
+}
+
+func (d demoDir) close() error {
+	if !d.temporary {
+		return nil
+	}
+	err := os.RemoveAll(string(d.Dir))
+	if runtime.GOOS == "windows" {
+		return nil // It cannot remove the files that the embedded Temporal keeps open, which hold no content.
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path) //nolint:gosec // The person names the folder.
+	return err == nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,4 +66,24 @@ func readAtMost(source io.Reader, name string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
 	}
 	return content, err
+}
+
+// text returns an argument, or standard input if it is "-".
+func (c *console) text(ctx context.Context, argument string) (string, error) {
+	if argument == "-" {
+		return c.keys.readAll(ctx, domain.MaxTextBytes)
+	}
+	return argument, nil
+}
+
+// jsonArgument reads an optional argument, or standard input for "-".
+func (c *console) jsonArgument(ctx context.Context, name string, given []string) (json.RawMessage, error) {
+	if len(given) == 0 {
+		return nil, nil
+	}
+	text, err := c.text(ctx, given[0])
+	if err != nil {
+		return nil, err
+	}
+	return parseJSON(name, text)
 }

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
+	"github.com/countersign/countersign/internal/format/period"
 )
 
 func addBudgetFlags(flags *pflag.FlagSet, budget *domain.Budget, of string) {
@@ -79,4 +81,31 @@ func addListFlag[Word ~string](flags *pflag.FlagSet, list *[]Word, name, usage s
 
 func addToolsFlag(flags *pflag.FlagSet, tools *[]domain.ToolName) {
 	addListFlag(flags, tools, "tools", "allow only these tools, as `names` with commas between (default: all but those that must be named)")
+}
+
+func addDateFlags(flags *pflag.FlagSet, dates *domain.Dates) {
+	addTextFlag(flags, &dates.From, "from", "the first `date`, such as 2026-03-01, \"1 Mar 2026\", 2026-03 or yesterday")
+	addTextFlag(flags, &dates.To, "to", "the last `date`, all of which is included")
+	addTextFlag(flags, &dates.Zone, "zone", "the time `zone` of dates and times, such as Europe/Paris or UTC (default: this machine's)")
+}
+
+// pinDates turns the dates into instants, so that neither the server's zone nor midnight between two pages can move them.
+func pinDates(dates *domain.Dates) (span domain.Period, zone *time.Location, err error) {
+	if zone = time.Local; dates.Zone != "" {
+		if zone, err = period.Zone(dates.Zone); err != nil {
+			return span, nil, err
+		}
+	}
+	if span, err = period.Parse(dates.From, dates.To, time.Now().In(zone)); err != nil {
+		return span, nil, err
+	}
+	const exact = "2006-01-02T15:04:05.000000Z07:00"
+	*dates = domain.Dates{}
+	if !span.From.IsZero() {
+		dates.From = span.From.Format(exact)
+	}
+	if !span.Before.IsZero() {
+		dates.To = span.Before.Add(-time.Microsecond).Format(exact)
+	}
+	return span, zone, nil
 }

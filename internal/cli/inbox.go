@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -119,4 +120,121 @@ func (c *console) showChore(chore chore) {
 		c.say("%s needs to be connected again, and runs that use it wait until then:", domain.Provider(chore.ID).Title())
 		c.suggest("connect %s", chore.ID)
 	}
+}
+
+// choreGroup is what one root and its descendants have waiting. A connection has no root.
+type choreGroup struct {
+	root   domain.Run
+	chores []chore
+}
+
+// groupChores keeps to one root, if that is given.
+func (c *console) groupChores(ctx context.Context, chores []chore, only domain.RunID) (groups []choreGroup, err error) {
+	for _, chore := range chores {
+		if only != "" && chore.RootID != only {
+			continue
+		}
+		at := slices.IndexFunc(groups, func(group choreGroup) bool { return group.root.ID == chore.RootID })
+		if at < 0 {
+			var group choreGroup
+			if chore.RootID != "" {
+				chain, err := c.chain(ctx, chore.RootID)
+				if err != nil {
+					return nil, err
+				}
+				group.root = chain[0]
+			}
+			at, groups = len(groups), append(groups, group)
+		}
+		groups[at].chores = append(groups[at].chores, chore)
+	}
+	return groups, nil
+}
+
+func (c *console) showGroup(ctx context.Context, group choreGroup, whole bool) {
+	if group.root.ID != "" {
+		c.say("== Run %s: %s (%d waiting)", group.root.ID, display.RunName(group.root), len(group.chores))
+	}
+	seen, omitted := map[domain.InboxKind]int{}, 0
+	for i, chore := range group.chores {
+		matter, run := chore.Kind, chore.RunID
+		if seen[matter]++; seen[matter] > domain.InboxItemsPerKind && !whole {
+			omitted++
+			continue
+		}
+		if i > 0 {
+			c.blank()
+		}
+		if c.showChore(chore); run != "" {
+			c.showAsker(ctx, run)
+		}
+	}
+	if approvals := seen[domain.InboxApproval]; approvals >= tableFrom {
+		c.blank()
+		c.say("Review all %d proposals as a table:", approvals)
+		c.suggest("review %s", group.root.ID)
+	}
+	if omitted > 0 {
+		c.say("To list the %d left out here:", omitted)
+		c.suggest("inbox %s", group.root.ID)
+	}
+}
+
+func dismissCommand() *cobra.Command {
+	var all bool
+	command := clientCommand("dismiss [PROPOSAL]", "Take an approved action that was not carried out off the inbox", func(ctx context.Context, c *console, args []string) error {
+		if all == (len(args) > 0) {
+			return errors.New("name one proposal, or give --all")
+		}
+		chosen, err := c.notDone(ctx, args)
+		for i := 0; err == nil && i < len(chosen); i++ {
+			chosen[i], err = c.api.DismissProposal(ctx, chosen[i].ID)
+		}
+		if err != nil {
+			return err
+		}
+		return report(c, items[domain.Proposal]{chosen}, func() { c.say("Dismissed %s.", display.Counted(len(chosen), "action")) })
+	})
+	command.Flags().BoolVar(&all, "all", false, "dismiss every one in your inbox")
+	return command
+}
+
+// notDone returns the proposal that is named, or else all that can be dismissed.
+func (c *console) notDone(ctx context.Context, args []string) ([]domain.Proposal, error) {
+	if len(args) > 0 {
+		proposal, err := c.findProposal(ctx, args[0])
+		return []domain.Proposal{proposal}, err
+	}
+	chosen := []domain.Proposal{}
+	chores, err := c.chores(ctx)
+	for _, chore := range chores {
+		if chore.Kind == domain.InboxNotDone {
+			chosen = append(chosen, *chore.Proposal)
+		}
+	}
+	return chosen, err
+}
+
+func (c *console) showNotDone(proposal domain.Proposal) {
+	c.say("Approved, but not carried out (%s): %s", proposal.Status, display.Action(proposal.Action))
+	if proposal.Error != nil {
+		c.field("Cause", proposal.Error.Message)
+	}
+	if proposal.RequireNotDone() == nil {
+		c.suggest("propose-again %s", proposal.ID)
+	}
+	c.suggest("dismiss %s", proposal.ID)
+}
+
+// tellNotDone shows the approved actions of a run's tree that were not carried out.
+func (c *console) tellNotDone(ctx context.Context, run domain.Run) error {
+	if c.json {
+		return nil
+	}
+	notDone, err := c.api.ListProposals(ctx, domain.ProposalFilter{RootID: run.RootID, NotDone: true}).All()
+	for _, proposal := range notDone {
+		c.blank()
+		c.showNotDone(proposal)
+	}
+	return err
 }

@@ -133,30 +133,3 @@ func (c *console) settles(ctx context.Context, event domain.Event, id domain.Pro
 	now, err := c.api.GetProposal(ctx, id)
 	return err == nil && now.Status != domain.ProposalPending
 }
-
-// approveShown works the digest out from the terms on the screen, and so approves those or nothing.
-func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant *domain.GrantRequest) (domain.Proposal, error) {
-	digest, err := domain.DigestOfJSON(shown.Terms)
-	if err != nil {
-		return shown, err
-	}
-	if digest != shown.Digest {
-		return shown, fmt.Errorf("not approved: what was shown of %s does not match its digest; the server may be newer than this program", shown.ID)
-	}
-	return c.approve(ctx, shown.ID, domain.ApproveRequest{Digest: digest, Grant: grant, DespiteRestore: shown.MayBeDone()})
-}
-
-func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
-	approved, err := persist(ctx, c, func() (domain.Proposal, error) { return c.api.ApproveProposal(ctx, id, request) })
-	if err == nil && request.Grant != nil && !c.json {
-		c.say("To see or end your grants:")
-		c.suggest("grant list")
-	}
-	return approved, err
-}
-
-func (c *console) reject(ctx context.Context, proposal domain.Proposal, reason string) (domain.Proposal, error) {
-	return persist(ctx, c, func() (domain.Proposal, error) {
-		return c.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{Reason: reason})
-	})
-}

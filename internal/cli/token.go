@@ -85,3 +85,14 @@ func loginCommand() *cobra.Command {
 		})
 	})
 }
+
+func reinstateToken(ctx context.Context, c *console, args []string) error {
+	token, err := only(tokenKind, args[0], c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+	if err != nil {
+		return err
+	}
+	if token, err = c.api.ReinstateToken(ctx, token.ID); err != nil {
+		return err
+	}
+	return report(c, token, func() { c.say("%s (%s) can be used again.", token.ID, token.Name) })
+}

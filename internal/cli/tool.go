@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,4 +67,104 @@ func toolNotes(tool domain.Tool) string {
 		notes = append(notes, "tried again if cut off")
 	}
 	return joined(notes...)
+}
+
+// calling is the flags of call.
+type calling struct {
+	domain.CallRequest
+	wait bool
+}
+
+func callCommand() *cobra.Command {
+	o := &calling{}
+	command := clientCommand("call TOOL [ARGUMENTS]", "Call one tool, in a run of its own", o.run)
+	command.Example = `  countersign call mail_search '{"query": "invoice"}'
+  countersign call refund '{"order": "1042", "cents": 500}' --key refund-1042 --wait`
+	command.Flags().StringVar(&o.Key, "key", "", "a `name` for the deed; repeating it gets the first outcome (default: a random one)")
+	command.Flags().StringVar(&o.Reason, "reason", "", "why; the owner reads this")
+	command.Flags().BoolVar(&o.wait, "wait", false, "wait for the owner's decision")
+	return command
+}
+
+func (o *calling) run(ctx context.Context, c *console, args []string) (err error) {
+	o.Tool, o.Key = domain.ToolName(args[0]), cmp.Or(o.Key, rand.Text())
+	if o.Arguments, err = c.jsonArgument(ctx, "arguments", args[1:]); err != nil {
+		return err
+	}
+	run, call, err := c.api.SubmitAlone(ctx, o.CallRequest)
+	c.patient = true
+	for err == nil && !call.Claimable && (call.Status == domain.CallRunning || o.wait && !call.Status.Finished()) {
+		id, patience := call.ID, time.Second
+		if o.wait {
+			patience = time.Minute
+		}
+		call, err = persist(ctx, c, func() (domain.Call, error) { return c.api.GetCall(ctx, run, id, patience) })
+	}
+	if err != nil {
+		return err
+	}
+	if call.Status.Finished() {
+		_, _ = c.api.FinishRun(ctx, run, domain.FinishRequest{}) // It may have ended, and the outcome stands either way.
+	}
+	if err := report(c, call, func() { c.showCall(call) }); err != nil || call.Error == nil {
+		return err
+	}
+	return fmt.Errorf("the call is %s: %w", call.Status, call.Error)
+}
+
+func (c *console) showCall(call domain.Call) {
+	switch {
+	case call.Status == domain.CallDone:
+		c.block(indented(call.Result))
+	case call.Status.Finished():
+	case call.Claimable:
+		c.say("It is approved, and yours to carry out:")
+		c.suggest("claim %s", call.ProposalID)
+	case call.QuestionID != "":
+		c.say("It waits for the owner's answer:")
+		c.suggest("answer %s", call.QuestionID)
+	default:
+		c.say("It waits for approval, or is being carried out:")
+		c.suggest("approve %s", call.ProposalID)
+	}
+	if !call.Status.Finished() {
+		c.say("For the outcome, repeat this command with --wait --key %s", shellWord(call.Key))
+	}
+}
+
+func claimCommand() *cobra.Command {
+	return clientCommand("claim PROPOSAL", "Take, once, the approved arguments of a call that you carry out", func(ctx context.Context, c *console, args []string) error {
+		proposal, err := c.findProposal(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		claimed, err := c.api.ClaimProposal(ctx, proposal.ID)
+		if err != nil {
+			return err
+		}
+		return report(c, claimed, func() {
+			c.say("Carry out %s once, with exactly these arguments:", claimed.Tool)
+			c.showAction(domain.Action{Arguments: claimed.Arguments})
+			c.say("Its outcome is unknown unless you report by %s. Say failed only if nothing happened:", moment(claimed.ReportBy))
+			c.suggest("report %s executed", proposal.ID)
+			c.suggest("report %s failed", proposal.ID)
+		})
+	})
+}
+
+func reportCommand() *cobra.Command {
+	return clientCommand("report PROPOSAL executed|failed [RESULT]", "Say what became of a call that you claimed", func(ctx context.Context, c *console, args []string) error {
+		result, err := c.jsonArgument(ctx, "result", args[2:])
+		if err != nil {
+			return err
+		}
+		proposal, err := c.findProposal(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if proposal, err = c.api.ReportProposal(ctx, proposal.ID, domain.ReportRequest{Outcome: domain.ProposalStatus(args[1]), Result: result}); err != nil {
+			return err
+		}
+		return report(c, proposal, func() { c.say("Recorded your report. Proposal %s is %s.", proposal.ID, proposal.Status) })
+	})
 }

@@ -93,21 +93,3 @@ func lent(usage domain.Usage) string {
 	}
 	return "lent " + display.Counted(usage.Steps, "step") + ifSet(", %d tokens", usage.Tokens) + ifSet(", %s", bound(usage.CostUSD))
 }
-
-// showChildPause reports false if the child can go on in the same way as a root.
-func (c *console) showChildPause(run domain.Run) bool {
-	switch run.Reason {
-	case domain.PauseParent:
-		c.say("It is paused with its parent, and goes on when that does. See:")
-		c.suggest("show %s", *run.ParentID)
-	case domain.PauseBudget:
-		c.say("Its budget is spent, and a child's cannot be raised. It ends once its open requests are decided:")
-		c.suggest("inbox %s", run.RootID)
-	case domain.PauseSuperseded:
-		c.say("The Work Item has a newer revision, so only a new run of its root can go on. See:")
-		c.suggest("show %s", run.RootID)
-	default:
-		return false
-	}
-	return true
-}

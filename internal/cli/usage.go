@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,4 +38,98 @@ func usageRow[Quantity int | domain.USD](span domain.Duration, measure string, s
 		return append(row, "none", "-")
 	}
 	return append(row, spell(limit), spell(left))
+}
+
+func runReportCommand() *cobra.Command {
+	return clientCommand("run RUN", "Show a run's report: rules met, decisions, cost, time, recoveries and evidence", func(ctx context.Context, c *console, args []string) error {
+		run, err := c.findRun(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		tally, err := c.api.GetRunReport(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		return report(c, tally, func() { c.showRunReport(tally) })
+	})
+}
+
+func (c *console) showRunReport(tally domain.RunReport) {
+	if tally.Status.Ended() {
+		c.say("Report")
+	} else {
+		c.say("Report so far")
+	}
+	c.field("Children", ifSet("%d, counted in", tally.Children))
+	for _, fact := range display.Report(tally) {
+		c.field(fact.Label, fact.Words)
+	}
+}
+
+// versionsAcross is how many profile versions fit side by side.
+const versionsAcross = 4
+
+func profileUsageCommand() *cobra.Command {
+	var filter domain.UsageFilter
+	command := clientCommand("profiles [NAME]", "Compare the reports of ended runs, by profile version", func(ctx context.Context, c *console, args []string) error {
+		if len(args) > 0 {
+			filter.Profile = args[0]
+		}
+		if _, _, err := pinDates(&filter.Dates); err != nil {
+			return err
+		}
+		usages, err := c.api.ListProfileUsage(ctx, filter).All()
+		if err != nil {
+			return err
+		}
+		return report(c, items[domain.ProfileUsage]{usages}, func() {
+			if len(usages) == 0 {
+				c.say("No such run has ended yet.")
+			}
+			for some := range slices.Chunk(usages, versionsAcross) {
+				c.showUsages(some)
+				c.blank()
+			}
+		})
+	})
+	addDateFlags(command.Flags(), &filter.Dates)
+	return command
+}
+
+func (c *console) showUsages(usages []domain.ProfileUsage) {
+	row := func(name string, cell func(domain.ProfileUsage) string) []string {
+		cells := []string{name}
+		for _, usage := range usages {
+			cells = append(cells, cell(usage))
+		}
+		return cells
+	}
+	rows := [][]string{row("PROFILE", display.UsageOwner), row("Runs", func(usage domain.ProfileUsage) string { return strconv.Itoa(usage.Runs) })}
+	for _, measure := range display.Measures {
+		rows = append(rows, row(measure.Name, measure.Words))
+	}
+	c.table(rows)
+}
+
+func modelCommand() *cobra.Command {
+	return parentCommand("model", "List the server's models", listCommand("List the models, the default first", func(ctx context.Context, c *console, _ []string) error {
+		return listed(c, c.api.ListModels(ctx), c.showModels)
+	}))
+}
+
+func (c *console) showModels(models []domain.ModelSpec) {
+	if len(models) == 0 {
+		c.say("No models. List one under models in countersign.yaml, or start the server with --model NAME.")
+		return
+	}
+	rows := [][]string{{"MODEL", "PROVIDER", "WINDOW", "IN/OUT PER MILLION", "REGION", "DATA UP TO", "CAPABILITIES"}}
+	for _, model := range models {
+		price := "-"
+		if model.Price != nil {
+			price = display.ExactDollars(model.Price.Input) + "/" + display.ExactDollars(model.Price.Output)
+		}
+		rows = append(rows, []string{model.Name, model.Provider, strconv.Itoa(model.ContextTokens), price,
+			cmp.Or(model.Region, "-"), string(model.Classification), cmp.Or(display.Listed(model.Capabilities), "-")})
+	}
+	c.table(rows)
 }

@@ -3,7 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
+	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 )
 
@@ -102,4 +109,207 @@ func lastStatusChange(events []domain.Event) (last domain.Event) {
 		}
 	}
 	return last
+}
+
+// tableFrom is the fewest proposals that are offered as a table.
+const tableFrom = 4
+
+// attendant deals with what a run puts to its owner.
+type attendant struct {
+	// decide returns the proposal as it left it, which after an edit is another one.
+	decide func(context.Context, domain.Proposal) (domain.Proposal, error)
+	// decideMany, if set, returns those that are still to be put one by one.
+	decideMany func(context.Context, []domain.Proposal) ([]domain.Proposal, error)
+	answer     func(context.Context, domain.Question) error
+}
+
+// gathering holds a run's proposals back while more calls of the same tool are being checked, so that a batch is offered whole.
+type gathering struct {
+	checking map[domain.CallID]domain.Event
+	held     []domain.Event
+}
+
+// ready takes an event, and returns the proposals whose time has come.
+func (g *gathering) ready(event domain.Event) (ids []domain.ProposalID) {
+	switch event.Type {
+	case domain.EventCallRequested:
+		g.checking[event.Data.CallID] = event
+	case domain.EventProposalCreated, domain.EventProposalUncovered:
+		g.held = append(g.held, event)
+		delete(g.checking, event.Data.CallID)
+	case domain.EventCallDone, domain.EventCallDenied, domain.EventCallFailed:
+		delete(g.checking, event.Data.CallID)
+	case domain.EventRunWaiting, domain.EventRunPaused:
+		maps.DeleteFunc(g.checking, func(_ domain.CallID, call domain.Event) bool { return call.RunID == event.RunID })
+	}
+	g.held = slices.DeleteFunc(g.held, func(held domain.Event) bool {
+		for _, call := range g.checking {
+			if call.RunID == held.RunID && call.Data.Tool == held.Data.Tool {
+				return false
+			}
+		}
+		ids = append(ids, held.Data.ProposalID)
+		return true
+	})
+	return ids
+}
+
+func (w *watcher) attend(ctx context.Context, event domain.Event) error {
+	for _, id := range w.ready(event) {
+		if err := w.offer(ctx, id); err != nil {
+			return err
+		}
+	}
+	switch event.Type {
+	case domain.EventChildStarted:
+		child, err := w.freshRun(ctx, event.Data.OtherRunID)
+		if err == nil && !child.Status.Ended() {
+			w.feed.add(ctx, child.ID, 0)
+		}
+		return err
+	case domain.EventQuestionAsked:
+		question, err := w.freshQuestion(ctx, event.Data.QuestionID)
+		if err != nil || question.Status != domain.QuestionPending || !w.mine(question.Owner) {
+			return err
+		}
+		return w.answer(ctx, question)
+	default:
+		return nil
+	}
+}
+
+func (w *watcher) offer(ctx context.Context, id domain.ProposalID) error {
+	if w.offered[id] {
+		return nil
+	}
+	proposal, err := w.freshProposal(ctx, id)
+	if err != nil || !w.awaitsMe(proposal) {
+		return err
+	}
+	pending, err := w.pendingBelow(ctx, w.run)
+	if err != nil {
+		return err
+	}
+	singly := []domain.Proposal{proposal}
+	if pending = slices.DeleteFunc(pending, func(p domain.Proposal) bool { return w.offered[p.ID] }); len(pending) >= tableFrom && w.decideMany != nil {
+		for _, each := range pending {
+			w.offered[each.ID] = true
+		}
+		if singly, err = w.decideMany(ctx, pending); errors.Is(err, errRowsRefused) {
+			err = nil // They have been reported, and the run goes on.
+		}
+	}
+	for i := 0; err == nil && i < len(singly); i++ {
+		proposal, err = w.decide(ctx, singly[i])
+		w.offered[proposal.ID] = true
+	}
+	return err
+}
+
+// feed brings the ledgers of a run and its open descendants together, each in its own order.
+type feed struct {
+	api  *client.Client
+	news chan news
+}
+
+// news is an event, a failure to get one, or the end of a run's ledger.
+type news struct {
+	run   domain.RunID
+	event domain.Event
+	err   error
+	over  bool
+}
+
+// add follows a ledger until it or the context ends.
+func (f feed) add(ctx context.Context, run domain.RunID, after int) {
+	send := func(item news) bool {
+		select {
+		case f.news <- item:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
+	go func() {
+		for event, err := range f.api.FollowRun(ctx, run, after) {
+			if !send(news{run: run, event: event, err: err}) {
+				return
+			}
+		}
+		send(news{run: run, over: true})
+	}()
+}
+
+func (f feed) next(ctx context.Context) news {
+	select {
+	case item := <-f.news:
+		return item
+	case <-ctx.Done():
+		return news{err: context.Cause(ctx)}
+	}
+}
+
+const streamInterval = time.Second
+
+// stream shows a model's text while it is being written, whole lines at a time, so that each gets its gutter.
+// It writes only between start and stop, during which nothing else may.
+type stream struct {
+	*console
+	run      domain.RunID
+	inFlight bool
+	// shown is the start of the turn's text that is on the screen.
+	shown   string
+	cancel  context.CancelFunc
+	polling sync.WaitGroup
+}
+
+// note keeps track of whether a model is writing, and shows the end of a text whose start was shown.
+func (s *stream) note(event domain.Event) {
+	switch {
+	case event.Type == domain.EventModelRouted:
+		s.inFlight = true
+	case event.Type == domain.EventModelReplied:
+		if content, err := event.Detail(); err == nil && s.shown != "" {
+			s.show(content.Text)
+		}
+		s.inFlight, s.shown = false, ""
+	case event.Data.Kind == domain.StepModel:
+		s.inFlight = false
+	}
+}
+
+func (s *stream) start(ctx context.Context) {
+	if !s.inFlight {
+		return
+	}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.polling.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(streamInterval):
+			}
+			// Only the view suffers if this fails.
+			if live, err := s.api.GetLive(ctx, s.run); err == nil {
+				s.show(live.Text[:strings.LastIndexByte(live.Text, '\n')+1])
+			}
+		}
+	})
+}
+
+func (s *stream) stop() {
+	if s.cancel != nil {
+		s.cancel()
+	}
+	s.polling.Wait()
+}
+
+// show writes what is new in the text. After a fallback, that is all of it.
+func (s *stream) show(text string) {
+	if fresh := strings.TrimPrefix(text, s.shown); strings.TrimSpace(fresh) != "" && !strings.HasPrefix(s.shown, text) {
+		indent := strings.Repeat(" ", len(time.TimeOnly)+2)
+		s.quote(indent, indent, fresh)
+		s.shown = text
+	}
 }

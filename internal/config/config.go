@@ -2,16 +2,21 @@
 package config
 
 import (
-	"cmp"
-	"fmt"
-	"io"
-	"net/url"
-	"os"
-	"path/filepath"
+"cmp"
+"fmt"
+"io"
+"net/url"
+"os"
+"path/filepath"
+"strings"
 
-	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/format/plaintext"
+"github.com/goccy/go-yaml"
+
+"github.com/countersign/countersign/domain"
+"github.com/countersign/countersign/internal/format/plaintext"
+"github.com/countersign/countersign/internal/format/webaddress"
 )
+
 
 const maxFileBytes = 1 << 20
 
@@ -93,4 +98,94 @@ func CheckURL(field, address string) error {
 		return domain.Invalidf(field, "must be an address that starts with http:// or https://")
 	}
 	return nil
+}
+
+// Mail holds the settings of the mail tools, for Gmail and the local mailbox alike.
+type Mail struct {
+	// Label turns mail_label on. Gmail is then asked for a wider scope.
+	Label bool `yaml:"label"`
+}
+
+// RateLimit bounds each token's requests to one process.
+type RateLimit struct {
+	RequestsPerMinute *int `yaml:"requests_per_minute"`
+}
+
+// PerMinute returns the limit.
+func (r RateLimit) PerMinute() int {
+	if r.RequestsPerMinute == nil {
+		return domain.DefaultRequestsPerMinute
+	}
+	return *r.RequestsPerMinute
+}
+
+func (r RateLimit) check() error {
+	if r.PerMinute() < 1 || r.PerMinute() > domain.MaxRequestsPerMinute {
+		return domain.Invalidf("rate_limit.requests_per_minute", "must be from 1 to %d", domain.MaxRequestsPerMinute)
+	}
+	return nil
+}
+
+const maxRulesBytes = 64 << 10
+
+// rulesText is a config that has only the section which a tenant's admins write too.
+type rulesText struct {
+	Assurance domain.Rules `yaml:"assurance"`
+}
+
+// ParseRules reads what was typed into a form's field.
+func ParseRules(field, text string) (domain.Rules, error) {
+	if len(text) > maxRulesBytes {
+		return domain.Rules{}, domain.TooLarge(field, len(text), maxRulesBytes)
+	}
+	parsed, err := decode[rulesText](text)
+	if err != nil {
+		return domain.Rules{}, domain.Invalidf(field, "%v", err)
+	}
+	return parsed.Assurance, nil
+}
+
+// FormatRules writes what ParseRules reads.
+func FormatRules(rules domain.Rules) (string, error) {
+	text, err := domain.Canonical(map[string]domain.Rules{"assurance": rules})
+	if err == nil {
+		text, err = yaml.JSONToYAML(text)
+	}
+	return strings.Replace(string(text), "assurance: {}\n", "assurance:\n", 1), err
+}
+
+
+// oidcSecret serves when the file names no variable.
+const oidcSecret Variable = "OIDC_CLIENT_SECRET" //nolint:gosec // A variable's name.
+
+// OIDC is the identity provider through which people sign in.
+type OIDC struct {
+	Issuer          domain.Issuer `yaml:"issuer"`
+	ClientID        string        `yaml:"client_id"`
+	ClientSecretEnv Variable      `yaml:"client_secret_env"`
+	// AssumeEmailVerified is for a provider that sends no email_verified, and whose users cannot choose their address.
+	AssumeEmailVerified bool `yaml:"assume_email_verified"`
+	// TrustUnverifiedEmail is for one that calls every address unverified, as Authentik does, although only its admins set them.
+	TrustUnverifiedEmail bool `yaml:"trust_unverified_email"`
+}
+
+func (o OIDC) check() error {
+	if o == (OIDC{}) {
+		return nil
+	}
+	// The provider's keys are fetched from there, so whoever could change them on the way could be anyone.
+	issuer, err := url.Parse(string(o.Issuer))
+	if err != nil || issuer.Host == "" || issuer.User != nil || issuer.RawQuery+issuer.Fragment != "" ||
+		issuer.Scheme != "https" && (issuer.Scheme != "http" || !webaddress.Loopback(issuer.Hostname())) {
+		return domain.Invalidf("oidc.issuer", "must be a plain address that starts with https://, or with http:// if it is on this machine")
+	}
+	return domain.Require("oidc.client_id", o.ClientID, domain.CheckLine)
+}
+
+// Secret returns the client's secret, or "" if there is no provider.
+func (o OIDC) Secret() (string, error) {
+	if o.Issuer == "" {
+		return "", nil
+	}
+	return cmp.Or(o.ClientSecretEnv, oidcSecret).require("oidc.client_secret_env")
 }

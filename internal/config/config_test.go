@@ -1,17 +1,19 @@
 package config_test
 
 import (
-	"strings"
-	"testing"
-	"time"
+"strings"
+"testing"
+"time"
+"unicode/utf8"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
+"github.com/stretchr/testify/assert"
+"github.com/stretchr/testify/require"
+"golang.org/x/text/encoding/unicode"
 
-	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/config"
+"github.com/countersign/countersign/domain"
+"github.com/countersign/countersign/internal/config"
 )
+
 
 const oneModel = "models:\n  - model: qwen3\n    base_url: http://models.example.org/v1\n"
 
@@ -99,4 +101,74 @@ func TestMistakeNamesItsLineOrField(t *testing.T) {
 		_, err := parse(tc.text)
 		assert.ErrorContains(t, err, tc.want, domain.Excerpt(tc.text, 200))
 	}
+}
+
+func TestRulesComeBackFromTextAsTheyWere(t *testing.T) {
+	for _, rules := range []domain.Rules{{}, {
+		AllowedDomains: []string{"*.example.org"}, MaxRecipients: 3,
+		Custom:           []domain.Rule{{Name: "no", Require: "!(a: \"b\" < 1) &&\n  c # d", Message: "null"}},
+		ProhibitedMemory: []domain.Prohibition{{Name: "007", Pattern: `[0-9]{4}\s*\\`}},
+		Approvals:        []domain.ApprovalRule{{Tools: []domain.ToolName{"mail_send"}, Approvers: domain.Approvers{People: []string{"o'neil", "true"}, Count: 2}}},
+	}} {
+		text, err := config.FormatRules(rules)
+		require.NoError(t, err)
+		again, err := config.ParseRules("rules", text)
+		require.NoError(t, err, text)
+		assert.Equal(t, rules, again, text)
+	}
+	_, err := config.ParseRules("rules", strings.Repeat("#", 1<<20))
+	assert.Equal(t, domain.CodeTooLarge, domain.CodeOf(err))
+}
+
+// FuzzParse holds that a file means the same as Windows saves it, and that an unknown key after it is never passed over.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{
+		"models:\n  - {model: qwen3, base_url: 'http://models.example/v1', price: {input: 1, output: 2}} # local\n",
+		"mcp_servers:\n  - name: files\n    command: [x, 1.10]\n    timeout: 5s\n    tools: {read: {class: read_only}}\n",
+		"---\nassurance:\n  rules:\n    - name: a\n      require: |\n        true\n",
+		"tools:\n  - {name: pay, description: Pays., schema: {type: object}}\n",
+		"web_fetch: {allowed_hosts: &a ['*.example.org'], allowed_networks: [192.0.2.0/24]}\n",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		read, err := config.Parse(strings.NewReader(text))
+		if err != nil || !utf8.ValidString(text) || strings.ContainsAny(text, "\r\ufeff") {
+			return
+		}
+		windows, err := config.Parse(strings.NewReader("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")))
+		require.NoError(t, err)
+		require.Equal(t, read, windows)
+		_, err = config.Parse(strings.NewReader(text + "\nassurence: {max_recipients: 1}\n"))
+		require.Error(t, err)
+	})
+}
+
+
+func TestSignInSettingsNameTheFieldAtFault(t *testing.T) {
+	for text, field := range map[string]string{
+		"oidc: {issuer: 'https://id.example.org/realms/a', client_id: app}": "",
+		"oidc: {issuer: 'http://127.0.0.1:5556', client_id: app}":           "",
+		"oidc: {issuer: 'http://id.example.org', client_id: app}":           "oidc.issuer",
+		"oidc: {issuer: id.example.org, client_id: app}":                    "oidc.issuer",
+		"oidc: {issuer: 'https://a:b@id.example.org', client_id: app}":      "oidc.issuer",
+		"oidc: {client_id: app}":                                            "oidc.issuer",
+		"oidc: {issuer: 'https://id.example.org'}":                          "oidc.client_id",
+		"rate_limit: {requests_per_minute: 1}":                              "",
+		"rate_limit: {requests_per_minute: 0}":                              "rate_limit.requests_per_minute",
+		"rate_limit: {requests_per_minute: 100000001}":                      "rate_limit.requests_per_minute",
+	} {
+		if _, err := config.Parse(strings.NewReader(text)); field == "" {
+			assert.NoError(t, err, text)
+		} else if assert.Error(t, err, text) {
+			assert.Equal(t, field, domain.AsError(err).Field, text)
+		}
+	}
+}
+
+func TestTheProvidersSecretMustBeSet(t *testing.T) {
+	settings := config.OIDC{Issuer: "https://id.example.org"}
+	t.Setenv("OIDC_CLIENT_SECRET", "")
+	_, err := settings.Secret()
+	require.ErrorContains(t, err, "oidc.client_secret_env: the environment variable OIDC_CLIENT_SECRET is not set")
 }

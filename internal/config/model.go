@@ -121,3 +121,79 @@ func (m *Model) check(field string) error {
 	return cmp.Or(domain.Require(field+".model", m.Model, domain.CheckLine), CheckURL(field+".base_url", m.BaseURL), m.Price.check(field+".price"),
 		checkHeaders(field, m.HeadersFrom))
 }
+
+const (
+	maxRate = 1_000_000
+	// anthropicCacheWrite is what Anthropic charges to write its five-minute cache, as a multiple of the input rate.
+	anthropicCacheWrite = 1.25
+)
+
+// Price is in dollars for a million tokens. A rate that is left out is nil, which differs from free.
+type Price struct {
+	Input       *domain.USD `yaml:"input"`
+	Output      *domain.USD `yaml:"output"`
+	CachedInput *domain.USD `yaml:"cached_input"`
+	CacheWrite  *domain.USD `yaml:"cache_write"`
+}
+
+func (p *Price) check(field string) error {
+	if p == nil {
+		return nil
+	}
+	return cmp.Or(checkRate(field+".input", p.Input), checkRate(field+".output", p.Output),
+		checkRate(field+".cached_input", cmp.Or(p.CachedInput, p.Input)), checkRate(field+".cache_write", cmp.Or(p.CacheWrite, p.Input)))
+}
+
+func checkRate(field string, rate *domain.USD) error {
+	if rate != nil && *rate >= 0 && *rate <= maxRate {
+		return nil
+	}
+	return domain.Invalidf(field, "must be given in dollars for a million tokens, from 0 to %d", maxRate)
+}
+
+func (p *Price) withDefaults(provider Provider) *domain.Price {
+	if p == nil {
+		return nil
+	}
+	write := *p.Input
+	if provider == Anthropic {
+		write *= anthropicCacheWrite
+	}
+	return &domain.Price{Input: *p.Input, Output: *p.Output, CachedInput: *cmp.Or(p.CachedInput, p.Input), CacheWrite: *cmp.Or(p.CacheWrite, &write)}
+}
+
+// Prefer makes a model the default, by its name or else by its model. One that the file does not list is
+// described by the environment.
+func (c *Config) Prefer(name string) error {
+	if name == "" {
+		return nil
+	}
+	i := slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Model == name })
+	}
+	if i >= 0 {
+		model := c.Models[i]
+		c.Models = slices.Insert(slices.Delete(c.Models, i, i+1), 0, model)
+		return nil
+	}
+	model := fromEnvironment(name)
+	c.Models = slices.Insert(c.Models, 0, model)
+	return CheckURL(string(vendors[model.Provider].baseURL), model.BaseURL)
+}
+
+// fromEnvironment takes a Claude model to be Anthropic's, unless only a Chat Completions gateway is set up.
+func fromEnvironment(name string) Model {
+	model := Model{Model: name, Provider: OpenAI}
+	onlyGateway := vendors[OpenAI].baseURL.value() != "" && vendors[Anthropic].key.value() == "" && vendors[Anthropic].baseURL.value() == ""
+	if strings.HasPrefix(strings.ToLower(name), "claude-") && !onlyGateway {
+		model.Provider = Anthropic
+	}
+	own := vendors[model.Provider]
+	model.BaseURL = own.baseURL.value()
+	if own.key.value() != "" {
+		model.APIKeyEnv = own.key
+	}
+	model.fillDefaults()
+	return model
+}

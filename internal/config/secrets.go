@@ -74,42 +74,6 @@ func headerSecrets(headers map[string]Variable) (secrets []string) {
 	return slices.DeleteFunc(secrets, tooShort)
 }
 
-// Prefer makes a model the default, by its name or else by its model. One that the file does not list is
-// described by the environment.
-func (c *Config) Prefer(name string) error {
-	if name == "" {
-		return nil
-	}
-	i := slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Name == name })
-	if i < 0 {
-		i = slices.IndexFunc(c.Models, func(listed Model) bool { return listed.Model == name })
-	}
-	if i >= 0 {
-		model := c.Models[i]
-		c.Models = slices.Insert(slices.Delete(c.Models, i, i+1), 0, model)
-		return nil
-	}
-	model := fromEnvironment(name)
-	c.Models = slices.Insert(c.Models, 0, model)
-	return CheckURL(string(vendors[model.Provider].baseURL), model.BaseURL)
-}
-
-// fromEnvironment takes a Claude model to be Anthropic's, unless only a Chat Completions gateway is set up.
-func fromEnvironment(name string) Model {
-	model := Model{Model: name, Provider: OpenAI}
-	onlyGateway := vendors[OpenAI].baseURL.value() != "" && vendors[Anthropic].key.value() == "" && vendors[Anthropic].baseURL.value() == ""
-	if strings.HasPrefix(strings.ToLower(name), "claude-") && !onlyGateway {
-		model.Provider = Anthropic
-	}
-	own := vendors[model.Provider]
-	model.BaseURL = own.baseURL.value()
-	if own.key.value() != "" {
-		model.APIKeyEnv = own.key
-	}
-	model.fillDefaults()
-	return model
-}
-
 // Key returns the model's API key. A model at a base_url other than its vendor's gets none unless it names a
 // variable, so a vendor's key never goes anywhere else by default. It may do without one, as local servers do.
 func (m Model) Key() (string, error) {

@@ -67,3 +67,11 @@ func TestProfileMistakeNamesItsLineOrField(t *testing.T) {
 		assert.EqualError(t, config.DecodeAsJSON(text, new(domain.Profile)), want)
 	}
 }
+
+func TestAKeyThatIsNotTextDoesNotEmptyItsSection(t *testing.T) {
+	t.Parallel()
+	for _, key := range []string{"2026", "1.5", "true", "null", "~", ".inf", "!!int 1", "&a 1"} {
+		_, err := config.Parse(strings.NewReader("assurance:\n  max_recipients: 1\n  " + key + ": x\n"))
+		require.ErrorContains(t, err, "line 3: the key", key)
+	}
+}

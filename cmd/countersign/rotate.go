@@ -14,11 +14,6 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-func (p *process) openKeys(ctx context.Context) (err error) {
-	p.keys, err = keys.Open(ctx, p.dir, p.store)
-	return err
-}
-
 func rotateCommand() *cobra.Command {
 	command := &cobra.Command{Use: "rotate", Short: "Replace a key, or the owner's token", RunE: func(*cobra.Command, []string) error {
 		return errors.New("usage: countersign rotate secret-key|signing-key|owner-token")

@@ -13,58 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/internal/control"
 )
-
-// Idempotent is the header that a POST which creates something honours.
-type Idempotent struct {
-	Key control.Key `header:"Idempotency-Key" maxLength:"255" doc:"Repeating a request with its key returns what the first one made."`
-}
-
-// Path is the id in a route's path.
-type Path[ID ~string] struct {
-	ID ID `path:"id"`
-}
-
-type none struct{}
-
-// with is a request with a JSON body about one record.
-type with[ID ~string, Body any] struct {
-	Path[ID]
-	Body Body
-}
-
-// keyed is with, for a request that creates something.
-type keyed[ID ~string, Body any] struct {
-	Path[ID]
-	Idempotent
-	Body Body
-}
-
-// creating is a request that makes a record of its own.
-type creating[Body any] struct {
-	Idempotent
-	Body Body
-}
-
-// maybe is with, for a body that can be left out.
-type maybe[ID ~string, Body any] struct {
-	Path[ID]
-	Body *Body
-}
-
-func (m *maybe[ID, Body]) body() (body Body) {
-	if m.Body != nil {
-		body = *m.Body
-	}
-	return body
-}
-
-// listOf is a request for a page of what belongs to one record.
-type listOf[ID ~string] struct {
-	Path[ID]
-	domain.PageRequest
-}
 
 // checkRequest refuses what no handler should see, and sets the headers of every reply.
 func checkRequest(next echo.HandlerFunc) echo.HandlerFunc {
@@ -107,4 +56,25 @@ func unmarshal(body []byte, into any) error {
 		return fmt.Errorf("is not JSON: %w, at byte %d", err, syntax.Offset)
 	}
 	return err
+}
+
+// maxValues bounds the memory that a body can take before it is checked: hundreds of bytes for each value, however short.
+const maxValues = 100_000
+
+// checkValues counts the values in JSON without decoding it. Whether it is JSON at all is the decoder's to say.
+func checkValues(body []byte) error {
+	values, inText := 0, false
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '"':
+			inText = !inText
+		case inText && c == '\\':
+			i++
+		case !inText && (c == ',' || c == '[' || c == '{'):
+			if values++; values > maxValues {
+				return fmt.Errorf("has more than %d values, which is the limit", maxValues)
+			}
+		}
+	}
+	return nil
 }

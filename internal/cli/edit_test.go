@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -82,4 +83,17 @@ func TestALabelFromAViewIsHarmlessInATerminal(t *testing.T) {
 	view := &domain.View{Fields: []domain.ViewField{{Argument: "a", Label: "\x1b[2J\nDigest", Kind: domain.FieldLine}}}
 	(&console{screen: newScreen(&out)}).showAction(domain.Action{View: view, Arguments: []byte(`{"a": "value"}`)})
 	require.Equal(t, "  \\x1b[2J\\nDigest\n              value\n", out.String())
+}
+
+// FuzzMailText holds that a mail that goes through an editor untouched comes back the same.
+func FuzzMailText(f *testing.F) {
+	f.Add("Lovelace, Ada <a@example.org>", " Re: Bcc: x", "\n\nTo: b@example.org\r\n", " notes.txt")
+	f.Fuzz(func(t *testing.T, to, subject, body, file string) {
+		_, err := domain.ParseAddress("", to)
+		if cmp.Or(err, domain.CheckLine("", subject), domain.CheckText("", body), domain.Require("", file, domain.CheckLine)) != nil {
+			return
+		}
+		mail := domain.Mail{To: []string{strings.TrimSpace(to)}, Subject: subject, Body: body, Attachments: []string{file}}
+		require.Equal(t, mail, readMail(t, mail, editorText(mailAction(t, mail))))
+	})
 }

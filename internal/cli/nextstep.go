@@ -1,11 +1,48 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
 )
+
+func (c *console) showNextStep(run domain.Run) {
+	switch {
+	case run.Status == domain.RunPaused:
+		c.showPause(run)
+	case run.Delay != nil:
+		c.showDelay(run)
+	case !run.Status.Ended():
+		c.say("Follow it with:")
+		c.suggest("follow %s", run.ID)
+	}
+}
+
+// showDelay says what the run waits for, since when, and what happens next.
+func (c *console) showDelay(run domain.Run) {
+	c.say("%s %s. %s", display.DelayCause(*run.Delay), display.Clock(run.Delay.Since.Local()), display.DelayOutlook(*run.Delay))
+	if !c.mine(run.Owner) || run.Delay.RetryAt.IsZero() && !run.Delay.NeedsRetry {
+		return
+	}
+	if run.Delay.Reason == domain.WaitHeld {
+		c.say("To try one now:")
+	} else {
+		c.say("To try now:")
+	}
+	c.suggest("retry %s", run.ID)
+}
+
+// showWhyUnsent gives the delay that an approved action waits behind, if its run can be read.
+func (c *console) showWhyUnsent(ctx context.Context, proposal domain.Proposal) {
+	if proposal.Status != domain.ProposalApproved {
+		return
+	}
+	if run, err := c.api.GetRun(ctx, proposal.RunID); err == nil && run.Delay != nil {
+		c.showDelay(run)
+	}
+}
 
 // showPause gives the cause of a pause, and the command that goes on.
 func (c *console) showPause(run domain.Run) {
@@ -90,4 +127,22 @@ func higherBudget(run domain.Run) (flags string) {
 		flags += fmt.Sprintf(" --cost-usd %.2f", raised.CostUSD)
 	}
 	return flags
+}
+
+// showChildPause reports false if the child can go on in the same way as a root.
+func (c *console) showChildPause(run domain.Run) bool {
+	switch run.Reason {
+	case domain.PauseParent:
+		c.say("It is paused with its parent, and goes on when that does. See:")
+		c.suggest("show %s", *run.ParentID)
+	case domain.PauseBudget:
+		c.say("Its budget is spent, and a child's cannot be raised. It ends once its open requests are decided:")
+		c.suggest("inbox %s", run.RootID)
+	case domain.PauseSuperseded:
+		c.say("The Work Item has a newer revision, so only a new run of its root can go on. See:")
+		c.suggest("show %s", run.RootID)
+	default:
+		return false
+	}
+	return true
 }
