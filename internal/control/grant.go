@@ -192,3 +192,14 @@ func revokeGrant(ctx context.Context, tx *store.Tx, caller domain.Caller, id dom
 func (c *Control) uncover(ctx context.Context, covered []domain.RunID) error {
 	return c.follow(ctx, covered, workflows.SignalGrant, func(*store.RunTx) error { return nil })
 }
+
+// ReinstateGrant lets a grant that a restore suspended cover later calls.
+func (c *Control) ReinstateGrant(ctx context.Context, caller domain.Caller, id domain.GrantID) (*domain.Grant, error) {
+	if err := caller.RequireOwner("reinstate a grant"); err != nil {
+		return nil, err
+	}
+	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error { return tx.ReinstateGrant(ctx, caller, id) }); err != nil {
+		return nil, err
+	}
+	return c.Store.Grant(ctx, caller.Owner, id)
+}

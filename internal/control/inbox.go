@@ -70,22 +70,6 @@ func (c *Control) Dismiss(ctx context.Context, caller domain.Caller, id domain.P
 	})
 }
 
-// Chain returns the runs from a run's root down to the run itself.
-func (c *Control) Chain(ctx context.Context, caller domain.Caller, id domain.RunID) (chain []domain.Run, err error) {
-	run, err := c.Run(ctx, caller, id)
-	if err != nil {
-		return nil, err
-	}
-	for _, above := range run.Contract.Delegation.Ancestors {
-		ancestor, err := c.Run(ctx, caller, above)
-		if err != nil {
-			return nil, err
-		}
-		chain = append(chain, *ancestor)
-	}
-	return append(chain, *run), nil
-}
-
 // InboxCount counts what waits for the owner.
 func (c *Control) InboxCount(ctx context.Context, caller domain.Caller) (int, error) {
 	if err := caller.RequirePerson("read the inbox"); err != nil {
@@ -117,10 +101,30 @@ func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver
 	}
 }
 
-// Timeline returns a run's steps from first to last, each with its call or the model's reply.
-func (c *Control) Timeline(ctx context.Context, caller domain.Caller, id domain.RunID, first, last int) ([]domain.TimelineStep, error) {
-	if _, err := c.Run(ctx, caller, id); err != nil {
+// Question returns a question.
+func (c *Control) Question(ctx context.Context, caller domain.Caller, id domain.QuestionID) (*domain.Question, error) {
+	return c.Store.Question(ctx, caller, id)
+}
+
+// Questions lists questions, oldest first.
+func (c *Control) Questions(ctx context.Context, caller domain.Caller, filter domain.QuestionFilter, page domain.PageRequest) (domain.Page[domain.Question], error) {
+	return c.Store.Questions(ctx, caller, filter, page)
+}
+
+// Answer gives the owner's answer to a question.
+func (c *Control) Answer(ctx context.Context, caller domain.Caller, id domain.QuestionID, request domain.AnswerRequest) (*domain.Question, error) {
+	if err := caller.RequireOwner("answer a question"); err != nil {
 		return nil, err
 	}
-	return c.Store.Timeline(ctx, id, first, last)
+	question, err := c.Store.Question(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	_, err = c.command(ctx, caller, question.RunID, workflows.SignalAnswer, func(tx *store.RunTx) (err error) {
+		if question, err = tx.LoadQuestion(ctx, id); err != nil {
+			return err
+		}
+		return tx.Answer(caller.Actor(), question, request)
+	})
+	return question, err
 }

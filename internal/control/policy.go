@@ -1,11 +1,14 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/policy"
+	"github.com/countersign/countersign/internal/config"
 )
 
 // Policy returns the rules that the caller's runs are under.
@@ -90,4 +93,82 @@ func (c *Control) checkApprover(ctx context.Context, caller domain.Caller, field
 	default:
 		return nil
 	}
+}
+
+// PolicyText returns the tenant's own rules as YAML, with the policy's version.
+func (c *Control) PolicyText(ctx context.Context, caller domain.Caller) (text string, version int, err error) {
+	policy, err := c.Policy(ctx, caller)
+	if err != nil {
+		return "", 0, err
+	}
+	text, err = config.FormatRules(policy.Tenant)
+	return text, policy.Version, err
+}
+
+// SetPolicyText is SetPolicy for rules in that form.
+func (c *Control) SetPolicyText(ctx context.Context, caller domain.Caller, text string, replaces int) error {
+	if err := cmp.Or(caller.RequireAdmin("change the policy"), domain.CheckText("rules", text)); err != nil {
+		return err
+	}
+	rules, err := config.ParseRules("rules", text)
+	if err == nil {
+		_, err = c.SetPolicy(ctx, caller, domain.PolicyRequest{Assurance: rules, Replaces: replaces})
+	}
+	return err
+}
+
+// Impact says what a change would do to the actions that are waiting. It changes nothing.
+func (c *Control) Impact(ctx context.Context, caller domain.Caller, query domain.ImpactQuery) (impact domain.Impact, err error) {
+	impact.Unmet = []string{}
+	switch query.Of {
+	case domain.ImpactOfConnection:
+		if err := caller.RequireOwner("connect an account"); err != nil {
+			return impact, err
+		}
+		own, err := c.Store.UnclaimedOf(ctx, caller.Owner)
+		for _, proposal := range own {
+			if proposal.Target.MailProvider() != "" {
+				impact.Voids++
+			}
+		}
+		return impact, err
+	case domain.ImpactOfPolicy:
+		unclaimed, err := c.unclaimed(ctx, caller)
+		impact.Voids = len(unclaimed)
+		return impact, err
+	}
+	impactOf, err := c.PersonImpacts(ctx, caller)
+	if err != nil {
+		return impact, err
+	}
+	person, err := c.Store.Person(ctx, caller.Owner.TenantID, query.Person)
+	if err != nil {
+		return impact, err
+	}
+	if query.Of == domain.ImpactOfRemoval {
+		person.RemovedAt = time.Now()
+	} else if err := person.Change(domain.PersonChange{Role: query.Role, MaySend: new(person.MaySend && !query.NoSending)}); err != nil {
+		return impact, err
+	}
+	return impactOf(*person), nil
+}
+
+// PersonImpacts reads the tenant once. What it returns gives the impact of a person's becoming as they are passed.
+func (c *Control) PersonImpacts(ctx context.Context, caller domain.Caller) (func(changed domain.Person) domain.Impact, error) {
+	unclaimed, err := c.unclaimed(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	people, peopleErr := c.Store.Members(ctx, caller.Owner.TenantID)
+	policy, policyErr := c.Store.Policy(ctx, caller.Owner.TenantID)
+	return func(changed domain.Person) domain.Impact {
+		return domain.PersonImpact(changed, people, *policy, unclaimed)
+	}, cmp.Or(peopleErr, policyErr)
+}
+
+func (c *Control) unclaimed(ctx context.Context, caller domain.Caller) ([]domain.Proposal, error) {
+	if err := caller.RequireAdmin("change people or rules"); err != nil {
+		return nil, err
+	}
+	return c.Store.UnclaimedIn(ctx, caller.Owner.TenantID)
 }

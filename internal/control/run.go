@@ -39,6 +39,30 @@ func (c *Control) Steps(ctx context.Context, caller domain.Caller, id domain.Run
 	return c.Store.Steps(ctx, id, page)
 }
 
+// Chain returns the runs from a run's root down to the run itself.
+func (c *Control) Chain(ctx context.Context, caller domain.Caller, id domain.RunID) (chain []domain.Run, err error) {
+	run, err := c.Run(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	for _, above := range run.Contract.Delegation.Ancestors {
+		ancestor, err := c.Run(ctx, caller, above)
+		if err != nil {
+			return nil, err
+		}
+		chain = append(chain, *ancestor)
+	}
+	return append(chain, *run), nil
+}
+
+// Timeline returns a run's steps from first to last, each with its call or the model's reply.
+func (c *Control) Timeline(ctx context.Context, caller domain.Caller, id domain.RunID, first, last int) ([]domain.TimelineStep, error) {
+	if _, err := c.Run(ctx, caller, id); err != nil {
+		return nil, err
+	}
+	return c.Store.Timeline(ctx, id, first, last)
+}
+
 // Live returns the workflow's own view of a run. Unlike every other read, it needs a worker.
 func (c *Control) Live(ctx context.Context, caller domain.Caller, id domain.RunID) (domain.Live, error) {
 	if _, err := c.Run(ctx, caller, id); err != nil {
@@ -115,4 +139,40 @@ func (c *Control) Cancel(ctx context.Context, caller domain.Caller, id domain.Ru
 		notify(ctx, id, c.Signaler.Cancel)
 	}
 	return run, err
+}
+
+// Assure has the workflow judge the run itself, and waits for the verdict.
+func (c *Control) Assure(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Verdict, error) {
+	if err := caller.RequireOwner("ask for a verdict on a run"); err != nil {
+		return nil, err
+	}
+	if _, err := c.command(ctx, caller, id, workflows.SignalAssure, func(tx *store.RunTx) error { return tx.WantVerdict(caller.Actor()) }); err != nil {
+		return nil, err
+	}
+	run, err := c.awaitRun(ctx, id, func(run *domain.Run) bool { return !run.Progress.VerdictWanted || run.Status.Ended() })
+	switch {
+	case err != nil:
+		return nil, err
+	case !run.Progress.VerdictWanted:
+		return run.Verdict, nil
+	case run.Status.Ended():
+		return nil, domain.Errorf(domain.CodeWrongState, "the run is %s", run.Status)
+	default:
+		return nil, domain.Errorf(domain.CodeUnavailable, "no worker gave the verdict within %s; the request stands, so ask again", answerTimeout)
+	}
+}
+
+// Advance records one internal step on the strength of a verdict, and waits for the pause that follows.
+func (c *Control) Advance(ctx context.Context, caller domain.Caller, id domain.RunID, request domain.AdvanceRequest) (*domain.Run, error) {
+	if err := caller.RequireOwner("advance a run"); err != nil {
+		return nil, err
+	}
+	if _, err := c.command(ctx, caller, id, workflows.SignalAdvance, func(tx *store.RunTx) error { return tx.Advance(caller.Actor(), request) }); err != nil {
+		return nil, err
+	}
+	return c.awaitRun(ctx, id, func(run *domain.Run) bool { return run.Status == domain.RunPaused || run.Status.Ended() })
+}
+
+func (c *Control) awaitRun(ctx context.Context, id domain.RunID, done func(*domain.Run) bool) (*domain.Run, error) {
+	return await(ctx, c, id, answerTimeout, func() (*domain.Run, error) { return c.Store.Run(ctx, id) }, done)
 }

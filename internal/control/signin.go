@@ -3,9 +3,15 @@ package control
 import (
 	"cmp"
 	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/keys"
+	"github.com/countersign/countersign/internal/oidc"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -88,4 +94,111 @@ func descendant(of domain.Token, kind domain.TokenKind, name string) domain.Toke
 		token.RootID = of.ID
 	}
 	return token
+}
+
+// AttemptLife is how long a person has at the identity provider.
+const AttemptLife = 10 * time.Minute
+
+const attemptPurpose keys.Purpose = "sign-in attempt"
+
+// Attempt is a sign-in under way, sealed. Only the browser holds it, so any process can take the provider's answer.
+type Attempt string
+
+// Destination is where a person who signs in wants to go.
+type Destination struct {
+	// Tenant is needed only by someone who is in several.
+	Tenant domain.TenantName
+	Path   string
+}
+
+type attempt struct {
+	oidc.Challenge
+	Destination
+	ExpiresAt time.Time
+}
+
+// Arrival is the end of an attempt: a sign-in, or else the tenants among which the person must choose.
+type Arrival struct {
+	Destination
+	SignIn  domain.IssuedToken
+	Choices []domain.Tenant
+}
+
+// Issuer names the identity provider, or is empty if there is none.
+func (c *Control) Issuer() domain.Issuer {
+	if c.Provider == nil {
+		return ""
+	}
+	return c.Provider.Issuer
+}
+
+// BeginSignIn returns the provider's page, and what the browser must bring back with the answer.
+func (c *Control) BeginSignIn(ctx context.Context, to Destination) (address string, sealed Attempt, err error) {
+	if c.Provider == nil {
+		return "", "", domain.NotFound("identity provider")
+	}
+	address, challenge, err := c.Provider.Begin(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	now, err := c.Store.Now(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	plain, err := json.Marshal(attempt{challenge, to, now.Add(AttemptLife)})
+	return address, Attempt(c.Keys.Seal(plain, attemptPurpose)), err
+}
+
+// FinishSignIn takes the provider's answer. It lets in only a person whom an admin has added.
+func (c *Control) FinishSignIn(ctx context.Context, sealed Attempt, answer url.Values, browser string) (arrival Arrival, err error) {
+	begun, err := c.openAttempt(ctx, sealed, answer.Get("state"))
+	if arrival.Destination = begun.Destination; err != nil {
+		return arrival, err
+	}
+	if answer.Has("error") {
+		return arrival, domain.Errorf(domain.CodeUnauthenticated, "the identity provider did not sign you in: %s", domain.Excerpt(answer.Get("error"), 60))
+	}
+	identity, err := c.Provider.Redeem(ctx, answer.Get("code"), begun.Challenge)
+	if err != nil {
+		return arrival, err
+	}
+	tenants, err := c.Store.TenantsOf(ctx, identity)
+	switch tenants = slices.DeleteFunc(tenants, func(t domain.Tenant) bool { return begun.Tenant != "" && t.Name != begun.Tenant }); {
+	case err != nil:
+	case len(tenants) == 0:
+		err = stranger(identity)
+	case len(tenants) > 1:
+		arrival.Choices = tenants
+	default:
+		err = c.Store.Update(ctx, func(tx *store.Tx) error {
+			person, err := tx.Identify(ctx, tenants[0].ID, identity)
+			if err == nil {
+				arrival.SignIn, err = tx.AddToken(ctx, domain.Token{Owner: person.Owner(), Role: domain.TokenPersonal, Kind: domain.TokenSignIn, Name: browser, Issuer: identity.Issuer})
+			}
+			return err
+		})
+	}
+	return arrival, err
+}
+
+func (c *Control) openAttempt(ctx context.Context, sealed Attempt, state string) (begun attempt, err error) {
+	now, err := c.Store.Now(ctx)
+	if err != nil {
+		return begun, err
+	}
+	plain, err := c.Keys.Open(string(sealed), attemptPurpose)
+	if err != nil || c.Provider == nil || json.Unmarshal(plain, &begun) != nil ||
+		subtle.ConstantTimeCompare([]byte(state), []byte(begun.State)) != 1 || now.After(begun.ExpiresAt) {
+		return begun, domain.Errorf(domain.CodeUnauthenticated, "that sign-in was not begun in this browser, or took too long; begin again")
+	}
+	return begun, nil
+}
+
+// stranger does not tell an unknown address from one that is taken or was removed.
+func stranger(identity domain.Identity) error {
+	if identity.Email == "" {
+		return domain.Errorf(domain.CodeForbidden, "the identity provider did not give a verified address for you, and a first sign-in needs one. "+
+			"Verify it there. With Authentik or Entra, an admin must first set the provider up as docs/sign-in.md says")
+	}
+	return domain.Errorf(domain.CodeForbidden, "nobody here signs in with this account; ask an admin to add %s", identity.Email)
 }

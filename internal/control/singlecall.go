@@ -2,8 +2,10 @@ package control
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -67,4 +69,107 @@ func (c *Control) startSingleCall(ctx context.Context, caller domain.Caller, cre
 		return nil, err
 	}
 	return c.awaitCall(ctx, caller, run.ID, calls.Items[0].ID, answerTimeout, served)
+}
+
+// ProposeAgain starts a one-call run that proposes an action which was not carried out, and returns that call.
+// The run is on the same revision of the same Work Item, whose documents the action may attach.
+// While such a run is open, asking again returns its call.
+func (c *Control) ProposeAgain(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID) (*domain.Call, error) {
+	proposal, err := c.heldProposal(ctx, caller, "propose again", id)
+	if err != nil {
+		return nil, err
+	}
+	original, err := c.Store.Run(ctx, proposal.RunID)
+	if err != nil {
+		return nil, err
+	}
+	return c.startSingleCall(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
+		return createOnce(ctx, tx, caller, key, "again", id, func() (domain.RunID, error) {
+			// A Work Item is locked before its runs.
+			if _, err := tx.LockWorkItem(ctx, caller, original.WorkItemID); err != nil {
+				return "", err
+			}
+			of, err := tx.LockRun(ctx, original.ID)
+			if err != nil {
+				return "", err
+			}
+			if proposal, err = of.LoadProposal(ctx, id); err != nil {
+				return "", err
+			}
+			return c.admitAgain(ctx, caller, of, proposal)
+		})
+	})
+}
+
+func (c *Control) admitAgain(ctx context.Context, caller domain.Caller, of *store.RunTx, proposal *domain.Proposal) (domain.RunID, error) {
+	if of.Run.Erased() {
+		return "", domain.Errorf(domain.CodeWrongState, "the run has been erased, and with it what the action was")
+	}
+	if err := proposal.RequireNotDone(); err != nil {
+		return "", err
+	}
+	if open, err := stillOpen(ctx, of.Tx, proposal.AgainRunID, "carried it out"); open != "" || err != nil {
+		return open, err
+	}
+	request := domain.RunRequest{WorkItemID: of.Run.WorkItemID, Revision: of.Run.Revision,
+		CorrelationID: of.Run.Contract.CorrelationID, Conditions: of.Run.Contract.Conditions}
+	return c.admitCall(ctx, of.Tx, caller, request, proposal.AgainCall(), func(run *store.RunTx) { run.ProposesAgain(caller.Actor(), of.RunState, proposal) })
+}
+
+// Undo starts the one-call run that undoes an action, and returns that call, which takes the path of any other.
+// While such a run is open, asking again returns its call.
+func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID) (*domain.Call, error) {
+	proposal, err := c.heldProposal(ctx, caller, "undo", id)
+	if err != nil {
+		return nil, err
+	}
+	call, err := c.undoCall(ctx, caller, proposal)
+	if err != nil {
+		return nil, err
+	}
+	return c.startSingleCall(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
+		return createOnce(ctx, tx, caller, key, "undo", id, func() (domain.RunID, error) {
+			of, err := tx.LockRun(ctx, proposal.RunID)
+			if err != nil {
+				return "", err
+			}
+			if proposal, err = of.LoadProposal(ctx, id); err != nil {
+				return "", err
+			}
+			if of.Run.Erased() {
+				return "", domain.Errorf(domain.CodeWrongState, "the run has been erased, and with it the call that would undo this")
+			}
+			if open, err := stillOpen(ctx, tx, proposal.UndoRunID, "undone it"); open != "" || err != nil {
+				return open, err
+			}
+			return c.admitUndo(ctx, caller, of, proposal, call)
+		})
+	})
+}
+
+func (c *Control) undoCall(ctx context.Context, caller domain.Caller, proposal *domain.Proposal) (domain.CallRequest, error) {
+	call, err := policy.UndoCall(proposal)
+	if err != nil {
+		return call, err
+	}
+	if call.Arguments, err = c.catalog(caller).Accept(call.Tool, call.Arguments); err != nil {
+		return call, domain.Errorf(domain.CodeRefused, "the call that would undo it cannot be made: %v", domain.AsError(err))
+	}
+	if tool, missing := c.catalog(caller).Tool(proposal.Tool); missing == nil {
+		target, err := tool.Target(ctx, caller.Owner)
+		if err == nil && target != proposal.Target {
+			err = domain.Errorf(domain.CodeWorldChanged, "it was done on %s, and %s now uses %s", proposal.Target, tool.Name, target)
+		}
+		return call, err
+	}
+	return call, nil
+}
+
+func (c *Control) admitUndo(ctx context.Context, caller domain.Caller, of *store.RunTx, proposal *domain.Proposal, call domain.CallRequest) (domain.RunID, error) {
+	return c.admitSingleCall(ctx, of.Tx, caller, singleCall{
+		item:   domain.WorkItemRequest{Title: fmt.Sprint("Undo ", proposal.Tool), Instructions: fmt.Sprintf("Undo proposal %s of run %s.", proposal.ID, proposal.RunID)},
+		run:    domain.RunRequest{CorrelationID: of.Run.Contract.CorrelationID, Conditions: of.Run.Contract.Conditions},
+		call:   call,
+		before: func(run *store.RunTx) { run.Undoes(caller.Actor(), of.RunState, proposal) },
+	})
 }
