@@ -11,7 +11,6 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
 	"github.com/countersign/countersign/internal/format/period"
-	"github.com/countersign/countersign/internal/store"
 )
 
 // Audit lists decisions and changes, oldest first: the tenant's for whoever oversees it, and their own for an owner.
@@ -23,7 +22,7 @@ func (c *Control) Audit(ctx context.Context, caller domain.Caller, filter domain
 	return c.Store.AuditRows(ctx, caller, query, page)
 }
 
-// auditQuery refuses a misspelt name, to which an empty answer would say that nothing was approved.
+// auditQuery checks a filter. It refuses a misspelt name, since an empty answer would suggest that nothing was approved.
 func (c *Control) auditQuery(ctx context.Context, caller domain.Caller, filter domain.AuditFilter) (query domain.AuditQuery, now time.Time, err error) {
 	if err := caller.RequirePerson("read the audit"); err != nil {
 		return query, now, err
@@ -71,7 +70,7 @@ func (c *Control) period(ctx context.Context, dates domain.Dates) (span domain.P
 	return span, now, err
 }
 
-// AuditArchive checks a request for the answer as a signed archive, and returns what writes that.
+// AuditArchive checks the filter, and returns a function that writes the matching runs as a signed archive.
 func (c *Control) AuditArchive(ctx context.Context, caller domain.Caller, filter domain.AuditFilter) (write func(io.Writer) error, err error) {
 	query, now, err := c.auditQuery(ctx, caller, filter)
 	if err != nil {
@@ -94,27 +93,24 @@ func (c *Control) AuditArchive(ctx context.Context, caller domain.Caller, filter
 	}
 	runs, err := c.Store.AuditedRuns(ctx, caller, query)
 	return func(out io.Writer) error {
-		return c.pack(ctx, caller, evidence.NewArchive(out, c.Keys.Signing, manifest), runs)
+		archive := evidence.NewArchive(out, c.Keys.Signing, manifest)
+		if err := archive.AddTrail(c.trail(ctx, caller)); err != nil {
+			return err
+		}
+		for _, run := range runs {
+			if err := c.Store.Confirm(ctx, caller); err != nil {
+				return err
+			}
+			bundle, err := c.Evidence(ctx, caller, run.ID)
+			if err != nil {
+				return err
+			}
+			if err := archive.AddRun(bundle, run.OwnerID, run.Owner); err != nil {
+				return err
+			}
+		}
+		return archive.Close()
 	}, err
-}
-
-func (c *Control) pack(ctx context.Context, caller domain.Caller, archive *evidence.Archive, runs []store.AuditedRun) error {
-	if err := archive.AddTrail(c.trail(ctx, caller)); err != nil {
-		return err
-	}
-	for _, run := range runs {
-		if err := c.Store.Confirm(ctx, caller); err != nil {
-			return err
-		}
-		bundle, err := c.Evidence(ctx, caller, run.ID)
-		if err != nil {
-			return err
-		}
-		if err := archive.AddRun(bundle, run.OwnerID, run.Owner); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
 }
 
 func (c *Control) trail(ctx context.Context, caller domain.Caller) iter.Seq2[domain.TrailEntry, error] {

@@ -21,7 +21,7 @@ func (c *Control) Decide(ctx context.Context, caller domain.Caller, request doma
 	return domain.BatchResult{Items: items}, err
 }
 
-// SettleMany says the same of several unknown outcomes.
+// SettleMany settles several unknown outcomes in the same way. One that is refused does not stop the rest.
 func (c *Control) SettleMany(ctx context.Context, caller domain.Caller, request domain.SettleBatchRequest) (domain.BatchResult, error) {
 	if err := caller.RequirePerson("settle proposals"); err != nil {
 		return domain.BatchResult{}, err
@@ -56,8 +56,8 @@ func (c *Control) RetryMany(ctx context.Context, caller domain.Caller, request d
 	})
 }
 
-func eachRun(caller domain.Caller, deed string, ids []domain.RunID, change func(domain.RunID) (*domain.Run, error)) (domain.RunsResult, error) {
-	if err := caller.RequireOwner(deed); err != nil {
+func eachRun(caller domain.Caller, action string, ids []domain.RunID, change func(domain.RunID) (*domain.Run, error)) (domain.RunsResult, error) {
+	if err := caller.RequireOwner(action); err != nil {
 		return domain.RunsResult{}, err
 	}
 	if err := checkIDs(ids); err != nil {

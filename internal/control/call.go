@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,7 +10,7 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// MaxWait bounds how long one request holds for a call's outcome.
+// MaxWait is the longest that one request waits for a call's outcome.
 const MaxWait = 5 * time.Minute
 
 // Tools lists the tools that the caller may give a run.
@@ -22,14 +21,12 @@ func (c *Control) Tools(ctx context.Context, caller domain.Caller, page domain.P
 
 // Submit takes an external driver's call, and waits a little for the workflow to serve it.
 func (c *Control) Submit(ctx context.Context, caller domain.Caller, key Key, run domain.RunID, request domain.CallRequest) (*domain.Call, error) {
-	if _, err := c.heldRun(ctx, caller, run); err != nil {
+	if _, err := c.ownedRun(ctx, caller, run); err != nil {
 		return nil, err
 	}
-	arguments, err := c.catalog(caller).Accept(request.Tool, request.Arguments)
-	if err := cmp.Or(err, request.Check()); err != nil {
+	if err := c.checkCall(caller, &request); err != nil {
 		return nil, err
 	}
-	request.Arguments = arguments
 	var id domain.CallID
 	if _, err := c.command(ctx, caller, run, workflows.SignalCall, func(tx *store.RunTx) (err error) {
 		id, err = createOnce(ctx, tx.Tx, caller, key, "call in "+string(run), request, func() (domain.CallID, error) { return c.submit(ctx, tx, caller, request) })
@@ -38,6 +35,16 @@ func (c *Control) Submit(ctx context.Context, caller domain.Caller, key Key, run
 		return nil, err
 	}
 	return c.awaitCall(ctx, caller, run, id, answerTimeout, served)
+}
+
+// checkCall checks a call against its tool, and puts its arguments in their canonical form.
+func (c *Control) checkCall(caller domain.Caller, request *domain.CallRequest) error {
+	arguments, err := c.catalog(caller).Accept(request.Tool, request.Arguments)
+	if err := domain.FirstError(err, request.Check()); err != nil {
+		return err
+	}
+	request.Arguments = arguments
+	return nil
 }
 
 func served(call *domain.Call) bool { return call.Status != domain.CallRunning }
@@ -62,7 +69,7 @@ func (c *Control) submit(ctx context.Context, tx *store.RunTx, caller domain.Cal
 	return call.ID, nil
 }
 
-// Call returns a call, first waiting up to the given time for it to settle, or to become the caller's to claim.
+// Call returns a call, first waiting up to the given time for it to finish, or to become the caller's to claim.
 func (c *Control) Call(ctx context.Context, caller domain.Caller, run domain.RunID, id domain.CallID, wait time.Duration) (*domain.Call, error) {
 	return c.awaitCall(ctx, caller, run, id, min(wait, MaxWait), func(call *domain.Call) bool { return call.Status.Finished() || call.Claimable })
 }
@@ -75,12 +82,12 @@ func (c *Control) Calls(ctx context.Context, caller domain.Caller, run domain.Ru
 	return c.Store.Calls(ctx, run, page)
 }
 
-func (c *Control) awaitCall(ctx context.Context, caller domain.Caller, run domain.RunID, id domain.CallID, patience time.Duration, done func(*domain.Call) bool) (*domain.Call, error) {
+func (c *Control) awaitCall(ctx context.Context, caller domain.Caller, run domain.RunID, id domain.CallID, limit time.Duration, done func(*domain.Call) bool) (*domain.Call, error) {
 	call, err := c.findCall(ctx, caller, run, id)
 	if err != nil || done(call) && !call.Claimable {
 		return call, err
 	}
-	return await(ctx, c, call.RunID, patience, func() (*domain.Call, error) { return c.callFor(ctx, caller, call.RunID, id) }, done)
+	return await(ctx, c, call.RunID, limit, func() (*domain.Call, error) { return c.callFor(ctx, caller, call.RunID, id) }, done)
 }
 
 // callFor shows a call as claimable only to a caller whose claim could succeed now, so that the others wait.
@@ -111,7 +118,7 @@ func (c *Control) findCall(ctx context.Context, caller domain.Caller, in domain.
 
 // Claim gives the caller the approved arguments of a tool that it carries out itself. It succeeds once.
 func (c *Control) Claim(ctx context.Context, caller domain.Caller, id domain.ProposalID) (claimed domain.Claimed, err error) {
-	_, err = c.carryOut(ctx, caller, id, workflows.SignalClaim, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	_, err = c.changeAsDriver(ctx, caller, id, workflows.SignalClaim, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		tx.VoidOutdated(c.catalog(caller).Outdated)
 		if err := tx.Recheck(ctx, proposal); err != nil {
 			return err
@@ -127,12 +134,13 @@ func (c *Control) Claim(ctx context.Context, caller domain.Caller, id domain.Pro
 // Report records what became of an action that the caller claimed.
 func (c *Control) Report(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.ReportRequest) (*domain.Proposal, error) {
 	request.Result = c.Broker.Secrets.RedactJSON(request.Result)
-	return c.carryOut(ctx, caller, id, workflows.SignalReport, func(tx *store.RunTx, proposal *domain.Proposal) error {
+	return c.changeAsDriver(ctx, caller, id, workflows.SignalReport, func(tx *store.RunTx, proposal *domain.Proposal) error {
 		return tx.ReportForCaller(caller.Actor(), proposal, request)
 	})
 }
 
-func (c *Control) carryOut(ctx context.Context, caller domain.Caller, id domain.ProposalID, signal workflows.Signal, change func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
+// changeAsDriver changes a proposal on behalf of the run's own driver, which claims the action and reports on it.
+func (c *Control) changeAsDriver(ctx context.Context, caller domain.Caller, id domain.ProposalID, signal workflows.Signal, change func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
 	proposal, err := c.Store.StoredProposal(ctx, caller, id)
 	if err != nil {
 		return nil, err

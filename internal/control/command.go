@@ -12,7 +12,7 @@ import (
 
 // command commits a change to a run that is the caller's, and then signals its workflow.
 func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
-	return c.intervene(ctx, caller, id, signal, func(tx *store.RunTx) error {
+	return c.commandOnVisible(ctx, caller, id, signal, func(tx *store.RunTx) error {
 		if err := caller.RequireOwns("run", tx.Run.Owner, tx.Run.TokenID); err != nil {
 			return err
 		}
@@ -20,8 +20,8 @@ func (c *Control) command(ctx context.Context, caller domain.Caller, id domain.R
 	})
 }
 
-// intervene is command for any run that the caller sees. The change must itself say who may make it.
-func (c *Control) intervene(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
+// commandOnVisible is like command, but for any run that the caller can see. The change must itself check who may make it.
+func (c *Control) commandOnVisible(ctx context.Context, caller domain.Caller, id domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) (*domain.Run, error) {
 	run, err := c.commit(ctx, caller, id, change)
 	if store.Committed(err) {
 		c.signal(ctx, id, signal)
@@ -29,7 +29,7 @@ func (c *Control) intervene(ctx context.Context, caller domain.Caller, id domain
 	return run, err
 }
 
-// changeProposal is intervene for one proposal, which it reads again under the run's lock and names in the signal.
+// changeProposal is commandOnVisible for one proposal, which it reads again under the run's lock and names in the signal.
 func (c *Control) changeProposal(ctx context.Context, caller domain.Caller, stored *domain.Proposal, signal workflows.Signal,
 	change func(*store.RunTx, *domain.Proposal) error) (proposal *domain.Proposal, err error) {
 	_, err = c.commit(ctx, caller, stored.RunID, func(tx *store.RunTx) (err error) {
@@ -46,7 +46,7 @@ func (c *Control) changeProposal(ctx context.Context, caller domain.Caller, stor
 	return proposal, err
 }
 
-// recordedIf keeps the change that led to a refusal with this code.
+// recordedIf marks an error with this code so that the transaction still commits, and the refusal stays on record.
 func recordedIf(code domain.Code, err error) error {
 	if domain.CodeOf(err) == code {
 		return store.Recorded{Refusal: err}
@@ -54,6 +54,7 @@ func recordedIf(code domain.Code, err error) error {
 	return err
 }
 
+// commit changes a run that the caller can see, under its lock. It sends no signal.
 func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.RunID, change func(*store.RunTx) error) (run *domain.Run, err error) {
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		locked, err := tx.LockRun(ctx, id)
@@ -69,9 +70,9 @@ func (c *Control) commit(ctx context.Context, caller domain.Caller, id domain.Ru
 	return run, err
 }
 
-// follow carries a committed change on to the runs that it touches, even if its caller has since hung up or lost their credential.
-// It signals those that have news, and leaves the rest to the sweep.
-func (c *Control) follow(ctx context.Context, runs []domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) error {
+// updateRuns applies the consequences of a committed change to each run that it affects, even if the caller has since
+// disconnected or lost their credential. It signals the runs that changed, and leaves the rest to the sweep.
+func (c *Control) updateRuns(ctx context.Context, runs []domain.RunID, signal workflows.Signal, change func(*store.RunTx) error) error {
 	ctx = context.WithoutCancel(ctx)
 	for _, id := range runs {
 		var before int
@@ -94,7 +95,7 @@ func (c *Control) signal(ctx context.Context, id domain.RunID, signal workflows.
 	notify(ctx, id, func(ctx context.Context, id domain.RunID) error { return c.Signaler.Signal(ctx, id, signal) })
 }
 
-// notify tells Temporal of a committed change. A failure is not the caller's: the change stands.
+// notify tells Temporal of a committed change. It only logs a failure, because the change is already saved.
 func notify(ctx context.Context, id domain.RunID, tell func(context.Context, domain.RunID) error) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), signalTimeout)
 	defer stop()
@@ -104,14 +105,14 @@ func notify(ctx context.Context, id domain.RunID, tell func(context.Context, dom
 }
 
 // await reads until done reports true, the time is up or the caller leaves, and returns what it last read.
-func await[T any](ctx context.Context, c *Control, id domain.RunID, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
+func await[T any](ctx context.Context, c *Control, id domain.RunID, limit time.Duration, read func() (T, error), done func(T) bool) (T, error) {
 	changed, stop := c.Store.Watch(id)
 	defer stop()
-	return awaitOn(ctx, c, changed, patience, read, done)
+	return awaitOn(ctx, c, changed, limit, read, done)
 }
 
-func awaitOn[T any](ctx context.Context, c *Control, changed <-chan struct{}, patience time.Duration, read func() (T, error), done func(T) bool) (T, error) {
-	timeout := time.After(patience)
+func awaitOn[T any](ctx context.Context, c *Control, changed <-chan struct{}, limit time.Duration, read func() (T, error), done func(T) bool) (T, error) {
+	timeout := time.After(limit)
 	for {
 		value, err := read()
 		if err != nil || done(value) {

@@ -1,6 +1,10 @@
-// Package control carries out a caller's commands: it authorizes, commits, signals, and replies.
-// The API and the pages are thin layers over it. Every method takes the caller, and hides what is someone else's.
-// It commits through Store.UpdateAs, or Store.UpdateAuthority, which check the caller again.
+// Package control carries out what a caller asks for. The HTTP API, the MCP server and the web pages are thin layers
+// over it, so each rule about who may do what is written once, here.
+//
+// A command checks the caller, commits its change to the store, signals the run's workflow, and returns the result.
+// The commit is what counts: if the signal is lost, the sweep sends it later. Commands commit through Store.UpdateAs or
+// Store.UpdateAuthority, which check the caller's credential again inside the transaction. A record that the caller
+// may not see reads as not found.
 package control
 
 import (
@@ -32,7 +36,8 @@ const (
 	answerTimeout = 10 * time.Second
 )
 
-// Control is the control plane.
+// Control has a method for each thing that a caller can read or do. The server fills in its fields once, at startup,
+// and then shares it among all requests. A handler gets a domain.Caller from Authenticate and passes it to one method.
 type Control struct {
 	Store       *store.Store
 	Signaler    *signaler.Signaler
@@ -80,7 +85,8 @@ func (c *Control) offer(caller domain.Caller) domain.Offer {
 	return c.catalog(caller).Offer(c.Models())
 }
 
-// createOnce makes something at most once for a key. The route and the request say what the key stands for.
+// createOnce calls create at most once for an idempotency key, and gives a repeated request the first id.
+// The route and the request are recorded with the key, so that using it for something else is refused.
 func createOnce[ID ~string, Request any](ctx context.Context, tx *store.Tx, caller domain.Caller, key Key, route string, request Request, create func() (ID, error)) (ID, error) {
 	once := store.Once{Caller: caller, Key: string(key)}
 	if key != "" {

@@ -12,11 +12,11 @@ func (c *Control) EraseRun(ctx context.Context, caller domain.Caller, id domain.
 	if err := caller.RequireOwner("erase a run"); err != nil {
 		return domain.Erasure{}, err
 	}
-	if _, err := c.heldRun(ctx, caller, id); err != nil {
+	if _, err := c.ownedRun(ctx, caller, id); err != nil {
 		return domain.Erasure{}, err
 	}
 	done, err := c.Store.EraseRun(ctx, caller, id, request)
-	return c.wiped(ctx, done, err)
+	return c.wipe(ctx, done, err)
 }
 
 // EraseWorkItem erases every revision and run of a Work Item.
@@ -28,11 +28,11 @@ func (c *Control) EraseWorkItem(ctx context.Context, caller domain.Caller, id do
 		return domain.Erasure{}, err
 	}
 	done, err := c.Store.EraseWorkItem(ctx, caller, id, request)
-	return c.wiped(ctx, done, err)
+	return c.wipe(ctx, done, err)
 }
 
-// wiped follows a committed erasure into the database's file. If that fails, the erasure stands.
-func (c *Control) wiped(ctx context.Context, done domain.Erasure, err error) (domain.Erasure, error) {
+// wipe removes the bytes of a committed erasure from the database's file. If that fails, the result says so.
+func (c *Control) wipe(ctx context.Context, done domain.Erasure, err error) (domain.Erasure, error) {
 	if err != nil || done.Preview {
 		return done, err
 	}

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -12,10 +11,10 @@ import (
 
 // SaveCase keeps a run that has ended as a test case.
 func (c *Control) SaveCase(ctx context.Context, caller domain.Caller, key Key, request domain.CaseRequest) (*domain.Case, error) {
-	if err := cmp.Or(caller.RequireOwner("save a case"), domain.Require("run_id", string(request.RunID), domain.CheckLine)); err != nil {
+	if err := domain.FirstError(caller.RequireOwner("save a case"), domain.Require("run_id", string(request.RunID), domain.CheckLine)); err != nil {
 		return nil, err
 	}
-	if _, err := c.heldRun(ctx, caller, request.RunID); err != nil {
+	if _, err := c.ownedRun(ctx, caller, request.RunID); err != nil {
 		return nil, err
 	}
 	var id domain.CaseID
@@ -83,7 +82,7 @@ func (c *Control) Evaluate(ctx context.Context, caller domain.Caller, key Key, r
 	return c.Store.Evaluation(ctx, caller.Owner, id)
 }
 
-// Evaluation returns an evaluation, first waiting up to the given time for more than so many of its trials to have ended.
+// Evaluation returns an evaluation, first waiting up to the given time until more than ended of its trials have ended.
 func (c *Control) Evaluation(ctx context.Context, caller domain.Caller, id domain.EvaluationID, ended int, wait time.Duration) (*domain.Evaluation, error) {
 	if err := caller.RequireOwner("read evaluations"); err != nil {
 		return nil, err
@@ -116,7 +115,7 @@ func (c *Control) CancelEvaluation(ctx context.Context, caller domain.Caller, id
 	}); err != nil {
 		return nil, err
 	}
-	// The first are those that may be at work. The sweep tells the rest.
+	// Only the first few can be running. The sweep signals the rest.
 	for _, trial := range cancelled[:min(len(cancelled), 2*domain.TrialsAtOnce)] {
 		notify(ctx, trial, c.Signaler.Cancel)
 	}
@@ -152,7 +151,7 @@ func planEvaluation(ctx context.Context, tx *store.Tx, owner domain.Owner, conte
 	return plan, err
 }
 
-// admitTrials returns the trials that start at once. It goes from the last, since each names the one that waits for it.
+// admitTrials adds all the trials, and returns those that start at once. It works backwards, since each trial names the one that starts after it.
 func (c *Control) admitTrials(ctx context.Context, tx *store.Tx, caller domain.Caller, plan evaluationPlan) ([]domain.RunID, error) {
 	count := 2 * len(plan.cases)
 	ids := make([]domain.RunID, count+domain.TrialsAtOnce)

@@ -9,7 +9,7 @@ import (
 	"github.com/countersign/countersign/internal/evidence"
 )
 
-// quietInterval is the longest that a follower goes without a word, so that proxies keep its connection.
+// quietInterval is the longest that a stream goes without a message, so that proxies keep its connection open.
 const quietInterval = 15 * time.Second
 
 // Events lists a run's ledger in order.

@@ -48,7 +48,7 @@ func (c *Control) PreviewGrant(ctx context.Context, caller domain.Caller, reques
 // WouldCover reports whether a previewed grant would have covered one of the caller's proposals, however old.
 // If no grant at all could have, it also says why.
 func (c *Control) WouldCover(ctx context.Context, caller domain.Caller, grant domain.Grant, id domain.ProposalID) (covers bool, never string, err error) {
-	proposal, err := c.heldProposal(ctx, caller, "try a grant on", id)
+	proposal, err := c.ownedProposal(ctx, caller, "try a grant on", id)
 	if err != nil {
 		return false, "", err
 	}
@@ -63,9 +63,9 @@ func (c *Control) WouldCover(ctx context.Context, caller domain.Caller, grant do
 	return len(preview.Covered) > 0, proposal.Ungrantable(), err
 }
 
-// SuggestGrant returns a request for a grant that allows the like of a proposal.
+// SuggestGrant returns a request for a grant that allows actions similar to a proposal.
 func (c *Control) SuggestGrant(ctx context.Context, caller domain.Caller, id domain.ProposalID) (domain.GrantRequest, error) {
-	proposal, err := c.heldProposal(ctx, caller, "allow the like of", id)
+	proposal, err := c.ownedProposal(ctx, caller, "allow the like of", id)
 	if err != nil {
 		return domain.GrantRequest{}, err
 	}
@@ -101,7 +101,7 @@ func (c *Control) draftGrant(ctx context.Context, caller domain.Caller, request 
 	return grant, tool, err
 }
 
-// targetOf refuses an account that the tool does not use now, since such a grant would cover nothing.
+// targetOf returns the account that a grant is for. It refuses one that the tool does not use now, since the grant would cover nothing.
 func targetOf(ctx context.Context, caller domain.Caller, tool connector.Tool, named domain.Target) (domain.Target, error) {
 	if tool.Target == nil {
 		return named, nil
@@ -116,13 +116,13 @@ func targetOf(ctx context.Context, caller domain.Caller, tool connector.Tool, na
 	return used, err
 }
 
-// holderOf also checks that what the terms name is the caller's.
+// holderOf returns whose calls a grant covers. It checks that the run, Work Item or token in the terms is the caller's.
 func (c *Control) holderOf(ctx context.Context, caller domain.Caller, terms domain.GrantTerms) (domain.Holder, error) {
 	if err := domain.CheckLine("holder", string(terms.Holder)+string(terms.RunID)+string(terms.WorkItemID)); err != nil {
 		return "", err
 	}
 	if terms.RunID != "" {
-		run, err := c.heldRun(ctx, caller, terms.RunID)
+		run, err := c.ownedRun(ctx, caller, terms.RunID)
 		if err != nil {
 			return "", err
 		}
@@ -166,7 +166,7 @@ func (c *Control) Grants(ctx context.Context, caller domain.Caller, filter domai
 	return c.Store.Grants(ctx, caller.Owner, filter, page)
 }
 
-// RevokeGrant ends a grant. Once it has returned, nothing more is claimed on its strength: what it had covered waits for the owner.
+// RevokeGrant ends a grant. Once it has returned, nothing more is claimed under the grant: what it had covered waits for the owner.
 func (c *Control) RevokeGrant(ctx context.Context, caller domain.Caller, id domain.GrantID) (*domain.Grant, error) {
 	if err := caller.RequireOwner("revoke a grant"); err != nil {
 		return nil, err
@@ -178,7 +178,7 @@ func (c *Control) RevokeGrant(ctx context.Context, caller domain.Caller, id doma
 	}); err != nil {
 		return nil, err
 	}
-	if err := c.uncover(ctx, covered); err != nil {
+	if err := c.expireGrantApprovals(ctx, covered); err != nil {
 		return nil, err
 	}
 	return c.Store.Grant(ctx, caller.Owner, id)
@@ -188,9 +188,9 @@ func revokeGrant(ctx context.Context, tx *store.Tx, caller domain.Caller, id dom
 	return tx.EndGrant(ctx, caller.Owner, id, func(grant *domain.Grant, now time.Time) error { return grant.Revoke(caller.Actor(), now) })
 }
 
-// uncover only locks each run, which lapses the cover of a grant that has ended.
-func (c *Control) uncover(ctx context.Context, covered []domain.RunID) error {
-	return c.follow(ctx, covered, workflows.SignalGrant, func(*store.RunTx) error { return nil })
+// expireGrantApprovals takes the lock of each run, which is enough to expire the approvals that an ended grant gave.
+func (c *Control) expireGrantApprovals(ctx context.Context, covered []domain.RunID) error {
+	return c.updateRuns(ctx, covered, workflows.SignalGrant, func(*store.RunTx) error { return nil })
 }
 
 // ReinstateGrant lets a grant that a restore suspended cover later calls.

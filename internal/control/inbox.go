@@ -9,10 +9,10 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// newsInterval gathers a burst of changes into one.
-const newsInterval = 400 * time.Millisecond
+// countInterval is the least time between two updates of the inbox's count, so that a burst of changes gives one.
+const countInterval = 400 * time.Millisecond
 
-// Inbox returns part of what waits for the owner, root by root and soonest expiry first.
+// Inbox returns part of what waits for the owner, grouped by root run, with the soonest expiry first.
 func (c *Control) Inbox(ctx context.Context, caller domain.Caller, query domain.InboxQuery) ([]domain.InboxGroup, error) {
 	if err := caller.RequirePerson("read the inbox"); err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (c *Control) FollowInbox(ctx context.Context, caller domain.Caller, deliver
 		if err := deliver(count); err != nil {
 			return err
 		}
-		time.Sleep(newsInterval)
+		time.Sleep(countInterval)
 		if err := c.nextChange(ctx, changed); err != nil {
 			return err
 		}

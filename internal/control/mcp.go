@@ -44,7 +44,7 @@ func (c *Control) mcpToolNames(caller domain.Caller) []domain.ToolName {
 	})
 }
 
-// MCPSubmit makes a call in the token's MCP run, unless an earlier call stands for it, and waits for the outcome.
+// MCPSubmit makes a call in the token's MCP run, unless it repeats an earlier call, and waits for the outcome.
 func (c *Control) MCPSubmit(ctx context.Context, caller domain.Caller, request domain.CallRequest, wait time.Duration) (_ domain.MCPCall, err error) {
 	if !slices.Contains(c.catalog(caller).Names(), request.Tool) {
 		return domain.MCPCall{}, domain.UnknownTool("name", request.Tool, c.mcpToolNames(caller))
@@ -58,7 +58,7 @@ func (c *Control) MCPSubmit(ctx context.Context, caller domain.Caller, request d
 	return c.mcpSubmit(ctx, caller, request, "", wait)
 }
 
-// MCPRedo makes a settled call anew. Asked twice for one action, it makes one call.
+// MCPRedo makes a finished call again. If it is asked twice for one action, it makes one call.
 func (c *Control) MCPRedo(ctx context.Context, caller domain.Caller, handle domain.CallID, wait time.Duration) (domain.MCPCall, error) {
 	call, err := c.mcpCall(ctx, caller, handle)
 	if err != nil {
@@ -84,11 +84,9 @@ func (c *Control) mcpCall(ctx context.Context, caller domain.Caller, handle doma
 }
 
 func (c *Control) mcpSubmit(ctx context.Context, caller domain.Caller, request domain.CallRequest, redo domain.CallID, wait time.Duration) (domain.MCPCall, error) {
-	arguments, err := c.catalog(caller).Accept(request.Tool, request.Arguments)
-	if err := cmp.Or(err, request.Check()); err != nil {
+	if err := c.checkCall(caller, &request); err != nil {
 		return domain.MCPCall{}, err
 	}
-	request.Arguments = arguments
 	var run domain.RunID
 	var id domain.CallID
 	var repeated bool
@@ -128,11 +126,13 @@ func (c *Control) mcpAwait(ctx context.Context, caller domain.Caller, run domain
 	if outcome.Call, err = c.Call(ctx, caller, run, id, time.Until(until)); err != nil {
 		return outcome, err
 	}
-	outcome.Run, err = c.Run(ctx, caller, run)
-	return outcome, cmp.Or(err, c.Store.Confirm(ctx, caller))
+	if outcome.Run, err = c.Run(ctx, caller, run); err != nil {
+		return outcome, err
+	}
+	return outcome, c.Store.Confirm(ctx, caller)
 }
 
-// mcpTask is a token's newest MCP run, under the token's lock and its own. A token has one open at a time.
+// mcpTask is a token's newest MCP run, with the token and the run both locked. A token has one such run open at a time.
 type mcpTask struct {
 	tx *store.Tx
 	// run is nil if the token has had none.
@@ -143,7 +143,7 @@ type mcpTask struct {
 
 func (t *mcpTask) open() bool { return t.run != nil && !t.run.Run.Status.Ended() }
 
-// inMCPRun is command, for a caller that does not name its run.
+// inMCPRun commits a change to the token's newest MCP run, and then starts or signals its workflow as the task says.
 func (c *Control) inMCPRun(ctx context.Context, caller domain.Caller, change func(*mcpTask) error) error {
 	var task mcpTask
 	err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {

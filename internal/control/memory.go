@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/countersign/countersign/domain"
@@ -11,7 +10,7 @@ import (
 
 // Memories lists or searches the owner's memory.
 func (c *Control) Memories(ctx context.Context, caller domain.Caller, filter domain.MemoryFilter, page domain.PageRequest) (domain.Page[domain.Memory], error) {
-	if err := cmp.Or(caller.RequireOwner("see memory"), domain.CheckText("search", filter.Search)); err != nil {
+	if err := domain.FirstError(caller.RequireOwner("see memory"), domain.CheckText("search", filter.Search)); err != nil {
 		return domain.Page[domain.Memory]{}, err
 	}
 	return c.Store.Memories(ctx, caller.Owner, filter, page)
@@ -56,7 +55,7 @@ func (c *Control) AddMemory(ctx context.Context, caller domain.Caller, key Key, 
 
 // memoryOrigin checks that what a request names is the caller's, and returns the run of its edit, if any.
 func (c *Control) memoryOrigin(ctx context.Context, caller domain.Caller, request domain.MemoryRequest) (from domain.Run, err error) {
-	if err := cmp.Or(domain.CheckLine("work_item_id", string(request.WorkItemID)), domain.CheckLine("edit_id", string(request.EditID))); err != nil {
+	if err := domain.FirstError(domain.CheckLine("work_item_id", string(request.WorkItemID)), domain.CheckLine("edit_id", string(request.EditID))); err != nil {
 		return from, err
 	}
 	if request.WorkItemID != "" {
@@ -65,7 +64,7 @@ func (c *Control) memoryOrigin(ctx context.Context, caller domain.Caller, reques
 	if err != nil || request.EditID == "" {
 		return from, err
 	}
-	edit, err := c.teachingEdit(ctx, caller, request.EditID)
+	edit, err := c.memorableEdit(ctx, caller, request.EditID)
 	if err != nil {
 		return from, err
 	}
@@ -78,7 +77,7 @@ func (c *Control) memoryOrigin(ctx context.Context, caller domain.Caller, reques
 
 // SuggestMemory says what the owner changed in an edit, and how that could be remembered. It saves nothing.
 func (c *Control) SuggestMemory(ctx context.Context, caller domain.Caller, id domain.ProposalID) (domain.MemorySuggestion, error) {
-	edit, err := c.teachingEdit(ctx, caller, id)
+	edit, err := c.memorableEdit(ctx, caller, id)
 	if err != nil {
 		return domain.MemorySuggestion{}, err
 	}
@@ -89,8 +88,9 @@ func (c *Control) SuggestMemory(ctx context.Context, caller domain.Caller, id do
 	return edit.SuggestMemory(*old), nil
 }
 
-func (c *Control) teachingEdit(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
-	edit, err := c.heldProposal(ctx, caller, "learn from", id)
+// memorableEdit returns one of the caller's proposals, if it is an edit from which a memory can be suggested.
+func (c *Control) memorableEdit(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
+	edit, err := c.ownedProposal(ctx, caller, "learn from", id)
 	if err == nil && !edit.CanSuggestMemory() {
 		return nil, domain.Errorf(domain.CodeWrongState, "the proposal is not an edit of a draft")
 	}

@@ -45,7 +45,7 @@ func (c *Control) AddPerson(ctx context.Context, caller domain.Caller, key Key, 
 		return added, err
 	}
 	// They may be the approver that a proposal lacks.
-	return added, c.followPerson(context.WithoutCancel(ctx), caller.ActorInRole(), added.Person)
+	return added, c.updateRunsFor(context.WithoutCancel(ctx), caller.ActorInRole(), added.Person)
 }
 
 // addPerson issues no token to one who signs in through the identity provider, so that no admin ever holds their credential.
@@ -73,8 +73,8 @@ func reread(ctx context.Context, tx *store.Tx, tenant domain.TenantID, id domain
 	return err
 }
 
-// ChangePerson changes a person's role, address, right to send or time zone. Once it has returned, nothing is claimed on what they have lost.
-// Anyone may set their own time zone.
+// ChangePerson changes a person's role, address, right to send or time zone. Once it has returned, nothing is claimed
+// under a right that they have lost. Anyone may set their own time zone.
 func (c *Control) ChangePerson(ctx context.Context, caller domain.Caller, id domain.PersonID, change domain.PersonChange) (*domain.Person, error) {
 	apply := func(person *domain.Person, _ time.Time) error { return person.Change(change) }
 	self := id == caller.Person.ID || domain.NormalName(string(id)) == caller.Person.Name
@@ -109,17 +109,17 @@ func (c *Control) changePerson(ctx context.Context, caller domain.Caller, id dom
 	}); err != nil {
 		return nil, err
 	}
-	// The change stands even if the caller hangs up, so its consequences must too.
-	return person, c.followPerson(context.WithoutCancel(ctx), caller.ActorInRole(), *person)
+	// The change is committed, so its consequences must follow even if the caller disconnects.
+	return person, c.updateRunsFor(context.WithoutCancel(ctx), caller.ActorInRole(), *person)
 }
 
-// followPerson takes the lock of each run that the change touches, which lapses what it has ended.
-func (c *Control) followPerson(ctx context.Context, by domain.Actor, person domain.Person) error {
+// updateRunsFor updates each run that a change to a person affects, and voids the approvals that they may no longer give.
+func (c *Control) updateRunsFor(ctx context.Context, by domain.Actor, person domain.Person) error {
 	touched, err := c.Store.RunsTouchedBy(ctx, person)
 	if err != nil {
 		return err
 	}
-	return c.follow(ctx, touched, workflows.SignalPerson, func(tx *store.RunTx) error {
+	return c.updateRuns(ctx, touched, workflows.SignalPerson, func(tx *store.RunTx) error {
 		tx.ReadAll()
 		tx.VoidApprovalsBy(by, person)
 		return nil
@@ -161,7 +161,7 @@ func (c *Control) Tenants(ctx context.Context, caller domain.Caller, page domain
 // CreateTenant makes a tenant and its first admin.
 func (c *Control) CreateTenant(ctx context.Context, caller domain.Caller, key Key, request domain.TenantRequest) (added domain.NewTenant, err error) {
 	request.Name, request.Admin.Role = domain.NormalName(request.Name), cmp.Or(request.Admin.Role, domain.RoleAdmin)
-	if err := cmp.Or(caller.RequireServerAdmin("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
+	if err := domain.FirstError(caller.RequireServerAdmin("add tenants"), domain.Require("name", string(request.Name), domain.CheckName)); err != nil {
 		return added, err
 	}
 	if request.Admin.Role != domain.RoleAdmin {

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -81,7 +80,7 @@ func (c *Control) checkedRules(ctx context.Context, caller domain.Caller, reques
 	return rules, nil
 }
 
-// checkApprover refuses a name whose yes could never come. An owner's can, in their own runs.
+// checkApprover refuses the name of someone who could never approve. An owner is accepted, since they approve in their own runs.
 func (c *Control) checkApprover(ctx context.Context, caller domain.Caller, field, name string) error {
 	switch person, err := c.Store.Person(ctx, caller.Owner.TenantID, domain.PersonID(name)); {
 	case err != nil && domain.CodeOf(err) != domain.CodeNotFound:
@@ -107,7 +106,7 @@ func (c *Control) PolicyText(ctx context.Context, caller domain.Caller) (text st
 
 // SetPolicyText is SetPolicy for rules in that form.
 func (c *Control) SetPolicyText(ctx context.Context, caller domain.Caller, text string, replaces int) error {
-	if err := cmp.Or(caller.RequireAdmin("change the policy"), domain.CheckText("rules", text)); err != nil {
+	if err := domain.FirstError(caller.RequireAdmin("change the policy"), domain.CheckText("rules", text)); err != nil {
 		return err
 	}
 	rules, err := config.ParseRules("rules", text)
@@ -153,17 +152,23 @@ func (c *Control) Impact(ctx context.Context, caller domain.Caller, query domain
 	return impactOf(*person), nil
 }
 
-// PersonImpacts reads the tenant once. What it returns gives the impact of a person's becoming as they are passed.
+// PersonImpacts reads the tenant once, and returns a function that gives the impact of changing a person to the value passed.
 func (c *Control) PersonImpacts(ctx context.Context, caller domain.Caller) (func(changed domain.Person) domain.Impact, error) {
 	unclaimed, err := c.unclaimed(ctx, caller)
 	if err != nil {
 		return nil, err
 	}
-	people, peopleErr := c.Store.Members(ctx, caller.Owner.TenantID)
-	policy, policyErr := c.Store.Policy(ctx, caller.Owner.TenantID)
+	people, err := c.Store.Members(ctx, caller.Owner.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := c.Store.Policy(ctx, caller.Owner.TenantID)
+	if err != nil {
+		return nil, err
+	}
 	return func(changed domain.Person) domain.Impact {
 		return domain.PersonImpact(changed, people, *policy, unclaimed)
-	}, cmp.Or(peopleErr, policyErr)
+	}, nil
 }
 
 func (c *Control) unclaimed(ctx context.Context, caller domain.Caller) ([]domain.Proposal, error) {

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 
@@ -33,8 +32,11 @@ func (c *Control) RollBack(ctx context.Context, caller domain.Caller, key Key, n
 	}
 	return admitOnce(ctx, c, caller, key, name, request, func(tx *store.Tx) (int, error) {
 		earlier, err := tx.LockAdmissions(ctx, caller.Owner, name)
+		if err != nil {
+			return 0, err
+		}
 		if len(earlier) == 0 {
-			return 0, cmp.Or(err, domain.NotFound("profile"))
+			return 0, domain.NotFound("profile")
 		}
 		version, err := earlier.Rollback(request)
 		if err != nil {
@@ -45,6 +47,7 @@ func (c *Control) RollBack(ctx context.Context, caller domain.Caller, key Key, n
 	})
 }
 
+// admitOnce calls admit at most once for a key, and returns the version of the profile that it made current.
 func admitOnce[Request any](ctx context.Context, c *Control, caller domain.Caller, key Key, name string, request Request, admit func(*store.Tx) (int, error)) (*domain.Profile, error) {
 	var admitted string
 	if err := c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) (err error) {
@@ -114,26 +117,21 @@ func (c *Control) ProposeProfile(ctx context.Context, caller domain.Caller, key 
 	}
 	return c.startSingleCall(ctx, caller, func(tx *store.Tx) (domain.RunID, error) {
 		return createOnce(ctx, tx, caller, key, "profile proposal", request, func() (domain.RunID, error) {
-			single, err := c.proposalOf(ctx, tx, caller, request)
+			change, err := profile.Complete(ctx, tx.Queries, caller.Owner, request.ProfileChange, c.offer(caller))
 			if err != nil {
 				return "", err
 			}
-			return c.admitSingleCall(ctx, tx, caller, single)
+			call := domain.CallRequest{Tool: domain.ToolProfilePropose, Reason: request.Reason}
+			if call.Arguments, err = domain.Canonical(change); err != nil {
+				return "", err
+			}
+			if err := c.checkCall(caller, &call); err != nil {
+				return "", err
+			}
+			item := domain.WorkItemRequest{Title: "Change the profile " + change.Name, Instructions: "Propose the next version of the profile " + change.Name + "."}
+			return c.admitSingleCall(ctx, tx, caller, item, domain.RunRequest{}, call, nil)
 		})
 	})
-}
-
-func (c *Control) proposalOf(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.ProfileProposal) (singleCall, error) {
-	change, err := profile.Complete(ctx, tx.Queries, caller.Owner, request.ProfileChange, c.offer(caller))
-	if err != nil {
-		return singleCall{}, err
-	}
-	call := domain.CallRequest{Tool: domain.ToolProfilePropose, Reason: request.Reason}
-	if call.Arguments, err = domain.Canonical(change); err == nil {
-		call.Arguments, err = c.catalog(caller).Accept(call.Tool, call.Arguments)
-	}
-	return singleCall{call: call, item: domain.WorkItemRequest{Title: "Change the profile " + change.Name,
-		Instructions: "Propose the next version of the profile " + change.Name + "."}}, cmp.Or(err, call.Check())
 }
 
 // DiffProfile returns how a candidate differs from the version that it would replace, and how it did beside it.
@@ -179,7 +177,7 @@ func (c *Control) candidate(ctx context.Context, caller domain.Caller, choice do
 		if err := domain.CheckLine("proposal_id", string(choice.ProposalID)); err != nil {
 			return change, err
 		}
-		proposal, err := c.heldProposal(ctx, caller, "review", choice.ProposalID)
+		proposal, err := c.ownedProposal(ctx, caller, "review", choice.ProposalID)
 		if err != nil {
 			return change, err
 		}
@@ -192,7 +190,7 @@ func (c *Control) candidate(ctx context.Context, caller domain.Caller, choice do
 // reviewed is candidate, and also lets a person see the change that they are asked to approve in someone else's profile.
 func (c *Control) reviewed(ctx context.Context, caller domain.Caller, choice domain.ProfileChoice) (domain.Owner, domain.ProfileChange, error) {
 	if choice == (domain.ProfileChoice{ProposalID: choice.ProposalID}) && domain.CheckLine("proposal_id", string(choice.ProposalID)) == nil {
-		proposal, err := c.toDecide(ctx, caller, "review", choice.ProposalID)
+		proposal, err := c.visibleProposal(ctx, caller, "review", choice.ProposalID)
 		if err == nil && proposal.Verdict.Quorum.Admits(caller.ActorFor(proposal.Owner)) {
 			change, err := proposedChange(proposal)
 			return proposal.Owner, change, err

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/countersign/countersign/domain"
@@ -28,7 +27,7 @@ func (c *Control) Proposals(ctx context.Context, caller domain.Caller, filter do
 func (c *Control) Approve(ctx context.Context, caller domain.Caller, id domain.ProposalID, request domain.ApproveRequest) (*domain.Proposal, error) {
 	var grant domain.Grant
 	if request.Grant != nil {
-		proposal, err := c.heldProposal(ctx, caller, "give a grant with", id)
+		proposal, err := c.ownedProposal(ctx, caller, "give a grant with", id)
 		if err != nil {
 			return nil, err
 		}
@@ -68,20 +67,20 @@ func (c *Control) Settle(ctx context.Context, caller domain.Caller, id domain.Pr
 
 // Edit replaces a proposal with one that has other arguments, and returns the new one.
 func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID, request domain.EditRequest) (*domain.Proposal, error) {
-	old, err := c.toDecide(ctx, caller, "edit", id)
+	old, err := c.visibleProposal(ctx, caller, "edit", id)
 	if err != nil {
 		return nil, err
 	}
-	run, err := c.heldRun(ctx, caller, old.RunID)
+	run, err := c.ownedRun(ctx, caller, old.RunID)
 	if err != nil {
 		return nil, err
 	}
-	// Its error waits: a repeated request must get its first answer, and a dead proposal must be reported as such.
+	// The error is reported later: a repeated request must get its first answer, and a closed proposal must be reported as closed.
 	draft, draftErr := c.Broker.Redraft(ctx, *run, *old, request.Arguments)
 	var edited domain.ProposalID
 	if _, err := c.decide(ctx, caller, "edit", id, workflows.SignalEdit, func(tx *store.RunTx, old *domain.Proposal) (err error) {
 		edited, err = createOnce(ctx, tx.Tx, caller, key, "edit of "+string(id), string(request.Arguments), func() (domain.ProposalID, error) {
-			if err := cmp.Or(old.RequireUnclaimed(), draftErr); err != nil {
+			if err := domain.FirstError(old.RequireUnclaimed(), draftErr); err != nil {
 				return "", err
 			}
 			candidate, err := c.Broker.Assure(ctx, tx, draft)
@@ -98,9 +97,9 @@ func (c *Control) Edit(ctx context.Context, caller domain.Caller, key Key, id do
 	return c.Proposal(ctx, caller, edited)
 }
 
-// decide is the one way to a decision on a proposal, and it lets only a person through.
+// decide makes a decision on a proposal. Every decision goes through it, and it lets only a person make one.
 func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID, signal workflows.Signal, decide func(*store.RunTx, *domain.Proposal) error) (*domain.Proposal, error) {
-	proposal, err := c.toDecide(ctx, caller, verb, id)
+	proposal, err := c.visibleProposal(ctx, caller, verb, id)
 	if err != nil {
 		return nil, err
 	}
@@ -120,16 +119,17 @@ func (c *Control) decide(ctx context.Context, caller domain.Caller, verb string,
 	})
 }
 
-func (c *Control) toDecide(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
+// visibleProposal returns a proposal that the caller can see, and refuses a caller who is not a person.
+func (c *Control) visibleProposal(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
 	if err := caller.RequirePerson(verb + " a proposal"); err != nil {
 		return nil, err
 	}
 	return c.Store.StoredProposal(ctx, caller, id)
 }
 
-// heldProposal returns a proposal of the caller's own, on which they can build.
-func (c *Control) heldProposal(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
-	proposal, err := c.toDecide(ctx, caller, verb, id)
+// ownedProposal returns a proposal that the caller owns.
+func (c *Control) ownedProposal(ctx context.Context, caller domain.Caller, verb string, id domain.ProposalID) (*domain.Proposal, error) {
+	proposal, err := c.visibleProposal(ctx, caller, verb, id)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (c *Control) Correspondents(ctx context.Context, caller domain.Caller, of d
 }
 
 // Look searches once more for proof of an action whose outcome is unknown, and waits a little for the result.
-// It returns the proposal only if the search was made, so that "still unknown" never stands for "could not look".
+// It returns the proposal only if the search was made, so that a failed search is not mistaken for one that found nothing.
 func (c *Control) Look(ctx context.Context, caller domain.Caller, id domain.ProposalID) (*domain.Proposal, error) {
 	var number, tries int
 	proposal, err := c.decide(ctx, caller, "look for", id, workflows.SignalLook, func(tx *store.RunTx, proposal *domain.Proposal) error {

@@ -17,8 +17,8 @@ func (c *Control) Run(ctx context.Context, caller domain.Caller, id domain.RunID
 	return run, err
 }
 
-// heldRun returns a run that is the caller's to change or build on.
-func (c *Control) heldRun(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
+// ownedRun returns a run that the caller owns.
+func (c *Control) ownedRun(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
 	run, err := c.Store.Run(ctx, id)
 	if err != nil {
 		return nil, err
@@ -90,11 +90,11 @@ func (c *Control) Pause(ctx context.Context, caller domain.Caller, id domain.Run
 	if err := caller.RequireOwner("pause a run"); err != nil {
 		return nil, err
 	}
-	return c.intervene(ctx, caller, id, workflows.SignalPause, func(tx *store.RunTx) error { return stop(caller, tx, tx.Pause) })
+	return c.commandOnVisible(ctx, caller, id, workflows.SignalPause, func(tx *store.RunTx) error { return stopRun(caller, tx, tx.Pause) })
 }
 
-// stop lets an admin pause or cancel anyone's run.
-func stop(caller domain.Caller, tx *store.RunTx, how func(domain.Actor) error) error {
+// stopRun pauses or cancels a run, if the caller owns it or is an admin.
+func stopRun(caller domain.Caller, tx *store.RunTx, how func(domain.Actor) error) error {
 	by := caller.ActorFor(tx.Run.Owner)
 	if err := caller.RequireOwns("run", tx.Run.Owner, tx.Run.TokenID); err != nil && by.Kind != domain.ActorAdmin {
 		return err
@@ -134,14 +134,14 @@ func (c *Control) Finish(ctx context.Context, caller domain.Caller, id domain.Ru
 
 // Cancel ends a run. Once it has returned, nothing new is claimed.
 func (c *Control) Cancel(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Run, error) {
-	run, err := c.commit(ctx, caller, id, func(tx *store.RunTx) error { return stop(caller, tx, tx.Cancel) })
+	run, err := c.commit(ctx, caller, id, func(tx *store.RunTx) error { return stopRun(caller, tx, tx.Cancel) })
 	if err == nil {
 		notify(ctx, id, c.Signaler.Cancel)
 	}
 	return run, err
 }
 
-// Assure has the workflow judge the run itself, and waits for the verdict.
+// Assure asks the workflow for a verdict on the run as a whole, and waits for it.
 func (c *Control) Assure(ctx context.Context, caller domain.Caller, id domain.RunID) (*domain.Verdict, error) {
 	if err := caller.RequireOwner("ask for a verdict on a run"); err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func (c *Control) Assure(ctx context.Context, caller domain.Caller, id domain.Ru
 	}
 }
 
-// Advance records one internal step on the strength of a verdict, and waits for the pause that follows.
+// Advance records one internal step that a verdict allows, and waits for the pause that follows.
 func (c *Control) Advance(ctx context.Context, caller domain.Caller, id domain.RunID, request domain.AdvanceRequest) (*domain.Run, error) {
 	if err := caller.RequireOwner("advance a run"); err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"crypto/subtle"
 	"encoding/json"
@@ -22,7 +21,7 @@ func (c *Control) SignInLink(ctx context.Context, caller domain.Caller, key Key)
 	}
 	err = c.Store.UpdateAs(ctx, caller, func(tx *store.Tx) error {
 		issued, err := issueOnce(ctx, tx, caller, key, "sign-in link", struct{}{}, caller.Owner, func() (domain.IssuedToken, error) {
-			token := descendant(caller.Token, domain.TokenLink, "sign-in link")
+			token := derivedToken(caller.Token, domain.TokenLink, "sign-in link")
 			token.RootID = caller.ID // So it ends with the sign-in that made it too.
 			return tx.AddToken(ctx, token)
 		})
@@ -56,14 +55,18 @@ func (c *Control) SignIn(ctx context.Context, secret, browser string) (issued do
 	err = c.Store.UpdateAs(ctx, *caller, func(tx *store.Tx) error {
 		maker := &caller.Token
 		if caller.Kind == domain.TokenLink {
-			if first, err := tx.SpendLink(ctx, caller.ID); err != nil || !first {
-				return cmp.Or(err, error(refused))
+			first, err := tx.SpendLink(ctx, caller.ID)
+			if err != nil {
+				return err
+			}
+			if !first {
+				return refused
 			}
 			if maker, err = tx.Token(ctx, caller.Owner, caller.RootID); err != nil {
 				return refused
 			}
 		}
-		issued, err = tx.AddToken(ctx, descendant(*maker, domain.TokenSignIn, browser))
+		issued, err = tx.AddToken(ctx, derivedToken(*maker, domain.TokenSignIn, browser))
 		return err
 	})
 	return issued, err
@@ -87,8 +90,9 @@ func signInPurpose(browserKey string) keys.Purpose {
 	return keys.Purpose("sign-in of the browser " + browserKey)
 }
 
-// descendant has no root if it comes from a sign-in at the identity provider.
-func descendant(of domain.Token, kind domain.TokenKind, name string) domain.Token {
+// derivedToken returns a token that is made from another, and ends with the API token at its root.
+// It has no root if it comes from a sign-in at the identity provider.
+func derivedToken(of domain.Token, kind domain.TokenKind, name string) domain.Token {
 	token := domain.Token{Owner: of.Owner, Role: of.Role, Kind: kind, Name: name, RootID: of.RootID, Issuer: of.Issuer}
 	if of.Kind == domain.TokenAPI {
 		token.RootID = of.ID
@@ -99,6 +103,7 @@ func descendant(of domain.Token, kind domain.TokenKind, name string) domain.Toke
 // AttemptLife is how long a person has at the identity provider.
 const AttemptLife = 10 * time.Minute
 
+// attemptPurpose keeps a sealed Attempt from being opened as anything else.
 const attemptPurpose keys.Purpose = "sign-in attempt"
 
 // Attempt is a sign-in under way, sealed. Only the browser holds it, so any process can take the provider's answer.
@@ -166,7 +171,7 @@ func (c *Control) FinishSignIn(ctx context.Context, sealed Attempt, answer url.V
 	switch tenants = slices.DeleteFunc(tenants, func(t domain.Tenant) bool { return begun.Tenant != "" && t.Name != begun.Tenant }); {
 	case err != nil:
 	case len(tenants) == 0:
-		err = stranger(identity)
+		err = unknownPerson(identity)
 	case len(tenants) > 1:
 		arrival.Choices = tenants
 	default:
@@ -194,8 +199,8 @@ func (c *Control) openAttempt(ctx context.Context, sealed Attempt, state string)
 	return begun, nil
 }
 
-// stranger does not tell an unknown address from one that is taken or was removed.
-func stranger(identity domain.Identity) error {
+// unknownPerson is the error for someone who is in no tenant. It does not reveal whether the address is unknown, taken or removed.
+func unknownPerson(identity domain.Identity) error {
 	if identity.Email == "" {
 		return domain.Errorf(domain.CodeForbidden, "the identity provider did not give a verified address for you, and a first sign-in needs one. "+
 			"Verify it there. With Authentik or Entra, an admin must first set the provider up as docs/sign-in.md says")

@@ -9,27 +9,21 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// singleCall is a call that a person makes outside any run. It gets a run of its own, and so the path of any other.
-type singleCall struct {
-	// item's instructions count as the owner's words, so they must repeat none of a driver's.
-	item domain.WorkItemRequest
-	// run needs only what is not the default.
-	run  domain.RunRequest
-	call domain.CallRequest
-	// before, if set, can add to the contract.
-	before func(*store.RunTx)
-}
-
-func (c *Control) admitSingleCall(ctx context.Context, tx *store.Tx, caller domain.Caller, single singleCall) (domain.RunID, error) {
-	item, err := nextRevision(ctx, tx, caller, "", single.item, nil)
+// admitSingleCall is admitCall on a new Work Item. The item's instructions count as the owner's words, so they must
+// repeat none of a driver's.
+func (c *Control) admitSingleCall(ctx context.Context, tx *store.Tx, caller domain.Caller, item domain.WorkItemRequest,
+	request domain.RunRequest, call domain.CallRequest, before func(*store.RunTx)) (domain.RunID, error) {
+	created, err := nextRevision(ctx, tx, caller, "", item, nil)
 	if err != nil {
 		return "", err
 	}
-	single.run.WorkItemID = item.ID
-	return c.admitCall(ctx, tx, caller, single.run, single.call, single.before)
+	request.WorkItemID = created.ID
+	return c.admitCall(ctx, tx, caller, request, call, before)
 }
 
-// admitCall admits a one-call run on the Work Item that the request names.
+// admitCall admits a one-call run on the Work Item that the request names. A call that a person makes outside any run,
+// such as an undo, gets such a run, so that it is checked, approved and recorded like any other.
+// If before is not nil, it can add to the run's contract.
 func (c *Control) admitCall(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest, call domain.CallRequest, before func(*store.RunTx)) (domain.RunID, error) {
 	request.Driver, request.Tools, request.OutputSchema = domain.DriverExternal, []domain.ToolName{call.Tool}, nil
 	return c.admit(ctx, tx, caller, request, func(run *store.RunTx, item domain.WorkItem) error {
@@ -41,8 +35,8 @@ func (c *Control) admitCall(ctx context.Context, tx *store.Tx, caller domain.Cal
 	})
 }
 
-// stillOpen returns an earlier one-call run for the same purpose if it is open, and refuses another if it has done the deed.
-func stillOpen(ctx context.Context, tx *store.Tx, earlier domain.RunID, deed string) (domain.RunID, error) {
+// stillOpen returns an earlier one-call run for the same purpose, if it is open. It returns an error if that run has already acted.
+func stillOpen(ctx context.Context, tx *store.Tx, earlier domain.RunID, action string) (domain.RunID, error) {
 	if earlier == "" {
 		return "", nil
 	}
@@ -50,7 +44,7 @@ func stillOpen(ctx context.Context, tx *store.Tx, earlier domain.RunID, deed str
 	case err != nil:
 		return "", err
 	case run.Progress.Executed > 0:
-		return "", domain.Errorf(domain.CodeWrongState, "run %s has already %s", run.ID, deed)
+		return "", domain.Errorf(domain.CodeWrongState, "run %s has already %s", run.ID, action)
 	case run.Status.Ended():
 		return "", nil
 	default:
@@ -75,7 +69,7 @@ func (c *Control) startSingleCall(ctx context.Context, caller domain.Caller, cre
 // The run is on the same revision of the same Work Item, whose documents the action may attach.
 // While such a run is open, asking again returns its call.
 func (c *Control) ProposeAgain(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID) (*domain.Call, error) {
-	proposal, err := c.heldProposal(ctx, caller, "propose again", id)
+	proposal, err := c.ownedProposal(ctx, caller, "propose again", id)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +113,7 @@ func (c *Control) admitAgain(ctx context.Context, caller domain.Caller, of *stor
 // Undo starts the one-call run that undoes an action, and returns that call, which takes the path of any other.
 // While such a run is open, asking again returns its call.
 func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id domain.ProposalID) (*domain.Call, error) {
-	proposal, err := c.heldProposal(ctx, caller, "undo", id)
+	proposal, err := c.ownedProposal(ctx, caller, "undo", id)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +136,9 @@ func (c *Control) Undo(ctx context.Context, caller domain.Caller, key Key, id do
 			if open, err := stillOpen(ctx, tx, proposal.UndoRunID, "undone it"); open != "" || err != nil {
 				return open, err
 			}
-			return c.admitUndo(ctx, caller, of, proposal, call)
+			item := domain.WorkItemRequest{Title: fmt.Sprint("Undo ", proposal.Tool), Instructions: fmt.Sprintf("Undo proposal %s of run %s.", proposal.ID, proposal.RunID)}
+			request := domain.RunRequest{CorrelationID: of.Run.Contract.CorrelationID, Conditions: of.Run.Contract.Conditions}
+			return c.admitSingleCall(ctx, tx, caller, item, request, call, func(run *store.RunTx) { run.Undoes(caller.Actor(), of.RunState, proposal) })
 		})
 	})
 }
@@ -163,13 +159,4 @@ func (c *Control) undoCall(ctx context.Context, caller domain.Caller, proposal *
 		return call, err
 	}
 	return call, nil
-}
-
-func (c *Control) admitUndo(ctx context.Context, caller domain.Caller, of *store.RunTx, proposal *domain.Proposal, call domain.CallRequest) (domain.RunID, error) {
-	return c.admitSingleCall(ctx, of.Tx, caller, singleCall{
-		item:   domain.WorkItemRequest{Title: fmt.Sprint("Undo ", proposal.Tool), Instructions: fmt.Sprintf("Undo proposal %s of run %s.", proposal.ID, proposal.RunID)},
-		run:    domain.RunRequest{CorrelationID: of.Run.Contract.CorrelationID, Conditions: of.Run.Contract.Conditions},
-		call:   call,
-		before: func(run *store.RunTx) { run.Undoes(caller.Actor(), of.RunState, proposal) },
-	})
 }

@@ -47,6 +47,7 @@ func (c *Control) StartWork(ctx context.Context, caller domain.Caller, key Key, 
 	})
 }
 
+// start commits the run that create adds, and starts its workflow.
 func (c *Control) start(ctx context.Context, caller domain.Caller, create func(*store.Tx) (domain.RunID, error)) (*domain.Run, error) {
 	var id domain.RunID
 	added := false
@@ -77,7 +78,7 @@ func (c *Control) admitNew(ctx context.Context, tx *store.Tx, caller domain.Call
 	})
 }
 
-// admit adds a run, whose start begin records.
+// admit checks a request and adds its run. The begin function records how the run starts.
 func (c *Control) admit(ctx context.Context, tx *store.Tx, caller domain.Caller, request domain.RunRequest, begin func(*store.RunTx, domain.WorkItem) error) (domain.RunID, error) {
 	item, err := tx.LockWorkItem(ctx, caller, request.WorkItemID)
 	if err != nil {
@@ -170,12 +171,12 @@ func (c *Control) Steer(ctx context.Context, caller domain.Caller, key Key, id d
 	})
 }
 
-// FollowUp starts a new run, on the newest revision and as a rerun would be, where another left off.
+// FollowUp starts a new run where another left off. It uses the newest revision, and the settings that a rerun would have.
 func (c *Control) FollowUp(ctx context.Context, caller domain.Caller, key Key, id domain.RunID, request domain.FollowUpRequest) (*domain.Run, error) {
 	if err := caller.RequireOwner("follow up a run"); err != nil {
 		return nil, err
 	}
-	old, err := c.heldRun(ctx, caller, id)
+	old, err := c.ownedRun(ctx, caller, id)
 	if err != nil {
 		return nil, err
 	}

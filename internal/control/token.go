@@ -25,7 +25,7 @@ func (c *Control) Authenticate(ctx context.Context, kind domain.TokenKind, secre
 
 // CreateToken makes a token for the caller's own person.
 func (c *Control) CreateToken(ctx context.Context, caller domain.Caller, key Key, request domain.TokenRequest) (issued domain.IssuedToken, err error) {
-	if err := cmp.Or(caller.RequirePerson("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
+	if err := domain.FirstError(caller.RequirePerson("issue tokens"), domain.Require("name", request.Name, domain.CheckLine)); err != nil {
 		return issued, err
 	}
 	token := domain.Token{Owner: caller.Owner, Name: request.Name, Role: cmp.Or(request.Role, domain.TokenAgent), RequestsPerMinute: request.RequestsPerMinute}
@@ -107,7 +107,10 @@ func (c *Control) RevokeToken(ctx context.Context, caller domain.Caller, id doma
 	}); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.uncover(ctx, covered), c.standDown(ctx, caller, id)); err != nil {
+	// The token is revoked by now, so its runs must be paused even if the first step fails.
+	grantsErr := c.expireGrantApprovals(ctx, covered)
+	pauseErr := c.pauseRunsOf(ctx, caller, id)
+	if err := domain.FirstError(grantsErr, pauseErr); err != nil {
 		return nil, err
 	}
 	return c.Store.Token(ctx, caller.Owner, id)
@@ -123,13 +126,13 @@ func (c *Control) requireAnotherWayIn(ctx context.Context, tx *store.Tx, caller 
 		"first make another in Settings, or with: countersign token create NAME --role personal")
 }
 
-// standDown pauses an agent token's runs that have a script or a child under way.
-func (c *Control) standDown(ctx context.Context, caller domain.Caller, token domain.TokenID) error {
+// pauseRunsOf pauses an agent token's runs that have a script or a child under way.
+func (c *Control) pauseRunsOf(ctx context.Context, caller domain.Caller, token domain.TokenID) error {
 	open, err := c.Store.OpenRootsBy(context.WithoutCancel(ctx), caller.Owner, token)
 	if err != nil {
 		return err
 	}
-	return c.follow(ctx, open, workflows.SignalPause, func(tx *store.RunTx) error {
+	return c.updateRuns(ctx, open, workflows.SignalPause, func(tx *store.RunTx) error {
 		if tx.Run.Holder() == domain.HolderOwner || !tx.HasBackgroundCalls() {
 			return nil
 		}
@@ -148,12 +151,12 @@ func (c *Control) ReinstateToken(ctx context.Context, caller domain.Caller, id d
 	return c.Store.Token(ctx, caller.Owner, id)
 }
 
-// Admit counts a request towards the caller's rate limit. It is asked before the request's body is read.
+// Admit counts a request towards the caller's rate limit. Call it before reading the request's body.
 func (c *Control) Admit(caller domain.Caller, lane domain.Lane) error {
 	return c.Throttle.Admit(caller.Token, lane, time.Now())
 }
 
-// AdmitStranger counts a request that carries no good token. It never holds up one that does, even from the same address.
+// AdmitStranger counts a request that has no valid token. It never delays one that has, even from the same address.
 func (c *Control) AdmitStranger(remote string) error {
 	return c.Throttle.AdmitStranger(remote, time.Now())
 }

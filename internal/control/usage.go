@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -48,10 +47,13 @@ func (c *Control) KeptReport(ctx context.Context, caller domain.Caller, id domai
 	return c.Store.KeptReport(ctx, id)
 }
 
-// ProfileUsages adds up the reports of ended runs for each profile version. It first makes those that the sweep has yet to.
+// ProfileUsages adds up the reports of ended runs for each profile version. It first makes the reports that the sweep has not made yet.
 func (c *Control) ProfileUsages(ctx context.Context, caller domain.Caller, filter domain.UsageFilter, page domain.PageRequest) (domain.Page[domain.ProfileUsage], error) {
+	if err := caller.RequireOwner("read usage"); err != nil {
+		return domain.Page[domain.ProfileUsage]{}, err
+	}
 	ended, _, err := c.period(ctx, filter.Dates)
-	err = cmp.Or(caller.RequireOwner("read usage"), err, domain.CheckLine("profile", filter.Profile))
+	err = domain.FirstError(err, domain.CheckLine("profile", filter.Profile))
 	for more := true; more && err == nil; {
 		more, err = c.Store.Summarize(ctx, summariesAtOnce)
 	}

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -31,7 +30,10 @@ func (c *Control) TestWebhook(ctx context.Context, caller domain.Caller, name do
 		return hook, err
 	}
 	now, err := c.Store.Now(ctx)
-	if err := cmp.Or(err, c.Store.Confirm(ctx, caller)); err != nil {
+	if err != nil {
+		return hook, err
+	}
+	if err := c.Store.Confirm(ctx, caller); err != nil {
 		return hook, err
 	}
 	test := domain.NewWebhookBatch(nil, hook.PublicURL, now, store.Random)

@@ -60,6 +60,7 @@ func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key
 	return c.Store.WorkItem(ctx, id, revision)
 }
 
+// nextRevision saves a request as the next revision of a Work Item, or as a new Work Item if id is empty.
 func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id domain.WorkItemID, request domain.WorkItemRequest, files []domain.File) (item *domain.WorkItem, err error) {
 	if err := caller.RequireWork("write a Work Item"); err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id do
 	return item, tx.AddRevision(ctx, item, files)
 }
 
-// supersede locks each open run, which is enough: a run lapses when it sees a newer revision.
+// supersede takes the lock of each open run, which is enough: a run that sees a newer revision pauses and voids its proposals.
 func supersede(ctx context.Context, tx *store.Tx, item domain.WorkItemID) ([]domain.RunID, error) {
 	open, err := tx.OpenRunsOf(ctx, item)
 	if err != nil {
