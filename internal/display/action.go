@@ -110,8 +110,8 @@ func Undoing(action domain.Action) string {
 	}
 }
 
-// Call says in a few words what a call is doing. A call has no view until it becomes a proposal,
-// so the commonest tools have a phrase here, and any other is told by its name.
+// Call says in a few words what a call is doing. A call has no view until it becomes a proposal, so the commonest built-in
+// tools have a phrase here. Any other tool is shown by its name, and needs no entry.
 func Call(call domain.CallRequest) string {
 	var arguments struct{ Query, ID, Name, Subject, Question, URL, Instructions, Attachment string }
 	_ = json.Unmarshal(call.Arguments, &arguments) // The call's own failure reports bad arguments.

@@ -21,7 +21,7 @@ func Trials(evaluation domain.Evaluation) string {
 	return fmt.Sprintf("%d of %d trials have ended", evaluation.Ended, 2*len(evaluation.Cases))
 }
 
-// Evaluation says in a sentence where an evaluation stands.
+// Evaluation says in a sentence how far an evaluation has come, or what it found.
 func Evaluation(evaluation domain.Evaluation) string {
 	current, candidate := Sides(evaluation)
 	switch evaluation.Result {
@@ -55,7 +55,7 @@ func CaseResult(result domain.CaseResult) string {
 // ScoreRow is one row of a comparison.
 type ScoreRow struct{ Name, Current, Candidate string }
 
-// ScoreRows compares the two sides of a case. It leaves out what is nil on both.
+// ScoreRows compares the two versions' scores on a case. It leaves out most rows that are zero for both.
 func ScoreRows(result domain.CaseResult) (rows []ScoreRow) {
 	add := func(name, nothing string, spell func(domain.Score) string) {
 		if row := (ScoreRow{name, spell(result.Current), spell(result.Candidate)}); row.Current != nothing || row.Candidate != nothing {

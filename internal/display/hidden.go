@@ -1,5 +1,3 @@
-// Package display puts records into words for people, the same at the terminal and in the browser,
-// and finds what hostile text would hide from them.
 package display
 
 import (
@@ -24,8 +22,8 @@ var taggedFlags = []string{
 	"\U0001F3F4\U000E0067\U000E0062\U000E0077\U000E006C\U000E0073\U000E007F",
 }
 
-// Pieces cuts text into runs that show as they are, and single characters that do not, which it marks true.
-// Line breaks and bytes that are not UTF-8 are among those. What holds an emoji together is not.
+// Pieces cuts text into stretches that are drawn as they are, and single hidden characters, for which it yields true. Line
+// breaks and bytes that are not UTF-8 count as hidden. The joiners and selectors within an emoji do not.
 func Pieces(text string) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
 		var before rune
@@ -59,7 +57,7 @@ func HasHidden(text string) bool {
 	return false
 }
 
-// Escaped spells out every character that a terminal would obey or would not draw.
+// Escaped replaces each character that a terminal would treat as a command, or would not draw, with its escape sequence.
 func Escaped(text string) string {
 	var shown strings.Builder
 	for piece, hidden := range Pieces(text) {

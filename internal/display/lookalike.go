@@ -17,23 +17,25 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// wellKnown are domains that are often imitated, and honest ones that are a letter away from those.
+// wellKnown are domains that are often imitated, and real ones that are one letter away from those.
 var wellKnown = strings.Fields(`gmail.com googlemail.com google.com outlook.com hotmail.com microsoft.com yahoo.com icloud.com
 	apple.com amazon.com paypal.com proton.me protonmail.com github.com linkedin.com mail.com email.com ymail.com cloud.com`)
 
-// shortestTypo keeps short names, of which many are honestly a letter apart, out of the comparison.
+// shortestTypo is the length below which a name is not checked for typos, since many real short names are one letter apart.
 const shortestTypo = 9
 
-// Familiar is the domains that a reader would take a look-alike for.
+// Familiar holds the domains that a reader knows, and finds the names that imitate them. Make one for an action with
+// FamiliarTo. It caches its answers, so it is not safe for concurrent use.
 type Familiar struct {
 	trusted []string
-	// shapes holds the trusted domains, and those that are merely in sight, by what they look like.
+	// shapes holds the trusted domains and the others on the page, by what they look like.
 	shapes map[string][]string
-	seen   map[string]string
+	// seen caches the answers of Doubt.
+	seen map[string]string
 }
 
-// NewFamiliar takes the addresses that the owner is known to use, and those that are only in sight,
-// such as the sender of the mail being answered. One of those can be imitated, or be the imitation.
+// NewFamiliar takes the addresses that the owner is known to use, and those that are merely on the page, such as the sender
+// of the mail being answered. One of the latter can be imitated, and can itself be an imitation.
 func NewFamiliar(trusted, inSight []string) *Familiar {
 	f := &Familiar{trusted: slices.Clone(wellKnown), shapes: map[string][]string{}, seen: map[string]string{}}
 	for _, address := range trusted {
@@ -56,7 +58,8 @@ func FamiliarTo(action domain.Action, correspondents []string) *Familiar {
 	return NewFamiliar(append(slices.Clip(correspondents), string(action.Target)), inSight)
 }
 
-// maxLookAlikes bounds those in an action's text. Every recipient that is one is listed.
+// maxLookAlikes limits how many look-alikes are reported from an action's text. Those among its recipients are always
+// reported.
 const maxLookAlikes = 10
 
 // LookAlikes returns the recipients and the names in an action that may not be what they seem.
@@ -88,7 +91,8 @@ func domainOf(address string) string {
 	return strings.ToLower(strings.TrimSuffix(address[strings.LastIndex(address, "@")+1:], ">"))
 }
 
-// shape is Unicode's skeleton, without accents or case. A lower-case i stands with l, since a capital one looks like it.
+// shape returns what a name looks like: its Unicode skeleton, without accents or case. An i counts as an l, since a capital
+// I looks like one.
 func shape(name string) string {
 	return strings.Map(func(r rune) rune {
 		switch r = unicode.ToLower(r); {
@@ -140,7 +144,7 @@ func (f *Familiar) doubt(name string) string {
 	return ""
 }
 
-// oddLetter names what the eye cannot tell apart.
+// oddLetter names the first letter that is not ASCII, since a reader cannot tell it from the one that it imitates.
 func oddLetter(name string) string {
 	for _, r := range name {
 		if r > unicode.MaxASCII {
@@ -150,7 +154,8 @@ func oddLetter(name string) string {
 	return ""
 }
 
-// mixesScripts passes over µ, Ω and the like, which stand beside Latin letters in units and look like none.
+// mixesScripts reports whether a word has both Latin letters and others that look like them. It allows µ, Ω and the like,
+// which appear in units and resemble no Latin letter.
 func mixesScripts(word string) bool {
 	imitates := func(r rune) bool {
 		if !unicode.In(r, unicode.Cyrillic, unicode.Greek, unicode.Armenian) {

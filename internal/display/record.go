@@ -10,7 +10,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Coverage says how a grant fared against its tool's past proposals.
+// Coverage says how many of its tool's past proposals a grant would have covered.
 func Coverage(preview domain.GrantPreview) string {
 	if preview.Examined == 0 {
 		return "The tool has no past proposal to try it on."
@@ -97,10 +97,10 @@ func Impact(change string, impact domain.Impact) string {
 // Stranded is what is said of a proposal that too few people are left to approve.
 const Stranded = "Too few people are left who can approve this. An admin must add an approver or change the rules."
 
-// OutOfReach says what no erasure can take.
+// OutOfReach lists the copies that an erasure cannot remove.
 const OutOfReach = "Out of reach: backups, exported evidence, the mailbox, whatever was sent, and what the model's provider has kept."
 
-// Erased lists how much of each kind an erasure takes. It is empty if there is nothing left to take.
+// Erased lists how much of each kind an erasure removes. It is empty if nothing is left to remove.
 func Erased(e domain.Erasure) string {
 	var parts []string
 	for _, kind := range []struct {
@@ -153,7 +153,8 @@ func Deed(row domain.AuditRow) string {
 var AuditColumns = []string{"time", "kind", "action", "who", "role", "credential", "owner", "tool", "target", "recipients", "what", "condition",
 	"outcome", "erased", "digest", "person_id", "token_id", "issuer", "run_id", "proposal_id", "grant_id", "changed", "seq"}
 
-// AuditCells returns a row of an audit for a spreadsheet. They are not yet safe in one.
+// AuditCells returns a row of an audit as the cells of a spreadsheet. The caller must still guard against cells that read as
+// formulas.
 func AuditCells(row domain.AuditRow, zone *time.Location) []string {
 	return []string{row.At.In(zone).Format(time.RFC3339), string(row.Kind), Deed(row), row.By.Name, string(row.By.Kind), row.By.TokenName, row.Owner,
 		string(row.Tool), string(row.Target), Listed(row.Recipients), row.What, row.Condition,

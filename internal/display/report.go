@@ -10,7 +10,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Fact is one labelled line.
+// Fact is one line of a list, with its label.
 type Fact struct{ Label, Words string }
 
 // Report puts a run's report into words.
@@ -27,7 +27,7 @@ func Report(r domain.RunReport) []Fact {
 		{"Decisions", fmt.Sprintf("%d approved, %d by grant, %d edited, %d rejected", asked.Approved, asked.Granted, asked.Edited, asked.Rejected)},
 		{"Cost", cost},
 		{"Time", fmt.Sprintf("%s working, %s waiting for you, %s waiting otherwise",
-			Seconds(r.Time.WorkingSeconds), Seconds(r.Time.WaitingOwnerSeconds), Seconds(r.Time.WaitingOtherSeconds))},
+			secondsWords(r.Time.WorkingSeconds), secondsWords(r.Time.WaitingOwnerSeconds), secondsWords(r.Time.WaitingOtherSeconds))},
 		{"Recoveries", fmt.Sprintf("%s, %d retried, %s, %d reconciled",
 			Counted(mended.LostLeases, "lost lease"), mended.Retries, Counted(mended.ModelFailures, "failed model call"), mended.Reconciled)},
 		{"Evidence", evidence(r.Evidence)},
@@ -62,8 +62,8 @@ func evidence(e domain.EvidenceReport) string {
 	return words
 }
 
-// Seconds writes a length of time with the precision that it deserves.
-func Seconds(seconds float64) string {
+// secondsWords writes a length of time, with tenths of a second only if it is short.
+func secondsWords(seconds float64) string {
 	if seconds < 10 {
 		return humanize.FtoaWithDigits(seconds, 1) + " s"
 	}
@@ -90,7 +90,8 @@ func (m Measure) Words(usage domain.ProfileUsage) string {
 
 type totals = domain.ProfileUsage
 
-// Measures are shares, or means for a run, so that versions with more runs do not look worse.
+// Measures are the rows of the usage report. Each is a share or a mean for one run, so that a version with more runs does
+// not look worse.
 var Measures = []Measure{
 	share("Completed", func(u totals) (int, int) { return u.Completed, u.Runs }),
 	share("Acceptance rules met", func(u totals) (int, int) { return u.Acceptance.Met, u.Acceptance.Rules }),
@@ -107,9 +108,9 @@ var Measures = []Measure{
 	mean("Lost leases", number, func(u totals) int { return u.Recoveries.LostLeases }),
 	mean("Failed model calls", number, func(u totals) int { return u.Recoveries.ModelFailures }),
 	mean("Reconciled", number, func(u totals) int { return u.Recoveries.Reconciled }),
-	mean("Working", Seconds, func(u totals) float64 { return u.Time.WorkingSeconds }),
-	mean("Waiting for you", Seconds, func(u totals) float64 { return u.Time.WaitingOwnerSeconds }),
-	mean("Waiting otherwise", Seconds, func(u totals) float64 { return u.Time.WaitingOtherSeconds }),
+	mean("Working", secondsWords, func(u totals) float64 { return u.Time.WorkingSeconds }),
+	mean("Waiting for you", secondsWords, func(u totals) float64 { return u.Time.WaitingOwnerSeconds }),
+	mean("Waiting otherwise", secondsWords, func(u totals) float64 { return u.Time.WaitingOtherSeconds }),
 }
 
 func number(value float64) string { return fmt.Sprintf("%.2f", value) }

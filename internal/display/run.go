@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -25,37 +24,29 @@ func Settings(d domain.Defaults) []Fact {
 		{"Risk", string(d.Risk)},
 		{"Classification", string(d.Classification)},
 		{"Approval policy", string(d.ApprovalPolicy)},
-		{"Approval timeout", unlessZero(d.ApprovalTimeout, domain.Duration.String)},
+		{"Approval timeout", IfSet(d.ApprovalTimeout, domain.Duration.String)},
 		{"Tools", tools},
 		{"Escalation", string(d.Escalation)},
-		{"Steps", unlessZero(d.Budget.Steps, number)},
-		{"Model tokens", unlessZero(d.Budget.Tokens, number)},
-		{"Cost", unlessZero(d.Budget.CostUSD, ExactDollars)},
-		{"Timeout", unlessZero(d.Timeout, domain.Duration.String)},
+		{"Steps", IfSet(d.Budget.Steps, number)},
+		{"Model tokens", IfSet(d.Budget.Tokens, number)},
+		{"Cost", IfSet(d.Budget.CostUSD, ExactDollars)},
+		{"Timeout", IfSet(d.Timeout, domain.Duration.String)},
 		{"Models", Listed(d.Models.Allow)},
 		{"Regions", Listed(d.Models.Regions)},
 		{"Capabilities", Listed(d.Models.Capabilities)},
-		{"Min context tokens", unlessZero(d.Models.MinContextTokens, tokens)},
-		{"Max price", unlessZero(d.Models.MaxPrice, ExactDollars)},
+		{"Min context tokens", IfSet(d.Models.MinContextTokens, tokens)},
+		{"Max price", IfSet(d.Models.MaxPrice, ExactDollars)},
 		{"Prefer", string(d.Models.Prefer)},
-		{"Max context tokens", unlessZero(d.Context.MaxTokens, tokens)},
+		{"Max context tokens", IfSet(d.Context.MaxTokens, tokens)},
 		{"Memory", string(d.Memory)},
 		{"Output schema", string(d.OutputSchema)},
-		{"Retention", unlessZero(d.Retention, domain.Duration.String)},
+		{"Retention", IfSet(d.Retention, domain.Duration.String)},
 	}
 }
 
-func unlessZero[Value comparable](value Value, write func(Value) string) string {
-	var zero Value
-	if value == zero {
-		return ""
-	}
-	return write(value)
-}
-
-// DelayCause says what holds a run up. It ends in "since", for the time to follow in the reader's own zone.
+// DelayCause says why a run is delayed. It ends in "since", so that the caller can add the time in the reader's own zone.
 func DelayCause(delay domain.Delay) string {
-	switch service := capitalized(delay.Service); delay.Reason {
+	switch service := Capital(delay.Service); delay.Reason {
 	case domain.WaitOutage:
 		return service + " has not answered since"
 	case domain.WaitHeld:
@@ -94,13 +85,6 @@ func Clock(at time.Time) string {
 		return at.Format("15:04")
 	}
 	return at.Format("2 January, 15:04")
-}
-
-func capitalized(text string) string {
-	for _, first := range text {
-		return string(unicode.ToUpper(first)) + strings.TrimPrefix(text, string(first))
-	}
-	return ""
 }
 
 const childNameLength = 60
@@ -147,7 +131,8 @@ func few[Name ~string](names []Name, noun string) string {
 	}
 }
 
-// Reach warns of the tools whose class is read_only only because each call that they lead to is judged for itself.
+// Reach says what else a tool can do, for those that are classed as read_only only because each call that they make is
+// checked separately. It returns "" for any other tool.
 func Reach(tool domain.ToolName) string {
 	return map[domain.ToolName]string{
 		domain.ToolDelegate:  "starts children that can use the run's other tools",
@@ -162,8 +147,8 @@ type Branch struct {
 	Omitted int
 }
 
-// Outline draws about limit runs of a tree, each below its parent and the oldest first.
-// It keeps the one in focus, then those that need the owner, then those nearest to it, each with its ancestors.
+// Outline picks about limit runs of a tree to draw, and lists each below its parent, the oldest first. It prefers the run in
+// focus, then its open children, then runs that need the owner. A run that is drawn has its ancestors drawn too.
 func Outline(tree []domain.Run, focus domain.RunID, limit int) (branches []Branch) {
 	tree = slices.SortedStableFunc(slices.Values(tree), func(a, b domain.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	ranked := slices.SortedStableFunc(slices.Values(tree), func(a, b domain.Run) int {
@@ -204,6 +189,7 @@ func parentOf(run domain.Run) domain.RunID {
 	return *run.ParentID
 }
 
+// rank orders runs by how much they deserve a place in an outline. The lowest comes first.
 func rank(run domain.Run, focus domain.RunID) int {
 	needsOwner := slices.Contains([]domain.Reason{domain.WaitApproval, domain.WaitQuestion, domain.WaitHeld, domain.PauseOwner, domain.PauseStepFailed, domain.PauseRestored}, run.Reason)
 	own, open := parentOf(run) == focus, !run.Status.Ended()

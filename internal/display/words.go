@@ -1,3 +1,10 @@
+// Package display puts records into words for people, so that the command line and the pages say the same thing. It sorts an
+// action's arguments into the parts that are shown or edited (Content and Field), and has short phrases for runs, grants,
+// reports and the like. It also finds what hostile text could hide from a reader: characters that are not drawn (Pieces),
+// and names that imitate others (Familiar).
+//
+// The phrases are plain text, and may quote what a model or a stranger wrote. The caller must escape them for its terminal
+// or page.
 package display
 
 import (
@@ -19,7 +26,7 @@ const (
 	shortArgument = 40
 )
 
-// Span rounds a length of time to the one unit that matters.
+// Span says a length of time in one unit, such as "3 hours".
 func Span(span time.Duration) string {
 	switch {
 	case span < 2*time.Minute:
@@ -78,10 +85,19 @@ func ExactDollars(amount domain.USD) string {
 	return "$" + whole + "." + fraction + strings.Repeat("0", max(2-len(fraction), 0))
 }
 
-// Dollars drops fractions of a cent once they no longer matter.
+// Dollars writes an amount of money. From ten cents upwards, it rounds to whole cents.
 func Dollars(amount domain.USD) string {
 	if amount >= 0.1 {
 		amount = domain.USD(math.Round(float64(amount)*100) / 100)
 	}
 	return ExactDollars(amount)
+}
+
+// IfSet formats a value, or returns "" for a zero value, which means that the setting was left out.
+func IfSet[Value comparable](value Value, format func(Value) string) string {
+	var zero Value
+	if value == zero {
+		return ""
+	}
+	return format(value)
 }

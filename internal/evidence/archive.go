@@ -27,8 +27,9 @@ const (
 
 func bundleFile(run domain.RunID) string { return "runs/" + string(run) + ".json" }
 
-// Archive writes the answer to an audit as a ZIP file. It takes the rows from the very ledgers and changes
-// that it packs, so they agree whatever happens meanwhile, and it signs only hashes of what it wrote.
+// Archive writes the result of an audit as a ZIP file. Call NewArchive, then AddTrail once and AddRun for each run, and then
+// Close. It derives the rows from the same ledgers and changes that it packs, so they agree even if the database changes
+// meanwhile, and it signs only hashes of what it wrote.
 type Archive struct {
 	zip      *zip.Writer
 	key      ed25519.PrivateKey
@@ -36,7 +37,8 @@ type Archive struct {
 	rows     []domain.AuditRow
 }
 
-// NewArchive starts an archive. The manifest needs only what says whose it is, and what was asked when.
+// NewArchive starts an archive. The caller fills in whose audit it is, its filter and its time. The archive fills in the
+// manifest's format, key, files and signature.
 func NewArchive(out io.Writer, key ed25519.PrivateKey, manifest domain.AuditManifest) *Archive {
 	manifest.Format, manifest.PublicKey, manifest.Files = domain.AuditFormat, PublicKey(key), map[string]domain.Digest{}
 	return &Archive{zip: zip.NewWriter(out), key: key, manifest: manifest}
@@ -46,7 +48,10 @@ func NewArchive(out io.Writer, key ed25519.PrivateKey, manifest domain.AuditMani
 func (a *Archive) AddTrail(entries iter.Seq2[domain.TrailEntry, error]) error {
 	return a.add(trailFile, func(out io.Writer) error {
 		for entry, err := range entries {
-			if err := cmp.Or(err, json.NewEncoder(out).Encode(entry.Change)); err != nil {
+			if err != nil {
+				return err
+			}
+			if err := json.NewEncoder(out).Encode(entry.Change); err != nil {
 				return err
 			}
 			if row := entry.Row(); a.manifest.Covers(row) {
@@ -59,7 +64,7 @@ func (a *Archive) AddTrail(entries iter.Seq2[domain.TrailEntry, error]) error {
 
 // AddRun adds a run's bundle.
 func (a *Archive) AddRun(bundle domain.Evidence, ownerID domain.PersonID, owner string) error {
-	found, _ := report(bundle) // A ledger that breaks the rules is packed all the same, for verify to show.
+	found, _ := report(bundle) // A ledger that breaks the rules is still packed, so that verifying it shows the fault.
 	for _, row := range decisions(a.manifest, bundle, found) {
 		row.OwnerID, row.Owner = ownerID, owner
 		a.rows = append(a.rows, row)
@@ -70,7 +75,10 @@ func (a *Archive) AddRun(bundle domain.Evidence, ownerID domain.PersonID, owner 
 // Close adds the rows and the signed manifest.
 func (a *Archive) Close() (err error) {
 	slices.SortFunc(a.rows, inAuditOrder)
-	if err := cmp.Or(a.add(rowsFile, a.writeRows), a.add(sheetFile, a.writeSheet)); err != nil {
+	if err := a.add(rowsFile, a.writeRows); err != nil {
+		return err
+	}
+	if err := a.add(sheetFile, a.writeSheet); err != nil {
 		return err
 	}
 	if a.manifest.Signature, err = signature(a.key, a.manifest); err != nil {
@@ -90,20 +98,26 @@ func inAuditOrder(a, b domain.AuditRow) int {
 	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.RunID, b.RunID), cmp.Compare(a.Seq, b.Seq))
 }
 
-func (a *Archive) writeRows(out io.Writer) (err error) {
-	for i := 0; err == nil && i < len(a.rows); i++ {
-		err = json.NewEncoder(out).Encode(a.rows[i])
+func (a *Archive) writeRows(out io.Writer) error {
+	for _, row := range a.rows {
+		if err := json.NewEncoder(out).Encode(row); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (a *Archive) writeSheet(out io.Writer) error {
 	rows := sheet.NewWriter(out)
-	err := rows.Write(display.AuditColumns)
-	for i := 0; err == nil && i < len(a.rows); i++ {
-		err = rows.Write(display.AuditCells(a.rows[i], time.UTC))
+	if err := rows.Write(display.AuditColumns); err != nil {
+		return err
 	}
-	return cmp.Or(err, rows.Flush())
+	for _, row := range a.rows {
+		if err := rows.Write(display.AuditCells(row, time.UTC)); err != nil {
+			return err
+		}
+	}
+	return rows.Flush()
 }
 
 func (a *Archive) add(name string, write func(io.Writer) error) error {
@@ -119,7 +133,8 @@ func (a *Archive) add(name string, write func(io.Writer) error) error {
 	return err
 }
 
-// decisions returns the rows that a ledger gives to an archive. A child's ledger does not name its owner.
+// decisions returns the audit rows of one ledger. It takes the owner from the event that started the run, which names none
+// for a child.
 func decisions(manifest domain.AuditManifest, bundle domain.Evidence, found Report) (rows []domain.AuditRow) {
 	actions := map[domain.ProposalID]Action{}
 	for _, action := range found.Actions {

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// place is where a row comes from: an event of a run, or with no run a change.
+// place is where a row comes from: an event of a run or, if run is empty, an administrative change.
 type place struct {
 	run domain.RunID
 	seq int
@@ -26,7 +26,7 @@ func (p place) String() string {
 	return fmt.Sprintf("event %d of %s", p.seq, p.run)
 }
 
-// proven are the rows that the ledgers and the trail bear out.
+// proven holds the rows that the ledgers and the chain of changes support. An archive must list exactly these.
 type proven map[place]domain.AuditRow
 
 func (p proven) add(row domain.AuditRow) { p[place{row.RunID, row.Seq}] = row }
@@ -74,13 +74,15 @@ func (p proven) match(lines []byte) error {
 			return fmt.Errorf("row %d is not borne out: %s is absent, is outside the filter, or has a row already", number, source)
 		}
 		delete(p, source)
-		// What the server looked up rests on its signature alone.
+		// The server looked these fields up outside the ledger, so only the manifest's signature supports them.
 		want.OwnerID, want.Owner = cmp.Or(want.OwnerID, row.OwnerID), cmp.Or(want.Owner, row.Owner)
 		if want.Kind == domain.AuditGrant {
 			want.Condition, want.Erased = row.Condition, row.Erased
 		}
-		if field, err := difference(row, want); err != nil || field != "" {
-			return cmp.Or(err, fmt.Errorf("row %d is not borne out by %s: its %q differs", number, source, field))
+		if field, err := difference(row, want); err != nil {
+			return err
+		} else if field != "" {
+			return fmt.Errorf("row %d is not borne out by %s: its %q differs", number, source, field)
 		}
 	}
 	if len(p) > 0 {

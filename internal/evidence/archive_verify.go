@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,7 +19,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// ArchiveReport is what a whole archive proves.
+// ArchiveReport is what an archive proves once it has been verified.
 type ArchiveReport struct {
 	// The manifest is without its files and signature.
 	domain.AuditManifest
@@ -54,7 +53,10 @@ func readManifest(files fs.FS, pinned domain.PublicKey) (manifest domain.AuditMa
 	}
 	var whole object
 	canonical, err := jcs.Transform(document)
-	if err := cmp.Or(err, errors.Join(json.Unmarshal(canonical, &manifest), json.Unmarshal(canonical, &whole))); err != nil {
+	if err == nil {
+		err = errors.Join(json.Unmarshal(canonical, &manifest), json.Unmarshal(canonical, &whole))
+	}
+	if err != nil {
 		return manifest, fmt.Errorf("%s is not a manifest: %w", manifestFile, err)
 	}
 	if manifest.Format != domain.AuditFormat {
@@ -99,7 +101,10 @@ func (c archiveChecker) check(ctx context.Context) (ArchiveReport, error) {
 		if name == trailFile || name == rowsFile || name == sheetFile {
 			continue
 		}
-		if err := cmp.Or(context.Cause(ctx), c.checkBundle(name)); err != nil {
+		if err := context.Cause(ctx); err != nil {
+			return found, err
+		}
+		if err := c.checkBundle(name); err != nil {
 			return found, err
 		}
 		found.Runs++
@@ -159,7 +164,7 @@ func IsArchive(path string) bool {
 	return err == nil && string(start) == "PK"
 }
 
-// withFiles opens an archive, packed or unpacked.
+// withFiles opens an archive, as a ZIP file or an unpacked folder, and passes its files to use.
 func withFiles(path string, use func(fs.FS) error) error {
 	if info, err := os.Stat(path); err != nil {
 		return err

@@ -1,4 +1,9 @@
-// Package evidence signs a run's ledger as a bundle and an audit as an archive, and checks them with no server at hand.
+// Package evidence exports the record of what was approved and done, in a form that anyone can check without the server.
+//
+// A bundle is one run's ledger as signed JSON. Sign makes one. Verify checks its signature and its hash chain, replays each
+// proposal to confirm that it was approved as the rules require, and returns a Report. An archive is the result of an audit
+// as a ZIP file, with the bundles of many runs, the chain of administrative changes and a row for each decision. Archive
+// writes one, and VerifyArchive checks it.
 package evidence
 
 import (
@@ -30,7 +35,8 @@ func Sign(key ed25519.PrivateKey, run domain.Run, events []domain.Event, now tim
 	return bundle, err
 }
 
-// signature signs a document. Each kind names its format, so that none can pass for another.
+// signature signs a document. Each kind of document names its format, so that a signature on one kind is never valid for the
+// other.
 func signature[Document domain.Evidence | domain.AuditManifest](key ed25519.PrivateKey, document Document) (string, error) {
 	signed, err := domain.Canonical(document)
 	if err != nil {
@@ -39,7 +45,8 @@ func signature[Document domain.Evidence | domain.AuditManifest](key ed25519.Priv
 	return hex.EncodeToString(ed25519.Sign(key, signed)), nil
 }
 
-// object is JSON as it stands in the file. Hashing this, and not our own types, covers fields that we do not know.
+// object is a JSON object as it is in the file. Hashing this, and not our own types, also covers fields that this version
+// does not know.
 type object map[string]json.RawMessage
 
 func (o object) canonicalWithout(names ...string) ([]byte, error) {
@@ -59,7 +66,7 @@ func Verify(document []byte, pinned domain.PublicKey) (Report, error) {
 	return report(bundle)
 }
 
-// open returns a bundle whose chain, contents and signature are sound.
+// open parses a bundle, and checks its chain, its contents and its signature.
 func open(document []byte, pinned domain.PublicKey) (bundle domain.Evidence, err error) {
 	// This also refuses a repeated key, which could show one value and hash another.
 	canonical, err := jcs.Transform(document)

@@ -10,7 +10,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Report is what a whole bundle proves.
+// Report is what a bundle proves once it has been verified: which run it is of, and what became of each action that the run
+// proposed.
 type Report struct {
 	RunID      domain.RunID     `json:"run_id"`
 	Title      string           `json:"title,omitempty"`
@@ -24,7 +25,7 @@ type Report struct {
 	Actions []*Action `json:"actions"`
 }
 
-// Action is the story of one proposal.
+// Action is the history of one proposal, as the ledger records it.
 type Action struct {
 	ProposalID domain.ProposalID     `json:"proposal_id"`
 	Tool       domain.ToolName       `json:"tool"`
@@ -45,10 +46,11 @@ type Action struct {
 	Restored bool `json:"restored,omitempty"`
 	Found    bool `json:"found_after_restore,omitempty"`
 
-	// withdrawn counts the first Decisions, which a restore has made void.
+	// withdrawn is how many of the Decisions, from the first, a restore has made void.
 	withdrawn int
 }
 
+// report replays a bundle's events. It fails if they break the rules for approvals or erasure.
 func report(bundle domain.Evidence) (Report, error) {
 	found := Report{RunID: bundle.RunID, Status: bundle.Status, ExportedAt: bundle.ExportedAt,
 		PublicKey: bundle.PublicKey, Events: len(bundle.Events), Actions: []*Action{}}

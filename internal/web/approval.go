@@ -11,7 +11,8 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// approval is all that the approval page shows.
+// approval is a proposal together with what a page needs to show it and to offer a decision on it. The approval page, each
+// row of the batch table, and the forms that edit a proposal or give a grant with it all render one.
 type approval struct {
 	*domain.Proposal
 	run *domain.Run
@@ -22,22 +23,23 @@ type approval struct {
 	// before is the proposal of which this is an edit, or nil.
 	before         *domain.Proposal
 	familiar       *display.Familiar
-	undoing, again *sequel
+	undoing, again *laterRun
 	// given is the grant that the owner has just given with the approval, or nil.
 	given *domain.Grant
 	// review is set on a proposal of a profile.
 	review *domain.ProfileDiff
-	// reader is the visitor, as a decision would name them. own is set if the proposal is theirs to change.
+	// reader is the visitor, as a decision would name them. own is set if they own the proposal.
 	reader domain.Actor
 	own    bool
 	// you is what the page calls the proposal's owner.
 	you string
 }
 
-// newApproval takes the addresses that the owner is known to write to.
+// newApproval returns the approval of a proposal as this visitor sees it. known are the addresses that the owner has written
+// to.
 func newApproval(r *request, proposal *domain.Proposal, chain []domain.Run, known []string) approval {
 	return approval{Proposal: proposal, run: &chain[len(chain)-1], chain: chain,
-		reader: r.caller.ActorFor(proposal.Owner), own: r.holds(proposal.Owner), you: cmp.Or(r.whose(proposal.Owner), "you"),
+		reader: r.caller.ActorFor(proposal.Owner), own: r.owns(proposal.Owner), you: cmp.Or(r.whose(proposal.Owner), "you"),
 		familiar: display.FamiliarTo(proposal.Action, known)}
 }
 
@@ -50,7 +52,7 @@ func (a *app) loadApproval(r *request) (view approval, err error) {
 	chain, chainErr := a.control.Chain(ctx, r.caller, proposal.RunID)
 	call, callErr := a.control.Call(ctx, r.caller, proposal.RunID, proposal.CallID, 0)
 	known, knownErr := a.control.Correspondents(ctx, r.caller, proposal.Owner)
-	if err := cmp.Or(chainErr, callErr, knownErr); err != nil {
+	if err := domain.FirstError(chainErr, callErr, knownErr); err != nil {
 		return view, err
 	}
 	view = newApproval(r, proposal, chain, known)
@@ -60,8 +62,8 @@ func (a *app) loadApproval(r *request) (view approval, err error) {
 	return view, err
 }
 
-// heldApproval is for a form that only the proposal's owner can send.
-func (a *app) heldApproval(r *request) (approval, error) {
+// ownApproval loads the proposal that the address names, and fails unless the visitor owns it.
+func (a *app) ownApproval(r *request) (approval, error) {
 	view, err := a.loadApproval(r)
 	if err != nil {
 		return view, err
@@ -69,14 +71,14 @@ func (a *app) heldApproval(r *request) (approval, error) {
 	return view, r.caller.RequireOwns("proposal", view.Owner, view.run.TokenID)
 }
 
-// sequel is the latest one-call run that undoes a proposal, or proposes it again.
-type sequel struct {
+// laterRun is the latest one-call run that undoes a proposal, or proposes it again.
+type laterRun struct {
 	run  *domain.Run
 	path string
 }
 
-// loadSequel returns nil if no run is named.
-func (a *app) loadSequel(r *request, id domain.RunID) (*sequel, error) {
+// loadLaterRun returns nil if no run is named.
+func (a *app) loadLaterRun(r *request, id domain.RunID) (*laterRun, error) {
 	if id == "" {
 		return nil, nil
 	}
@@ -84,7 +86,7 @@ func (a *app) loadSequel(r *request, id domain.RunID) (*sequel, error) {
 	if err != nil {
 		return nil, err
 	}
-	latest := &sequel{run, runPath(id)}
+	latest := &laterRun{run, runPath(id)}
 	proposals, err := a.control.Proposals(r.Context(), r.caller, domain.ProposalFilter{RunID: id}, domain.PageRequest{})
 	for _, proposal := range proposals.Items { // After an edit there are several.
 		latest.path = proposalPath(proposal.ID)
@@ -92,11 +94,11 @@ func (a *app) loadSequel(r *request, id domain.RunID) (*sequel, error) {
 	return latest, err
 }
 
-// awaitsReader reports whether the visitor's yes would count, and has not been given.
+// awaitsReader reports whether the visitor's approval would count, and has not been given yet.
 func (view approval) awaitsReader() bool { return view.Awaits(view.reader) }
 
-// lastWord reports whether the visitor's yes would set the action off.
-func (view approval) lastWord() bool {
+// isLastApproval reports whether the visitor's approval is the only one that the action still needs.
+func (view approval) isLastApproval() bool {
 	return view.awaitsReader() && view.LackingAfter(view.reader) == nil
 }
 
@@ -109,13 +111,13 @@ func quorumWords(proposal domain.Proposal) string {
 	approved := "Approved by " + display.Listed(names) + "."
 	switch waits := proposal.Status == domain.ProposalPending && proposal.Verdict.Quorum != nil; {
 	case waits && names != nil:
-		return spelled(approved + " Still needs " + proposal.Lacking().String() + ".")
+		return visible(approved + " Still needs " + proposal.Lacking().String() + ".")
 	case waits:
-		return spelled("Needs " + proposal.Lacking().String() + ".")
+		return visible("Needs " + proposal.Lacking().String() + ".")
 	case names != nil && proposal.Decision != nil && proposal.Decision.Outcome == domain.ProposalApproved:
-		return spelled(approved)
+		return visible(approved)
 	case names != nil:
-		return spelled(approved + " That was not enough.")
+		return visible(approved + " That was not enough.")
 	default:
 		return ""
 	}
@@ -123,28 +125,29 @@ func quorumWords(proposal domain.Proposal) string {
 
 // classWords name a class, and say what it means for the owner.
 type classWords struct {
-	standing
+	statusBadge
 	meaning string
 }
 
 var classes = map[domain.ToolClass]classWords{
-	domain.ClassReadOnly:              {standing{"Read only", plain}, "It only reads."},
-	domain.ClassReversibleWrite:       {standing{"Reversible write", plain}, "It changes something that can be changed back."},
-	domain.ClassIrreversible:          {standing{"Irreversible", heed}, "What it does may be for good."},
-	domain.ClassExternalCommunication: {standing{"External communication", heed}, "It reaches someone outside."},
-	domain.ClassCodeExecution:         {standing{"Code execution", heed}, "It runs code."},
-	domain.ClassFinancial:             {standing{"Financial", bad}, "It moves or commits money."},
-	domain.ClassAdministrative:        {standing{"Administrative", bad}, "It changes access, settings or memory."},
+	domain.ClassReadOnly:              {statusBadge{"Read only", plain}, "It only reads."},
+	domain.ClassReversibleWrite:       {statusBadge{"Reversible write", plain}, "It changes something that can be changed back."},
+	domain.ClassIrreversible:          {statusBadge{"Irreversible", warning}, "What it does may be for good."},
+	domain.ClassExternalCommunication: {statusBadge{"External communication", warning}, "It reaches someone outside."},
+	domain.ClassCodeExecution:         {statusBadge{"Code execution", warning}, "It runs code."},
+	domain.ClassFinancial:             {statusBadge{"Financial", bad}, "It moves or commits money."},
+	domain.ClassAdministrative:        {statusBadge{"Administrative", bad}, "It changes access, settings or memory."},
 }
 
+// asker says who proposed the action.
 func (view approval) asker() string {
 	switch contract := view.run.Contract; {
 	case view.run.Depth() > 0 && contract.Actor.Kind != domain.ActorOwner:
-		return "A child agent, below a run of the agent token “" + spelled(contract.Actor.TokenName) + "”"
+		return "A child agent, below a run of the agent token “" + visible(contract.Actor.TokenName) + "”"
 	case view.run.Depth() > 0:
 		return "A child agent, below a run that " + view.you + " started"
 	case contract.Actor.Kind != domain.ActorOwner:
-		return tokenName(contract.Actor.TokenName)
+		return agentTokenWords(contract.Actor.TokenName)
 	case contract.Undoes != "":
 		return sentence(view.you) + ", to undo an earlier action"
 	case contract.ProposesAgain != "":
@@ -158,7 +161,7 @@ func (view approval) asker() string {
 	}
 }
 
-func tokenName(name string) string { return "The agent token “" + spelled(name) + "”" }
+func agentTokenWords(name string) string { return "The agent token “" + visible(name) + "”" }
 
 func (view approval) limits(ctx context.Context) string {
 	budget := view.run.Budget
@@ -169,20 +172,21 @@ func (view approval) limits(ctx context.Context) string {
 	return fmt.Sprintf("These arguments, once. Its run may use %s, until %s.", bounds, inZone(ctx, view.run.Deadline).Format("2 January 2006, 15:04 MST"))
 }
 
-func (view approval) traces() []domain.Trace {
-	traces := slices.Concat(view.Provenance.Recipients, view.Provenance.Addresses, view.Provenance.Links)
-	if fetched := view.Provenance.Fetched; fetched.Value != "" {
+// tracesOf lists the recipients, addresses and links whose origin was traced.
+func tracesOf(provenance domain.Provenance) []domain.Trace {
+	traces := slices.Concat(provenance.Recipients, provenance.Addresses, provenance.Links)
+	if fetched := provenance.Fetched; fetched.Value != "" {
 		traces = append(slices.DeleteFunc(traces, func(trace domain.Trace) bool { return trace == fetched }), fetched)
 	}
 	return traces
 }
 
 func (view approval) provenance() string {
-	traces := view.traces()
+	traces := tracesOf(view.Provenance)
 	flagged := len(slices.DeleteFunc(slices.Clone(traces), func(trace domain.Trace) bool { return !trace.Origin.Flagged() }))
 	switch {
 	case view.Provenance.Wording.Origin != "":
-		return spelled(display.Wording(view.Provenance.Wording))
+		return visible(display.Wording(view.Provenance.Wording))
 	case flagged > 0:
 		return fmt.Sprintf("Addresses that did not come from %s: %d of %d.", view.you, flagged, len(traces))
 	case len(traces) > 0:

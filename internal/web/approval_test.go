@@ -23,7 +23,7 @@ func TestAFetchShowsWhereItsAddressCameFrom(t *testing.T) {
 	view := approval{Proposal: &domain.Proposal{}, you: "you"}
 	view.Provenance.Fetched = domain.Trace{Value: "https://example.net/a", Origin: domain.OriginUntrusted, Source: "message 7"}
 	assert.Equal(t, "Addresses that did not come from you: 1 of 1.", view.provenance())
-	assert.Regexp(t, `https://example.net/a.*From message 7`, rendered(t, origins(view.traces())))
+	assert.Regexp(t, `https://example.net/a.*From message 7`, rendered(t, origins(tracesOf(view.Provenance))))
 }
 
 func TestAnUnknownOutcomeSaysWhereToLook(t *testing.T) {
@@ -33,7 +33,7 @@ func TestAnUnknownOutcomeSaysWhereToLook(t *testing.T) {
 		"MCP server files":     {Tool: "files_write", Target: "mcp:files"},
 		"caller may still rep": {Tool: "refund", Executor: domain.ExecutorCaller},
 	} {
-		assert.Contains(t, rendered(t, settling(approval{Proposal: &domain.Proposal{Terms: domain.Terms{Action: action}}})), want)
+		assert.Contains(t, rendered(t, settleForm(approval{Proposal: &domain.Proposal{Terms: domain.Terms{Action: action}}})), want)
 	}
 }
 

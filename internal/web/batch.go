@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,14 +20,15 @@ type batch struct {
 	decided *batchOutcome
 }
 
-// doubtsOwnDocument is the usual reason why a mail merge has a warning on every row.
+// doubtsOwnDocument reports whether a warning on the visitor's own proposal is about an address from one of the Work Item's
+// documents. That is the usual reason why a mail merge has a warning on every row.
 func (view batch) doubtsOwnDocument() bool {
 	return slices.ContainsFunc(view.rows, func(row batchRow) bool { return row.own && row.Provenance.DoubtsDocument() })
 }
 
 type batchRow struct {
 	approval
-	// warned rows are ticked only by hand.
+	// warned is set if the row has a warning. "Select all" leaves such a row unticked.
 	warned, ticked bool
 }
 
@@ -41,7 +41,7 @@ func rowKey(proposal *domain.Proposal) string {
 }
 
 func (a *app) pendingIn(r *request, root domain.RunID) (pending []domain.Proposal, version string, err error) {
-	pending, err = every(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Proposal], error) {
+	pending, err = allPages(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Proposal], error) {
 		return a.control.Proposals(ctx, caller, domain.ProposalFilter{RootID: root, Status: domain.ProposalPending}, page)
 	})
 	domain.SortAsAsked(pending)
@@ -67,7 +67,7 @@ func (a *app) showBatch(r *request, decided *batchOutcome) error {
 	pending, version, pendingErr := a.pendingIn(r, chain[0].ID)
 	known, knownErr := a.control.Correspondents(r.Context(), r.caller, chain[0].Owner)
 	notDone, notDoneErr := a.notDoneIn(r, chain[0].ID)
-	if err := cmp.Or(pendingErr, knownErr, notDoneErr); err != nil {
+	if err := domain.FirstError(pendingErr, knownErr, notDoneErr); err != nil {
 		return err
 	}
 	view, chains := batch{root: chain[0], notDone: notDone, version: version, decided: decided}, map[domain.RunID][]domain.Run{}
@@ -86,24 +86,25 @@ func (a *app) showBatch(r *request, decided *batchOutcome) error {
 	return r.render(batchView(r, view))
 }
 
-// reviewNews is all that the table's page fetches by itself.
-func (a *app) reviewNews(r *request) error {
+// reviewUpdates serves the one live part of the table's page. It says whether the table is out of date, and leaves its rows
+// alone.
+func (a *app) reviewUpdates(r *request) error {
 	pending, version, pendingErr := a.pendingIn(r, pathID[domain.RunID](r))
 	notDone, notDoneErr := a.notDoneIn(r, pathID[domain.RunID](r))
-	if err := cmp.Or(pendingErr, notDoneErr); err != nil {
+	if err := domain.FirstError(pendingErr, notDoneErr); err != nil {
 		return err
 	}
-	return r.render(batchNews(r, version != r.URL.Query().Get("version"), len(pending), notDone))
+	return r.render(batchUpdates(r, version != r.URL.Query().Get("version"), len(pending), notDone))
 }
 
-// batchOutcome is what came of the table's form.
+// batchOutcome is the result of sending the table's form.
 type batchOutcome struct {
 	domain.BatchTally
 	// named has the proposals that the form decided.
 	named map[domain.ProposalID]*domain.Proposal
 }
 
-// batchVerb is the button that sent the table. Any other value only shows it again, with its ticks.
+// batchVerb is the button that sent the table's form. Any value but these only shows the table again, with its ticks.
 type batchVerb string
 
 const (
@@ -113,7 +114,7 @@ const (
 	rejectSome  batchVerb = "reject"
 )
 
-// outcome is what a verb does to a row, or "" for nothing.
+// outcome returns the decision that a button makes on a row, or "" if it makes none.
 func (verb batchVerb) outcome(ticked bool) domain.ProposalStatus {
 	switch {
 	case ticked && (verb == approveSome || verb == approveOnly):
@@ -141,7 +142,7 @@ func (a *app) decideRows(r *request, verb batchVerb) (*batchOutcome, error) {
 	if !r.PostForm.Has("ticked") {
 		return nil, domain.Errorf(domain.CodeInvalid, "nothing was decided, since no row is ticked")
 	}
-	if err := cmp.Or(domain.CheckText("reason", r.line("reason")), domain.CheckText("shown", strings.Join(r.PostForm["shown"], ""))); err != nil {
+	if err := domain.FirstError(domain.CheckText("reason", r.line("reason")), domain.CheckText("shown", strings.Join(r.PostForm["shown"], ""))); err != nil {
 		return nil, err
 	}
 	var request domain.BatchRequest

@@ -35,10 +35,10 @@ func (view settings) lacksLabelConsent(connection domain.Connection) bool {
 }
 
 // neededProvider returns the provider that one of these steps waits for, or "" if the step that waits is not among them.
-func neededProvider(moments []domain.TimelineStep) domain.Provider {
-	for _, moment := range moments {
-		if moment.NeededProvider != "" {
-			return moment.NeededProvider
+func neededProvider(steps []domain.TimelineStep) domain.Provider {
+	for _, step := range steps {
+		if step.NeededProvider != "" {
+			return step.NeededProvider
 		}
 	}
 	return ""
@@ -57,7 +57,7 @@ type connectForm struct {
 }
 
 // connectPage asks for a provider's fields, or is both ends of its consent. Coming back from a consent
-// only fills in the form, since a GET decides nothing.
+// restricted fills in the form, since a GET decides nothing.
 func (a *app) connectPage(r *request) error {
 	connection, err := a.control.Connection(r.Context(), r.caller, pathProvider(r))
 	if err != nil {

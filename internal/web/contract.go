@@ -52,7 +52,8 @@ func (r *request) schema() (schema json.RawMessage, err error) {
 	return schema, nil
 }
 
-// schemaText is empty if there is no schema. A "null" would cancel a profile's.
+// schemaText returns an output schema as the form shows it. It is empty if there is none, since "null" would cancel the
+// profile's schema.
 func schemaText(schema json.RawMessage) string {
 	if schema == nil {
 		return ""
@@ -71,17 +72,18 @@ func termFields(terms domain.Defaults) (fields []field) {
 func contractFields(run domain.Run) []field {
 	contract := run.Contract
 	return append(termFields(run.Settings()), field{"Acceptance", acceptanceWords(contract.Acceptance)},
-		field{"Profile", ifSet(contract.Profile, profileWords)}, field{"Actor", cmp.Or(contract.Actor.TokenName, contract.Actor.Name, string(contract.Actor.Kind))},
+		field{"Profile", display.IfSet(contract.Profile, profileWords)}, field{"Actor", cmp.Or(contract.Actor.TokenName, contract.Actor.Name, string(contract.Actor.Kind))},
 		field{"Tenant", string(contract.TenantID)}, field{"Request id", contract.RequestID}, field{"Correlation id", contract.CorrelationID},
 		field{"Version", count(contract.Version)})
 }
 
-// given drops the fields that have no text.
-func given(fields []field) []field {
+// nonEmpty drops the fields that have no text.
+func nonEmpty(fields []field) []field {
 	return slices.DeleteFunc(fields, func(each field) bool { return each.text == "" })
 }
 
-// acceptance reads one condition a line. The form has no place for a rule's message, so an unchanged rule keeps its own.
+// acceptance reads acceptance rules, one condition on each line. The form has no field for a rule's message, so a rule that
+// is unchanged keeps the one it had.
 func (r *request) acceptance(before []domain.AcceptanceRule) []domain.AcceptanceRule {
 	if !r.PostForm.Has("acceptance") {
 		return before

@@ -14,7 +14,8 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// boundFields show the defaults only as placeholders, since a value would override a profile's.
+// boundFields are the fields for a budget and a timeout. They show the defaults only as placeholders, since a value would
+// override the profile's.
 func boundFields(r *request, terms domain.Defaults) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -62,7 +63,7 @@ func boundFields(r *request, terms domain.Defaults) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Timeout", "timeout", ifSet(terms.Timeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Timeout", "timeout", display.IfSet(terms.Timeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -78,7 +79,7 @@ func hint(placeholder string) templ.Attributes {
 	return templ.Attributes{"placeholder": placeholder, "autocapitalize": "off"}
 }
 
-// moreOptions is the rest of a contract. Its children are the fields that only one form has.
+// moreOptions holds the other fields of a contract. Its children are the fields that only one of the forms has.
 func moreOptions(r *request, terms domain.Defaults) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -167,7 +168,7 @@ func moreOptions(r *request, terms domain.Defaults) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(r, "Approval timeout", "approval_timeout", ifSet(terms.ApprovalTimeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Approval timeout", "approval_timeout", display.IfSet(terms.ApprovalTimeout, domain.Duration.String), hint(domain.DefaultTimeout.String())).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -189,7 +190,7 @@ func moreOptions(r *request, terms domain.Defaults) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Retention", "retention", ifSet(terms.Retention, domain.Duration.String), hint("For good")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Retention", "retention", display.IfSet(terms.Retention, domain.Duration.String), hint("For good")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -223,7 +224,7 @@ func moreOptions(r *request, terms domain.Defaults) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Max context tokens", "context", ifSet(terms.Context.MaxTokens, count), hint("Its window")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max context tokens", "context", display.IfSet(terms.Context.MaxTokens, count), hint("Its window")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -360,7 +361,7 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Min context tokens", "min_context_tokens", ifSet(models.MinContextTokens, count), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Min context tokens", "min_context_tokens", display.IfSet(models.MinContextTokens, count), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -382,7 +383,7 @@ func modelFields(r *request, models domain.ModelConstraints) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = textField(r, "Max price", "max_price", ifSet(models.MaxPrice, display.ExactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField(r, "Max price", "max_price", display.IfSet(models.MaxPrice, display.ExactDollars), hint("Any")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -43,7 +43,7 @@ func actionChanges(before, after domain.Action) (changed []change) {
 			if _, seen := names[each.Argument]; !seen {
 				arguments = append(arguments, each.Argument)
 			}
-			names[each.Argument], texts[side][each.Argument] = spelled(each.Name()), comparedText(each)
+			names[each.Argument], texts[side][each.Argument] = visible(each.Name()), comparedText(each)
 		}
 	}
 	for _, argument := range arguments {
@@ -78,7 +78,8 @@ func itemFields(item domain.WorkItem) []field {
 
 var word = regexp.MustCompile(`[\pL\pM\pN]+|(?s).`)
 
-// firstCode is past the surrogates, and leaves room for more words than two texts at the size limit can hold.
+// firstCode is the first rune that wordDiff gives to a word. It is past the surrogates, and leaves room for more words than
+// two texts at the size limit can hold.
 const firstCode = 0x10000
 
 // wordDiff compares word by word, by giving each word a rune of its own. Past its time limit the result is coarser, never wrong.
@@ -110,10 +111,10 @@ func wordDiff(before, after string) []diffmatchpatch.Diff {
 
 var editTags = map[diffmatchpatch.Operation]string{diffmatchpatch.DiffInsert: "ins", diffmatchpatch.DiffDelete: "del", diffmatchpatch.DiffEqual: "span"}
 
-func marked(edits []diffmatchpatch.Diff) templ.Component {
+func diffText(edits []diffmatchpatch.Diff) templ.Component {
 	var parts []templ.Component
 	for _, edit := range edits {
-		parts = append(parts, templ.Raw("<"+editTags[edit.Type]+">"), shown(edit.Text), templ.Raw("</"+editTags[edit.Type]+">"))
+		parts = append(parts, templ.Raw("<"+editTags[edit.Type]+">"), visibleText(edit.Text), templ.Raw("</"+editTags[edit.Type]+">"))
 	}
 	return templ.Join(parts...)
 }

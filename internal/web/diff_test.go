@@ -28,5 +28,5 @@ func TestDiffIsByWholeWordsAndLosesNothing(t *testing.T) {
 	edits := wordDiff(before, after)
 	assert.Equal(t, before, diffmatchpatch.New().DiffText1(edits))
 	assert.Equal(t, after, diffmatchpatch.New().DiffText2(edits))
-	assert.Contains(t, rendered(t, marked(edits)), "<del>1200</del><ins>1500</ins>")
+	assert.Contains(t, rendered(t, diffText(edits)), "<del>1200</del><ins>1500</ins>")
 }

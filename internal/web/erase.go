@@ -7,7 +7,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// erasable is a run or a Work Item.
+// erasable is a run or a Work Item, as the page that erases it needs it.
 type erasable struct {
 	title, path, section string
 	erase                func(domain.EraseRequest) (domain.Erasure, error)
@@ -33,7 +33,8 @@ func (a *app) erasableWorkItem(r *request) (erasable, error) {
 	}}, nil
 }
 
-// erasePage shows what an erasure would take and leave. Only its form's POST erases, and then shows what was done.
+// erasePage shows what an erasure would remove and what it would leave. Only a POST erases, and the page then shows what was
+// done.
 func (a *app) erasePage(find func(*request) (erasable, error)) handler {
 	return func(r *request) error {
 		subject, err := find(r)
@@ -55,5 +56,5 @@ func erasedWords(at time.Time, by *domain.Actor) string {
 	if by == nil {
 		return ago(at) + ", when retention ended"
 	}
-	return ago(at) + ", at the request of " + spelled(by.Name)
+	return ago(at) + ", at the request of " + visible(by.Name)
 }

@@ -62,7 +62,7 @@ func eraseFrame(r *request, subject erasable, heading string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var4 string
-			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(subject.title))
+			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(visible(subject.title))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `erase.templ`, Line: 10, Col: 68}
 			}
@@ -284,7 +284,7 @@ func eraseView(r *request, subject erasable, erasure domain.Erasure) templ.Compo
 					}
 				}
 				if erasure.Unwiped {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"notice heed\">The database’s file could not be wiped yet. The server keeps trying, and its log says why.</p>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"notice warning\">The database’s file could not be wiped yet. The server keeps trying, and its log says why.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

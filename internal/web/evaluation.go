@@ -10,14 +10,14 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-var comparisons = map[domain.Comparison]standing{
-	"": {"Running", busy}, domain.Better: {"Better", good}, domain.Same: {"Same", plain}, domain.Worse: {"Worse", bad}, domain.Inconclusive: {"Inconclusive", heed},
+var comparisonBadges = map[domain.Comparison]statusBadge{
+	"": {"Running", busy}, domain.Better: {"Better", good}, domain.Same: {"Same", plain}, domain.Worse: {"Worse", bad}, domain.Inconclusive: {"Inconclusive", warning},
 }
 
 func (a *app) evaluationsPage(r *request) error {
-	cases, casesErr := every(r, a.control.Cases)
-	evaluations, err := a.control.Evaluations(r.Context(), r.caller, domain.PageRequest{Limit: 20, Cursor: r.URL.Query().Get("cursor")})
-	if err := cmp.Or(casesErr, err); err != nil {
+	cases, casesErr := allPages(r, a.control.Cases)
+	evaluations, err := a.control.Evaluations(r.Context(), r.caller, r.page(20))
+	if err := domain.FirstError(casesErr, err); err != nil {
 		return err
 	}
 	return r.render(evaluationsView(r, cases, evaluations))
@@ -45,7 +45,7 @@ func (a *app) evaluateProposal(r *request) (string, error) {
 }
 
 func (a *app) evaluateVersion(r *request) (string, error) {
-	stored := domain.ProfileVersion{Name: r.PathValue("name"), Version: r.position("version")}
+	stored := domain.ProfileVersion{Name: r.PathValue("name"), Version: r.queryNumber("version")}
 	_, err := a.control.Evaluate(r.Context(), r.caller, r.key(), domain.EvaluationRequest{Candidate: domain.ProfileChoice{Stored: &stored}})
 	return profilePath(stored.Name, stored.Version), err
 }
@@ -67,7 +67,7 @@ func (a *app) usagePage(r *request) error {
 	query := r.URL.Query()
 	zone := cmp.Or(r.caller.Person.TimeZone, time.Now().Format("-07:00"))
 	filter := domain.UsageFilter{Profile: strings.TrimSpace(query.Get("profile")), Dates: domain.Dates{From: query.Get("from"), To: query.Get("to"), Zone: zone}}
-	usages, err := a.control.ProfileUsages(r.Context(), r.caller, filter, domain.PageRequest{Limit: versionsShown, Cursor: query.Get("cursor")})
+	usages, err := a.control.ProfileUsages(r.Context(), r.caller, filter, r.page(versionsShown))
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(saved.Name))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(visible(saved.Name))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 22, Col: 61}
 				}
@@ -133,7 +133,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = careful("/cases/"+string(saved.ID)+"/delete", "Delete", "Its recording is removed. Past evaluations keep their scores.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = confirmButton("/cases/"+string(saved.ID)+"/delete", "Delete", "Its recording is removed. Past evaluations keep their scores.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -210,7 +210,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = badge(comparisons[evaluation.Result]).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(comparisonBadges[evaluation.Result]).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -219,7 +219,7 @@ func evaluationsView(r *request, cases []domain.Case, evaluations domain.Page[do
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = more(r, evaluations.NextCursor).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = nextPageLink(r, "Older", evaluations.NextCursor).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -306,7 +306,7 @@ func evaluationView(r *request, evaluation domain.Evaluation) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = action(evaluationPath(evaluation.ID)+"/cancel", "Cancel evaluation", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = postButton(evaluationPath(evaluation.ID)+"/cancel", "Cancel evaluation", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -329,7 +329,7 @@ func evaluationView(r *request, evaluation domain.Evaluation) templ.Component {
 	})
 }
 
-// comparison's parts each have an id, so that they can follow the server.
+// comparison shows an evaluation's scores. Each part has an id, so that it can be updated live.
 func comparison(evaluation domain.Evaluation) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -356,7 +356,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var18 = []any{"notice", string(comparisons[evaluation.Result].tone)}
+			var templ_7745c5c3_Var18 = []any{"notice", string(comparisonBadges[evaluation.Result].tone)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var18...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -389,9 +389,9 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var20 string
-		templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(comparisons[evaluation.Result].label)
+		templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(comparisonBadges[evaluation.Result].label)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 72, Col: 48}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 72, Col: 53}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 		if templ_7745c5c3_Err != nil {
@@ -404,7 +404,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 		var templ_7745c5c3_Var21 string
 		templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(display.Evaluation(evaluation))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 72, Col: 93}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 72, Col: 98}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 		if templ_7745c5c3_Err != nil {
@@ -465,7 +465,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var25 string
-			templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.CaseName(result)))
+			templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(visible(display.CaseName(result)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 79, Col: 52}
 			}
@@ -600,7 +600,7 @@ func comparison(evaluation domain.Evaluation) templ.Component {
 	})
 }
 
-// caseOffer is on the page of a run: the way to keep it as a case, or to the evaluation of which it is a trial.
+// caseOffer offers to save a run as a test case, or links to the evaluation of which the run is a trial.
 func caseOffer(run domain.Run) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -763,7 +763,7 @@ func usageView(r *request, filter domain.UsageFilter, usages domain.Page[domain.
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = more(r, usages.NextCursor).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = nextPageLink(r, "Older", usages.NextCursor).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -822,7 +822,7 @@ func chart(measure display.Measure, usages []domain.ProfileUsage) templ.Componen
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var44 string
-			templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.UsageOwner(usage)))
+			templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(visible(display.UsageOwner(usage)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 143, Col: 46}
 			}
@@ -896,7 +896,7 @@ func usageTable(usages []domain.ProfileUsage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var48 string
-			templ_7745c5c3_Var48, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.UsageOwner(usage)))
+			templ_7745c5c3_Var48, templ_7745c5c3_Err = templ.JoinStringErrs(visible(display.UsageOwner(usage)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `evaluation.templ`, Line: 157, Col: 57}
 			}

@@ -62,7 +62,8 @@ func (r *request) typed(name, initial string) string {
 	return initial
 }
 
-// ticked is typed for a checkbox. Every form has a key, which tells an unticked box from a form not yet sent.
+// ticked reports whether a checkbox of a refused form was ticked, or else returns its initial state. A browser does not send
+// an unticked box, so the key that every form has is what shows that the form was sent.
 func (r *request) ticked(name, value string, initial bool) bool {
 	if r.PostForm.Has("key") {
 		return slices.Contains(r.PostForm[name], value)
@@ -70,7 +71,7 @@ func (r *request) ticked(name, value string, initial bool) bool {
 	return initial
 }
 
-// key makes a form that is sent twice do one thing.
+// key returns the form's idempotency key, with which a form that is sent twice takes effect once.
 func (r *request) key() control.Key {
 	return control.Key(domain.CleanText(domain.Excerpt(r.PostForm.Get("key"), 100)))
 }
@@ -97,7 +98,7 @@ func (r *request) budget() (domain.Budget, error) {
 	steps, stepsErr := r.number("steps", domain.MaxSteps)
 	tokens, tokensErr := r.number("tokens", domain.MaxTokens)
 	cost, costErr := r.dollars("cost")
-	return domain.Budget{Steps: steps, Tokens: tokens, CostUSD: cost}, cmp.Or(stepsErr, tokensErr, costErr)
+	return domain.Budget{Steps: steps, Tokens: tokens, CostUSD: cost}, domain.FirstError(stepsErr, tokensErr, costErr)
 }
 
 func (r *request) tools() []domain.ToolName {
@@ -108,14 +109,14 @@ func (r *request) tools() []domain.ToolName {
 	return tools
 }
 
-// position reads a number in the address, such as a page's. Anything else is zero.
-func (r *request) position(name string) int {
+// queryNumber reads a number in the address, such as a page's. Anything else is zero.
+func (r *request) queryNumber(name string) int {
 	number, _ := strconv.ParseUint(r.URL.Query().Get(name), 10, 24)
 	return int(number)
 }
 
-// blames reports whether the refusal is about this field.
-func (r *request) blames(name string) bool {
+// hasErrorIn reports whether the form was refused because of this field.
+func (r *request) hasErrorIn(name string) bool {
 	if r.problem == nil {
 		return false
 	}
@@ -123,7 +124,8 @@ func (r *request) blames(name string) bool {
 	return field == name || field == "arguments."+name || r.problem.Field == name
 }
 
-// money takes a comma only between thousands, so that "1,50" is refused and not read as 150.
+// money matches an amount of dollars. It takes a comma only between thousands, so that "1,50" is refused and not read as
+// 150.
 var money = regexp.MustCompile(`^\$? *(([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d{1,6})?)$`)
 
 // dollars reads an amount of money, such as "$1.50". An empty field is zero.

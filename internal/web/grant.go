@@ -1,23 +1,23 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/display"
 )
 
-var grantStandings = map[domain.GrantStatus]standing{
+var grantBadges = map[domain.GrantStatus]statusBadge{
 	domain.GrantActive: {"Active", good}, domain.GrantSpent: {"Spent", plain}, domain.GrantExpired: {"Expired", plain},
-	domain.GrantSuspended: {"Suspended", heed}, domain.GrantRevoked: {"Revoked", plain}, domain.GrantVoid: {"Void: its tool changed", heed},
+	domain.GrantSuspended: {"Suspended", warning}, domain.GrantRevoked: {"Revoked", plain}, domain.GrantVoid: {"Void: its tool changed", warning},
 }
 
 var scopeWords = map[domain.GrantScope]string{
 	domain.ScopeRun: "One run", domain.ScopeWorkItem: "One Work Item", domain.ScopeStanding: "Standing",
 }
 
-// holders are the owner's tokens, revoked ones too, since a grant outlasts its holder.
+// holders are the owner's tokens, used to name who holds a grant. They include revoked ones, since a grant is kept after its
+// token ends.
 type holders []domain.Token
 
 func (tokens holders) name(holder domain.Holder) string {
@@ -26,7 +26,7 @@ func (tokens holders) name(holder domain.Holder) string {
 	}
 	for _, token := range tokens {
 		if token.ID == domain.TokenID(holder) {
-			return tokenName(token.Name)
+			return agentTokenWords(token.Name)
 		}
 	}
 	return string(holder)
@@ -40,11 +40,10 @@ func usesWords(grant domain.Grant) string {
 }
 
 func (a *app) grantsPage(r *request) error {
-	query := r.URL.Query()
-	filter := domain.GrantFilter{Status: domain.GrantStatus(query.Get("status"))}
-	grants, grantsErr := a.control.Grants(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})
-	tokens, tokensErr := every(r, a.control.Tokens)
-	if err := cmp.Or(grantsErr, tokensErr); err != nil {
+	filter := domain.GrantFilter{Status: domain.GrantStatus(r.URL.Query().Get("status"))}
+	grants, grantsErr := a.control.Grants(r.Context(), r.caller, filter, r.page(pageSize))
+	tokens, tokensErr := allPages(r, a.control.Tokens)
+	if err := domain.FirstError(grantsErr, tokensErr); err != nil {
 		return err
 	}
 	return r.render(grantsView(r, grants, filter, tokens))
@@ -53,10 +52,9 @@ func (a *app) grantsPage(r *request) error {
 func (a *app) grantPage(r *request) error {
 	id := pathID[domain.GrantID](r)
 	grant, grantErr := a.control.Grant(r.Context(), r.caller, id)
-	covered, coveredErr := a.control.Proposals(r.Context(), r.caller, domain.ProposalFilter{GrantID: id},
-		domain.PageRequest{Limit: pageSize, Cursor: r.URL.Query().Get("cursor")})
-	tokens, tokensErr := every(r, a.control.Tokens)
-	if err := cmp.Or(grantErr, coveredErr, tokensErr); err != nil {
+	covered, coveredErr := a.control.Proposals(r.Context(), r.caller, domain.ProposalFilter{GrantID: id}, r.page(pageSize))
+	tokens, tokensErr := allPages(r, a.control.Tokens)
+	if err := domain.FirstError(grantErr, coveredErr, tokensErr); err != nil {
 		return err
 	}
 	return r.render(grantView(r, *grant, covered, tokens))

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -21,14 +20,15 @@ type grantForm struct {
 	initial domain.GrantRequest
 	scopes  []option
 	tokens  holders
-	// tools is for a grant on its own, and with for one that comes with an approval.
+	// tools are the choices of tool, for a grant that is given on its own.
 	tools []option
-	with  *approval
+	// with is the proposal that is approved together with the grant, or nil.
+	with *approval
 	// preview is nil until the form has been sent.
 	preview *grantPreview
 }
 
-// scopeChoice is a scope and what it names, as the value of one option.
+// scopeChoice joins a scope and the id of its run or Work Item into the value of one option.
 func scopeChoice[ID ~string](scope domain.GrantScope, id ID) string {
 	return string(scope) + ":" + string(id)
 }
@@ -36,12 +36,12 @@ func scopeChoice[ID ~string](scope domain.GrantScope, id ID) string {
 var standingChoice = option{scopeChoice(domain.ScopeStanding, ""), "Standing: every run"}
 
 func (a *app) allowForm(r *request) (grantForm, error) {
-	view, err := a.heldApproval(r)
+	view, err := a.ownApproval(r)
 	if err != nil {
 		return grantForm{}, err
 	}
 	suggested, suggestErr := a.control.SuggestGrant(r.Context(), r.caller, view.ID)
-	tokens, tokensErr := every(r, a.control.Tokens)
+	tokens, tokensErr := allPages(r, a.control.Tokens)
 	scopes := []option{{scopeChoice(domain.ScopeRun, view.RunID), "This run"}}
 	if view.run.IsReplier() {
 		scopes = []option{{scopeChoice(domain.ScopeRun, *view.run.ParentID), "The run that asked for this reply"}}
@@ -50,20 +50,20 @@ func (a *app) allowForm(r *request) (grantForm, error) {
 		scopes = append(scopes, option{scopeChoice(domain.ScopeRun, view.run.RootID), "Its root run"})
 	}
 	scopes = append(scopes, option{scopeChoice(domain.ScopeWorkItem, view.run.WorkItemID), "This Work Item"}, standingChoice)
-	return grantForm{path: proposalPath(view.ID) + "/allow", initial: suggested, tokens: tokens, with: &view, scopes: scopes}, cmp.Or(suggestErr, tokensErr)
+	return grantForm{path: proposalPath(view.ID) + "/allow", initial: suggested, tokens: tokens, with: &view, scopes: scopes}, domain.FirstError(suggestErr, tokensErr)
 }
 
 func (a *app) newGrantForm(r *request) (grantForm, error) {
 	latest := domain.PageRequest{Limit: pageSize}
-	tools, toolsErr := every(r, a.control.Tools)
-	tokens, tokensErr := every(r, a.control.Tokens)
+	tools, toolsErr := allPages(r, a.control.Tools)
+	tokens, tokensErr := allPages(r, a.control.Tokens)
 	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{Owner: r.caller.Person.ID}, latest)
 	runs, runsErr := a.control.Runs(r.Context(), r.caller, domain.RunFilter{Owner: r.caller.Person.ID, Roots: true}, latest)
 	form := grantForm{path: "/grants/new", tokens: tokens, scopes: []option{standingChoice},
 		initial: domain.GrantRequest{ExpiresIn: domain.DefaultTimeout, GrantTerms: domain.GrantTerms{MaxUses: 10}}}
 	for _, tool := range tools {
 		if tool.Class.Grantable() {
-			form.tools = append(form.tools, option{string(tool.Name), spelled(string(tool.Name))})
+			form.tools = append(form.tools, option{string(tool.Name), visible(string(tool.Name))})
 		}
 	}
 	for _, run := range slices.DeleteFunc(runs.Items, func(run domain.Run) bool { return run.Status.Ended() }) {
@@ -72,16 +72,16 @@ func (a *app) newGrantForm(r *request) (grantForm, error) {
 	for _, item := range items.Items {
 		form.scopes = append(form.scopes, option{scopeChoice(domain.ScopeWorkItem, item.ID), "Work Item: " + shortTitle(item.Title)})
 	}
-	return form, cmp.Or(toolsErr, tokensErr, itemsErr, runsErr)
+	return form, domain.FirstError(toolsErr, tokensErr, itemsErr, runsErr)
 }
 
-func shortTitle(title string) string { return spelled(display.Gist(title, titleLength)) }
+func shortTitle(title string) string { return visible(display.Gist(title, titleLength)) }
 
 func (form grantForm) holderOptions() []option {
 	options := []option{{string(domain.HolderOwner), form.tokens.name(domain.HolderOwner)}}
 	for _, token := range form.tokens {
 		if token.Role == domain.TokenAgent && token.Valid(time.Now()) {
-			options = append(options, option{string(token.ID), tokenName(token.Name)})
+			options = append(options, option{string(token.ID), agentTokenWords(token.Name)})
 		}
 	}
 	return options
@@ -103,7 +103,7 @@ func (form grantForm) read(r *request) (domain.GrantRequest, error) {
 	uses, usesErr := r.number("max_uses", maxGrantUses)
 	life, lifeErr := r.duration("expires_in")
 	terms.MaxUses = uses
-	return domain.GrantRequest{GrantTerms: terms, ExpiresIn: life}, cmp.Or(usesErr, lifeErr)
+	return domain.GrantRequest{GrantTerms: terms, ExpiresIn: life}, domain.FirstError(usesErr, lifeErr)
 }
 
 // shownCovered is how many past proposals a preview lists.
@@ -114,7 +114,7 @@ type grantPreview struct {
 	domain.GrantPreview
 	// request has every default filled in, so that saving it leaves nothing to be chosen anew.
 	request domain.GrantRequest
-	// listed puts those that the owner rejected first.
+	// listed are past proposals that the grant would have covered. Those that the owner rejected come first.
 	listed   []domain.Proposal
 	rejected int
 	// coversThis and ungrantable are about the proposal with which the grant is given.
@@ -122,12 +122,14 @@ type grantPreview struct {
 	ungrantable string
 }
 
-// seal goes with the button that saves. It differs if the terms, the account or the tool's definition do.
-func (p grantPreview) seal() string {
+// fingerprint identifies what was previewed, and is sent back by the button that saves. It changes if the terms, the account
+// or the tool's definition do.
+func (p grantPreview) fingerprint() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %s", p.request, p.Grant.Definition)))
 }
 
-// grantFormPage shows a grant's form, then its preview, and saves only the grant of which it has shown the preview.
+// grantFormPage shows a grant's form and then its preview. It saves the grant only if it is still the one that was
+// previewed.
 func (a *app) grantFormPage(load func(*request) (grantForm, error)) handler {
 	return func(r *request) error {
 		form, err := load(r)
@@ -141,7 +143,7 @@ func (a *app) grantFormPage(load func(*request) (grantForm, error)) handler {
 		if form.preview, err = a.previewGrant(r, form); err != nil {
 			return r.refused(err, page)
 		}
-		if r.text("previewed") != form.preview.seal() {
+		if r.text("previewed") != form.preview.fingerprint() {
 			return page(r)
 		}
 		next, err := a.saveGrant(r, form)
@@ -165,7 +167,7 @@ func (a *app) previewGrant(r *request, form grantForm) (*grantPreview, error) {
 	}
 	request.GrantTerms = tried.Grant.GrantTerms
 	preview := &grantPreview{GrantPreview: tried, request: request}
-	if with := form.with; with != nil { // It may be older than those that were tried.
+	if with := form.with; with != nil { // This proposal may be older than those that the preview examined.
 		if preview.coversThis, preview.ungrantable, err = a.control.WouldCover(r.Context(), r.caller, tried.Grant, with.ID); err != nil {
 			return nil, err
 		}

@@ -9,17 +9,15 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-const pageSize = 50
-
-// readiness is what a newcomer may still be missing.
+// readiness says which of the first steps a new user has taken, so that an empty page can suggest the next.
 type readiness struct {
 	model, runs, sample bool
 	connections         []domain.Connection
 }
 
 func (a *app) readiness(r *request) (readiness, error) {
-	connections, err := every(r, a.control.ListConnections)
-	if optional(err) != nil {
+	connections, err := allPages(r, a.control.ListConnections)
+	if ignoreForbidden(err) != nil {
 		return readiness{}, err
 	}
 	sample := err == nil && r.caller.Person.MaySend && !mailConnection(connections).Mail
@@ -28,21 +26,21 @@ func (a *app) readiness(r *request) (readiness, error) {
 }
 
 func (a *app) inboxPage(r *request) error {
-	// The one root too many tells that there are more.
-	query := domain.InboxQuery{Root: domain.RunID(r.URL.Query().Get("root")), Skip: r.position("skip"), Roots: pageSize + 1, Each: domain.InboxItemsPerKind}
+	// Ask for one root more than a page holds, to learn whether there is a next page.
+	query := domain.InboxQuery{Root: domain.RunID(r.URL.Query().Get("root")), Skip: r.queryNumber("skip"), Roots: pageSize + 1, Each: domain.InboxItemsPerKind}
 	if query.Root != "" {
 		query.Each = domain.MaxBatch
 	}
 	groups, inboxErr := a.control.Inbox(r.Context(), r.caller, query)
 	ready, readyErr := a.readiness(r)
-	if err := cmp.Or(inboxErr, readyErr); err != nil {
+	if err := domain.FirstError(inboxErr, readyErr); err != nil {
 		return err
 	}
 	return r.render(inboxView(r, groups, query, ready))
 }
 
-// live streams the inbox's count. Each message also tells the page to fetch itself again,
-// so a page needs no memory of what it missed while its connection was down.
+// live streams the number of items in the inbox. Each message also tells the page to reload its live parts, so the page
+// needs no record of what it missed while it was disconnected.
 func (a *app) live(r *request) error {
 	r.w.Header().Set("Content-Type", "text/event-stream")
 	r.w.Header().Set("X-Accel-Buffering", "no")
@@ -51,8 +49,10 @@ func (a *app) live(r *request) error {
 	}
 	// However the stream ends, the script connects again.
 	_ = a.control.FollowInbox(r.Context(), r.caller, func(count int) error {
-		_, err := fmt.Fprintf(r.w, "data: %d\n\n", count)
-		return cmp.Or(err, http.NewResponseController(r.w).Flush())
+		if _, err := fmt.Fprintf(r.w, "data: %d\n\n", count); err != nil {
+			return err
+		}
+		return http.NewResponseController(r.w).Flush()
 	})
 	return nil
 }

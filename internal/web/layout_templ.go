@@ -18,12 +18,12 @@ import (
 // frame is what the layout needs to know of a page.
 type frame struct {
 	title, section string
-	// refresh is set on a page whose data-live parts follow the server.
+	// refresh is the address from which assets/live.js reloads the parts marked data-live. It is empty on a static page.
 	refresh string
 }
 
 func (f frame) tabTitle(waiting int) string {
-	title := spelled(f.title) + " · Countersign"
+	title := visible(f.title) + " · Countersign"
 	if waiting > 0 {
 		return fmt.Sprintf("(%d) %s", waiting, title)
 	}
@@ -34,7 +34,7 @@ type section struct{ name, path, key string }
 
 func (r *request) sections() []section {
 	sections := []section{{"Inbox", "/", "i"}, {"Runs", "/runs", "u"}, {"Work Items", "/work-items", "w"}}
-	if r.works() {
+	if r.hasOwnWork() {
 		sections = append(sections, section{"Grants", "/grants", "g"}, section{"Memory", "/memory", "m"})
 	}
 	if r.inTeam() {
@@ -132,7 +132,7 @@ func layout(r *request, f frame) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = shown(sentence(r.problem.Message)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = visibleText(sentence(r.problem.Message)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -280,7 +280,7 @@ func navigation(r *request, f frame) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if r.works() {
+		if r.hasOwnWork() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<a class=\"button\" href=\"/start\" data-key=\"n\">Start work</a>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -343,7 +343,7 @@ func shortcuts(r *request) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if r.works() {
+		if r.hasOwnWork() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "<dt><kbd>n</kbd></dt><dd>Start work</dd>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -9,16 +9,16 @@ import (
 )
 
 var memoryKinds = map[domain.MemoryKind]classWords{
-	domain.MemoryUser:     {standing{"User", plain}, "A preference, which the agent follows."},
-	domain.MemoryProject:  {standing{"Project", plain}, "A constraint or decision, which the agent follows."},
-	domain.MemoryEpisodic: {standing{"Episodic", plain}, "A past event, which the agent is told of when a task resembles it."},
-	domain.MemoryWorking:  {standing{"Working", plain}, "A driver's note for its own run."},
+	domain.MemoryUser:     {statusBadge{"User", plain}, "A preference, which the agent follows."},
+	domain.MemoryProject:  {statusBadge{"Project", plain}, "A constraint or decision, which the agent follows."},
+	domain.MemoryEpisodic: {statusBadge{"Episodic", plain}, "A past event, which the agent is told of when a task resembles it."},
+	domain.MemoryWorking:  {statusBadge{"Working", plain}, "A driver's note for its own run."},
 }
 
 func (a *app) memoriesPage(r *request) error {
 	query := r.URL.Query()
 	filter := domain.MemoryFilter{Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200), Kind: domain.MemoryKind(query.Get("kind"))}
-	entries, err := a.control.Memories(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})
+	entries, err := a.control.Memories(r.Context(), r.caller, filter, r.page(pageSize))
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (a *app) newMemoryPage(r *request) error {
 	}
 	scopes := []option{{"", "All your runs"}}
 	for _, item := range items.Items {
-		scopes = append(scopes, option{string(item.ID), spelled(domain.Excerpt(item.Title, 60))})
+		scopes = append(scopes, option{string(item.ID), visible(domain.Excerpt(item.Title, 60))})
 	}
 	return r.render(newMemoryView(r, scopes))
 }
@@ -85,7 +85,7 @@ func (r *request) memoryFields() (domain.MemoryCorrection, error) {
 		return domain.MemoryCorrection{}, domain.Invalidf("confidence", "must be a number above 0 and at most 1")
 	}
 	retention, err := r.duration("retention")
-	return domain.MemoryCorrection{Text: new(r.text("text")), Reason: cmp.Or(r.line("reason"), domain.NoReason), Replaces: r.position("version"), Confidence: confidence, Retention: retention,
+	return domain.MemoryCorrection{Text: new(r.text("text")), Reason: cmp.Or(r.line("reason"), domain.NoReason), Replaces: r.queryNumber("version"), Confidence: confidence, Retention: retention,
 		Classification: domain.Classification(r.line("classification"))}, err
 }
 
@@ -94,7 +94,7 @@ func (a *app) rememberPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	view, err := a.heldApproval(r)
+	view, err := a.ownApproval(r)
 	if err != nil {
 		return err
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// notices say why a run stands still, or why its page is bare.
-func notices(r *request, view timeline) templ.Component {
+// notices say why a run is not moving, or that its content was erased.
+func notices(r *request, view runDetails) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -45,7 +45,7 @@ func notices(r *request, view timeline) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				var templ_7745c5c3_Var2 = []any{"notice", string(runStanding(*view.Run).tone)}
+				var templ_7745c5c3_Var2 = []any{"notice", string(runBadge(*view.Run).tone)}
 				templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var2...)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -151,13 +151,13 @@ func notices(r *request, view timeline) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case view.Reason == domain.WaitConnection && r.holds(view.Owner):
-			templ_7745c5c3_Err = connectionRow(neededProvider(view.moments)).Render(ctx, templ_7745c5c3_Buffer)
+		case view.Reason == domain.WaitConnection && r.owns(view.Owner):
+			templ_7745c5c3_Err = connectionRow(neededProvider(view.steps)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case view.Delay != nil:
-			templ_7745c5c3_Err = delayNotice(*view.Delay, view.moments).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = delayNotice(*view.Delay, view.steps).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -185,7 +185,7 @@ func notices(r *request, view timeline) templ.Component {
 }
 
 // delayNotice gives the service's own words too, if the step that waits is on this page.
-func delayNotice(delay domain.Delay, moments []domain.TimelineStep) templ.Component {
+func delayNotice(delay domain.Delay, steps []domain.TimelineStep) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -210,7 +210,7 @@ func delayNotice(delay domain.Delay, moments []domain.TimelineStep) templ.Compon
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var9 = []any{"notice", string(runStandings[string(delay.Reason)].tone)}
+			var templ_7745c5c3_Var9 = []any{"notice", string(runBadges[string(delay.Reason)].tone)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var9...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -263,7 +263,7 @@ func delayNotice(delay domain.Delay, moments []domain.TimelineStep) templ.Compon
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if cause := latestFault(moments, delay.Reason); cause != nil {
+		if cause := latestFault(steps, delay.Reason); cause != nil {
 			templ_7745c5c3_Err = prose(sentence(cause.Message)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -295,7 +295,7 @@ func delayCause(delay domain.Delay) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		var templ_7745c5c3_Var13 string
-		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(display.DelayCause(delay)))
+		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(visible(display.DelayCause(delay)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `notice.templ`, Line: 58, Col: 37}
 		}
@@ -337,12 +337,12 @@ func delayCause(delay domain.Delay) templ.Component {
 	})
 }
 
-func latestFault(moments []domain.TimelineStep, reason domain.Reason) *domain.Error {
-	for _, moment := range moments {
-		if moment.Delay == nil || moment.Delay.Reason != reason || reason == domain.WaitHeld {
+func latestFault(steps []domain.TimelineStep, reason domain.Reason) *domain.Error {
+	for _, step := range steps {
+		if step.Delay == nil || step.Delay.Reason != reason || reason == domain.WaitHeld {
 			continue
 		}
-		for _, attempt := range slices.Backward(moment.Attempts) {
+		for _, attempt := range slices.Backward(step.Attempts) {
 			if attempt.Error != nil {
 				return attempt.Error
 			}

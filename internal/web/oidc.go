@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/control"
+	"github.com/countersign/countersign/internal/display"
 )
 
 // CallbackPath is where the identity provider sends a browser back.
@@ -15,8 +16,9 @@ const CallbackPath = "/login/oidc/callback"
 // maxDestination keeps an attempt within the size of a cookie.
 const maxDestination = 400
 
-// providerLink is on the public address, since the attempt's cookie must be where the provider sends the browser back.
-// It is a link, since the content policy lets no form lead elsewhere.
+// providerLink returns the link that starts a sign-in at the identity provider, or "" if there is none. It uses the public
+// address, since the attempt's cookie must be on the host to which the provider sends the browser back. It is a link because
+// the content security policy lets no form lead to another site.
 func (a *app) providerLink(to control.Destination) string {
 	if a.control.Issuer() == "" {
 		return ""
@@ -63,12 +65,12 @@ func (a *app) returnFromProvider(r *request) error {
 		}
 		return r.render(chooseTenantView(r, links))
 	}
-	a.keepSignIn(r, arrival.SignIn.Secret)
+	a.writeSignInCookie(r, arrival.SignIn.Secret)
 	http.Redirect(r.w, r.Request, ownPath(arrival.Path), http.StatusSeeOther)
 	return nil
 }
 
-// providerName is the host, which is how people know their provider.
+// providerName returns the host of an identity provider, which is the name by which people know it.
 func providerName(issuer domain.Issuer) string {
 	if address, err := url.Parse(string(issuer)); err == nil {
 		return address.Host
@@ -76,11 +78,11 @@ func providerName(issuer domain.Issuer) string {
 	return string(issuer)
 }
 
-// credential says with what someone acted.
+// credential names the token or sign-in with which someone acted.
 func credential(by domain.Actor) string {
-	return spelled(by.TokenName + through(by.Issuer))
+	return visible(by.TokenName + viaProvider(by.Issuer))
 }
 
-func through(issuer domain.Issuer) string {
-	return ifSet(issuer, func(issuer domain.Issuer) string { return " (through " + providerName(issuer) + ")" })
+func viaProvider(issuer domain.Issuer) string {
+	return display.IfSet(issuer, func(issuer domain.Issuer) string { return " (through " + providerName(issuer) + ")" })
 }

@@ -20,10 +20,10 @@ type profileVersion struct {
 
 func (a *app) profilePage(r *request) (err error) {
 	var view profileVersion
-	if view.Profile, err = a.control.Profile(r.Context(), r.caller, r.PathValue("name"), r.position("version")); err != nil {
+	if view.Profile, err = a.control.Profile(r.Context(), r.caller, r.PathValue("name"), r.queryNumber("version")); err != nil {
 		return err
 	}
-	view.admissions, err = every(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Admission], error) {
+	view.admissions, err = allPages(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Admission], error) {
 		return a.control.Admissions(ctx, caller, view.Name, page)
 	})
 	if err != nil && domain.CodeOf(err) != domain.CodeNotFound { // A profile that has only been evaluated has none.
@@ -37,24 +37,24 @@ func (a *app) profilePage(r *request) (err error) {
 	return r.render(profileView(r, view))
 }
 
-func (view profileVersion) standing() standing {
+func (view profileVersion) badge() statusBadge {
 	switch version := "Version " + count(view.Version); {
 	case view.review == nil:
-		return standing{version + ", current", good}
+		return statusBadge{version + ", current", good}
 	case view.Admitted:
-		return standing{version + ", not current", plain}
+		return statusBadge{version + ", not current", plain}
 	default:
-		return standing{version + ", never admitted", heed}
+		return statusBadge{version + ", never admitted", warning}
 	}
 }
 
-// back returns the version that the page offers to make current: this one, or the one that it replaced. It is 0 if there is none.
-func (view profileVersion) back() int {
+// rollbackVersion returns the version that the page offers to make current: this one, or the one that it replaced. It is 0 if there is none.
+func (view profileVersion) rollbackVersion() int {
 	var request domain.RollbackRequest
 	if view.review != nil {
 		request.Version = view.Version
 	}
-	version, _ := view.admissions.Rollback(request) // Then nothing is offered.
+	version, _ := view.admissions.Rollback(request) // If no rollback is possible, the version is 0.
 	return version
 }
 
@@ -66,13 +66,13 @@ func (view profileVersion) path(action string) string {
 func (a *app) profileFormPage(r *request) error { return a.profileForm(r, nil) }
 
 func (a *app) profileForm(r *request, review *domain.ProfileDiff) error {
-	tools, err := every(r, a.control.Tools)
+	tools, err := allPages(r, a.control.Tools)
 	if err != nil {
 		return err
 	}
 	from := &domain.Profile{}
 	if name := r.PathValue("name"); name != "" {
-		if from, err = a.control.Profile(r.Context(), r.caller, name, r.position("version")); err != nil {
+		if from, err = a.control.Profile(r.Context(), r.caller, name, r.queryNumber("version")); err != nil {
 			return err
 		}
 	}
@@ -119,7 +119,8 @@ func (a *app) chosenProfile(r *request, kept domain.ProfileVersion) (none domain
 	return *profile, nil
 }
 
-// saveProfile first shows how a next version differs. The form then carries a mark of what was shown, and is saved if that still holds.
+// saveProfile first shows how a new version differs from the current one. The form then carries a mark of that difference,
+// and is saved only if the difference is still the same.
 func (a *app) saveProfile(r *request) error {
 	content, err := r.profile()
 	if err != nil {
@@ -156,32 +157,27 @@ func reviewMark(review domain.ProfileDiff) string {
 
 func (a *app) proposeProfile(r *request, content domain.ProfileRequest) (string, error) {
 	call, err := a.control.ProposeProfile(r.Context(), r.caller, r.key(), domain.ProfileProposal{ProfileChange: content.Change()})
-	switch {
-	case err != nil:
-		return "", err
-	case call.Error != nil:
+	if err == nil && call.Error != nil {
 		return "", call.Error
-	case call.ProposalID == "": // It has yet to be checked.
-		return runPath(call.RunID), nil
-	default:
-		return proposalPath(call.ProposalID), nil
 	}
+	return pathOfCall(call, err)
 }
 
 func (a *app) rollBack(r *request) (string, error) {
-	current, err := a.control.RollBack(r.Context(), r.caller, r.key(), r.PathValue("name"), domain.RollbackRequest{Version: r.position("to")})
+	current, err := a.control.RollBack(r.Context(), r.caller, r.key(), r.PathValue("name"), domain.RollbackRequest{Version: r.queryNumber("to")})
 	if err != nil {
 		return "", err
 	}
 	return profilePath(current.Name, current.Version), nil
 }
 
-// reviewOf returns what a proposal of a profile would change, and nil for any other. It is also nil for a visitor who has no say in it.
+// reviewOf returns what a proposal of a profile would change. It returns nil for any other proposal, and for a visitor who
+// may not see the profile.
 func (a *app) reviewOf(r *request, view approval) (review *domain.ProfileDiff, err error) {
 	if view.Tool == domain.ToolProfilePropose && view.run.ErasedAt.IsZero() {
 		review, err = a.control.DiffProfile(r.Context(), r.caller, domain.ProfileChoice{ProposalID: view.ID})
 	}
-	return review, optional(err)
+	return review, ignoreForbidden(err)
 }
 
 func profileChanges(review domain.ProfileDiff) (changed []change) {

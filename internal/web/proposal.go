@@ -14,10 +14,10 @@ func (a *app) proposalPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	if view.undoing, err = a.loadSequel(r, view.UndoRunID); err != nil {
+	if view.undoing, err = a.loadLaterRun(r, view.UndoRunID); err != nil {
 		return err
 	}
-	if view.again, err = a.loadSequel(r, view.AgainRunID); err != nil {
+	if view.again, err = a.loadLaterRun(r, view.AgainRunID); err != nil {
 		return err
 	}
 	if id := r.URL.Query().Get("given"); id != "" && view.own {
@@ -31,14 +31,15 @@ func (a *app) proposalPage(r *request) error {
 	return r.render(proposalView(r, view))
 }
 
-// approve quotes the digest that the page showed. The form names one proposal, so it can approve no other.
+// approve approves with the digest that the page showed, so that it cannot approve anything that the visitor did not see.
 func (a *app) approve(r *request) (string, error) {
 	id := pathID[domain.ProposalID](r)
 	_, err := a.control.Approve(r.Context(), r.caller, id, approvalOf(r, nil))
 	return proposalPath(id), err
 }
 
-// approvalOf says no more than the form did, so that a page from before a restore approves nothing.
+// approvalOf builds an approval from the form's fields alone, so that a page that was opened before a restore cannot confirm
+// the restore's warning.
 func approvalOf(r *request, grant *domain.GrantRequest) domain.ApproveRequest {
 	return domain.ApproveRequest{Digest: domain.Digest(r.text("digest")), Grant: grant, DespiteRestore: r.text("despite_restore") != ""}
 }
@@ -67,7 +68,7 @@ func (a *app) look(r *request) (string, error) {
 }
 
 func (a *app) editPage(r *request) error {
-	view, err := a.heldApproval(r)
+	view, err := a.ownApproval(r)
 	if err != nil {
 		return err
 	}
@@ -118,7 +119,7 @@ func (a *app) proposeAgain(r *request) (string, error) {
 	return pathOfCall(a.control.ProposeAgain(r.Context(), r.caller, "", pathID[domain.ProposalID](r)))
 }
 
-// pathOfCall leads to what a one-call run has proposed.
+// pathOfCall returns the page of what a one-call run has proposed, or the run's page if it has proposed nothing.
 func pathOfCall(call *domain.Call, err error) (string, error) {
 	switch {
 	case err != nil:

@@ -55,9 +55,7 @@ func (a *app) recoverPage(r *request) error { return a.showRecovery(r, nil) }
 func (a *app) showRecovery(r *request, done *recovered) error {
 	view, me := recovery{done: done}, r.caller.Owner.PersonID
 	for _, filter := range []domain.RunFilter{{Owner: me, Status: domain.RunPaused}, {Owner: me, Delayed: true}} {
-		runs, err := every(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Run], error) {
-			return a.control.Runs(ctx, caller, filter, page)
-		})
+		runs, err := a.allRuns(r, filter)
 		if err != nil {
 			return err
 		}

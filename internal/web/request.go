@@ -27,12 +27,13 @@ const (
 // formTimeout is how long a form may take to arrive.
 const formTimeout = 5 * time.Minute
 
-// request is one visit to a page.
+// request is one visit to a page: the HTTP request, its response, and what is known of the visitor. Handlers read forms
+// through its methods, and templates use it to decide what to offer and to show a refused form as it was typed.
 type request struct {
 	*http.Request
 	w      http.ResponseWriter
 	caller domain.Caller
-	// waiting is the inbox's count.
+	// waiting is the number of items in the visitor's inbox.
 	waiting int
 	// names are those of the tenant's people.
 	names map[domain.PersonID]string
@@ -44,7 +45,7 @@ type request struct {
 func (a *app) open(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, plain *http.Request) {
 		r := &request{Request: plain, w: w}
-		if plain.Method != http.MethodPost { // A sign-in counts only if it fails, so that a stranger cannot keep others out.
+		if plain.Method != http.MethodPost { // A sign-in counts against the rate limit only if it fails, so that a stranger cannot keep others out.
 			if err := a.control.AdmitStranger(r.RemoteAddr); err != nil {
 				r.finish(err)
 				return
@@ -74,9 +75,10 @@ func (r *request) readForm(limit int64) error {
 	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return domain.Errorf(domain.CodeInvalid, "the form could not be read: %v", err)
 	}
-	return connection.SetReadDeadline(time.Time{}) // Or it would end a live page.
+	return connection.SetReadDeadline(time.Time{}) // A deadline that stayed set would end a stream of live updates.
 }
 
+// serve reads the form, refuses an address that holds invalid text, and calls the handler.
 func (r *request) serve(limit int64, serve handler) error {
 	if err := r.readForm(limit); err != nil {
 		return err
@@ -92,6 +94,7 @@ func (r *request) serve(limit int64, serve handler) error {
 	return serve(r)
 }
 
+// finish shows the error that a handler returned, if any, on a page of its own.
 func (r *request) finish(err error) {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return
@@ -118,7 +121,9 @@ func (r *request) render(view templ.Component) error {
 	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if r.problem != nil {
-		r.sayWhenToRetry()
+		if seconds := control.RetryAfter(r.problem); seconds > 0 {
+			r.w.Header().Set("Retry-After", strconv.Itoa(seconds))
+		}
 		r.w.WriteHeader(r.problem.Code.HTTPStatus())
 	}
 	_, _ = page.WriteTo(r.w) // The visitor may have gone.
@@ -127,7 +132,7 @@ func (r *request) render(view templ.Component) error {
 
 type zoneKey struct{}
 
-// inZone returns a time as the visitor of the page that is being rendered would say it.
+// inZone converts a time to the zone of the visitor whose page is being rendered.
 func inZone(ctx context.Context, at time.Time) time.Time {
 	zone, _ := ctx.Value(zoneKey{}).(*time.Location)
 	return at.In(cmp.Or(zone, time.Local))
@@ -135,8 +140,16 @@ func inZone(ctx context.Context, at time.Time) time.Time {
 
 func pathID[ID ~string](r *request) ID { return ID(r.PathValue("id")) }
 
-// every reads all the pages of a list.
-func every[Item any](r *request, list func(context.Context, domain.Caller, domain.PageRequest) (domain.Page[Item], error)) (all []Item, err error) {
+// pageSize is how many rows a list shows at a time.
+const pageSize = 50
+
+// page asks for the page of a list that the address names.
+func (r *request) page(limit int) domain.PageRequest {
+	return domain.PageRequest{Limit: limit, Cursor: r.URL.Query().Get("cursor")}
+}
+
+// allPages reads all the pages of a list.
+func allPages[Item any](r *request, list func(context.Context, domain.Caller, domain.PageRequest) (domain.Page[Item], error)) (all []Item, err error) {
 	for next := (domain.PageRequest{}); ; {
 		page, err := list(r.Context(), r.caller, next)
 		all = append(all, page.Items...)
@@ -146,9 +159,10 @@ func every[Item any](r *request, list func(context.Context, domain.Caller, domai
 	}
 }
 
-// refreshHeader marks what live.js fetches by itself.
+// refreshHeader marks the requests that assets/live.js makes to update a page.
 const refreshHeader = "Countersign-Refresh"
 
+// lane says which of the visitor's rate limits a request counts against. Requests that stop work have their own.
 func (r *request) lane() domain.Lane {
 	switch verb := r.PathValue("control"); {
 	case verb == "pause", verb == "cancel", r.Pattern == "POST /settings/tokens/{id}/revoke", r.Pattern == "POST /grants/{id}/revoke", r.Pattern == "POST /logout":
@@ -160,33 +174,28 @@ func (r *request) lane() domain.Lane {
 	}
 }
 
-func (r *request) sayWhenToRetry() {
-	if seconds := control.RetryAfter(r.problem); seconds > 0 {
-		r.w.Header().Set("Retry-After", strconv.Itoa(seconds))
-	}
-}
+// The checks of roles below only decide what a page offers. Package control decides what is allowed.
 
-// What follows only decides what a page offers. Whether something is allowed is for internal/control to say.
-
-// works reports whether the visitor has work of their own.
-func (r *request) works() bool { return r.caller.Person.Role.HasOwnWork() }
+// hasOwnWork reports whether the visitor has work of their own.
+func (r *request) hasOwnWork() bool { return r.caller.Person.Role.HasOwnWork() }
 
 func (r *request) admin() bool { return r.caller.Person.Role == domain.RoleAdmin }
 
-// holds reports whether this owner's records are the visitor's to change.
-func (r *request) holds(owner domain.Owner) bool { return r.caller.Owns(owner, "") }
+// owns reports whether the visitor may change this owner's records.
+func (r *request) owns(owner domain.Owner) bool { return r.caller.Owns(owner, "") }
 
 // whose names the owner of a record, unless that is the visitor.
 func (r *request) whose(owner domain.Owner) string {
 	if owner == r.caller.Owner {
 		return ""
 	}
-	return spelled(r.names[owner.PersonID])
+	return visible(r.names[owner.PersonID])
 }
 
-// meetTeam learns who is in the visitor's tenant. Those who were removed count, since their records stay.
-func (a *app) meetTeam(r *request) error {
-	people, err := every(r, a.control.People)
+// loadNames loads the names of the people in the visitor's tenant. It includes those who were removed, since their records
+// stay.
+func (a *app) loadNames(r *request) error {
+	people, err := allPages(r, a.control.People)
 	r.names = make(map[domain.PersonID]string, len(people))
 	for _, person := range people {
 		r.names[person.ID] = person.Name
@@ -194,11 +203,11 @@ func (a *app) meetTeam(r *request) error {
 	return err
 }
 
-// inTeam is false where one person works alone, whose pages say nothing of people.
+// inTeam reports whether the tenant has more than one person. If it does not, the pages leave out owners and roles.
 func (r *request) inTeam() bool { return len(r.names) > 1 }
 
-// only keeps a page from those who could not send its form.
-func only(require func(domain.Caller, string) error, serve handler) handler {
+// restricted serves a page only to visitors who pass a check of their role.
+func restricted(require func(domain.Caller, string) error, serve handler) handler {
 	return func(r *request) error {
 		if err := require(r.caller, "use this page"); err != nil {
 			return err
@@ -207,8 +216,8 @@ func only(require func(domain.Caller, string) error, serve handler) handler {
 	}
 }
 
-// optional lets a page do without a part that is not for this visitor.
-func optional(err error) error {
+// ignoreForbidden drops a "forbidden" error, so that a page can leave out a part that this visitor may not see.
+func ignoreForbidden(err error) error {
 	if domain.CodeOf(err) == domain.CodeForbidden {
 		return nil
 	}

@@ -28,7 +28,7 @@ func (a *app) routes() map[string]handler {
 
 		"GET /runs/{id}/review":      a.reviewPage,
 		"POST /runs/{id}/review":     a.review,
-		"GET /runs/{id}/review/news": a.reviewNews,
+		"GET /runs/{id}/review/news": a.reviewUpdates,
 
 		"GET /proposals/{id}":          a.proposalPage,
 		"POST /proposals/{id}/approve": form(a.approve, a.proposalPage),
@@ -160,7 +160,8 @@ func (r *request) withQuery(name, value string) string {
 	return "?" + query.Encode()
 }
 
-// self is the address at which a live page fetches itself again. After a refused form that is not the request's.
+// self returns the address from which a live page reloads itself. After a refused form, that is path and not the address
+// that was posted to.
 func (r *request) self(path string) string {
 	if r.Method == http.MethodPost {
 		return path

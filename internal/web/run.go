@@ -13,11 +13,11 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// timeline is all that a run's page shows. It holds one page of steps, so its cost does not grow with the run.
-type timeline struct {
+// runDetails is all that a run's page shows. It holds one page of steps, so its cost does not grow with the run.
+type runDetails struct {
 	*domain.Run
-	family
-	moments   []domain.TimelineStep
+	runTree
+	steps     []domain.TimelineStep
 	proposals []domain.Proposal
 	questions []domain.Question
 	// idle is set if the run waits for its driver with nothing open.
@@ -39,9 +39,9 @@ func (a *app) runsPage(r *request) error {
 	filter := domain.RunFilter{Owner: domain.PersonID(query.Get("owner")), Status: domain.RunStatus(query.Get("status")), Driver: domain.Driver(query.Get("driver")),
 		TaskType: strings.TrimSpace(query.Get("task_type")), Search: domain.Excerpt(strings.TrimSpace(query.Get("search")), 200),
 		ParentID: domain.RunID(query.Get("parent")), Roots: query.Get("parent") == "" && query.Get("children") == ""}
-	runs, runsErr := a.control.Runs(r.Context(), r.caller, filter, domain.PageRequest{Limit: pageSize, Cursor: query.Get("cursor")})
+	runs, runsErr := a.control.Runs(r.Context(), r.caller, filter, r.page(pageSize))
 	ready, readyErr := a.readiness(r)
-	if err := cmp.Or(runsErr, readyErr); err != nil {
+	if err := domain.FirstError(runsErr, readyErr); err != nil {
 		return err
 	}
 	return r.render(runsView(r, runs, filter, ready))
@@ -53,15 +53,15 @@ func (a *app) runPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	view := timeline{Run: run, last: min(cmp.Or(r.position("until"), run.Progress.Steps), run.Progress.Steps)}
+	view := runDetails{Run: run, last: min(cmp.Or(r.queryNumber("until"), run.Progress.Steps), run.Progress.Steps)}
 	view.first = max(view.last-pageSize+1, 1)
-	if view.moments, err = a.control.Timeline(ctx, r.caller, id, view.first, view.last); err != nil {
+	if view.steps, err = a.control.Timeline(ctx, r.caller, id, view.first, view.last); err != nil {
 		return err
 	}
-	if view.quorums, err = a.loadQuorums(r, view.moments); err != nil {
+	if view.quorums, err = a.loadQuorums(r, view.steps); err != nil {
 		return err
 	}
-	if view.family, err = a.loadFamily(r, *run); err != nil {
+	if view.runTree, err = a.loadTree(r, *run); err != nil {
 		return err
 	}
 	page := domain.PageRequest{Limit: pageSize}
@@ -70,14 +70,14 @@ func (a *app) runPage(r *request) error {
 	questions, questionsErr := a.control.Questions(ctx, r.caller, domain.QuestionFilter{RunID: id, Status: domain.QuestionPending}, page)
 	streamed, streamedErr := a.control.Streamed(ctx, r.caller, id)
 	notDone, notDoneErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, NotDone: true}, page)
-	if err := cmp.Or(pendingErr, unknownErr, notDoneErr, questionsErr, streamedErr); err != nil {
+	if err := domain.FirstError(pendingErr, unknownErr, notDoneErr, questionsErr, streamedErr); err != nil {
 		return err
 	}
 	view.proposals, view.questions, view.streamed = slices.Concat(unknown.Items, notDone.Items, pending.Items), questions.Items, streamed
 	if run.Reason == domain.WaitCaller || run.Delay != nil {
 		approved, approvedErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalApproved}, page)
 		claimed, claimedErr := a.control.Proposals(ctx, r.caller, domain.ProposalFilter{RunID: id, Status: domain.ProposalExecuting}, page)
-		if err := cmp.Or(approvedErr, claimedErr); err != nil {
+		if err := domain.FirstError(approvedErr, claimedErr); err != nil {
 			return err
 		}
 		view.proposals, view.idle = slices.Concat(view.proposals, approved.Items, claimed.Items), run.Delay == nil && len(approved.Items)+len(claimed.Items) == 0
@@ -149,40 +149,40 @@ func (a *app) followUp(r *request) (string, error) {
 	return runPath(run.ID), nil
 }
 
-// drawnRuns keeps a run's page small, however large its tree.
+// drawnRuns is about how many runs of a tree a page draws, so that the page stays small however large the tree is.
 const drawnRuns = 25
 
-// family is a run's place in its tree.
-type family struct {
+// runTree is the part of a run's page that shows its ancestors and descendants.
+type runTree struct {
 	chain []domain.Run
-	// branches is empty for a run on its own, and size counts those left out too.
+	// branches are the runs that are drawn, and are empty for a run with no parent or child. size counts all the tree's runs.
 	branches []display.Branch
 	size     int
-	// waiting is the inbox's part for the whole tree.
+	// waiting is what the inbox holds for the whole tree.
 	waiting domain.InboxGroup
 }
 
-func (a *app) loadFamily(r *request, run domain.Run) (kin family, err error) {
-	if kin.chain, err = a.control.Chain(r.Context(), r.caller, run.ID); err != nil {
-		return kin, err
+func (a *app) loadTree(r *request, run domain.Run) (tree runTree, err error) {
+	if tree.chain, err = a.control.Chain(r.Context(), r.caller, run.ID); err != nil {
+		return tree, err
 	}
 	if run.Depth() > 0 || run.Progress.Delegated > 0 {
-		runs, err := a.runsOf(r, run.RootID)
+		runs, err := a.allRuns(r, domain.RunFilter{RootID: run.RootID})
 		if err != nil {
-			return kin, err
+			return tree, err
 		}
-		kin.branches, kin.size = display.Outline(runs, run.ID, drawnRuns), len(runs)
+		tree.branches, tree.size = display.Outline(runs, run.ID, drawnRuns), len(runs)
 	}
 	groups, err := a.control.Inbox(r.Context(), r.caller, domain.InboxQuery{Root: run.RootID, Roots: 1, Each: domain.InboxItemsPerKind})
 	for _, group := range groups {
-		kin.waiting = group
+		tree.waiting = group
 	}
-	return kin, err
+	return tree, err
 }
 
-func (a *app) runsOf(r *request, root domain.RunID) ([]domain.Run, error) {
-	return every(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Run], error) {
-		return a.control.Runs(ctx, caller, domain.RunFilter{RootID: root}, page)
+func (a *app) allRuns(r *request, filter domain.RunFilter) ([]domain.Run, error) {
+	return allPages(r, func(ctx context.Context, caller domain.Caller, page domain.PageRequest) (domain.Page[domain.Run], error) {
+		return a.control.Runs(ctx, caller, filter, page)
 	})
 }
 
@@ -193,7 +193,7 @@ func spendWords(run domain.Run) string {
 	} else if run.Usage.CostUSD > 0 {
 		words += ", " + display.Dollars(run.Usage.CostUSD)
 	}
-	return words + ifSet(run.Lent, func(lent domain.Usage) string { return " · lent " + spentWords(lent) })
+	return words + display.IfSet(run.Lent, func(lent domain.Usage) string { return " · lent " + spentWords(lent) })
 }
 
 func spentWords(usage domain.Usage) string {
@@ -215,10 +215,7 @@ func pauseReason(r *request, run domain.Run) string {
 	return pauseReasons[run.Reason]
 }
 
-var childStandings = map[domain.ChildOutcome]standing{
-	domain.ChildSucceeded: {"Succeeded", good}, domain.ChildPartial: {"Partly done", heed},
+var childBadges = map[domain.ChildOutcome]statusBadge{
+	domain.ChildSucceeded: {"Succeeded", good}, domain.ChildPartial: {"Partly done", warning},
 	domain.ChildFailed: {"Failed", bad}, domain.ChildCancelled: {"Cancelled", plain},
 }
-
-// pointerToken writes a key as a JSON Pointer has it.
-var pointerToken = strings.NewReplacer("~", "~0", "/", "~1")

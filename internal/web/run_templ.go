@@ -19,7 +19,7 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-func runView(r *request, view timeline) templ.Component {
+func runView(r *request, view runDetails) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -94,7 +94,7 @@ func runView(r *request, view timeline) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var5 string
-			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(runHeading(*view.Run)))
+			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(visible(runHeading(*view.Run)))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `run.templ`, Line: 24, Col: 51}
 			}
@@ -106,7 +106,7 @@ func runView(r *request, view timeline) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = badge(runStanding(*view.Run)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(runBadge(*view.Run)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -122,11 +122,11 @@ func runView(r *request, view timeline) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = brief(*view.Run).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = delegatedTask(*view.Run).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = fromTheTree(r, view).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = treeInbox(r, view).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -184,7 +184,7 @@ func runView(r *request, view timeline) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if view.Contract.OutputSchema != nil {
-					templ_7745c5c3_Err = tree(json.RawMessage(view.Answer)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = jsonTree(json.RawMessage(view.Answer)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -215,7 +215,7 @@ func runView(r *request, view timeline) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if r.holds(view.Owner) {
+			if r.owns(view.Owner) {
 				templ_7745c5c3_Err = controls(r, *view.Run, view.idle).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -225,7 +225,7 @@ func runView(r *request, view timeline) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else if r.admin() && !view.Status.Ended() {
-				templ_7745c5c3_Err = brakes(*view.Run).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = adminControls(*view.Run).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -234,7 +234,7 @@ func runView(r *request, view timeline) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = about(view, r.holds(view.Owner)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = runFacts(view, r.owns(view.Owner)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -246,11 +246,11 @@ func runView(r *request, view timeline) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = runTree(view).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = treeCard(view).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = steps(r, view).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = timelineCard(r, view).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -268,7 +268,7 @@ func runView(r *request, view timeline) templ.Component {
 	})
 }
 
-// controls are only those that the run would accept now.
+// controls offers only the commands that the run would accept now.
 func controls(r *request, run domain.Run, idle bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -332,7 +332,7 @@ func controls(r *request, run domain.Run, idle bool) templ.Component {
 		}
 		switch {
 		case run.Reason == domain.PauseRestored:
-			templ_7745c5c3_Err = action(path+"/resume", "Resume", "primary").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/resume", "Resume", "primary").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -359,51 +359,51 @@ func controls(r *request, run domain.Run, idle bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case run.Reason == domain.PauseStepFailed:
-			templ_7745c5c3_Err = action(path+"/retry", "Retry", "primary").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/retry", "Retry", "primary").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case run.Reason == domain.PauseBudget:
 		case run.Status == domain.RunPaused:
-			templ_7745c5c3_Err = action(path+"/resume", "Resume", "primary").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/resume", "Resume", "primary").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case run.Delay != nil && run.Delay.Reason == domain.WaitHeld:
-			templ_7745c5c3_Err = action(path+"/retry", "Try one now", "primary").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/retry", "Try one now", "primary").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = action(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case run.CanRetry():
-			templ_7745c5c3_Err = action(path+"/retry", "Try now", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/retry", "Try now", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = action(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case idle:
-			templ_7745c5c3_Err = action(path+"/finish", "Finish", "primary").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/finish", "Finish", "primary").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = action(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = action(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(path+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
 		if !run.Status.Ended() {
-			templ_7745c5c3_Err = careful(path+"/cancel", "Cancel run", cancelWords(run)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = confirmButton(path+"/cancel", "Cancel run", cancelWords(run)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -416,8 +416,8 @@ func controls(r *request, run domain.Run, idle bool) templ.Component {
 	})
 }
 
-// brakes are what an admin can do to someone else's run.
-func brakes(run domain.Run) templ.Component {
+// adminControls offers what an admin can do to someone else's run, which is to pause or cancel it.
+func adminControls(run domain.Run) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -439,12 +439,12 @@ func brakes(run domain.Run) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if run.Status != domain.RunPaused && !run.InTrial() {
-			templ_7745c5c3_Err = action(runPath(run.ID)+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton(runPath(run.ID)+"/pause", "Pause", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = careful(runPath(run.ID)+"/cancel", "Cancel run", cancelWords(run)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = confirmButton(runPath(run.ID)+"/cancel", "Cancel run", cancelWords(run)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -456,7 +456,7 @@ func brakes(run domain.Run) templ.Component {
 	})
 }
 
-func about(view timeline, own bool) templ.Component {
+func runFacts(view runDetails, own bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -490,7 +490,7 @@ func about(view timeline, own bool) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = when(view.CreatedAt, ago(view.CreatedAt)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = timeTag(view.CreatedAt, ago(view.CreatedAt)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -718,9 +718,9 @@ func driverName(run domain.Run) string {
 	return "External"
 }
 
-// conversation is the owner's box, and below it what keeps changing, so that the box stays still.
-// Its forms share an id: one that is being typed in is then kept when the run ends.
-func conversation(r *request, view timeline) templ.Component {
+// conversation shows the form in which the owner steers or follows up a run. What keeps changing is below the form, so that
+// the form does not move. The two forms share an id, so that text being typed is kept when the run ends.
+func conversation(r *request, view runDetails) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -738,7 +738,7 @@ func conversation(r *request, view timeline) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		switch {
-		case !r.holds(view.Owner):
+		case !r.owns(view.Owner):
 		case view.Depth() > 0 && (view.Status.Ended() || view.Reason == domain.PauseSuperseded):
 		case view.Reason == domain.PauseSuperseded:
 			templ_7745c5c3_Err = followUpForm(r, *view.Run, "Restart on the newest revision", templ.Attributes{"placeholder": "Anything to add (optional)"}).Render(ctx, templ_7745c5c3_Buffer)
@@ -1036,7 +1036,7 @@ func reportCard(r *request, report domain.RunReport) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if r.works() {
+		if r.hasOwnWork() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 73, "<a href=\"/usage\">Compare profile versions</a>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

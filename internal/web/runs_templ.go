@@ -74,7 +74,7 @@ func runsView(r *request, runs domain.Page[domain.Run], filter domain.RunFilter,
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if r.works() {
+			if r.hasOwnWork() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<a href=\"/usage\">Usage by profile version</a>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -246,7 +246,7 @@ func runsView(r *request, runs domain.Page[domain.Run], filter domain.RunFilter,
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var11 string
-					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(name))
+					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(visible(name))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 46, Col: 87}
 					}
@@ -319,7 +319,7 @@ func runsView(r *request, runs domain.Page[domain.Run], filter domain.RunFilter,
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = more(r, runs.NextCursor).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = nextPageLink(r, "Older", runs.NextCursor).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -384,7 +384,7 @@ func runRow(r *request, run domain.Run) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = badge(runStanding(run)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = badge(runBadge(run)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -393,7 +393,7 @@ func runRow(r *request, run domain.Run) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var16 string
-		templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(runHeading(run)))
+		templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(visible(runHeading(run)))
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 78, Col: 29}
 		}
@@ -476,12 +476,12 @@ func runRow(r *request, run domain.Run) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if run.Status == domain.RunPaused || run.Delay != nil {
-			templ_7745c5c3_Err = when(run.Deadline, display.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = timeTag(run.Deadline, display.TimeLeft(run.Deadline)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = when(run.CreatedAt, ago(run.CreatedAt)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = timeTag(run.CreatedAt, ago(run.CreatedAt)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

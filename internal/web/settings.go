@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -28,14 +27,14 @@ type settings struct {
 }
 
 func (a *app) settingsPage(r *request) error {
-	connections, connectionErr := every(r, a.control.ListConnections)
-	tools, toolsErr := every(r, a.control.Tools)
+	connections, connectionErr := allPages(r, a.control.ListConnections)
+	tools, toolsErr := allPages(r, a.control.Tools)
 	usage, usageErr := a.control.Usage(r.Context(), r.caller)
-	profiles, profilesErr := every(r, a.control.Profiles)
-	tokens, tokensErr := every(r, a.control.Tokens)
-	webhooks, webhooksErr := every(r, a.control.Webhooks)
+	profiles, profilesErr := allPages(r, a.control.Profiles)
+	tokens, tokensErr := allPages(r, a.control.Tokens)
+	webhooks, webhooksErr := allPages(r, a.control.Webhooks)
 	inbox, inboxErr := a.control.LocalInbox(r.caller)
-	if err := cmp.Or(optional(connectionErr), optional(inboxErr), optional(toolsErr), optional(usageErr), optional(profilesErr), tokensErr, optional(webhooksErr)); err != nil {
+	if err := domain.FirstError(ignoreForbidden(connectionErr), ignoreForbidden(inboxErr), ignoreForbidden(toolsErr), ignoreForbidden(usageErr), ignoreForbidden(profilesErr), tokensErr, ignoreForbidden(webhooksErr)); err != nil {
 		return err
 	}
 	view := settings{server: a.control.Server(r.caller), connections: connections, tools: tools,
@@ -55,7 +54,7 @@ func (a *app) mcpAddress() string { return a.public.JoinPath("mcp").String() }
 func (a *app) issueToken(r *request) error {
 	budget, budgetErr := r.budget()
 	rate, rateErr := r.number("requests_per_minute", domain.MaxRequestsPerMinute)
-	if err := cmp.Or(budgetErr, rateErr); err != nil {
+	if err := domain.FirstError(budgetErr, rateErr); err != nil {
 		return r.refused(err, a.settingsPage)
 	}
 	return a.issue(r, domain.TokenRequest{Name: r.line("name"), Tools: r.tools(), Budget: budget, RequestsPerMinute: rate})
@@ -65,7 +64,8 @@ func (a *app) issuePersonalToken(r *request) error {
 	return a.issue(r, domain.TokenRequest{Name: r.line("label"), Role: domain.TokenPersonal})
 }
 
-// issue answers with a page and not a redirect, since the secret is kept nowhere.
+// issue creates a token. It answers with a page and not a redirect, since the secret is not stored and can be shown only
+// now.
 func (a *app) issue(r *request, request domain.TokenRequest) error {
 	issued, err := a.control.CreateToken(r.Context(), r.caller, r.key(), request)
 	if err != nil {

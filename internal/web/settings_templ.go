@@ -56,7 +56,7 @@ func settingsView(r *request, view settings) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var3 string
-				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(r.caller.Person.Name))
+				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(visible(r.caller.Person.Name))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 17, Col: 58}
 				}
@@ -69,9 +69,9 @@ func settingsView(r *request, view settings) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(standingWords(r.caller.Person))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(roleWords(r.caller.Person))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 18, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 18, Col: 50}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -82,7 +82,7 @@ func settingsView(r *request, view settings) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			if r.works() {
+			if r.hasOwnWork() {
 				for _, connection := range view.connections {
 					templ_7745c5c3_Err = connectionSettings(view, connection).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
@@ -225,9 +225,9 @@ func signInSettings(r *request, signIns []domain.Token) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var9 string
-			templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(token.Name + through(token.Issuer)))
+			templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(visible(token.Name + viaProvider(token.Issuer)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 63, Col: 50}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 63, Col: 54}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 			if templ_7745c5c3_Err != nil {
@@ -238,7 +238,7 @@ func signInSettings(r *request, signIns []domain.Token) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if token.ID == r.caller.ID {
-				templ_7745c5c3_Err = badge(standing{"This one", plain}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(statusBadge{"This one", plain}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -274,12 +274,12 @@ func signInSettings(r *request, signIns []domain.Token) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if token.ID == r.caller.ID {
-				templ_7745c5c3_Err = action("/logout", "Sign out", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = postButton("/logout", "Sign out", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = action(revokePath(token), "Sign out", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = postButton(revokePath(token), "Sign out", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -289,7 +289,7 @@ func signInSettings(r *request, signIns []domain.Token) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = action("/settings/phone", "Sign in a phone", "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = postButton("/settings/phone", "Sign in a phone", "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -335,7 +335,7 @@ func phoneView(r *request, link domain.SignInLink, code qr, reachable bool) temp
 				return templ_7745c5c3_Err
 			}
 			if !reachable {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<p class=\"notice heed\">A phone cannot reach this address. Put the server behind an HTTPS proxy, and start it with <code>--public-url</code>.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<p class=\"notice warning\">A phone cannot reach this address. Put the server behind an HTTPS proxy, and start it with <code>--public-url</code>.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -446,12 +446,12 @@ func modelSettings(models []domain.ModelSpec) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if i == 0 {
-				templ_7745c5c3_Err = badge(standing{"Default", plain}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(statusBadge{"Default", plain}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = facts(given([]field{{"Provider", model.Provider}, {"Window", tokenWords(model.ContextTokens)}, {"Price", priceWords(model.Price)},
+			templ_7745c5c3_Err = facts(nonEmpty([]field{{"Provider", model.Provider}, {"Window", tokenWords(model.ContextTokens)}, {"Price", priceWords(model.Price)},
 				{"Region", model.Region}, {"Classification", "up to " + string(model.Classification)}, {"Capabilities", display.Listed(model.Capabilities)}})).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -590,7 +590,7 @@ func webhookSettings(r *request, hooks []domain.Webhook) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if hook.LastError == "" && r.URL.Query().Get("tested") == string(hook.Name) {
-				templ_7745c5c3_Err = badge(standing{"Test delivered", good}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(statusBadge{"Test delivered", good}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -700,7 +700,7 @@ func webhookSettings(r *request, hooks []domain.Webhook) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var30 string
-				templ_7745c5c3_Var30, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(sentence(hook.LastError)))
+				templ_7745c5c3_Var30, templ_7745c5c3_Err = templ.JoinStringErrs(visible(sentence(hook.LastError)))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 168, Col: 113}
 				}
@@ -717,7 +717,7 @@ func webhookSettings(r *request, hooks []domain.Webhook) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = action("/settings/webhooks/"+url.PathEscape(string(hook.Name))+"/test", "Send a test", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = postButton("/settings/webhooks/"+url.PathEscape(string(hook.Name))+"/test", "Send a test", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -17,16 +17,13 @@ import (
 func (a *app) signedIn(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, plain *http.Request) {
 		r := &request{Request: plain, w: w}
-		err := a.identify(r)
-		if domain.CodeOf(err) == domain.CodeUnauthenticated {
-			err = cmp.Or(a.control.AdmitStranger(r.RemoteAddr), err)
-		}
+		err := a.limitFailures(r, a.identify(r))
 		if domain.CodeOf(err) == domain.CodeUnauthenticated && plain.Header.Get("Content-Type") == "application/json" {
 			http.Error(w, "This address is for browsers. The API is under /v1, and MCP is at /mcp.", http.StatusNotFound)
 			return
 		}
 		if domain.CodeOf(err) == domain.CodeUnauthenticated {
-			http.Redirect(w, plain, "/login?next="+url.QueryEscape(wanted(plain)), http.StatusSeeOther)
+			http.Redirect(w, plain, "/login?next="+url.QueryEscape(returnPath(plain)), http.StatusSeeOther)
 			return
 		}
 		if err == nil {
@@ -36,8 +33,9 @@ func (a *app) signedIn(serve handler) http.Handler {
 	})
 }
 
+// identify finds out who the visitor is from their cookie, applies their rate limit, and loads what every page shows.
 func (a *app) identify(r *request) error {
-	secret, err := a.keptSignIn(r)
+	secret, err := a.readSignInCookie(r)
 	if err != nil {
 		return err
 	}
@@ -47,12 +45,25 @@ func (a *app) identify(r *request) error {
 	if err := a.control.Admit(r.caller, r.lane()); err != nil {
 		return err
 	}
-	r.waiting, err = a.control.InboxCount(r.Context(), r.caller)
-	return cmp.Or(err, a.meetTeam(r))
+	if r.waiting, err = a.control.InboxCount(r.Context(), r.caller); err != nil {
+		return err
+	}
+	return a.loadNames(r)
 }
 
-// wanted is the page to come back to: for a form, the page that it was on.
-func wanted(r *http.Request) string {
+// limitFailures counts a failed authentication against the visitor's address. It returns err, or the limit's own error
+// once that address has failed too often.
+func (a *app) limitFailures(r *request, err error) error {
+	if domain.CodeOf(err) == domain.CodeUnauthenticated {
+		if limited := a.control.AdmitStranger(r.RemoteAddr); limited != nil {
+			return limited
+		}
+	}
+	return err
+}
+
+// returnPath is the page to come back to after signing in. For a form, it is the page that the form was on.
+func returnPath(r *http.Request) string {
 	if r.Method != http.MethodPost {
 		return r.URL.RequestURI()
 	}
@@ -70,11 +81,12 @@ func ownPath(path string) string {
 	return path
 }
 
-// loginPage only shows a link's button. Previews fetch links, so fetching one must not use it up.
+// loginPage shows the sign-in form. For a sign-in link it only shows a button, since chat and mail programs fetch links to
+// preview them, and that must not use the link up.
 func (a *app) loginPage(r *request) error {
 	next, link := ownPath(r.Form.Get("next")), r.URL.Query().Get("token")
-	if link != "" && a.identify(&request{Request: r.Request, w: r.w}) == nil && a.spent(r, link) {
-		http.Redirect(r.w, r.Request, next, http.StatusSeeOther) // The link in the terminal is how people come back.
+	if link != "" && a.identify(&request{Request: r.Request, w: r.w}) == nil && a.linkUsed(r, link) {
+		http.Redirect(r.w, r.Request, next, http.StatusSeeOther) // People come back by the link in their terminal, long after it was used.
 		return nil
 	}
 	_, noCookie := r.Cookie(a.cookie)
@@ -82,7 +94,7 @@ func (a *app) loginPage(r *request) error {
 	return r.render(loginView(r, login{link, next, a.providerLink(control.Destination{Path: next}), a.control.Issuer(), retry}))
 }
 
-func (a *app) spent(r *request, link string) bool {
+func (a *app) linkUsed(r *request, link string) bool {
 	_, err := a.control.Authenticate(r.Context(), domain.TokenLink, link)
 	return domain.CodeOf(err) == domain.CodeUnauthenticated
 }
@@ -93,13 +105,10 @@ func (a *app) signIn(r *request) (string, error) {
 		return next, err
 	}
 	issued, err := a.control.SignIn(r.Context(), strings.TrimSpace(r.text("token")), browserName(r.UserAgent()))
-	if domain.CodeOf(err) == domain.CodeUnauthenticated {
-		err = cmp.Or(a.control.AdmitStranger(r.RemoteAddr), err)
-	}
 	if err != nil {
-		return next, err
+		return next, a.limitFailures(r, err)
 	}
-	a.keepSignIn(r, issued.Secret)
+	a.writeSignInCookie(r, issued.Secret)
 	return next, nil
 }
 
@@ -128,12 +137,13 @@ const browserKeyHeader = "Countersign-Browser-Key"
 
 func (r *request) browserKey() string { return r.Header.Get(browserKeyHeader) }
 
-// lacksKey reports whether this is a browser on loopback whose worker has not added its key. Only browsers say what a request is for.
+// lacksKey reports whether this is a browser on loopback whose service worker has not added its key. Only browsers send
+// Sec-Fetch-Dest.
 func (r *request) lacksKey() bool {
 	return r.browserKey() == "" && r.Header.Get("Sec-Fetch-Dest") != "" && webaddress.Loopback(hostOf(r.Request))
 }
 
-// requireKey comes before a sign-in is made, so that a refusal uses up no link.
+// requireKey refuses a browser that lacks its key. It is called before signing in, so that a refusal does not use up a link.
 func (r *request) requireKey() error {
 	if r.lacksKey() {
 		return domain.Errorf(domain.CodeForbidden, "signing in on this machine needs JavaScript and service workers, which keep the sign-in from other local servers; allow them, go back and try again")
@@ -141,15 +151,15 @@ func (r *request) requireKey() error {
 	return nil
 }
 
-func (a *app) keepSignIn(r *request, secret string) {
+func (a *app) writeSignInCookie(r *request, secret string) {
 	if key := r.browserKey(); key != "" {
 		secret = a.control.SealSignIn(secret, key)
 	}
 	a.setCookie(r, a.cookie, secret, int(domain.SignInLife.Seconds()))
 }
 
-// keptSignIn returns the secret in the cookie, and seals one that is not sealed as soon as the browser has a key.
-func (a *app) keptSignIn(r *request) (string, error) {
+// readSignInCookie returns the secret in the cookie. If the cookie is not sealed and the browser now has a key, it seals it.
+func (a *app) readSignInCookie(r *request) (string, error) {
 	cookie, err := r.Cookie(a.cookie)
 	switch {
 	case err != nil:
@@ -157,12 +167,13 @@ func (a *app) keptSignIn(r *request) (string, error) {
 	case !strings.HasPrefix(cookie.Value, "cs_"):
 		return a.control.OpenSignIn(cookie.Value, r.browserKey())
 	case r.browserKey() != "":
-		a.keepSignIn(r, cookie.Value)
+		a.writeSignInCookie(r, cookie.Value)
 	}
 	return cookie.Value, nil
 }
 
-// setCookie is Lax, not Strict, so that a link from elsewhere opens signed in. No GET changes anything.
+// setCookie sets a cookie that is SameSite=Lax and not Strict, so that a link from another site opens signed in. That is
+// safe because no GET changes anything.
 func (a *app) setCookie(r *request, name, secret string, seconds int) {
 	http.SetCookie(r.w, &http.Cookie{ //nolint:gosec // Secure follows the public address; loopback has no TLS.
 		Name: name, Value: secret, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: a.secure(), SameSite: http.SameSiteLaxMode,

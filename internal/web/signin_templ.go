@@ -15,7 +15,7 @@ import "github.com/countersign/countersign/domain"
 type login struct {
 	// link is the secret of a sign-in link that has been opened.
 	link, next string
-	// provider leads to the identity provider, if there is one.
+	// provider is the link to the identity provider, if there is one.
 	provider string
 	issuer   domain.Issuer
 	// retry is set if the browser may be signed in, and only left out its key.
@@ -212,7 +212,7 @@ func chooseTenantView(r *request, links []option) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var11 string
-				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(link.label))
+				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(visible(link.label))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signin.templ`, Line: 58, Col: 63}
 				}

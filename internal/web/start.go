@@ -29,14 +29,14 @@ type startForm struct {
 
 func (a *app) startPage(r *request) (err error) {
 	ready, readyErr := a.readiness(r)
-	tools, toolsErr := every(r, a.control.Tools)
-	profiles, profilesErr := every(r, a.control.Profiles)
-	if err := cmp.Or(readyErr, toolsErr, profilesErr); err != nil {
+	tools, toolsErr := allPages(r, a.control.Tools)
+	profiles, profilesErr := allPages(r, a.control.Profiles)
+	if err := domain.FirstError(readyErr, toolsErr, profilesErr); err != nil {
 		return err
 	}
 	view := startForm{readiness: ready, tools: tools, models: domain.Offer{Models: a.control.Models()}.ModelNames(), profiles: profiles}
 	if id := domain.WorkItemID(r.URL.Query().Get("work_item")); id != "" {
-		if view.item, err = a.heldWorkItem(r, id); err != nil {
+		if view.item, err = a.ownWorkItem(r, id); err != nil {
 			return err
 		}
 		if view.again, err = a.control.Rerun(r.Context(), r.caller, id); err != nil {
@@ -96,7 +96,7 @@ func (a *app) runRequest(r *request) (domain.RunRequest, error) {
 	choices.Profile, choices.ProfileVersion = profile.Name, profile.Version
 	request, err := a.control.PreviewRun(r.Context(), r.caller, choices)
 	// The revision is the one that the form showed, so a newer one is not run unseen.
-	request.Revision = r.position("revision")
+	request.Revision = r.queryNumber("revision")
 	return request, err
 }
 

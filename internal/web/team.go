@@ -19,9 +19,9 @@ type team struct {
 }
 
 func (a *app) teamPage(r *request) error {
-	people, peopleErr := every(r, a.control.People)
+	people, peopleErr := allPages(r, a.control.People)
 	policy, policyErr := a.control.Policy(r.Context(), r.caller)
-	if err := cmp.Or(peopleErr, policyErr); err != nil {
+	if err := domain.FirstError(peopleErr, policyErr); err != nil {
 		return err
 	}
 	return r.render(teamView(r, team{slices.DeleteFunc(people, domain.Person.Removed), *policy, a.control.Issuer()}))
@@ -57,7 +57,7 @@ func changeWarnings(person domain.Person, impactOf func(domain.Person) domain.Im
 	return warnings
 }
 
-// addPerson answers with a page and not a redirect, since their token is kept nowhere.
+// addPerson answers with a page and not a redirect, since the person's token is not stored and can be shown only now.
 func (a *app) addPerson(r *request) error {
 	added, err := a.control.AddPerson(r.Context(), r.caller, r.key(),
 		domain.PersonRequest{Name: r.text("name"), Email: r.text("email"), Role: domain.Role(r.text("role")), MaySend: r.PostForm.Has("may_send")})
@@ -98,7 +98,7 @@ func (a *app) renewToken(r *request) error {
 	return r.render(welcomeView(r, domain.NewPerson{Person: *person, Token: issued.Secret}, a.control.PublicURL))
 }
 
-func standingWords(person domain.Person) string {
+func roleWords(person domain.Person) string {
 	words := sentence(string(person.Role))
 	switch {
 	case person.Role.HasOwnWork() && person.MaySend:
@@ -106,7 +106,7 @@ func standingWords(person domain.Person) string {
 	case person.Role.HasOwnWork():
 		words += " · may not send mail"
 	}
-	return words + ifSet(person.Email, func(email string) string { return " · " + spelled(email) })
+	return words + display.IfSet(person.Email, func(email string) string { return " · " + visible(email) })
 }
 
 var roleMeanings = map[domain.Role]string{
@@ -119,18 +119,18 @@ var roleMeanings = map[domain.Role]string{
 func (a *app) policyPage(r *request) error {
 	text, version, textErr := a.control.PolicyText(r.Context(), r.caller)
 	impact, impactErr := a.control.Impact(r.Context(), r.caller, domain.ImpactQuery{Of: domain.ImpactOfPolicy})
-	if err := cmp.Or(textErr, impactErr); err != nil {
+	if err := domain.FirstError(textErr, impactErr); err != nil {
 		return err
 	}
 	return r.render(policyView(r, text, version, impact))
 }
 
-// setPolicy quotes the version that the form showed, so that it cannot undo a change that its author has not seen.
+// setPolicy sends the version that the form showed, so that it cannot undo a change that the admin has not seen.
 func (a *app) setPolicy(r *request) (string, error) {
-	if r.position("version") == 0 {
+	if r.queryNumber("version") == 0 {
 		return "", domain.Invalidf("version", "must be that of the policy which this replaces")
 	}
-	return "/team#rules", a.control.SetPolicyText(r.Context(), r.caller, r.text("rules"), r.position("version"))
+	return "/team#rules", a.control.SetPolicyText(r.Context(), r.caller, r.text("rules"), r.queryNumber("version"))
 }
 
 // ruleFields puts a set of rules into words.
@@ -146,8 +146,8 @@ func ruleFields(rules domain.Rules) []field {
 	for _, prohibition := range rules.ProhibitedMemory {
 		prohibited = append(prohibited, prohibition.Name+": "+prohibition.Pattern)
 	}
-	return given([]field{
-		{"Approvals", strings.Join(approvals, "\n")}, {"Allowed domains", display.Listed(rules.AllowedDomains)}, {"Most recipients", ifSet(rules.MaxRecipients, count)},
+	return nonEmpty([]field{
+		{"Approvals", strings.Join(approvals, "\n")}, {"Allowed domains", display.Listed(rules.AllowedDomains)}, {"Most recipients", display.IfSet(rules.MaxRecipients, count)},
 		{"Conditions", strings.Join(conditions, "\n")}, {"Never remembered", strings.Join(prohibited, "\n")},
 	})
 }

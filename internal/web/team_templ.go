@@ -55,7 +55,7 @@ func teamView(r *request, view team) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var3 string
-				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(person.Name))
+				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(visible(person.Name))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 19, Col: 34}
 				}
@@ -68,7 +68,7 @@ func teamView(r *request, view team) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if person.ID == r.caller.Person.ID {
-					templ_7745c5c3_Err = badge(standing{"You", plain}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = badge(statusBadge{"You", plain}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -78,9 +78,9 @@ func teamView(r *request, view team) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(standingWords(person))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(roleWords(person))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 23, Col: 37}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 23, Col: 33}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -109,7 +109,7 @@ func teamView(r *request, view team) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var6 string
-					templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Change " + spelled(person.Name)).Resolve(ctx)
+					templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Change " + visible(person.Name)).Resolve(ctx)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 26, Col: 101}
 					}
@@ -226,7 +226,7 @@ func teamView(r *request, view team) templ.Component {
 	})
 }
 
-// personFields has the hint on the address as its children.
+// personFields are the fields of a person. Its children are the hint under the email address.
 func personFields(r *request, person domain.Person, issuer domain.Issuer) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -268,9 +268,9 @@ func personFields(r *request, person domain.Person, issuer domain.Issuer) templ.
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var12 string
-			templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(r.blames("email")).Resolve(ctx)
+			templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(r.hasErrorIn("email")).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 56, Col: 154}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 56, Col: 158}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
 			if templ_7745c5c3_Err != nil {
@@ -412,7 +412,7 @@ func personView(r *request, person domain.Person, issuer domain.Issuer, impact d
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(person.Name))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(visible(person.Name))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 77, Col: 39}
 			}
@@ -513,14 +513,14 @@ func personView(r *request, person domain.Person, issuer domain.Issuer, impact d
 					return templ_7745c5c3_Err
 				}
 				for _, warning := range warnings {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "<p class=\"notice heed\">")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "<p class=\"notice warning\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var25 string
 					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(warning)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 89, Col: 38}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 89, Col: 41}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var25))
 					if templ_7745c5c3_Err != nil {
@@ -536,12 +536,12 @@ func personView(r *request, person domain.Person, issuer domain.Issuer, impact d
 					return templ_7745c5c3_Err
 				}
 				if person.ID != r.caller.Person.ID {
-					templ_7745c5c3_Err = careful(personPath(person.ID)+"/token", "New token", "It is shown to you once. Their other personal tokens and their sign-ins end.").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = confirmButton(personPath(person.ID)+"/token", "New token", "It is shown to you once. Their other personal tokens and their sign-ins end.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = careful(personPath(person.ID)+"/remove", "Remove", display.Impact("Removing them", impact)+" Their tokens, sign-ins and grants end, and their open runs are cancelled. It cannot be undone.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = confirmButton(personPath(person.ID)+"/remove", "Remove", display.Impact("Removing them", impact)+" Their tokens, sign-ins and grants end, and their open runs are cancelled. It cannot be undone.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -594,7 +594,7 @@ func welcomeView(r *request, person domain.NewPerson, address string) templ.Comp
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var28 string
-			templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(person.Name))
+			templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(visible(person.Name))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 107, Col: 40}
 			}
@@ -656,7 +656,7 @@ func welcomeView(r *request, person domain.NewPerson, address string) templ.Comp
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var32 string
-				templ_7745c5c3_Var32, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(person.Email))
+				templ_7745c5c3_Var32, templ_7745c5c3_Err = templ.JoinStringErrs(visible(person.Email))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `team.templ`, Line: 113, Col: 87}
 				}
@@ -815,12 +815,12 @@ func policyView(r *request, text string, version int, impact domain.Impact) temp
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if r.problem != nil && r.position("version") != version {
+			if r.problem != nil && r.queryNumber("version") != version {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 65, "<h3>In force now</h3><pre id=\"newer\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = shown(text).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = visibleText(text).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -22,15 +22,17 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// piece is a stretch of someone else's text, ready to be shown.
+// piece is a stretch of untrusted text, ready to be shown.
 type piece struct {
 	text string
 	// hidden is set if the text names characters that would not be seen.
 	hidden bool
-	doubt  string
+	// doubt says why the text may be imitating something else, or is empty.
+	doubt string
 }
 
-// pieces names hidden characters by their codes and, given what is familiar, picks out look-alikes.
+// pieces cuts text into pieces, and replaces hidden characters with their codes. If familiar is not nil, each look-alike
+// gets a piece of its own.
 func pieces(text string, familiar *display.Familiar) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
 		var plain, codes strings.Builder
@@ -66,8 +68,9 @@ func yieldPlain(text string, familiar *display.Familiar, yield func(piece) bool)
 	return true
 }
 
-// spelled is for places that take no markup, such as a title.
-func spelled(text string) string {
+// visible returns text with each hidden character replaced by its code. It is for places that take no markup, such as a
+// title.
+func visible(text string) string {
 	var shown strings.Builder
 	for piece := range pieces(text, nil) {
 		if piece.hidden {
@@ -78,11 +81,12 @@ func spelled(text string) string {
 	return shown.String()
 }
 
-// shown writes someone else's text. It is Go and not a template, since those add white space between pieces.
-func shown(text string) templ.Component { return scrutinised(text, nil) }
+// visibleText writes untrusted text, with its hidden characters named and highlighted. It is written in Go because a
+// template would add white space between the pieces.
+func visibleText(text string) templ.Component { return markedText(text, nil) }
 
-// scrutinised is shown, with look-alikes marked too.
-func scrutinised(text string, familiar *display.Familiar) templ.Component {
+// markedText is like visibleText, and also marks the names that look like a familiar one.
+func markedText(text string, familiar *display.Familiar) templ.Component {
 	return templ.ComponentFunc(func(_ context.Context, w io.Writer) (err error) {
 		for piece := range pieces(text, familiar) {
 			escaped := templ.EscapeString(piece.text)
@@ -118,13 +122,13 @@ func markdown(text string) templ.Component {
 		if err := converter.Convert([]byte(text), &page); err != nil {
 			return err
 		}
-		// Afterwards, since Markdown can write a hidden character as an entity.
-		_, err := io.WriteString(w, spelled(page.String()))
+		// Hidden characters are named after the conversion, since Markdown can write one as an entity.
+		_, err := io.WriteString(w, visible(page.String()))
 		return err
 	})
 }
 
-// inert shows HTML as text and an image as a link, and puts every link's real address in sight.
+// inert is a Markdown renderer that shows HTML as text and an image as a link, and shows the real address of every link.
 type inert struct{}
 
 func (inert) RegisterFuncs(register renderer.NodeRendererFuncRegisterer) {
@@ -180,7 +184,8 @@ type entry struct {
 	value json.RawMessage
 }
 
-// entries opens a JSON object or list, in its own order. It reports false for any other value.
+// entries returns the members of a JSON object or list, in the order in which they are written. It reports false for any
+// other value.
 func entries(value json.RawMessage) (members []entry, ok bool) {
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	opening, _ := decoder.Token()
@@ -209,3 +214,6 @@ func scalar(value json.RawMessage) string {
 	}
 	return *text
 }
+
+// pointerToken escapes a key for use in a JSON Pointer.
+var pointerToken = strings.NewReplacer("~", "~0", "/", "~1")

@@ -21,8 +21,8 @@ func rendered(t *testing.T, view templ.Component) string {
 
 func TestShownNamesHiddenCharactersAndKeepsTheRest(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, "a\tb\nc &lt;i&gt; 👩‍💻", rendered(t, shown("a\tb\r\nc <i> 👩‍💻")))
-	assert.Equal(t, `a<span class="unseen" title="Hidden characters">U+202E U+200B</span>b`, rendered(t, shown("a\u202e\u200bb")))
+	assert.Equal(t, "a\tb\nc &lt;i&gt; 👩‍💻", rendered(t, visibleText("a\tb\r\nc <i> 👩‍💻")))
+	assert.Equal(t, `a<span class="unseen" title="Hidden characters">U+202E U+200B</span>b`, rendered(t, visibleText("a\u202e\u200bb")))
 }
 
 func TestMarkdownLoadsAndHidesNothing(t *testing.T) {

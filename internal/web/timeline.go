@@ -13,11 +13,11 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-func momentStanding(moment domain.TimelineStep) standing {
-	if moment.Call != nil && moment.Status == domain.StepCompleted {
-		return callStanding(*moment.Call)
+func stepBadge(step domain.TimelineStep) statusBadge {
+	if step.Call != nil && step.Status == domain.StepCompleted {
+		return callBadge(*step.Call)
 	}
-	return stepStandings[moment.Status]
+	return stepBadges[step.Status]
 }
 
 var stepTitles = map[domain.StepKind]string{
@@ -25,14 +25,14 @@ var stepTitles = map[domain.StepKind]string{
 	domain.StepRelay: "Carrying out the approved action", domain.StepReconcile: "Looking for proof of the action",
 }
 
-func momentTitle(moment domain.TimelineStep) string {
-	if moment.Call != nil {
-		return display.Call(moment.Call.CallRequest)
+func stepTitle(step domain.TimelineStep) string {
+	if step.Call != nil {
+		return display.Call(step.Call.CallRequest)
 	}
-	return cmp.Or(stepTitles[moment.Kind], string(moment.Kind))
+	return cmp.Or(stepTitles[step.Kind], string(step.Kind))
 }
 
-// took is how long the attempts ran, leaving out the waits between them.
+// took says how long the attempts ran, leaving out the waits between them.
 func took(attempts ...domain.Attempt) string {
 	var span time.Duration
 	for _, attempt := range attempts {
@@ -48,11 +48,11 @@ func took(attempts ...domain.Attempt) string {
 	}
 }
 
-// loadQuorums words the approvals of each proposal that a step of this page made.
-func (a *app) loadQuorums(r *request, moments []domain.TimelineStep) (map[domain.CallID]string, error) {
+// loadQuorums returns, for each of these steps that made a proposal, a line on who has approved it.
+func (a *app) loadQuorums(r *request, steps []domain.TimelineStep) (map[domain.CallID]string, error) {
 	words := map[domain.CallID]string{}
-	for _, moment := range moments {
-		if call := moment.Call; r.inTeam() && call != nil && call.ProposalID != "" {
+	for _, step := range steps {
+		if call := step.Call; r.inTeam() && call != nil && call.ProposalID != "" {
 			proposal, err := a.control.Proposal(r.Context(), r.caller, call.ProposalID)
 			if err != nil {
 				return nil, err
@@ -74,10 +74,11 @@ type scriptRun struct {
 	faultyLine int
 }
 
-// ownLine finds a place in the script itself, and not in a saved function.
+// ownLine matches a line number in an error of the script itself, and not of a saved function.
 var ownLine = regexp.MustCompile(`(?m)^(?:  called from )?line (\d+)(?:[:,]|$)`)
 
-// scriptOf reports false for another tool's call, and for one whose source is missing or erased.
+// scriptOf reads a call of run_script. It reports false for another tool's call, and for one whose source is missing or
+// erased.
 func scriptOf(call domain.Call) (script scriptRun, ok bool) {
 	var arguments scriptRun
 	if call.Tool != domain.ToolRunScript || json.Unmarshal(call.Arguments, &arguments) != nil || arguments.Source == "" {
@@ -100,10 +101,10 @@ func routeFields(route domain.Route) []field {
 	for _, each := range route.PassedOver {
 		passedOver = append(passedOver, each.Model+": "+each.Reason)
 	}
-	return given([]field{
+	return nonEmpty([]field{
 		{"Model", route.Model + ": " + route.Why}, {"Passed over", strings.Join(passedOver, "\n")}, chargeField(route),
-		{"Tokens", ifSet(route.Usage, usageWords)}, {"Included", includedWords(projection)}, {"Carried over", messageRanges(projection.Carried)},
-		{"Left out", messageRanges(projection.LeftOut)}, {"Kept in brief", ifSet(projection.Memos, func(memos int) string { return display.Counted(memos, "memo") })},
+		{"Tokens", display.IfSet(route.Usage, usageWords)}, {"Included", includedWords(projection)}, {"Carried over", messageRanges(projection.Carried)},
+		{"Left out", messageRanges(projection.LeftOut)}, {"Kept in brief", display.IfSet(projection.Memos, func(memos int) string { return display.Counted(memos, "memo") })},
 		{"Shortened", messageRanges(projection.Shortened...)},
 		{"Tools to look up", display.Listed(projection.Unoffered)},
 	})

@@ -35,7 +35,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if r.works() {
+		if r.hasOwnWork() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<p class=\"quiet\">An agent token lets a program of your own start runs and propose actions. It can never approve.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -47,7 +47,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var2 string
-			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(token.Name))
+			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(visible(token.Name))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `token.templ`, Line: 17, Col: 26}
 			}
@@ -60,7 +60,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if token.Suspended() {
-				templ_7745c5c3_Err = badge(standing{"Suspended by a restore", heed}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(statusBadge{"Suspended by a restore", warning}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -84,9 +84,9 @@ func tokenSettings(r *request, view settings) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(ifSet(token.RequestsPerMinute, rateWords))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(display.IfSet(token.RequestsPerMinute, rateWords))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `token.templ`, Line: 22, Col: 118}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `token.templ`, Line: 22, Col: 126}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -114,19 +114,19 @@ func tokenSettings(r *request, view settings) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if token.Suspended() && r.works() {
-				templ_7745c5c3_Err = action("/settings/tokens/"+string(token.ID)+"/reinstate", "Reinstate", "").Render(ctx, templ_7745c5c3_Buffer)
+			if token.Suspended() && r.hasOwnWork() {
+				templ_7745c5c3_Err = postButton("/settings/tokens/"+string(token.ID)+"/reinstate", "Reinstate", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 			if token.Role == domain.TokenAgent {
-				templ_7745c5c3_Err = careful(revokePath(token), "Revoke", "It stops working at once. Its runs stay for you to decide.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = confirmButton(revokePath(token), "Revoke", "It stops working at once. Its runs stay for you to decide.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = careful(revokePath(token), "Revoke", "It stops working at once, and so do the browsers that signed in through it.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = confirmButton(revokePath(token), "Revoke", "It stops working at once, and so do the browsers that signed in through it.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -136,7 +136,7 @@ func tokenSettings(r *request, view settings) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if r.works() {
+		if r.hasOwnWork() {
 			templ_7745c5c3_Err = agentTokenForm(r, view.tools).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -322,7 +322,7 @@ func issuedView(r *request, issued domain.IssuedToken, server, mcp string) templ
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var10 string
-			templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(spelled(issued.Name))
+			templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(visible(issued.Name))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `token.templ`, Line: 83, Col: 29}
 			}

@@ -1,4 +1,10 @@
-// Package web serves the pages. Like the API, it only translates: the rules are in internal/control.
+// Package web serves the pages that people use in a browser: the inbox, the approval page, runs, grants, settings and the
+// rest. Like the API, it only translates. A handler reads a form, calls package control, where the rules are, and renders
+// the result with a templ template. Forms are plain HTML, and the scripts in assets add live updates and shortcuts.
+//
+// The table of pages is in routes.go. The handlers of a page are in one Go file, and its markup is in the .templ file of the
+// same name; run "make generate" after changing one. Text that a model, a tool or a user wrote must go through visible,
+// visibleText or markdown, which name the characters that a reader would not see.
 package web
 
 import (
@@ -19,6 +25,7 @@ import (
 // TemporalPath is where the embedded Temporal's UI is served, to the admins of the first tenant.
 const TemporalPath = "/temporal"
 
+// app holds what all requests share. Its methods are the handlers of the pages.
 type app struct {
 	control *control.Control
 	public  *url.URL
@@ -31,8 +38,9 @@ type handler func(*request) error
 // command does what a form asks, and says where to go next.
 type command func(*request) (next string, err error)
 
-// New returns the pages. Cookies ignore ports, so the id of the first tenant keeps two servers on one host apart.
-// It limits nobody: a sign-in says whose the pages are. Temporal is the embedded server's UI, or nil.
+// New returns the handler of all the pages. Cookies ignore ports, so the cookie is named after the first tenant, to keep two
+// servers on one host apart; people of any tenant can sign in. The temporal handler is the UI of the embedded Temporal
+// server, or nil if there is none.
 func New(plane *control.Control, first domain.TenantID, temporal http.Handler) (http.Handler, error) {
 	public, err := url.Parse(plane.PublicURL)
 	if err != nil {
@@ -52,13 +60,13 @@ func New(plane *control.Control, first domain.TenantID, temporal http.Handler) (
 		mux.Handle(pattern, a.signedIn(serve))
 	}
 	for pattern, serve := range a.workRoutes() {
-		mux.Handle(pattern, a.signedIn(only(domain.Caller.RequireOwner, serve)))
+		mux.Handle(pattern, a.signedIn(restricted(domain.Caller.RequireOwner, serve)))
 	}
 	for pattern, serve := range a.adminRoutes() {
-		mux.Handle(pattern, a.signedIn(only(domain.Caller.RequireAdmin, serve)))
+		mux.Handle(pattern, a.signedIn(restricted(domain.Caller.RequireAdmin, serve)))
 	}
 	if temporal != nil {
-		ui := a.signedIn(only(domain.Caller.RequireServerAdmin, func(r *request) error {
+		ui := a.signedIn(restricted(domain.Caller.RequireServerAdmin, func(r *request) error {
 			temporal.ServeHTTP(r.w, r.Request)
 			return nil
 		}))
@@ -69,11 +77,11 @@ func New(plane *control.Control, first domain.TenantID, temporal http.Handler) (
 	return a.guard(mux)
 }
 
-// policy allows nothing but our own files: no inline script or style, no remote image, no framing.
+// contentPolicy allows nothing but our own files: no inline script or style, no remote image and no framing.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 
-// guard sets the headers of every page, and refuses another site's form and a name that is not ours.
+// guard sets the security headers of every page. It refuses a form that another site sent, and a host name that is not ours.
 func (a *app) guard(next http.Handler) (http.Handler, error) {
 	origins := http.NewCrossOriginProtection()
 	if err := origins.AddTrustedOrigin(a.public.Scheme + "://" + a.public.Host); err != nil {

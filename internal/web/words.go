@@ -15,35 +15,35 @@ import (
 type tone string
 
 const (
-	plain tone = "plain"
-	busy  tone = "busy"
-	heed  tone = "heed"
-	good  tone = "good"
-	bad   tone = "bad"
+	plain   tone = "plain"
+	busy    tone = "busy"
+	warning tone = "warning"
+	good    tone = "good"
+	bad     tone = "bad"
 )
 
-// standing is a status in words.
-type standing struct {
+// statusBadge is a status as a badge shows it, in a word or two and a colour.
+type statusBadge struct {
 	label string
 	tone  tone
 }
 
-var runStandings = map[string]standing{
+var runBadges = map[string]statusBadge{
 	string(domain.RunRunning): {"Running", busy}, string(domain.RunCompleted): {"Completed", good}, string(domain.RunFailed): {"Failed", bad},
 	string(domain.RunCancelled): {"Cancelled", plain}, string(domain.RunExpired): {"Expired", plain},
 
-	string(domain.WaitApproval): {"Needs approval", heed}, string(domain.WaitQuestion): {"Has a question", heed},
+	string(domain.WaitApproval): {"Needs approval", warning}, string(domain.WaitQuestion): {"Has a question", warning},
 	string(domain.WaitCaller): {"Waiting for its driver", plain}, string(domain.WaitConnection): {"Needs a connection", bad},
-	string(domain.WaitOutage): {"Waiting out an outage", busy}, string(domain.WaitHeld): {"Sends held", heed},
+	string(domain.WaitOutage): {"Waiting out an outage", busy}, string(domain.WaitHeld): {"Sends held", warning},
 	string(domain.WaitLimit): {"Waiting out a limit", busy}, string(domain.WaitChild): {"Waiting for a child", busy}, string(domain.WaitTurn): {"Queued", plain},
 
-	string(domain.PauseOwner): {"Paused", heed}, string(domain.PauseRecorded): {"Paused", heed}, string(domain.PauseBudget): {"Out of budget", heed},
-	string(domain.PauseSuperseded): {"Superseded", heed}, string(domain.PauseStepFailed): {"Step failed", bad},
-	string(domain.PauseParent): {"Paused with its parent", plain}, string(domain.PauseRestored): {"Paused by a restore", heed},
+	string(domain.PauseOwner): {"Paused", warning}, string(domain.PauseRecorded): {"Paused", warning}, string(domain.PauseBudget): {"Out of budget", warning},
+	string(domain.PauseSuperseded): {"Superseded", warning}, string(domain.PauseStepFailed): {"Step failed", bad},
+	string(domain.PauseParent): {"Paused with its parent", plain}, string(domain.PauseRestored): {"Paused by a restore", warning},
 }
 
-func runStanding(run domain.Run) standing {
-	return cmp.Or(runStandings[cmp.Or(string(run.Reason), string(run.Status))], standing{sentence(string(run.Status)), plain})
+func runBadge(run domain.Run) statusBadge {
+	return cmp.Or(runBadges[cmp.Or(string(run.Reason), string(run.Status))], statusBadge{sentence(string(run.Status)), plain})
 }
 
 var pauseReasons = map[domain.Reason]string{
@@ -56,19 +56,19 @@ var pauseReasons = map[domain.Reason]string{
 	domain.PauseStepFailed: "A step failed. Mend the cause, then retry.",
 }
 
-var proposalStandings = map[domain.ProposalStatus]standing{
-	domain.ProposalPending: {"Needs approval", heed}, domain.ProposalApproved: {"Approved", busy}, domain.ProposalExecuting: {"Executing", busy},
+var proposalBadges = map[domain.ProposalStatus]statusBadge{
+	domain.ProposalPending: {"Needs approval", warning}, domain.ProposalApproved: {"Approved", busy}, domain.ProposalExecuting: {"Executing", busy},
 	domain.ProposalExecuted: {"Executed", good}, domain.ProposalFailed: {"Failed", bad}, domain.ProposalUnknown: {"Outcome unknown", bad},
 	domain.ProposalRejected: {"Rejected", plain}, domain.ProposalExpired: {"Expired", plain},
 	domain.ProposalSuperseded: {"Replaced by an edit", plain}, domain.ProposalVoid: {"Void", plain},
 }
 
-var callStandings = map[domain.CallStatus]standing{
-	domain.CallRunning: {"Running", busy}, domain.CallPending: {"Pending", heed}, domain.CallDone: {"Done", good},
+var callBadges = map[domain.CallStatus]statusBadge{
+	domain.CallRunning: {"Running", busy}, domain.CallPending: {"Pending", warning}, domain.CallDone: {"Done", good},
 	domain.CallDenied: {"Denied", bad}, domain.CallFailed: {"Failed", bad}, domain.CallUnknown: {"Unknown", bad},
 }
 
-var stepStandings = map[domain.StepStatus]standing{
+var stepBadges = map[domain.StepStatus]statusBadge{
 	domain.StepPending: {"Waiting", plain}, domain.StepRunning: {"Running", busy}, domain.StepCompleted: {"Completed", good},
 	domain.StepFailed: {"Failed", bad}, domain.StepCancelled: {"Cancelled", plain},
 }
@@ -88,8 +88,9 @@ func sentence(text string) string {
 	return display.Capital(text)
 }
 
+// account names the account or service on which an action is carried out.
 func account(target domain.Target) string {
-	switch kind, name, _ := strings.Cut(spelled(string(target)), ":"); {
+	switch kind, name, _ := strings.Cut(visible(string(target)), ":"); {
 	case target.MailProvider() != "":
 		return name + " (" + target.MailProvider().Title() + ")"
 	case kind == "caller":
@@ -101,20 +102,11 @@ func account(target domain.Target) string {
 	case target == domain.LocalTarget:
 		return "The local mailbox"
 	default:
-		return spelled(string(target))
+		return visible(string(target))
 	}
 }
 
 func count(number int) string { return humanize.Comma(int64(number)) }
-
-// ifSet writes a value, or nothing for a zero, which in a request means that it is left out.
-func ifSet[Value comparable](value Value, write func(Value) string) string {
-	var zero Value
-	if value == zero {
-		return ""
-	}
-	return write(value)
-}
 
 func tokenWords(tokens int) string { return count(tokens) + " tokens" }
 
@@ -132,7 +124,7 @@ func priceWords(price *domain.Price) string {
 	return display.ExactDollars(price.Input) + " in, " + display.ExactDollars(price.Output) + " out, " + display.ExactDollars(price.CachedInput) + " cached, for a million tokens"
 }
 
-// fraction is for a meter, whose scale is 0 to 1.
+// fraction returns how much of a limit is used, from 0 to 1, as a meter needs it.
 func fraction[Number ~int | ~int64 | ~float64](used, most Number) float64 {
 	return float64(used) / cmp.Or(float64(most), 1)
 }

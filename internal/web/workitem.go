@@ -10,13 +10,13 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// revisionsShown bounds the differences that one page works out.
+// revisionsShown is how many revisions one page compares, since each comparison takes time.
 const revisionsShown = 10
 
 func (a *app) workItemsPage(r *request) error {
-	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{}, domain.PageRequest{Limit: pageSize, Cursor: r.URL.Query().Get("cursor")})
+	items, itemsErr := a.control.WorkItems(r.Context(), r.caller, domain.WorkItemFilter{}, r.page(pageSize))
 	ready, readyErr := a.readiness(r)
-	if err := cmp.Or(itemsErr, readyErr); err != nil {
+	if err := domain.FirstError(itemsErr, readyErr); err != nil {
 		return err
 	}
 	return r.render(workItemsView(r, items, ready))
@@ -28,18 +28,18 @@ func (a *app) workItemPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	last := min(cmp.Or(r.position("until"), item.Revision), item.Revision)
+	last := min(cmp.Or(r.queryNumber("until"), item.Revision), item.Revision)
 	skipped := max(last-revisionsShown-1, 0)
 	revisions, revisionsErr := a.control.Revisions(ctx, r.caller, id, domain.PageRequest{Cursor: strconv.Itoa(skipped), Limit: last - skipped})
-	runs, runsErr := a.control.Runs(ctx, r.caller, domain.RunFilter{WorkItemID: id, Roots: true}, domain.PageRequest{Limit: pageSize, Cursor: r.URL.Query().Get("cursor")})
-	if err := cmp.Or(revisionsErr, runsErr); err != nil {
+	runs, runsErr := a.control.Runs(ctx, r.caller, domain.RunFilter{WorkItemID: id, Roots: true}, r.page(pageSize))
+	if err := domain.FirstError(revisionsErr, runsErr); err != nil {
 		return err
 	}
 	return r.render(workItemView(r, *item, revisions.Items, runs))
 }
 
-// heldWorkItem is for a form that only the Work Item's owner can send.
-func (a *app) heldWorkItem(r *request, id domain.WorkItemID) (*domain.WorkItem, error) {
+// ownWorkItem loads a Work Item, and fails unless the visitor owns it.
+func (a *app) ownWorkItem(r *request, id domain.WorkItemID) (*domain.WorkItem, error) {
 	item, err := a.control.WorkItem(r.Context(), r.caller, id, 0)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (a *app) heldWorkItem(r *request, id domain.WorkItemID) (*domain.WorkItem, 
 }
 
 func (a *app) revisePage(r *request) error {
-	item, err := a.heldWorkItem(r, pathID[domain.WorkItemID](r))
+	item, err := a.ownWorkItem(r, pathID[domain.WorkItemID](r))
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (a *app) revisePage(r *request) error {
 
 func (a *app) revise(r *request) (string, error) {
 	ctx, id := r.Context(), pathID[domain.WorkItemID](r)
-	before, err := a.control.WorkItem(ctx, r.caller, id, r.position("revision"))
+	before, err := a.control.WorkItem(ctx, r.caller, id, r.queryNumber("revision"))
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +70,7 @@ func (a *app) revise(r *request) (string, error) {
 		if slices.ContainsFunc(slices.Concat(kept, request.Documents), func(other domain.DocumentUpload) bool { return other.Name == name }) {
 			continue // A new file replaces the one of its name.
 		}
-		file, err := a.control.Document(ctx, r.caller, id, r.position("revision"), name)
+		file, err := a.control.Document(ctx, r.caller, id, r.queryNumber("revision"), name)
 		if err != nil {
 			return "", err
 		}
@@ -82,8 +82,8 @@ func (a *app) revise(r *request) (string, error) {
 	return workItemPath(id), err
 }
 
-// pictures are the kinds that a browser shows without running anything in them. SVG is not one.
-// isPicture reports whether a browser can show a file as a picture, and run nothing in it.
+// isPicture reports whether a browser can show a file as a picture without running anything in it. SVG can hold script, so
+// it does not count.
 func isPicture(document domain.Document) bool {
 	kind, _, _ := mime.ParseMediaType(document.MediaType) // It was checked when the document was added.
 	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind)
@@ -109,6 +109,6 @@ func (a *app) document(r *request) error {
 	header.Set("Content-Type", kind)
 	header.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": file.Name}))
 	header.Set("Content-Security-Policy", contentPolicy+"; sandbox")
-	_, _ = r.w.Write(file.Content) // Never served as markup; see above.
+	_, _ = r.w.Write(file.Content) // The type that was chosen above is never one that can run script.
 	return nil
 }
