@@ -1,8 +1,10 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -202,4 +204,85 @@ func (c *Catalog) Offer(models []domain.ModelSpec) domain.Offer {
 		}
 	}
 	return offer
+}
+
+// Within returns the catalog as one tenant has it now. For that tenant, another's tool does not exist.
+func (c *Catalog) Within(tenant domain.TenantName) *Catalog {
+	foreign := func(e entry) bool { return e.For != nil && !e.For(tenant) }
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	if !slices.ContainsFunc(c.entries, foreign) {
+		return c
+	}
+	return &Catalog{entries: slices.DeleteFunc(slices.Clone(c.entries), foreign), unheard: maps.Clone(c.unheard)}
+}
+
+// Tenants knows what tenants are called.
+type Tenants interface {
+	TenantName(context.Context, domain.TenantID) (domain.TenantName, error)
+}
+
+// Of is Within for the tenant of a record's owner.
+func (c *Catalog) Of(ctx context.Context, tenants Tenants, owner domain.Owner) (*Catalog, error) {
+	name, err := tenants.TenantName(ctx, owner.TenantID)
+	return c.Within(name), err
+}
+
+// Wrap puts every tool through wrap, and each that is added later. It is for observing, and is called once.
+func (c *Catalog) Wrap(wrap func(Tool) Tool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.wrap = wrap
+	for i := range c.entries {
+		c.entries[i].Tool = wrap(c.entries[i].Tool)
+	}
+}
+
+// Source names something whose tools are known only while it runs, such as an MCP server. Their names begin with its own and _.
+type Source string
+
+// Expect lists stand-ins for a source that has yet to answer. Until it does, nothing of its tools counts as changed.
+func (c *Catalog) Expect(source Source, standIns []Tool) error {
+	return c.replace(source, standIns, true)
+}
+
+// Replace makes these the source's tools. It leaves out, and reports, those with a bad schema or a name that is taken.
+func (c *Catalog) Replace(source Source, tools []Tool) error { return c.replace(source, tools, false) }
+
+func (c *Catalog) replace(source Source, tools []Tool, unheard bool) (err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.unheard[source] = unheard
+	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return e.source == source })
+	for _, tool := range tools {
+		err = errors.Join(err, c.add(source, tool))
+	}
+	slices.SortStableFunc(c.entries, func(a, b entry) int { return cmp.Compare(a.source, b.source) })
+	return err
+}
+
+// Awaited reports whether a tool of this name may turn up once its source answers.
+func (c *Catalog) Awaited(name domain.ToolName) bool {
+	c.mutex.RLock()
+	defer c.mutex.RUnlock()
+	for source, unheard := range c.unheard {
+		if unheard && strings.HasPrefix(string(name), string(source)+"_") {
+			return true
+		}
+	}
+	return false
+}
+
+// Nameable returns the tools that these rules may name. A source that is down must not hold the rules up, so its tools are taken on trust.
+func (c *Catalog) Nameable(rules domain.Rules) []domain.ToolName {
+	return append(slices.DeleteFunc(rules.NamedTools(), func(name domain.ToolName) bool { return !c.Awaited(name) }), c.Names()...)
+}
+
+// Outdated reports whether a tool is known to be gone, or to have another definition now.
+func (c *Catalog) Outdated(name domain.ToolName, definition domain.Digest) bool {
+	if c.Awaited(name) {
+		return false
+	}
+	entry, known := c.entry(name)
+	return !known || entry.Definition != definition
 }

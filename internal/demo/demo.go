@@ -3,12 +3,18 @@
 package demo
 
 import (
+	"context"
 	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
+	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 )
 
@@ -49,4 +55,76 @@ func Deliver(folder string) error {
 		}
 		return os.WriteFile(filepath.Join(folder, path.Base(name)), raw, 0o600)
 	})
+}
+
+// Caller makes one call of a run, and returns when it has been served.
+type Caller func(domain.CallRequest) (domain.Call, error)
+
+// Drive does the sample task as a run's external driver. It proposes the prepared draft,
+// waits for the owner's decision and its outcome, and finishes the run.
+func Drive(ctx context.Context, api *client.Client, run domain.RunID) error {
+	sending, err := Propose(func(request domain.CallRequest) (domain.Call, error) {
+		call, err := api.SubmitCall(ctx, run, request)
+		for err == nil && !call.Status.Finished() {
+			call, err = api.GetCall(ctx, run, call.ID, time.Minute)
+		}
+		return call, err
+	})
+	if err != nil {
+		return err
+	}
+	answer := "The reply to Ada is in the local mailbox's sent folder."
+	if sending.Error != nil {
+		answer = "No reply was sent, so Ada's mail is left for you."
+	}
+	_, err = api.FinishRun(ctx, run, domain.FinishRequest{Answer: answer})
+	return err
+}
+
+// Propose is the fixed script: it finds and reads the question, reads the notes, and proposes the prepared draft.
+func Propose(call Caller) (domain.Call, error) {
+	message, err := call.findQuestion()
+	if err != nil {
+		return domain.Call{}, err
+	}
+	if _, err := call.read(domain.ToolMailRead, "id", message); err != nil {
+		return domain.Call{}, err
+	}
+	if _, err := call.read(domain.ToolDocumentRead, "name", notesName); err != nil {
+		return domain.Call{}, err
+	}
+	draft, err := json.Marshal(Draft(message))
+	if err != nil {
+		return domain.Call{}, err
+	}
+	return call(domain.CallRequest{Tool: domain.ToolMailSend, Arguments: draft,
+		Reason: "Ada asks why the invoice is above the quote, and the notes explain it.", Alternative: "Leave her mail for you to answer."})
+}
+
+func (call Caller) findQuestion() (id string, err error) {
+	result, err := call.read(domain.ToolMailSearch, "query", "from:ada@example.org invoice")
+	if err != nil {
+		return "", err
+	}
+	var found struct{ Messages []struct{ ID string } }
+	if err := json.Unmarshal(result, &found); err != nil {
+		return "", err
+	}
+	if len(found.Messages) == 0 {
+		return "", errors.New("the sample mail is not in the mailbox")
+	}
+	return found.Messages[0].ID, nil
+}
+
+// read calls a tool that takes one argument, and requires a result.
+func (call Caller) read(tool domain.ToolName, name, value string) (json.RawMessage, error) {
+	arguments, err := json.Marshal(map[string]string{name: value})
+	if err != nil {
+		return nil, err
+	}
+	made, err := call(domain.CallRequest{Tool: tool, Arguments: arguments})
+	if err == nil && made.Error != nil {
+		err = fmt.Errorf("%s: %w", tool, made.Error)
+	}
+	return made.Result, err
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/countersign/countersign/domain"
@@ -86,4 +87,125 @@ func (r *chatReply) finish() (reply Reply, err error) {
 	}
 	reply.Native, err = r.native.encode()
 	return reply, err
+}
+
+// chatChunk is one event of a stream, or a whole completion. The SDK's types lack the fields
+// that compatible servers add, and cannot tell a missing index from zero.
+type chatChunk struct {
+	Choices []struct {
+		Delta        chatDelta  `json:"delta"`
+		Message      *chatDelta `json:"message"`
+		FinishReason string     `json:"finish_reason"`
+	} `json:"choices"`
+	Usage *chatUsage      `json:"usage"`
+	Error json.RawMessage `json:"error"`
+}
+
+type chatDelta struct {
+	Content          content           `json:"content"`
+	Refusal          string            `json:"refusal"`
+	ToolCalls        []callPiece       `json:"tool_calls"`
+	ReasoningContent string            `json:"reasoning_content"`
+	Reasoning        looseText         `json:"reasoning"`
+	ReasoningDetails []reasoningDetail `json:"reasoning_details"`
+	Extra            json.RawMessage   `json:"extra_content"`
+}
+
+// content is a string, or the text in a list of parts.
+type content string
+
+func (c *content) UnmarshalJSON(value []byte) error {
+	if value[0] != '[' {
+		return json.Unmarshal(value, (*string)(c))
+	}
+	var parts []struct{ Text content }
+	err := json.Unmarshal(value, &parts)
+	for _, part := range parts {
+		*c += part.Text
+	}
+	return err
+}
+
+type chatUsage struct {
+	Prompt     float64     `json:"prompt_tokens"`
+	Completion float64     `json:"completion_tokens"`
+	Total      float64     `json:"total_tokens"`
+	Details    cacheTokens `json:"prompt_tokens_details"`
+}
+
+type cacheTokens struct {
+	Cached  float64 `json:"cached_tokens"`
+	Written float64 `json:"cache_write_tokens"`
+}
+
+// split takes the cache's share out of the prompt. What the total has beyond its parts is thinking, as at Gemini.
+func (u chatUsage) split() domain.ModelUsage {
+	prompt := cmp.Or(tokens(u.Prompt), tokens(u.Total-u.Completion))
+	cached := min(tokens(u.Details.Cached), prompt)
+	written := min(tokens(u.Details.Written), prompt-cached)
+	return domain.ModelUsage{Input: prompt - cached - written, CachedInput: cached, CacheWrite: written, Output: max(tokens(u.Completion), tokens(u.Total)-prompt)}
+}
+
+// callPiece is a tool call, or one delta of it.
+type callPiece struct {
+	Index    *int      `json:"index"`
+	ID       looseText `json:"id"`
+	Function struct {
+		Name      string    `json:"name"`
+		Arguments looseText `json:"arguments"`
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content"`
+}
+
+type openCall struct {
+	index     *int
+	id        looseText
+	name      string
+	arguments []byte
+	extra     json.RawMessage
+	// echo marks what may be only the heading of the call before, said again. Arguments make it a call.
+	echo bool
+}
+
+// openCalls puts deltas together. Neither index nor id can be trusted to be there or to differ between calls.
+type openCalls []*openCall
+
+// add takes one piece. A piece that is known to be separate never continues a call.
+func (c *openCalls) add(piece callPiece, separate bool) {
+	call := c.addressed(piece)
+	if call == nil || separate || call.endsBefore(piece) {
+		call = &openCall{index: piece.Index, echo: call != nil && !separate && call.hasHeading(piece)}
+		*c = append(*c, call)
+	}
+	call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
+	call.arguments = append(call.arguments, piece.Function.Arguments...)
+	if isGiven(piece.Extra) {
+		call.extra = piece.Extra
+	}
+}
+
+// addressed returns the latest call with the piece's index, or with its id if it has no index, or else the latest of all.
+func (c openCalls) addressed(piece callPiece) *openCall {
+	for _, call := range slices.Backward(c) {
+		if piece.Index != nil && call.index != nil && *call.index == *piece.Index || piece.Index == nil && piece.ID != "" && call.id == piece.ID {
+			return call
+		}
+	}
+	if len(c) == 0 || piece.Index != nil && c[len(c)-1].index != nil {
+		return nil
+	}
+	return c[len(c)-1]
+}
+
+// endsBefore reports whether a piece begins another call. A name alone does not show it: some servers repeat it in every delta.
+func (c *openCall) endsBefore(piece callPiece) bool {
+	return piece.Function.Name != "" && c.name != "" && (!c.hasHeading(piece) || json.Valid(c.arguments))
+}
+
+func (c *openCall) hasHeading(piece callPiece) bool {
+	return piece.Function.Name == c.name && (piece.ID == "" || piece.ID == c.id)
+}
+
+func (c openCalls) withoutEchoes() openCalls {
+	return slices.DeleteFunc(c, func(call *openCall) bool { return call.echo && len(call.arguments) == 0 })
 }

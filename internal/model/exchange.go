@@ -2,13 +2,18 @@ package model
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/openai/openai-go/v3/packages/ssestream"
 )
 
 const (
@@ -104,4 +109,88 @@ func (x *exchange) Read(into []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	return n, err
+}
+
+// draft is the part of an arriving reply that all APIs share.
+type draft struct {
+	onText func(piece string)
+	text   strings.Builder
+	size   int
+}
+
+// say adds to the reply's text and passes it on.
+func (d *draft) say(piece string) {
+	if d.weigh(piece); piece == "" || d.tooLarge() {
+		return
+	}
+	d.text.WriteString(piece)
+	if d.onText != nil {
+		d.onText(piece)
+	}
+}
+
+// weigh counts what is kept towards the bound on a reply's size.
+func (d *draft) weigh(pieces ...string) {
+	for _, piece := range pieces {
+		d.size += len(piece)
+	}
+}
+
+func (d *draft) tooLarge() bool { return d.size > maxReplyBytes }
+
+// newCall reads blank arguments as none, except in a reply that was cut off before they came.
+func newCall(name, arguments string, cutOff bool) Call {
+	if strings.TrimSpace(arguments) == "" && !cutOff {
+		arguments = "{}"
+	}
+	return Call{name, arguments}
+}
+
+// tokens keeps a count from a server within what a budget can add up.
+func tokens[Number int64 | float64](count Number) int { return int(min(max(count, 0), math.MaxInt32)) }
+
+// looseText is a JSON string, or the JSON itself where a server sends another kind of value in its place.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(value []byte) error {
+	if value[0] == '"' || string(value) == "null" {
+		return json.Unmarshal(value, (*string)(t))
+	}
+	*t = looseText(value)
+	return nil
+}
+
+// openAIReply is a reply in either of OpenAI's formats, as it arrives.
+type openAIReply interface {
+	// add takes one event, or else the whole reply.
+	add(event []byte, whole bool) error
+	finish() (Reply, error)
+}
+
+// readOpenAI hands on each event as it came, since the SDK's types lack the fields that compatible servers add.
+func readOpenAI[Event interface{ RawJSON() string }](stream *ssestream.Stream[Event], x *exchange, reply openAIReply) (Reply, error) {
+	stream = stream.WithEventsMode() // Otherwise the SDK takes "error": null for an error.
+	defer func() { _ = stream.Close() }()
+	for stream.Next() {
+		if err := reply.add([]byte(stream.Current().RawJSON()), false); err != nil {
+			return Reply{}, err
+		}
+	}
+	if err := stream.Err(); err != nil {
+		return Reply{}, err
+	}
+	if x.whole != nil {
+		if err := reply.add(x.whole, true); err != nil {
+			return Reply{}, err
+		}
+	}
+	return reply.finish()
+}
+
+// parameters is the schema in the type that OpenAI's SDK takes.
+func (f Function) parameters() (schema map[string]any, _ error) {
+	if err := json.Unmarshal(f.Schema, &schema); err != nil {
+		return nil, fmt.Errorf("the schema of %s: %w", f.Name, err)
+	}
+	return schema, nil
 }

@@ -3,6 +3,7 @@ package throttle
 
 import (
 	"cmp"
+	"net/http"
 	"net/netip"
 	"sync"
 	"time"
@@ -58,4 +59,23 @@ func (t *Throttle) admit(allowance domain.Bucket, limit int, now time.Time) erro
 	refusal := domain.Errorf(domain.CodeRateLimited, "too many requests: the limit is %d a minute; nothing was done, so wait and send it again", limit)
 	refusal.RetryAt = now.Add(time.Duration((1 - bucket.TokensAt(now)) * float64(time.Minute) / float64(limit)))
 	return refusal
+}
+
+// maxRetryAfter keeps a mistaken header from parking a run for good.
+const maxRetryAfter = 24 * time.Hour
+
+// RetryAt reads how long another service asks us to wait. It is zero if the headers name no wait.
+func RetryAt(header http.Header) time.Time {
+	var wait time.Duration
+	if milliseconds, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
+		wait = milliseconds
+	} else if seconds, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
+		wait = seconds
+	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		wait = time.Until(date)
+	}
+	if wait <= 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(min(wait, maxRetryAfter)).UTC()
 }

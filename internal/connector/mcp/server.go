@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,4 +163,22 @@ func (s *Server) explain(err error) string {
 		return "its program ended; if that was before any call, Countersign's log has the last that it wrote"
 	}
 	return s.showable(err.Error())
+}
+
+// Check has a started server list its tools, and reports each one that the config names and that cannot be used.
+func (s *Server) Check(ctx context.Context) (faults error) {
+	now := s.reach(ctx)
+	if ctx.Err() != nil {
+		now.err = s.refusal("did not answer in time")
+	}
+	if words := s.lastWords.String(); now.err != nil && words != "" {
+		return fmt.Errorf("%w: %s", now.err, s.showable(words))
+	}
+	if now.err != nil {
+		return now.err
+	}
+	for _, own := range slices.Sorted(maps.Keys(s.settings.Tools)) {
+		faults = errors.Join(faults, s.usable(now, s.settings.ToolName(own)))
+	}
+	return faults
 }

@@ -4,6 +4,7 @@ package memory
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
@@ -66,4 +67,87 @@ func parse(arguments json.RawMessage) (write domain.MemoryWrite, err error) {
 		return write, domain.Invalidf("arguments.retention", "must be %s", domain.DurationSyntax)
 	}
 	return write.Normal(), write.Check("arguments.")
+}
+
+const writeTimeout = 30 * time.Second
+
+type writer struct{ records *store.Store }
+
+type written struct {
+	ID domain.MemoryID `json:"memory_id"`
+}
+
+// note writes working memory. It holds the run's lock, so that no note comes after the run's end has removed the others.
+func (w writer) note(ctx context.Context, request connector.Request) (json.RawMessage, error) {
+	write, err := parse(request.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := w.records.UpdateRun(ctx, request.Run.ID, func(tx *store.RunTx) error {
+		return tx.Tx.AddMemory(ctx, write.Entry(*tx.Run, domain.MemorySource{CallID: request.CallID, By: tx.Run.Author()}, tx.Now))
+	}); err != nil {
+		return nil, err
+	}
+	return json.Marshal(written{domain.MemoryOf(request.CallID)})
+}
+
+func (w writer) Describe(ctx context.Context, request connector.Request) (domain.Action, domain.Digest, error) {
+	write, err := parse(request.Arguments)
+	if err != nil {
+		return domain.Action{}, "", err
+	}
+	if !write.Kind.Lasting() {
+		return domain.Action{}, "", domain.Invalidf("arguments.kind", "a proposal cannot be edited into working memory; reject it instead")
+	}
+	if err := w.records.RoomForMemory(ctx, request.Run.Owner, write.Kind, request.Run.ID); err != nil {
+		return domain.Action{}, "", err
+	}
+	return domain.Action{Target: target, Arguments: request.Arguments, Effect: write.Effect()}, domain.DigestOf([]byte(write.Text)), nil
+}
+
+func (w writer) Prepare(ctx context.Context, _ domain.Owner, terms domain.Terms) (connector.Delivery, error) {
+	write, err := parse(terms.Arguments)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	run, err := w.records.Run(ctx, terms.RunID)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	proposal, err := w.records.ProposalOf(ctx, terms.RunID, terms.ID)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
+	source := domain.MemorySource{CallID: proposal.CallID, ProposalID: terms.ID, By: proposal.Decision.By, Provenance: terms.Provenance}
+	return connector.Delivery{Timeout: writeTimeout, Do: func(ctx context.Context) (domain.Receipt, error) {
+		err := w.records.Update(ctx, func(tx *store.Tx) error {
+			now, err := tx.Now(ctx)
+			if err != nil {
+				return err
+			}
+			return tx.AddMemory(ctx, write.Entry(*run, source, now))
+		})
+		if domain.CodeOf(err) == domain.CodeWrongState {
+			err = domain.Errorf(domain.CodeRefused, "%v", err) // Memory has filled up since the proposal was made.
+		}
+		if err != nil {
+			return domain.Receipt{}, err
+		}
+		return receipt(proposal.CallID)
+	}}, nil
+}
+
+func (w writer) Find(ctx context.Context, owner domain.Owner, proposal domain.Proposal) (*domain.Receipt, error) {
+	if _, err := w.records.Memory(ctx, owner, domain.MemoryOf(proposal.CallID)); domain.CodeOf(err) == domain.CodeNotFound {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	found, err := receipt(proposal.CallID)
+	return &found, err
+}
+
+func receipt(call domain.CallID) (domain.Receipt, error) {
+	result, err := json.Marshal(written{domain.MemoryOf(call)})
+	return domain.Receipt{Result: result}, err
 }

@@ -1,7 +1,13 @@
 package webfetch
 
 import (
+	"bytes"
 	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
 	"net"
 	"net/http"
 	"net/url"
@@ -9,7 +15,12 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
+	"golang.org/x/net/html/charset"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
@@ -93,4 +104,108 @@ func escapeLoose(address string) string {
 		}
 	}
 	return escaped.String()
+}
+
+// failed ends the call for good. A passing error would send the address again, and hold up a run over someone else's site.
+func failed(address *url.URL, format string, args ...any) error {
+	return domain.Errorf(domain.CodeRefused, "%s %s", webaddress.Host(address), fmt.Sprintf(format, args...))
+}
+
+// unreachable never quotes the other side, whose words belong only in a result, where they count as untrusted.
+func unreachable(address *url.URL, err error) error {
+	if guarded, ok := errors.AsType[*domain.Error](err); ok {
+		return failed(address, "was not contacted: %s", guarded.Message)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		// Only a read can be cancelled, as when its worker stops.
+		return domain.Errorf(domain.CodeUnavailable, "the fetch was interrupted")
+	case errors.Is(err, context.DeadlineExceeded):
+		return failed(address, "did not answer in full within %s", fetchTimeout)
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return failed(address, "was not found in DNS")
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return failed(address, "has a certificate that is expired, untrusted or for another name")
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+		return failed(address, "cannot be reached: %v", network.Err)
+	}
+	return failed(address, "gave no complete answer, though it may have received the address")
+}
+
+const (
+	// maxBodyBytes counts bytes after decompression.
+	maxBodyBytes   = 10 << 20
+	maxTextLength  = 200_000
+	maxTitleLength = 300
+)
+
+// page is the result of web_fetch.
+type page struct {
+	URL        string `json:"url"`
+	Title      string `json:"title,omitempty"`
+	Text       string `json:"text"`
+	Truncated  bool   `json:"truncated,omitempty"`
+	RedirectTo string `json:"redirect_to,omitempty"`
+}
+
+func readPage(address *url.URL, response *http.Response) (page, error) {
+	// The transport removes this header once it has undone gzip.
+	if encoding := response.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return page{}, failed(address, "answered in a compression that was not asked for")
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
+	if err != nil {
+		return page{}, unreachable(address, err)
+	}
+	fetched := page{URL: address.String(), Truncated: len(body) > maxBodyBytes}
+	switch kind, contentType := kindOf(response.Header.Get("Content-Type"), body); {
+	case kind == "text/html" || kind == "application/xhtml+xml":
+		article := extract.ArticleOf(decode(body, contentType), address)
+		fetched.Title, fetched.Text, fetched.Truncated = article.Title, article.Text, fetched.Truncated || article.Cut
+	case strings.HasPrefix(kind, "text/"):
+		fetched.Text = decode(body, contentType)
+	case fetched.Truncated && kind == "application/pdf":
+		return page{}, failed(address, "answered with a PDF over the limit of %d MiB", maxBodyBytes>>20)
+	default:
+		if fetched.Text, err = extract.Content(contentType, withoutCutCharacter(body, fetched.Truncated)); err != nil {
+			return page{}, failed(address, "answered with a file that cannot be read: %v", err)
+		}
+	}
+	text := domain.Excerpt(fetched.Text, maxTextLength)
+	fetched.Truncated = fetched.Truncated || text != fetched.Text
+	fetched.Title, fetched.Text = domain.CleanText(domain.Excerpt(fetched.Title, maxTitleLength)), domain.CleanText(text)
+	return fetched, nil
+}
+
+// kindOf looks at the body if the server does not say what it is.
+func kindOf(stated string, body []byte) (kind, contentType string) {
+	kind, _, _ = mime.ParseMediaType(stated)
+	if slices.Contains([]string{"", "application/octet-stream", "binary/octet-stream"}, kind) {
+		kind, _, _ = strings.Cut(http.DetectContentType(body), ";")
+		return kind, kind
+	}
+	return kind, stated
+}
+
+// decode finds the encoding as a browser does, but takes undeclared text for UTF-8 if it can be.
+func decode(body []byte, contentType string) string {
+	encoding, _, certain := charset.DetermineEncoding(body, contentType)
+	ascii := !bytes.ContainsFunc(body, func(r rune) bool { return r >= utf8.RuneSelf })
+	if certain || ascii || !utf8.Valid(withoutCutCharacter(body, len(body) > maxBodyBytes)) {
+		body, _ = encoding.NewDecoder().Bytes(body) // A decoder replaces what it cannot read.
+	}
+	return strings.TrimPrefix(string(body), "\ufeff")
+}
+
+// withoutCutCharacter drops the last character of a body that was cut, since it may be only part of one.
+func withoutCutCharacter(body []byte, cut bool) []byte {
+	for i := len(body) - 1; cut && i >= len(body)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(body[i]) {
+			return body[:i]
+		}
+	}
+	return body
 }

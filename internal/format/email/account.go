@@ -4,6 +4,9 @@ package email
 import (
 	"context"
 	"net/mail"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -143,3 +146,125 @@ type Attachment struct {
 	MediaType string
 	Content   []byte
 }
+
+// MaxSize is the most bytes that a raw mail may have, composed or parsed. It is Gmail's upload limit.
+const MaxSize = 35 << 20
+
+const (
+	defaultPageSize = 20
+	maxPageSize     = 100
+)
+
+// CheckSize refuses a raw mail of more than MaxSize bytes, with CodeTooLarge.
+func CheckSize(size int64) error {
+	if size > MaxSize {
+		return domain.Errorf(domain.CodeTooLarge, "the mail has %d bytes; the limit is %d MiB", size, MaxSize>>20)
+	}
+	return nil
+}
+
+// PageSize is the number of matches to return: 20 unless Limit is set, and 100 at most.
+func (q Query) PageSize() int {
+	if q.Limit <= 0 {
+		return defaultPageSize
+	}
+	return min(q.Limit, maxPageSize)
+}
+
+// ParseDay reads the value of after: or before: in a query: a date, as its midnight in the zone, or Unix seconds.
+func ParseDay(value string, zone *time.Location) (time.Time, bool) {
+	if seconds, err := strconv.ParseInt(value, 10, 64); err == nil {
+		return time.Unix(seconds, 0), true
+	}
+	for _, layout := range []string{"2006/1/2", "1/2/2006"} { // Gmail reads the month first.
+		if day, err := time.ParseInLocation(layout, strings.ReplaceAll(value, "-", "/"), zone); err == nil {
+			return day, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// Thread is the received and sent messages of one conversation, oldest first. Drafts are left out.
+type Thread []Summary
+
+// IDs returns the ids of its messages.
+func (t Thread) IDs() []string {
+	ids := make([]string, len(t))
+	for i, message := range t {
+		ids[i] = message.ID
+	}
+	return ids
+}
+
+// After returns the messages that came after one of them.
+func (t Thread) After(id string) Thread {
+	at := slices.IndexFunc(t, func(message Summary) bool { return message.ID == id })
+	if at < 0 {
+		return nil
+	}
+	return t[at+1:]
+}
+
+// AnswerTo returns the id of the owner's first later mail to a message's sender, or "". A forward to someone else is no answer.
+func (t Thread) AnswerTo(asked Summary) string {
+	askers := domain.BareAddresses(append([]string{asked.From}, asked.ReplyTo...)...)
+	for _, later := range t.After(asked.ID) {
+		toAsker := slices.ContainsFunc(domain.BareAddresses(slices.Concat(later.To, later.Cc)...), func(to string) bool { return slices.Contains(askers, to) })
+		if later.Sent && toAsker {
+			return later.ID
+		}
+	}
+	return ""
+}
+
+// Label is a label's name. Letter case does not tell two apart.
+type Label string
+
+// The labels that every account has. Archiving a message removes Inbox.
+const (
+	Inbox     Label = "INBOX"
+	Unread    Label = "UNREAD"
+	Starred   Label = "STARRED"
+	Important Label = "IMPORTANT"
+	SentMail  Label = "SENT"
+)
+
+// Labeller is the part of an Account that deals with labels.
+type Labeller interface {
+	// CanLabel returns CodeRefused if the owner's consent does not cover changing labels.
+	CanLabel(ctx context.Context) error
+	// Labels returns those that a message has now.
+	Labels(ctx context.Context, id string) (Labels, error)
+	// PrepareRelabel changes nothing, and returns CodeInvalid for a label that the account cannot give.
+	// The function that it returns makes the change, with errors as for Send.
+	PrepareRelabel(ctx context.Context, id string, change Relabelling) (func(context.Context) error, error)
+}
+
+// Is reports whether two names are one label.
+func (l Label) Is(other Label) bool { return strings.EqualFold(string(l), string(other)) }
+
+// Labels is a set of labels.
+type Labels []Label
+
+// Has reports whether the label is in the set.
+func (s Labels) Has(label Label) bool { return slices.ContainsFunc(s, label.Is) }
+
+// Without returns a new set that lacks the others.
+func (s Labels) Without(others Labels) Labels { return slices.DeleteFunc(slices.Clone(s), others.Has) }
+
+// Relabelling is a change to one message's labels.
+type Relabelling struct {
+	Add    Labels `json:"add,omitempty"`
+	Remove Labels `json:"remove,omitempty"`
+}
+
+// On returns the part of the change that makes a difference to a message with these labels.
+func (r Relabelling) On(present Labels) Relabelling {
+	return Relabelling{Add: r.Add.Without(present), Remove: present.Without(present.Without(r.Remove))}
+}
+
+// Inverse undoes a change that On returned.
+func (r Relabelling) Inverse() Relabelling { return Relabelling{Add: r.Remove, Remove: r.Add} }
+
+// Empty reports whether nothing changes.
+func (r Relabelling) Empty() bool { return len(r.Add)+len(r.Remove) == 0 }

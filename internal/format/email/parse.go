@@ -3,20 +3,25 @@ package email
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math"
+	"mime"
 	"net/mail"
 	"net/textproto"
+	"path"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/jhillyerd/enmime/v2"
 	"github.com/jhillyerd/enmime/v2/mediatype"
-	"golang.org/x/text/encoding/unicode"
+	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/format/htmltext"
+	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
 const (
@@ -80,8 +85,8 @@ func readEnvelope(raw []byte) (*enmime.Envelope, error) {
 		return nil, err
 	}
 	// Only a byte order mark speaks for the whole file, since each part has a charset of its own.
-	raw, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // It replaces what it cannot read.
-	if !bytes.Contains(raw, []byte("\n")) {                              // With CR alone, the first header would swallow the mail.
+	raw, _, _ = transform.Bytes(xunicode.BOMOverride(transform.Nop), raw) // It replaces what it cannot read.
+	if !bytes.Contains(raw, []byte("\n")) {                               // With CR alone, the first header would swallow the mail.
 		raw = bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
 	}
 	raw = trimPreamble(raw)
@@ -160,4 +165,114 @@ func readDate(header string) time.Time {
 		return time.Time{}
 	}
 	return date
+}
+
+const (
+	snippetRunes = 200
+	// lost stands for bytes that are not text in the mail's charset. Refusing the mail would hide all the rest.
+	lost = "\uFFFD"
+)
+
+func warningFor(texts ...string) string {
+	if !strings.Contains(strings.Join(texts, ""), lost) {
+		return ""
+	}
+	return "Each " + lost + " stands for characters that could not be read: the mail names no charset, or the wrong one."
+}
+
+// cleanText makes a body safe to store: UTF-8 with LF line ends and no NUL.
+func cleanText(text string) string {
+	return plaintext.LF(strings.ReplaceAll(strings.ToValidUTF8(text, lost), "\x00", ""))
+}
+
+// oneLine makes a decoded header safe to store, and to quote in a reply's header.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// decodeWords leaves text in an unknown charset as it came.
+func decodeWords(header string) string {
+	decoded, err := wordDecoder.DecodeHeader(header)
+	if err != nil {
+		return header
+	}
+	return decoded
+}
+
+func snippet(text string) string {
+	var start []rune
+	for word := range strings.FieldsSeq(text) {
+		for _, r := range word + " " {
+			if len(start) == snippetRunes {
+				return strings.TrimSpace(string(start))
+			}
+			start = append(start, r)
+		}
+	}
+	return strings.TrimSpace(string(start))
+}
+
+// AttachmentContent returns the attachment of a raw mail that Parse lists with this hash.
+func AttachmentContent(raw []byte, hash domain.Digest) ([]byte, error) {
+	envelope, err := readEnvelope(raw)
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range envelope.Root.DepthMatchAll(isAttachment) {
+		if domain.DigestOf(part.Content) == hash {
+			return part.Content, nil
+		}
+	}
+	return nil, domain.Errorf(domain.CodeNotFound, "the message no longer has that attachment")
+}
+
+func listAttachments(envelope *enmime.Envelope) []AttachmentInfo {
+	var files []AttachmentInfo
+	taken := map[string]bool{}
+	for _, part := range envelope.Root.DepthMatchAll(isAttachment) {
+		name := freeName(cmp.Or(shortName(oneLine(part.FileName)), "attachment"), taken)
+		taken[name] = true
+		files = append(files, AttachmentInfo{Name: name, MediaType: domain.Excerpt(mediaTypeOf(part), maxNameLength), Size: len(part.Content), SHA256: domain.DigestOf(part.Content)})
+	}
+	return files
+}
+
+// maxNameLength is about what a file system allows.
+const maxNameLength = 250
+
+// shortName keeps the extension of a name that it cuts.
+func shortName(name string) string {
+	extension := path.Ext(name)
+	return domain.Excerpt(strings.TrimSuffix(name, extension), maxNameLength) + domain.Excerpt(extension, maxNameLength)
+}
+
+// freeName numbers a repeated name before its extension, which still has to say what kind of file it is.
+func freeName(name string, taken map[string]bool) string {
+	extension := path.Ext(name)
+	stem := strings.TrimSuffix(name, extension)
+	for number := 2; taken[name]; number++ {
+		name = fmt.Sprintf("%s (%d)%s", stem, number, extension)
+	}
+	return name
+}
+
+// mediaTypeOf keeps a charset only where it still applies: the parser has turned text parts into UTF-8.
+func mediaTypeOf(part *enmime.Part) string {
+	if part.Charset == "" || part.TextContent() {
+		return oneLine(part.ContentType)
+	}
+	return oneLine(mime.FormatMediaType(part.ContentType, map[string]string{"charset": part.Charset}))
+}
+
+func isAttachment(part *enmime.Part) bool {
+	if strings.HasPrefix(part.ContentType, "multipart/") {
+		return false
+	}
+	isBody := slices.Contains([]string{"", "text/plain", "text/html"}, part.ContentType)
+	return !isBody || part.Disposition == "attachment" || part.FileName != ""
 }

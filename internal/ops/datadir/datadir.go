@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/countersign/countersign/internal/format/plaintext"
@@ -94,4 +95,50 @@ func place(path string, content []byte, move func(from, to string) error) error 
 		return err
 	}
 	return move(file.Name(), path)
+}
+
+// Restoring exists while a restore replaces the folder's files. It names the folder that has what they replace.
+func (d Dir) Restoring() string { return d.path("restoring") }
+
+// RequireWhole refuses a folder in which a restore was cut off.
+func (d Dir) RequireWhole() error {
+	if _, err := os.Stat(d.Restoring()); err == nil {
+		return fmt.Errorf("a restore into %s has not finished; run countersign restore FILE --replace again", d)
+	}
+	return nil
+}
+
+// Move renames a file in a way that outlasts a loss of power.
+func Move(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return Sync(filepath.Dir(to))
+}
+
+// Sync writes a folder's list of files to disk, which Windows does unasked.
+func Sync(folder string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	open, err := os.Open(filepath.Clean(folder))
+	if err != nil {
+		return err
+	}
+	return errors.Join(open.Sync(), open.Close())
+}
+
+// leastRoom is about what SQLite's log grows to between checkpoints. With less, writes fail now or very soon.
+const leastRoom = 4 << 20
+
+// Room is how many more bytes a disk can take.
+type Room uint64
+
+// Full reports whether the disk has too little room to work with.
+func (r Room) Full() bool { return r < leastRoom }
+
+// Full reports whether the folder's disk is known to be full.
+func (d Dir) Full() bool {
+	room, err := d.Room()
+	return err == nil && room.Full()
 }
