@@ -82,7 +82,7 @@ func (c *console) showAudit(rows client.List[domain.AuditRow], zone *time.Locati
 			c.table(table)
 			table = table[:1]
 		}
-		table = append(table, []string{momentIn(row.At, zone), name(row.By.Name), string(row.By.Kind), name(row.By.TokenName), display.Deed(row), name(row.Owner),
+		table = append(table, []string{momentIn(row.At, zone), name(row.By.Name), string(row.By.Kind), name(row.By.TokenName), display.AuditAction(row), name(row.Owner),
 			name(string(row.Tool)), name(string(row.Digest[:min(len(row.Digest), shortDigest)])), name(string(row.Outcome)), auditWhat(row)})
 	}
 	if len(table) == 1 {

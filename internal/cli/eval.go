@@ -110,7 +110,7 @@ func (c *console) followEvaluation(ctx context.Context, evaluation domain.Evalua
 }
 
 func (c *console) showEvaluation(evaluation domain.Evaluation) {
-	current, candidate := display.Sides(evaluation)
+	current, candidate := display.ComparedVersions(evaluation)
 	for _, result := range evaluation.Cases {
 		c.blank()
 		c.say("%s: %s", display.Gist(display.CaseName(result), titleLength), display.CaseResult(result))
@@ -133,7 +133,7 @@ func listEvaluations(ctx context.Context, c *console, _ []string) error {
 		}
 		rows := [][]string{{"EVALUATION", "CURRENT", "CANDIDATE", "STATUS", "RESULT"}}
 		for _, evaluation := range evaluations {
-			current, candidate := display.Sides(evaluation)
+			current, candidate := display.ComparedVersions(evaluation)
 			rows = append(rows, []string{string(evaluation.ID), current, candidate, string(evaluation.Status), cmp.Or(string(evaluation.Result), "-")})
 		}
 		c.table(rows)

@@ -59,7 +59,7 @@ func available(tool domain.Tool) string {
 
 func toolNotes(tool domain.Tool) string {
 	notes := []string{display.Gist(tool.Reason, gistLength), ifSet("unclassified, and its server suggests %s", tool.SuggestedClass), ifSet("undone by %s", tool.UndoneBy),
-		ifSet("not a plain read: it %s", display.Reach(tool.Name))}
+		ifSet("not a plain read: it %s", display.IndirectUse(tool.Name))}
 	if tool.Executor == domain.ExecutorCaller {
 		notes = append(notes, "carried out by its caller")
 	}

@@ -104,7 +104,7 @@ func (c *console) showUsages(usages []domain.ProfileUsage) {
 		}
 		return cells
 	}
-	rows := [][]string{row("PROFILE", display.UsageOwner), row("Runs", func(usage domain.ProfileUsage) string { return strconv.Itoa(usage.Runs) })}
+	rows := [][]string{row("PROFILE", display.UsageLabel), row("Runs", func(usage domain.ProfileUsage) string { return strconv.Itoa(usage.Runs) })}
 	for _, measure := range display.Measures {
 		rows = append(rows, row(measure.Name, measure.Words))
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Sides names the two versions that an evaluation compares.
-func Sides(evaluation domain.Evaluation) (current, candidate string) {
+// ComparedVersions names the two versions that an evaluation compares.
+func ComparedVersions(evaluation domain.Evaluation) (current, candidate string) {
 	if current = fmt.Sprintf("%s@%d", evaluation.Profile, evaluation.Current); evaluation.Current == 0 {
 		current = "no profile"
 	}
@@ -23,7 +23,7 @@ func Trials(evaluation domain.Evaluation) string {
 
 // Evaluation says in a sentence how far an evaluation has come, or what it found.
 func Evaluation(evaluation domain.Evaluation) string {
-	current, candidate := Sides(evaluation)
+	current, candidate := ComparedVersions(evaluation)
 	switch evaluation.Result {
 	case "":
 		return Trials(evaluation) + "."

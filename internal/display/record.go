@@ -128,7 +128,7 @@ func Remnant(r domain.Remnant) string {
 	}
 }
 
-var deeds = map[domain.EventType]string{
+var auditActions = map[domain.EventType]string{
 	domain.EventProposalEndorsed:   "approved (more needed)",
 	domain.EventProposalApproved:   "approved",
 	domain.EventProposalRejected:   "rejected",
@@ -137,16 +137,16 @@ var deeds = map[domain.EventType]string{
 	domain.EventProposalFailed:     "settled as failed",
 }
 
-// Deed says what was done in a row of an audit.
-func Deed(row domain.AuditRow) string {
-	deed := cmp.Or(deeds[domain.EventType(row.Type)], strings.ReplaceAll(row.Type, ".", " "))
+// AuditAction says what was done in a row of an audit.
+func AuditAction(row domain.AuditRow) string {
+	words := cmp.Or(auditActions[domain.EventType(row.Type)], strings.ReplaceAll(row.Type, ".", " "))
 	if row.By.Kind == domain.ActorGrant {
-		deed += " by grant"
+		words += " by grant"
 	}
 	if row.Withdrawn {
-		deed += " (withdrawn)"
+		words += " (withdrawn)"
 	}
-	return deed
+	return words
 }
 
 // AuditColumns head the cells that AuditCells returns.
@@ -156,7 +156,7 @@ var AuditColumns = []string{"time", "kind", "action", "who", "role", "credential
 // AuditCells returns a row of an audit as the cells of a spreadsheet. The caller must still guard against cells that read as
 // formulas.
 func AuditCells(row domain.AuditRow, zone *time.Location) []string {
-	return []string{row.At.In(zone).Format(time.RFC3339), string(row.Kind), Deed(row), row.By.Name, string(row.By.Kind), row.By.TokenName, row.Owner,
+	return []string{row.At.In(zone).Format(time.RFC3339), string(row.Kind), AuditAction(row), row.By.Name, string(row.By.Kind), row.By.TokenName, row.Owner,
 		string(row.Tool), string(row.Target), Listed(row.Recipients), row.What, row.Condition,
 		string(row.Outcome), strconv.FormatBool(row.Erased), string(row.Digest), string(row.By.PersonID), string(row.By.TokenID), string(row.By.Issuer),
 		string(row.RunID), string(row.ProposalID), string(row.GrantID), row.Subject, strconv.Itoa(row.Seq)}

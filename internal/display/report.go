@@ -126,8 +126,8 @@ func mean[Number ~int | ~float64](name string, spell func(float64) string, total
 	return Measure{name + " per run", false, func(u totals) (float64, bool) { return float64(total(u)) / float64(cmp.Or(u.Runs, 1)), u.Runs > 0 }, spell}
 }
 
-// UsageOwner names the profile version that a usage is of.
-func UsageOwner(usage domain.ProfileUsage) string {
+// UsageLabel names the profile version that a usage is of.
+func UsageLabel(usage domain.ProfileUsage) string {
 	if usage.Profile.Name == "" {
 		return "no profile"
 	}

@@ -131,9 +131,9 @@ func few[Name ~string](names []Name, noun string) string {
 	}
 }
 
-// Reach says what else a tool can do, for those that are classed as read_only only because each call that they make is
+// IndirectUse says what else a tool can do, for those that are classed as read_only only because each call that they make is
 // checked separately. It returns "" for any other tool.
-func Reach(tool domain.ToolName) string {
+func IndirectUse(tool domain.ToolName) string {
 	return map[domain.ToolName]string{
 		domain.ToolDelegate:  "starts children that can use the run's other tools",
 		domain.ToolRunScript: "runs code that can use the run's other tools",
