@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"net/http"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -14,17 +13,14 @@ type memoriesInput struct {
 }
 
 func (a *api) memories() {
-	route(a, post("/memories", "addMemory", "Add an entry to memory, in your own words").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.MemoryRequest]) (*domain.Memory, error) {
-			return a.control.AddMemory(ctx, caller, in.Key, in.Body)
-		})
+	route(a, post("/memories", "addMemory", "Add an entry to memory, in your own words").creating(), creates(a.control.AddMemory))
 	route(a, get("/memories", "listMemories", "List memory, newest first, or search it"),
 		func(ctx context.Context, caller domain.Caller, in *memoriesInput) (domain.Page[domain.Memory], error) {
 			return a.control.Memories(ctx, caller, in.MemoryFilter, in.PageRequest)
 		})
 	route(a, get("/memories/{id}", "getMemory", "Read an entry"), byID(a.control.Memory))
-	route(a, operation{method: http.MethodPatch, path: "/memories/{id}", id: "correctMemory", summary: "Correct an entry"}, withBody(a.control.CorrectMemory))
-	route(a, operation{method: http.MethodDelete, path: "/memories/{id}", id: "deleteMemory", summary: "Delete an entry"}, byID(a.control.DeleteMemory))
+	route(a, patch("/memories/{id}", "correctMemory", "Correct an entry"), withBody(a.control.CorrectMemory))
+	route(a, del("/memories/{id}", "deleteMemory", "Delete an entry"), byID(a.control.DeleteMemory))
 	route(a, get("/proposals/{id}/suggested-memory", "suggestMemory", "See what an edit changed, and get a request that would remember it"), byID(a.control.SuggestMemory))
 }
 
@@ -45,14 +41,8 @@ type rollbackInput struct {
 }
 
 func (a *api) profiles() {
-	route(a, post("/profiles", "saveProfile", "Add a profile, or its next version, and admit it").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.ProfileRequest]) (*domain.Profile, error) {
-			return a.control.SaveProfile(ctx, caller, in.Key, in.Body)
-		})
-	route(a, get("/profiles", "listProfiles", "List profiles at their current versions"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Profile], error) {
-			return a.control.Profiles(ctx, caller, *in)
-		})
+	route(a, post("/profiles", "saveProfile", "Add a profile, or its next version, and admit it").creating(), creates(a.control.SaveProfile))
+	route(a, get("/profiles", "listProfiles", "List profiles at their current versions"), byQuery(a.control.Profiles))
 	route(a, get("/profiles/{name}", "getProfile", "Read a profile"),
 		func(ctx context.Context, caller domain.Caller, in *profileInput) (*domain.Profile, error) {
 			return a.control.Profile(ctx, caller, in.Name, in.Version)
@@ -65,14 +55,8 @@ func (a *api) profiles() {
 		func(ctx context.Context, caller domain.Caller, in *rollbackInput) (*domain.Profile, error) {
 			return a.control.RollBack(ctx, caller, in.Key, in.Name, *cmp.Or(in.Body, &domain.RollbackRequest{}))
 		})
-	route(a, post("/profiles/propose", "proposeProfile", "Propose a profile's next version").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.ProfileProposal]) (*domain.Call, error) {
-			return a.control.ProposeProfile(ctx, caller, in.Key, in.Body)
-		})
-	route(a, post("/profiles/diff", "diffProfile", "Compare a candidate with the version that it would replace; nothing is saved"),
-		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ProfileChoice }) (*domain.ProfileDiff, error) {
-			return a.control.DiffProfile(ctx, caller, in.Body)
-		})
+	route(a, post("/profiles/propose", "proposeProfile", "Propose a profile's next version").creating(), creates(a.control.ProposeProfile))
+	route(a, post("/profiles/diff", "diffProfile", "Compare a candidate with the version that it would replace; nothing is saved"), bodyOnly(a.control.DiffProfile))
 }
 
 type evaluationInput struct {
@@ -82,27 +66,15 @@ type evaluationInput struct {
 }
 
 func (a *api) cases() {
-	route(a, post("/cases", "saveCase", "Save a run that has ended as a test case").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.CaseRequest]) (*domain.Case, error) {
-			return a.control.SaveCase(ctx, caller, in.Key, in.Body)
-		})
-	route(a, get("/cases", "listCases", "List test cases, newest first"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Case], error) {
-			return a.control.Cases(ctx, caller, *in)
-		})
+	route(a, post("/cases", "saveCase", "Save a run that has ended as a test case").creating(), creates(a.control.SaveCase))
+	route(a, get("/cases", "listCases", "List test cases, newest first"), byQuery(a.control.Cases))
 	route(a, get("/cases/{id}", "getCase", "Read a test case"), byID(a.control.Case))
-	route(a, operation{method: http.MethodDelete, path: "/cases/{id}", id: "deleteCase", summary: "Delete a test case"}, byID(a.control.DeleteCase))
+	route(a, del("/cases/{id}", "deleteCase", "Delete a test case"), byID(a.control.DeleteCase))
 }
 
 func (a *api) evaluations() {
-	route(a, post("/evaluations", "startEvaluation", "Try a candidate beside a profile's current version, on test cases").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.EvaluationRequest]) (*domain.Evaluation, error) {
-			return a.control.Evaluate(ctx, caller, in.Key, in.Body)
-		})
-	route(a, get("/evaluations", "listEvaluations", "List evaluations, newest first"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Evaluation], error) {
-			return a.control.Evaluations(ctx, caller, *in)
-		})
+	route(a, post("/evaluations", "startEvaluation", "Try a candidate beside a profile's current version, on test cases").creating(), creates(a.control.Evaluate))
+	route(a, get("/evaluations", "listEvaluations", "List evaluations, newest first"), byQuery(a.control.Evaluations))
 	route(a, get("/evaluations/{id}", "getEvaluation", "Read an evaluation's progress and comparison"),
 		func(ctx context.Context, caller domain.Caller, in *evaluationInput) (*domain.Evaluation, error) {
 			wait, err := parseWait(in.Wait)
@@ -119,8 +91,5 @@ func (a *api) models() {
 		func(_ context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.ModelSpec], error) {
 			return a.control.ModelSpecs(caller, *in)
 		})
-	route(a, get("/usage", "getUsage", "Read your model use, and what your limits leave"),
-		func(ctx context.Context, caller domain.Caller, _ *none) (domain.OwnerUsage, error) {
-			return a.control.Usage(ctx, caller)
-		})
+	route(a, get("/usage", "getUsage", "Read your model use, and what your limits leave"), noInput(a.control.Usage))
 }

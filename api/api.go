@@ -1,4 +1,7 @@
-// Package api serves the HTTP API. Its handlers only translate: the rules are in internal/control.
+// Package api serves the HTTP API under /v1, its OpenAPI document, the health checks, and the /mcp endpoint through which
+// an outside agent calls tools. A handler only translates between HTTP and a method of internal/control, which has all
+// the rules. To add a route, call route with an operation, such as get(...), and that method inside one of the adapters
+// in route.go. Huma then checks requests against the method's types, and describes the route in /openapi.json.
 package api
 
 import (
@@ -17,6 +20,7 @@ import (
 	"github.com/countersign/countersign/internal/control"
 )
 
+// api is what the handlers share. Each of its methods that New calls registers one group of routes.
 type api struct {
 	huma    huma.API
 	control *control.Control
@@ -62,7 +66,7 @@ func New(plane *control.Control) *echo.Echo {
 	a.policy()
 	a.connections()
 	a.webhooks()
-	a.health(router)
+	a.server(router)
 	router.Any("/mcp", a.serveMCP)
 	return router
 }
@@ -71,7 +75,8 @@ type health struct {
 	Status string `json:"status"`
 }
 
-func (a *api) health(router *echo.Echo) {
+// server registers the routes that describe the server itself. Only the one under /v1 needs a token.
+func (a *api) server(router *echo.Echo) {
 	route(a, get("/server", "getServer", "Read the server's version and signing keys, and who the caller is"),
 		func(_ context.Context, caller domain.Caller, _ *none) (domain.Server, error) {
 			return a.control.Server(caller), nil
@@ -97,14 +102,14 @@ func (a *api) health(router *echo.Echo) {
 	})
 }
 
-// describe leaves every object open. Huma closes them, to check requests, and a client
-// that was generated from that would refuse a later release's replies for their new fields.
+// describe returns the OpenAPI document, in which every object allows unknown fields. Huma forbids them in order to check
+// requests, but a client that was generated from such a document would refuse the new fields of a later release's replies.
 func (a *api) describe() ([]byte, error) {
 	document, err := a.huma.OpenAPI().MarshalJSON()
 	return bytes.ReplaceAll(document, []byte(`"additionalProperties":false,`), nil), err
 }
 
-// nameRoute does what ServeMux does, so that a request can be logged and counted without its path.
+// nameRoute sets the request's Pattern, as ServeMux does, so that a request can be logged and counted without its path.
 func nameRoute(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		c.Request().Pattern = c.Path()

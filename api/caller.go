@@ -50,7 +50,7 @@ func bearer(request *http.Request, plane *control.Control) (domain.Caller, error
 	return plane.Authenticate(request.Context(), domain.TokenAPI, strings.TrimSpace(secret))
 }
 
-// lanes lists the routes that are not in the ordinary one.
+// lanes lists the routes that stop work or end access. They have a rate limit of their own, so that other requests cannot use it up.
 var lanes = map[string]domain.Lane{
 	"POST /v1/runs/:id/pause": domain.LaneStop, "POST /v1/runs/:id/cancel": domain.LaneStop,
 	"DELETE /v1/tokens/:id": domain.LaneStop, "DELETE /v1/grants/:id": domain.LaneStop,

@@ -2,24 +2,20 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/countersign/countersign/domain"
 )
 
 func (a *api) connections() {
 	const path = "/connections/{id}"
-	route(a, get("/connections", "listConnections", "List the providers, with the state of the caller's connection to each"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Connection], error) {
-			return a.control.ListConnections(ctx, caller, *in)
-		})
+	route(a, get("/connections", "listConnections", "List the providers, with the state of the caller's connection to each"), byQuery(a.control.ListConnections))
 	route(a, get(path, "getConnection", "Read the state of the connection to a provider"), byID(a.control.Connection))
 	route(a, post(path+"/consent", "beginConsent", "Get the address at which to give consent to a provider that has no fields"), withBody(a.control.BeginConsent))
-	route(a, operation{method: http.MethodPut, path: path, id: "connect", summary: "Connect an account, with the provider's fields or a finished consent"},
-		func(ctx context.Context, caller domain.Caller, in *with[domain.Provider, map[string]any]) (domain.Connection, error) {
+	route(a, put(path, "connect", "Connect an account, with the provider's fields or a finished consent"),
+		func(ctx context.Context, caller domain.Caller, in *idAndBody[domain.Provider, map[string]any]) (domain.Connection, error) {
 			return a.control.Connect(ctx, caller, in.ID, in.Body)
 		})
-	route(a, operation{method: http.MethodDelete, path: path, id: "disconnect", summary: "Forget and revoke the credential"}, byID(a.control.Disconnect))
+	route(a, del(path, "disconnect", "Forget and revoke the credential"), byID(a.control.Disconnect))
 	a.gmail()
 }
 
@@ -34,11 +30,11 @@ func (a *api) gmail() {
 		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ConsentRequest }) (domain.Consent, error) {
 			return a.control.BeginConsent(ctx, caller, gmail, in.Body)
 		})
-	route(a, operation{method: http.MethodPut, path: path, id: "connectGmail", summary: "Finish a consent, or import one given elsewhere"},
+	route(a, put(path, "connectGmail", "Finish a consent, or import one given elsewhere"),
 		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.ConnectRequest }) (domain.Connection, error) {
 			return a.control.Connect(ctx, caller, gmail, in.Body)
 		})
-	route(a, operation{method: http.MethodDelete, path: path, id: "disconnectGmail", summary: "Forget and revoke the consent"},
+	route(a, del(path, "disconnectGmail", "Forget and revoke the consent"),
 		func(ctx context.Context, caller domain.Caller, _ *none) (domain.Connection, error) {
 			return a.control.Disconnect(ctx, caller, gmail)
 		})
@@ -49,10 +45,7 @@ type webhookInput struct {
 }
 
 func (a *api) webhooks() {
-	route(a, get("/webhooks", "listWebhooks", "List the webhooks, with how delivery to each is going"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Webhook], error) {
-			return a.control.Webhooks(ctx, caller, *in)
-		})
+	route(a, get("/webhooks", "listWebhooks", "List the webhooks, with how delivery to each is going"), byQuery(a.control.Webhooks))
 	route(a, post("/webhooks/{name}/test", "testWebhook", "Post a test message to a webhook"),
 		func(ctx context.Context, caller domain.Caller, in *webhookInput) (domain.Webhook, error) {
 			return a.control.TestWebhook(ctx, caller, in.Name)

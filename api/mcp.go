@@ -2,7 +2,6 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -36,13 +35,16 @@ func (a *api) serveMCP(c echo.Context) error {
 		return err
 	}
 	wait, err := mcpWait(request.URL.Query())
-	if err := cmp.Or(err, bufferBody(c)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := bufferBody(c); err != nil {
 		return err
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "countersign", Title: "Countersign", Version: a.control.Version},
 		&mcp.ServerOptions{Instructions: mcpInstructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	server.AddReceivingMiddleware(mcpAgent{a.control, caller, wait}.serveTools(request.Context()))
-	// The SDK's check of Host would refuse a proxy on this machine. A rebound name has no token, and the wrong Origin.
+	// The SDK's check of Host would refuse a proxy on this machine. A page that uses DNS rebinding has no token, and the wrong Origin.
 	options := &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: maxBodyBytes}
 	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options).ServeHTTP(c.Response(), request)
 	return nil
@@ -64,7 +66,7 @@ func (a *api) agentOf(request *http.Request) (domain.Caller, error) {
 	return a.control.AuthenticateAgent(request.Context(), strings.TrimSpace(secret))
 }
 
-// mcpWait is in the address because that is the one setting that every client has.
+// mcpWait returns how long a call waits for the owner. It is given in the address, which is the one setting that every client has.
 func mcpWait(query url.Values) (time.Duration, error) {
 	if !query.Has("wait") {
 		return defaultMCPWait, nil

@@ -32,7 +32,7 @@ func newProblem(cause *domain.Error) *Problem {
 	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: cause.Message, Code: cause.Code, Field: cause.Field}
 }
 
-// problemFor also leaves in the log what the reply does not say, and every refusal of an agent token.
+// problemFor turns an error into a reply. It logs every forbidden request, and the cause of an unexpected error, which the reply leaves out.
 func problemFor(ctx context.Context, operation string, caller domain.Caller, err error) *Problem {
 	problem := newProblem(domain.AsError(err))
 	if problem.Code == domain.CodeForbidden {
@@ -44,7 +44,7 @@ func problemFor(ctx context.Context, operation string, caller domain.Caller, err
 	return problem
 }
 
-// writeProblem answers for the router and its middleware.
+// writeProblem sends the errors that come from the router and its middleware, and not from a huma handler.
 func writeProblem(err error, c echo.Context) {
 	if c.Response().Committed {
 		return

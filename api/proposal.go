@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/countersign/countersign/domain"
 )
@@ -10,11 +9,6 @@ import (
 type proposalsInput struct {
 	domain.ProposalFilter
 	domain.PageRequest
-}
-
-type keyedProposal struct {
-	Path[domain.ProposalID]
-	Idempotent
 }
 
 func (a *api) proposals() {
@@ -31,16 +25,10 @@ func (a *api) proposals() {
 	route(a, post("/proposals/settle", "settleProposals", "Say the same of several unknown outcomes"), bodyOnly(a.control.SettleMany))
 	route(a, post("/proposals/{id}/dismiss", "dismissProposal", "Take an approved action that was not carried out off the inbox"), byID(a.control.Dismiss))
 	route(a, post("/proposals/{id}/look", "lookForProposal", "Search the target once more for an action whose outcome is unknown"), byID(a.control.Look))
-	route(a, post("/proposals/{id}/propose-again", "proposeAgain", "Start the one-call run that proposes an action again, or return the call of the one that is open").creating(),
-		func(ctx context.Context, caller domain.Caller, in *keyedProposal) (*domain.Call, error) {
-			return a.control.ProposeAgain(ctx, caller, in.Key, in.ID)
-		})
+	route(a, post("/proposals/{id}/propose-again", "proposeAgain", "Start the one-call run that proposes an action again, or return the call of the one that is open").creating(), byKeyAndID(a.control.ProposeAgain))
 	route(a, post("/proposals/{id}/claim", "claimProposal", "Take the approved arguments of a tool that the caller carries out, once"), byID(a.control.Claim))
 	route(a, post("/proposals/{id}/report", "reportProposal", "Say what became of a claimed action"), withBody(a.control.Report))
-	route(a, post("/proposals/{id}/undo", "undoProposal", "Start the one-call run that undoes an action, or return the call of the one that is open").creating(),
-		func(ctx context.Context, caller domain.Caller, in *keyedProposal) (*domain.Call, error) {
-			return a.control.Undo(ctx, caller, in.Key, in.ID)
-		})
+	route(a, post("/proposals/{id}/undo", "undoProposal", "Start the one-call run that undoes an action, or return the call of the one that is open").creating(), byKeyAndID(a.control.Undo))
 }
 
 type questionsInput struct {
@@ -58,14 +46,8 @@ func (a *api) questions() {
 }
 
 func (a *api) inbox() {
-	route(a, get("/inbox", "listInbox", "List all that waits for the caller, soonest expiry first"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.InboxEntry], error) {
-			return a.control.InboxEntries(ctx, caller, *in)
-		})
-	route(a, get("/impact", "getImpact", "Count the waiting actions that a change would void or leave without an approver"),
-		func(ctx context.Context, caller domain.Caller, in *domain.ImpactQuery) (domain.Impact, error) {
-			return a.control.Impact(ctx, caller, *in)
-		})
+	route(a, get("/inbox", "listInbox", "List all that waits for the caller, soonest expiry first"), byQuery(a.control.InboxEntries))
+	route(a, get("/impact", "getImpact", "Count the waiting actions that a change would void or leave without an approver"), byQuery(a.control.Impact))
 }
 
 type grantsInput struct {
@@ -74,14 +56,8 @@ type grantsInput struct {
 }
 
 func (a *api) grants() {
-	route(a, post("/grants", "createGrant", "Allow later calls that fit a condition").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.GrantRequest]) (*domain.Grant, error) {
-			return a.control.CreateGrant(ctx, caller, in.Key, in.Body)
-		})
-	route(a, post("/grants/preview", "previewGrant", "See which past proposals a grant would have covered"),
-		func(ctx context.Context, caller domain.Caller, in *struct{ Body domain.GrantRequest }) (domain.GrantPreview, error) {
-			return a.control.PreviewGrant(ctx, caller, in.Body)
-		})
+	route(a, post("/grants", "createGrant", "Allow later calls that fit a condition").creating(), creates(a.control.CreateGrant))
+	route(a, post("/grants/preview", "previewGrant", "See which past proposals a grant would have covered"), bodyOnly(a.control.PreviewGrant))
 	route(a, get("/proposals/{id}/suggested-grant", "suggestGrant", "Get a request for a grant that allows the like of a proposal"), byID(a.control.SuggestGrant))
 	route(a, get("/grants", "listGrants", "List grants, newest first"),
 		func(ctx context.Context, caller domain.Caller, in *grantsInput) (domain.Page[domain.Grant], error) {
@@ -89,5 +65,5 @@ func (a *api) grants() {
 		})
 	route(a, get("/grants/{id}", "getGrant", "Read a grant"), byID(a.control.Grant))
 	route(a, post("/grants/{id}/reinstate", "reinstateGrant", "Let a grant that a restore suspended cover calls again"), byID(a.control.ReinstateGrant))
-	route(a, operation{method: http.MethodDelete, path: "/grants/{id}", id: "revokeGrant", summary: "Revoke a grant"}, byID(a.control.RevokeGrant))
+	route(a, del("/grants/{id}", "revokeGrant", "Revoke a grant"), byID(a.control.RevokeGrant))
 }

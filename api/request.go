@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,7 +27,7 @@ func checkRequest(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return domain.Invalidf("query", "%v", err)
 		}
-		if err := cmp.Or(domain.CheckText("query", query), domain.CheckText("Idempotency-Key", request.Header.Get("Idempotency-Key"))); err != nil {
+		if err := domain.FirstError(domain.CheckText("query", query), domain.CheckText("Idempotency-Key", request.Header.Get("Idempotency-Key"))); err != nil {
 			return err
 		}
 		if request.ContentLength > maxUploadBytes {

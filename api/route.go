@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -47,20 +48,37 @@ func post(path, id, summary string) operation {
 	return operation{method: http.MethodPost, path: path, id: id, summary: summary}
 }
 
+func put(path, id, summary string) operation {
+	return operation{method: http.MethodPut, path: path, id: id, summary: summary}
+}
+
+func patch(path, id, summary string) operation {
+	return operation{method: http.MethodPatch, path: path, id: id, summary: summary}
+}
+
+func del(path, id, summary string) operation {
+	return operation{method: http.MethodDelete, path: path, id: id, summary: summary}
+}
+
 func (o operation) creating() operation  { o.creates = true; return o }
 func (o operation) uploading() operation { o.uploads = true; return o }
 
 type reply[T any] struct{ Body T }
 
+// handler answers one request. Huma fills In from the path, query, headers and body, and describes both types in the
+// OpenAPI document. Most handlers are a method of Control inside one of the adapters below.
+type handler[In, Out any] = func(context.Context, domain.Caller, *In) (Out, error)
+
 // route registers a handler whose reply is one JSON value.
-func route[In, Out any](a *api, op operation, handle func(context.Context, domain.Caller, *In) (Out, error)) {
+func route[In, Out any](a *api, op operation, handle handler[In, Out]) {
 	register(a, op.huma(), func(ctx context.Context, caller domain.Caller, input *In) (*reply[Out], error) {
 		body, err := handle(ctx, caller, input)
 		return &reply[Out]{body}, err
 	})
 }
 
-func register[In, Out any](a *api, op huma.Operation, handle func(context.Context, domain.Caller, *In) (*Out, error)) {
+// register is route for a handler that shapes its own reply, such as a stream or a download.
+func register[In, Out any](a *api, op huma.Operation, handle handler[In, *Out]) {
 	huma.Register(a.huma, op, func(ctx context.Context, input *In) (*Out, error) {
 		caller := callerOf(ctx)
 		output, err := handle(ctx, caller, input)
@@ -71,44 +89,70 @@ func register[In, Out any](a *api, op huma.Operation, handle func(context.Contex
 	})
 }
 
+// noInput adapts a command that needs only the caller.
+func noInput[Out any](command func(context.Context, domain.Caller) (Out, error)) handler[none, Out] {
+	return func(ctx context.Context, caller domain.Caller, _ *none) (Out, error) { return command(ctx, caller) }
+}
+
+// byQuery adapts a command that takes one struct of query parameters, such as a page request.
+func byQuery[Query, Out any](command func(context.Context, domain.Caller, Query) (Out, error)) handler[Query, Out] {
+	return func(ctx context.Context, caller domain.Caller, in *Query) (Out, error) {
+		return command(ctx, caller, *in)
+	}
+}
+
 // byID adapts a command that needs only the id in the path.
-func byID[ID ~string, Out any](command func(context.Context, domain.Caller, ID) (Out, error)) func(context.Context, domain.Caller, *Path[ID]) (Out, error) {
+func byID[ID ~string, Out any](command func(context.Context, domain.Caller, ID) (Out, error)) handler[Path[ID], Out] {
 	return func(ctx context.Context, caller domain.Caller, in *Path[ID]) (Out, error) {
 		return command(ctx, caller, in.ID)
 	}
 }
 
 // bodyOnly adapts a command that takes a body and no id.
-func bodyOnly[Body, Out any](command func(context.Context, domain.Caller, Body) (Out, error)) func(context.Context, domain.Caller, *struct{ Body Body }) (Out, error) {
+func bodyOnly[Body, Out any](command func(context.Context, domain.Caller, Body) (Out, error)) handler[struct{ Body Body }, Out] {
 	return func(ctx context.Context, caller domain.Caller, in *struct{ Body Body }) (Out, error) {
 		return command(ctx, caller, in.Body)
 	}
 }
 
 // withBody adapts a command that takes the id and a body.
-func withBody[ID ~string, Body, Out any](command func(context.Context, domain.Caller, ID, Body) (Out, error)) func(context.Context, domain.Caller, *with[ID, Body]) (Out, error) {
-	return func(ctx context.Context, caller domain.Caller, in *with[ID, Body]) (Out, error) {
+func withBody[ID ~string, Body, Out any](command func(context.Context, domain.Caller, ID, Body) (Out, error)) handler[idAndBody[ID, Body], Out] {
+	return func(ctx context.Context, caller domain.Caller, in *idAndBody[ID, Body]) (Out, error) {
 		return command(ctx, caller, in.ID, in.Body)
 	}
 }
 
 // withOptionalBody is withBody for a body that can be left out.
-func withOptionalBody[ID ~string, Body, Out any](command func(context.Context, domain.Caller, ID, Body) (Out, error)) func(context.Context, domain.Caller, *maybe[ID, Body]) (Out, error) {
-	return func(ctx context.Context, caller domain.Caller, in *maybe[ID, Body]) (Out, error) {
-		return command(ctx, caller, in.ID, in.body())
+func withOptionalBody[ID ~string, Body, Out any](command func(context.Context, domain.Caller, ID, Body) (Out, error)) handler[idAndOptionalBody[ID, Body], Out] {
+	return func(ctx context.Context, caller domain.Caller, in *idAndOptionalBody[ID, Body]) (Out, error) {
+		return command(ctx, caller, in.ID, *cmp.Or(in.Body, new(Body)))
 	}
 }
 
-// withKey is withBody for a command that creates something.
-func withKey[ID ~string, Body, Out any](command func(context.Context, domain.Caller, control.Key, ID, Body) (Out, error)) func(context.Context, domain.Caller, *keyed[ID, Body]) (Out, error) {
-	return func(ctx context.Context, caller domain.Caller, in *keyed[ID, Body]) (Out, error) {
+// creates adapts a command that makes a new record from an idempotency key and a body.
+func creates[Body, Out any](command func(context.Context, domain.Caller, control.Key, Body) (Out, error)) handler[keyAndBody[Body], Out] {
+	return func(ctx context.Context, caller domain.Caller, in *keyAndBody[Body]) (Out, error) {
+		return command(ctx, caller, in.Key, in.Body)
+	}
+}
+
+// byKeyAndID adapts a command that takes an idempotency key and the id, and no body.
+func byKeyAndID[ID ~string, Out any](command func(context.Context, domain.Caller, control.Key, ID) (Out, error)) handler[keyAndID[ID], Out] {
+	return func(ctx context.Context, caller domain.Caller, in *keyAndID[ID]) (Out, error) {
+		return command(ctx, caller, in.Key, in.ID)
+	}
+}
+
+// withKey adapts a command that takes an idempotency key, the id and a body.
+func withKey[ID ~string, Body, Out any](command func(context.Context, domain.Caller, control.Key, ID, Body) (Out, error)) handler[keyIDAndBody[ID, Body], Out] {
+	return func(ctx context.Context, caller domain.Caller, in *keyIDAndBody[ID, Body]) (Out, error) {
 		return command(ctx, caller, in.Key, in.ID, in.Body)
 	}
 }
 
 // paged adapts a list of what belongs to one record.
-func paged[ID ~string, Out any](list func(context.Context, domain.Caller, ID, domain.PageRequest) (Out, error)) func(context.Context, domain.Caller, *listOf[ID]) (Out, error) {
-	return func(ctx context.Context, caller domain.Caller, in *listOf[ID]) (Out, error) {
+func paged[ID ~string, Out any](list func(context.Context, domain.Caller, ID, domain.PageRequest) (Out, error)) handler[idAndPage[ID], Out] {
+	return func(ctx context.Context, caller domain.Caller, in *idAndPage[ID]) (Out, error) {
 		return list(ctx, caller, in.ID, in.PageRequest)
 	}
 }
@@ -123,42 +167,42 @@ type Path[ID ~string] struct {
 	ID ID `path:"id"`
 }
 
+// none is a request with no parameters.
 type none struct{}
 
-// with is a request with a JSON body about one record.
-type with[ID ~string, Body any] struct {
+// idAndBody is a request with a JSON body about one record.
+type idAndBody[ID ~string, Body any] struct {
 	Path[ID]
 	Body Body
 }
 
-// keyed is with, for a request that creates something.
-type keyed[ID ~string, Body any] struct {
+// keyAndID is a request with no body that creates something from one record.
+type keyAndID[ID ~string] struct {
+	Path[ID]
+	Idempotent
+}
+
+// keyIDAndBody is a request with a body that creates something from one record.
+type keyIDAndBody[ID ~string, Body any] struct {
 	Path[ID]
 	Idempotent
 	Body Body
 }
 
-// creating is a request that makes a record of its own.
-type creating[Body any] struct {
+// keyAndBody is a request that makes a record of its own.
+type keyAndBody[Body any] struct {
 	Idempotent
 	Body Body
 }
 
-// maybe is with, for a body that can be left out.
-type maybe[ID ~string, Body any] struct {
+// idAndOptionalBody is a request about one record whose body can be left out.
+type idAndOptionalBody[ID ~string, Body any] struct {
 	Path[ID]
 	Body *Body
 }
 
-func (m *maybe[ID, Body]) body() (body Body) {
-	if m.Body != nil {
-		body = *m.Body
-	}
-	return body
-}
-
-// listOf is a request for a page of what belongs to one record.
-type listOf[ID ~string] struct {
+// idAndPage is a request for a page of what belongs to one record.
+type idAndPage[ID ~string] struct {
 	Path[ID]
 	domain.PageRequest
 }

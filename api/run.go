@@ -26,10 +26,7 @@ type download struct {
 }
 
 func (a *api) workItems() {
-	route(a, post("/work-items", "createWorkItem", "Create a Work Item").creating().uploading(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.WorkItemRequest]) (*domain.WorkItem, error) {
-			return a.control.CreateWorkItem(ctx, caller, in.Key, in.Body)
-		})
+	route(a, post("/work-items", "createWorkItem", "Create a Work Item").creating().uploading(), creates(a.control.CreateWorkItem))
 	route(a, get("/work-items", "listWorkItems", "List Work Items, the last changed first"),
 		func(ctx context.Context, caller domain.Caller, in *workItemsInput) (domain.Page[domain.WorkItem], error) {
 			return a.control.WorkItems(ctx, caller, in.WorkItemFilter, in.PageRequest)
@@ -55,10 +52,7 @@ type runsInput struct {
 }
 
 func (a *api) runs() {
-	route(a, post("/runs", "startRun", "Start a run").creating(),
-		func(ctx context.Context, caller domain.Caller, in *creating[domain.RunRequest]) (*domain.Run, error) {
-			return a.control.StartRun(ctx, caller, in.Key, in.Body)
-		})
+	route(a, post("/runs", "startRun", "Start a run").creating(), creates(a.control.StartRun))
 	route(a, post("/runs/preview", "previewRun", "Get the request that a person's choices come to, or the reason why it would be refused"), bodyOnly(a.control.PreviewRun))
 	route(a, get("/runs", "listRuns", "List runs, newest first"),
 		func(ctx context.Context, caller domain.Caller, in *runsInput) (domain.Page[domain.Run], error) {
@@ -87,10 +81,7 @@ type callInput struct {
 }
 
 func (a *api) calls() {
-	route(a, get("/tools", "listTools", "List the tools"),
-		func(ctx context.Context, caller domain.Caller, in *domain.PageRequest) (domain.Page[domain.Tool], error) {
-			return a.control.Tools(ctx, caller, *in)
-		})
+	route(a, get("/tools", "listTools", "List the tools"), byQuery(a.control.Tools))
 	route(a, post("/runs/{id}/calls", "submitCall", "Call a tool, as the run's external driver"), withKey(a.control.Submit))
 	route(a, get("/runs/{id}/calls", "listCalls", "List a run's calls"), paged(a.control.Calls))
 	route(a, get("/runs/{id}/calls/{call}", "getCall", "Read a call, or wait for its outcome"),
