@@ -19,19 +19,8 @@ import (
 	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
-// careGroup is the heading of the commands that work on the data folder and the database, and not through the API.
-const careGroup = "care"
-
-func addCareCommands(root *cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: careGroup, Title: "Look after an installation:"})
-	for _, command := range []*cobra.Command{backupCommand(), restoreCommand(), rotateCommand()} {
-		command.GroupID = careGroup
-		root.AddCommand(command)
-	}
-}
-
-// onSite gives a command the installation that its flags name, and prints what it returns.
-func onSite(command *cobra.Command, run func(*cobra.Command, backup.Site, []string) (string, error)) *cobra.Command {
+// siteCommand gives a command the installation that its flags name, and prints what it returns.
+func siteCommand(command *cobra.Command, run func(*cobra.Command, backup.Site, []string) (string, error)) *cobra.Command {
 	var site backup.Site
 	command.Flags().StringVar(&site.DatabaseURL, "database-url", "", "the server's Postgres database, if it has one")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
@@ -51,7 +40,7 @@ func backupCommand() *cobra.Command {
 	command := &cobra.Command{Use: "backup FILE", Short: "Save the records, the keys and the local mailbox in one encrypted archive, while the server runs"}
 	var keys backupKeys
 	keys.addBackupFlags(command)
-	return onSite(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {
+	return siteCommand(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {
 		if len(args) != 1 {
 			return "", errors.New("usage: countersign backup FILE")
 		}
@@ -83,7 +72,7 @@ func restoreCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("replace", "in-place")
 	var keys backupKeys
 	keys.addRestoreFlags(command)
-	return onSite(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {
+	return siteCommand(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {
 		var outcome backup.Outcome
 		var err error
 		switch {
@@ -151,7 +140,7 @@ func (k *backupKeys) addRestoreFlags(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("passphrase-file", "identity")
 }
 
-// encryptTo returns nobody only if the operator has asked for no encryption.
+// encryptTo returns the recipients of a new backup. There are none only if the operator has asked for no encryption.
 func (k *backupKeys) encryptTo() (recipients []age.Recipient, err error) {
 	for _, key := range k.recipients {
 		parsed, err := age.ParseRecipients(strings.NewReader(key)) //nolint:staticcheck // Most keys that people have are X25519, which its successor refuses.

@@ -52,33 +52,33 @@ func doctorCommand() *cobra.Command {
 	return command
 }
 
-// installation takes serve's steps that touch nothing, and keeps each fault where serve would stop at the first.
+// installation runs those stages of serve that change nothing. It collects every fault, where serve would stop at the first.
 func (s *server) installation(ctx context.Context) doctor.Installation {
 	site := doctor.Installation{Dir: s.dir, DatabaseURL: s.databaseURL, Listen: s.listen, Now: time.Now, Room: s.dir.Room}
-	sound := func(err error) bool {
+	passes := func(err error) bool {
 		if err != nil {
 			site.ConfigFaults = append(site.ConfigFaults, err)
 		}
 		return err == nil
 	}
 	settings, err := s.loadConfig()
-	if sound(err) {
+	if passes(err) {
 		s.settings = settings
-		if providers, err := s.providers(); sound(err) {
+		if providers, err := s.providers(); passes(err) {
 			site.Providers = providers
 		}
 	}
 	var models model.Models
 	for _, entry := range s.settings.Models {
-		if opened, err := openModel(entry); sound(err) {
+		if opened, err := openModel(entry); passes(err) {
 			models, site.Models = append(models, opened), append(site.Models, doctor.Model{Entry: entry, Model: opened})
 		}
 	}
 	learn(ctx, models)
-	for _, err := range []error{s.checkFlags(), s.openWebhooks(ctx), s.openProvider(ctx), s.settings.Limits.CheckPrices(models.Specs()), telemetry.CheckVariables()} {
-		sound(err)
+	for _, err := range []error{s.checkFlags(), s.openWebhooks(ctx), s.openOIDC(ctx), s.settings.Limits.CheckPrices(models.Specs()), telemetry.CheckVariables()} {
+		passes(err)
 	}
-	if options, err := temporalOptions(); s.temporalAddress != "" && sound(err) {
+	if options, err := temporalOptions(); s.temporalAddress != "" && passes(err) {
 		options.HostPort, options.Logger = s.temporalAddress, temporallog.NewStructuredLogger(slog.Default())
 		site.Temporal = &options
 	}
@@ -87,7 +87,7 @@ func (s *server) installation(ctx context.Context) doctor.Installation {
 	s.connections = &connection.Manager{Store: s.store, Keys: s.keys, Providers: site.Providers}
 	s.mail = &mail.Accounts{Store: s.store, Connections: s.connections, Labelling: s.settings.Mail.Label}
 	site.ConfigFile, site.Secrets, site.CheckRules = s.configFile, s.secrets(), func() error { return nil }
-	if site.Catalog, err = s.newCatalog(); sound(err) {
+	if site.Catalog, err = s.newCatalog(); passes(err) {
 		site.MCPServers = s.settings.MCPServers
 		site.CheckRules = func() error {
 			_, err := s.rules(site.Catalog)

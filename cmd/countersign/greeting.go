@@ -47,7 +47,7 @@ func (s *server) greet(ctx context.Context, out io.Writer) {
 	}
 	line("Temporal", s.temporalAddress)
 	if s.first.HasOwnWork() {
-		fmt.Fprintf(&text, "\n%s\n\n%s\n", s.invitation(ctx, out), s.nextStep())
+		fmt.Fprintf(&text, "\n%s\n\n%s\n", s.signInHint(ctx, out), s.nextStep())
 	} else {
 		fmt.Fprintf(&text, "\nEach person signs in at %s/login, and gives commands their own --token.\n", s.publicURL)
 	}
@@ -78,9 +78,9 @@ func (s *server) describeMail(ctx context.Context) string {
 	return local
 }
 
-func (s *server) invitation(ctx context.Context, out io.Writer) string {
+func (s *server) signInHint(ctx context.Context, out io.Writer) string {
 	// Whatever is not a terminal may be a log that others read. JSON is for a collector, which may have one.
-	if file, isFile := out.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) || s.watching.LogFormat == "json" {
+	if file, isFile := out.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) || s.telemetryOptions.LogFormat == "json" {
 		return "To sign in, run: " + s.command("login")
 	}
 	owner, err := s.control.Authenticate(ctx, domain.TokenAPI, s.token)

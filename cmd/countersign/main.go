@@ -1,4 +1,7 @@
-// Command countersign is the server, and its command-line client.
+// Command countersign is the server and its command-line client in one program. This package wires the server's parts
+// together, and has the commands that open the data folder or the database themselves: serve, worker, doctor, backup,
+// restore and rotate. The commands that go through the API are in internal/cli. Tools and the providers of connections
+// are listed in tools.go, and nowhere else.
 package main
 
 import (
@@ -25,10 +28,17 @@ func main() {
 	os.Exit(cli.Execute(newRoot()))
 }
 
+// maintenanceGroup is the heading in help of the commands that work on the data folder and the database, and not through the API.
+const maintenanceGroup = "maintenance"
+
 func newRoot() *cobra.Command {
 	root := cli.NewRoot(startDemoServer)
 	root.AddCommand(serveCommand(), workerCommand(), doctorCommand())
-	addCareCommands(root)
+	root.AddGroup(&cobra.Group{ID: maintenanceGroup, Title: "Look after an installation:"})
+	for _, command := range []*cobra.Command{backupCommand(), restoreCommand(), rotateCommand()} {
+		command.GroupID = maintenanceGroup
+		root.AddCommand(command)
+	}
 	return root
 }
 
@@ -36,12 +46,12 @@ const defaultListen = "127.0.0.1:7420"
 
 // options are the flags of serve and worker. Each is also a COUNTERSIGN_* variable.
 type options struct {
-	dir             datadir.Dir
-	configFile      string
-	databaseURL     string
-	temporalAddress string
-	model           string
-	watching        telemetry.Options
+	dir              datadir.Dir
+	configFile       string
+	databaseURL      string
+	temporalAddress  string
+	model            string
+	telemetryOptions telemetry.Options
 
 	listen     string
 	publicURL  string
@@ -57,7 +67,7 @@ func (o *options) addSharedFlags(flags *pflag.FlagSet) {
 	o.addTelemetryFlags(flags)
 }
 
-// loadConfig also records which file it read.
+// loadConfig reads the config file, if there is one, and applies --model to it. It sets configFile to the file that it read.
 func (o *options) loadConfig() (settings config.Config, err error) {
 	o.configFile = cmp.Or(o.configFile, existing(filepath.Base(o.dir.Config())), existing(o.dir.Config()))
 	if o.configFile != "" {
@@ -65,7 +75,10 @@ func (o *options) loadConfig() (settings config.Config, err error) {
 			return settings, err
 		}
 	}
-	return settings, cmp.Or(settings.Prefer(o.model), checkPublicURL(o.publicURL))
+	if err := settings.Prefer(o.model); err != nil {
+		return settings, err
+	}
+	return settings, checkPublicURL(o.publicURL)
 }
 
 func checkPublicURL(address string) error {
@@ -83,12 +96,12 @@ func existing(path string) string {
 }
 
 func (o *options) addTelemetryFlags(flags *pflag.FlagSet) {
-	flags.Var(&o.watching.LogFormat, "log-format", "text or json")
-	flags.Var(&o.watching.LogLevel, "log-level", "debug, info (a line for each request), warn or error")
-	flags.StringVar(&o.watching.MetricsListen, "metrics-listen", "", "serve Prometheus metrics at this host:port, to whoever has COUNTERSIGN_METRICS_TOKEN")
+	flags.Var(&o.telemetryOptions.LogFormat, "log-format", "text or json")
+	flags.Var(&o.telemetryOptions.LogLevel, "log-level", "debug, info (a line for each request), warn or error")
+	flags.StringVar(&o.telemetryOptions.MetricsListen, "metrics-listen", "", "serve Prometheus metrics at this host:port, to whoever has COUNTERSIGN_METRICS_TOKEN")
 }
 
-const sharingNeeds = "more than one process needs --temporal-address and --database-url"
+const sharedSetupHint = "more than one process needs --temporal-address and --database-url"
 
 // shares reports whether this process can run beside others: it keeps neither the records nor Temporal in its folder.
 func (o *options) shares() bool { return o.databaseURL != "" && o.temporalAddress != "" }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// learnPatience is how long a start waits for a model's server to give its window and price.
-	learnPatience = 3 * time.Second
+	// learnTimeout is how long a start waits for a model's server to give its window and price.
+	learnTimeout = 3 * time.Second
 	// learnInterval is how often one that has not answered is asked again.
 	learnInterval = time.Minute
 )
@@ -41,7 +41,7 @@ func (p *process) openModels(ctx context.Context) error {
 }
 
 func learn(ctx context.Context, models model.Models) {
-	ctx, stop := context.WithTimeout(ctx, learnPatience)
+	ctx, stop := context.WithTimeout(ctx, learnTimeout)
 	defer stop()
 	models.Learn(ctx)
 }

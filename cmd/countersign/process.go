@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/broker"
+	"github.com/countersign/countersign/internal/cli"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/connector/connection"
 	"github.com/countersign/countersign/internal/connector/mail"
@@ -28,7 +29,8 @@ import (
 	"github.com/countersign/countersign/internal/webhook"
 )
 
-// process holds the parts that serve and worker share.
+// process holds the parts that serve and worker share. A command fills in the options, and then calls start with a list
+// of stages, each of which opens some parts and may use those of earlier stages. close shuts them in reverse order.
 type process struct {
 	options
 	settings config.Config
@@ -45,18 +47,27 @@ type process struct {
 	temporalUI  http.Handler
 	webhooks    webhook.Endpoints
 
-	// ousted is closed if a process with another Temporal has taken the database.
-	ousted  chan struct{}
-	closers []func() error
+	// lostDatabase is closed if a process with another Temporal has taken the database.
+	lostDatabase chan struct{}
+	closers      []func() error
 }
 
-// step is one stage of starting a process.
-type step func(context.Context) error
+// configure finds the data folder that a command was given, and loads the config.
+func (p *process) configure(command *cobra.Command) (err error) {
+	if p.dir, err = cli.DataDir(command); err != nil {
+		return err
+	}
+	p.settings, err = p.loadConfig()
+	return err
+}
+
+// stage is one part of starting a process. It passes to onClose whatever must be undone at a shutdown.
+type stage func(context.Context) error
 
 // start runs the stages in order, and undoes them if one fails.
-func (p *process) start(ctx context.Context, steps ...step) error {
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
+func (p *process) start(ctx context.Context, stages ...stage) error {
+	for _, run := range stages {
+		if err := run(ctx); err != nil {
 			return errors.Join(err, p.close())
 		}
 	}
@@ -75,7 +86,7 @@ func (p *process) close() (err error) {
 func (p *process) closeWhenInterrupted(command *cobra.Command) (cause error) {
 	select {
 	case <-command.Context().Done():
-	case <-p.ousted:
+	case <-p.lostDatabase:
 		cause = errOtherTemporal
 	}
 	_, _ = fmt.Fprintln(command.OutOrStdout(), "Stopping, once any send in flight is recorded. Open runs go on at the next start.")
@@ -117,7 +128,7 @@ func (p *process) lockDir(context.Context) error {
 	}
 	unlock, err := lock()
 	if errors.Is(err, datadir.ErrInUse) {
-		return fmt.Errorf("%w: %s, given to each; a separate installation needs its own --data-dir", err, sharingNeeds)
+		return fmt.Errorf("%w: %s, given to each; a separate installation needs its own --data-dir", err, sharedSetupHint)
 	}
 	if err == nil {
 		p.onClose(unlock)
@@ -125,15 +136,15 @@ func (p *process) lockDir(context.Context) error {
 	return err
 }
 
-// inTurn keeps servers that start together in one folder from each doing a stage's work.
-func (p *process) inTurn(stage step) step {
-	return func(ctx context.Context) error { return p.dir.InTurn(ctx, stage) }
+// inTurn runs a stage under the data folder's lock, so that servers that start together in one folder do not each do its work.
+func (p *process) inTurn(run stage) stage {
+	return func(ctx context.Context) error { return p.dir.InTurn(ctx, run) }
 }
 
 // openTelemetry is the first stage, so that it is the last to close.
 func (p *process) openTelemetry(ctx context.Context) (err error) {
-	p.watching.MetricsToken = strings.TrimSpace(os.Getenv("COUNTERSIGN_METRICS_TOKEN"))
-	if p.telemetry, err = telemetry.Start(ctx, p.watching, version.Current().Version, os.Stderr); err != nil {
+	p.telemetryOptions.MetricsToken = strings.TrimSpace(os.Getenv("COUNTERSIGN_METRICS_TOKEN"))
+	if p.telemetry, err = telemetry.Start(ctx, p.telemetryOptions, version.Current().Version, os.Stderr); err != nil {
 		return err
 	}
 	p.onClose(p.telemetry.Close)
@@ -144,8 +155,8 @@ func (p *process) openTelemetry(ctx context.Context) (err error) {
 	return os.Unsetenv("OTEL_TRACES_EXPORTER")
 }
 
-// watchWork comes after the store and the tools are open, and before anything uses them.
-func (p *process) watchWork(context.Context) error {
+// instrument adds telemetry to the store and the tools. It comes after they are open, and before anything uses them.
+func (p *process) instrument(context.Context) error {
 	p.telemetry.Hide(p.broker.Secrets)
 	p.telemetry.Store(p.store)
 	p.telemetry.Tools(p.broker.Catalog)
@@ -161,7 +172,7 @@ func (p *process) openWebhooks(context.Context) (err error) {
 func (p *process) secrets() keys.Secrets {
 	secrets := slices.Concat(p.keys.Secrets, p.settings.Webhooks.Secrets(), p.settings.MCPServers.Secrets(), temporalSecrets())
 	signIn, _ := p.settings.OIDC.Secret()
-	secrets = append(secrets, signIn, p.watching.MetricsToken, os.Getenv("PGPASSWORD"))
+	secrets = append(secrets, signIn, p.telemetryOptions.MetricsToken, os.Getenv("PGPASSWORD"))
 	for _, provider := range p.connections.Providers {
 		secrets = append(secrets, provider.Secrets...)
 	}

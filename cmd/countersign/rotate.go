@@ -29,7 +29,7 @@ func rotateKeyCommand(kind domain.KeyKind, short string) *cobra.Command {
 	var lost bool
 	command := &cobra.Command{Use: string(kind) + "-key", Short: short, Args: cobra.NoArgs}
 	command.Flags().BoolVar(&lost, "lost", false, "go on although the data folder does not have the present key")
-	return onSite(command, func(command *cobra.Command, site backup.Site, _ []string) (string, error) {
+	return siteCommand(command, func(command *cobra.Command, site backup.Site, _ []string) (string, error) {
 		ctx := command.Context()
 		var done keys.Rotation
 		err := site.Stopped(ctx, func(records *store.Maintenance) (err error) {
@@ -62,7 +62,7 @@ func describeRotation(kind domain.KeyKind, done keys.Rotation) string {
 
 func rotateTokenCommand() *cobra.Command {
 	command := &cobra.Command{Use: "owner-token", Short: "Replace owner.token and revoke the old one; servers may be running", Args: cobra.NoArgs}
-	return onSite(command, func(command *cobra.Command, site backup.Site, _ []string) (string, error) {
+	return siteCommand(command, func(command *cobra.Command, site backup.Site, _ []string) (string, error) {
 		err := site.Running(command.Context(), func(records *store.Maintenance) error {
 			return site.Dir.InTurn(command.Context(), func(ctx context.Context) error { return keys.RotateOwnerToken(ctx, site.Dir, records.Store) })
 		})

@@ -29,7 +29,7 @@ import (
 	"github.com/countersign/countersign/internal/web"
 )
 
-// server is a process that serves the API.
+// server is a process that also serves the API and the pages. open lists its stages in order.
 type server struct {
 	process
 	listener net.Listener
@@ -49,11 +49,8 @@ func serveCommand() *cobra.Command {
 		Short:   "Start the server: the API, the pages, the worker and, unless one is named, Temporal",
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if s.dir, err = cli.DataDir(command); err != nil {
-				return err
-			}
-			if s.settings, err = s.loadConfig(); err != nil {
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := s.configure(command); err != nil {
 				return err
 			}
 			if err := s.open(command.Context()); err != nil {
@@ -88,7 +85,7 @@ func startDemoServer(ctx context.Context, dir datadir.Dir, models cli.ModelChoic
 
 func (s *server) checkFlags() error {
 	if s.noWorker && !s.shares() {
-		return errors.New("--no-worker: " + sharingNeeds)
+		return errors.New("--no-worker: " + sharedSetupHint)
 	}
 	if s.drainDelay < 0 || s.drainDelay > maxDrainDelay {
 		return fmt.Errorf("--drain-delay: must be from 0s to %v", maxDrainDelay)
@@ -100,8 +97,8 @@ func (s *server) open(ctx context.Context) error {
 	if err := s.checkFlags(); err != nil {
 		return err
 	}
-	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openProvider, s.openStore, s.openTemporal, s.openKeys,
-		s.openTools, s.watchWork, s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
+	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openOIDC, s.openStore, s.openTemporal, s.openKeys,
+		s.openTools, s.instrument, s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
 }
 
 func (s *server) openListener(ctx context.Context) (err error) {
@@ -121,7 +118,10 @@ func (s *server) openListener(ctx context.Context) (err error) {
 // rules returns the config's Assurance rules, checked against the tools.
 func (s *server) rules(catalog *connector.Catalog) (domain.Rules, error) {
 	rules, err := policy.NormalRules(s.settings.Assurance, catalog.Nameable(s.settings.Assurance))
-	return rules, cmp.Or(err, policy.CheckApprovals(rules, catalog.Offer(nil)))
+	if err != nil {
+		return rules, err
+	}
+	return rules, policy.CheckApprovals(rules, catalog.Offer(nil))
 }
 
 func (s *server) applyPolicy(ctx context.Context) error {
@@ -134,7 +134,7 @@ func (s *server) applyPolicy(ctx context.Context) error {
 		return err
 	}
 	for _, rule := range rules.Approvals {
-		// It cannot be refused, since people are added to a running server.
+		// This is a warning and not an error, since people are added to a running server.
 		if quorum := (domain.Quorum{rule.Approvers}); !quorum.MeetableByAnyone(members) {
 			slog.WarnContext(ctx, "too few people are here to meet an approval rule of the config; its actions wait until you add them", "asks_for", quorum.String())
 		}
@@ -160,7 +160,7 @@ func (s *server) recordWebhooks(ctx context.Context) error {
 	return s.store.SetWebhooks(ctx, s.webhooks.Describe(s.publicURL))
 }
 
-func (s *server) openProvider(context.Context) (err error) {
+func (s *server) openOIDC(context.Context) (err error) {
 	s.provider, err = oidc.New(s.settings.OIDC, s.publicURL+web.CallbackPath)
 	return err
 }
@@ -191,26 +191,27 @@ func (s *server) serveHTTP(ctx context.Context) error {
 	for _, path := range []string{"/v1/", "/mcp", "/healthz", "/readyz", "/openapi.json"} {
 		mux.Handle(path, router)
 	}
-	front := &http.Server{Handler: s.telemetry.HTTP(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { _ = front.Serve(s.listener) }() // It returns when the listener is closed.
-	s.onClose(func() error { return s.drain(context.WithoutCancel(ctx), front) })
+	httpServer := &http.Server{Handler: s.telemetry.HTTP(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() { _ = httpServer.Serve(s.listener) }() // It returns when the listener is closed.
+	s.onClose(func() error { return s.drain(context.WithoutCancel(ctx), httpServer) })
 	return nil
 }
 
-// drain turns a load balancer away, lets requests finish, and ends streams so that they resume elsewhere.
-func (s *server) drain(ctx context.Context, front *http.Server) error {
+// drain fails /readyz so that a load balancer stops sending requests, lets open requests finish, and ends streams so that they resume elsewhere.
+func (s *server) drain(ctx context.Context, httpServer *http.Server) error {
 	s.control.Drain()
 	time.Sleep(s.drainDelay)
 	time.AfterFunc(waitGrace, s.control.EndWaits)
 	ctx, stop := context.WithTimeout(ctx, requestGrace)
 	defer stop()
-	if err := front.Shutdown(ctx); err != nil {
-		return errors.Join(fmt.Errorf("requests were cut off after %v", requestGrace), front.Close())
+	if err := httpServer.Shutdown(ctx); err != nil {
+		return errors.Join(fmt.Errorf("requests were cut off after %v", requestGrace), httpServer.Close())
 	}
 	return nil
 }
 
-// advertise is the last stage, so that at a shutdown clients are sent to another server first.
+// advertise records the server's address in the data folder. It is the last stage, so that a shutdown begins by sending
+// clients to another server.
 func (s *server) advertise(context.Context) error {
 	withdraw, err := s.dir.Advertise(s.url)
 	s.onClose(withdraw)

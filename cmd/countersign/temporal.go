@@ -78,9 +78,10 @@ func (p *process) embedTemporal(ctx context.Context) error {
 
 var errOtherTemporal = fmt.Errorf("%w: more than one process needs --temporal-address, with the same Temporal and TEMPORAL_NAMESPACE for all", store.ErrOtherTemporal)
 
+// join records in the database which Temporal this process uses, and fails if a running process uses another.
 func (p *process) join(ctx context.Context, temporal string) error {
-	p.ousted = make(chan struct{})
-	leave, err := p.store.Join(ctx, temporal, func() { close(p.ousted) })
+	p.lostDatabase = make(chan struct{})
+	leave, err := p.store.Join(ctx, temporal, func() { close(p.lostDatabase) })
 	if errors.Is(err, store.ErrOtherTemporal) {
 		return errOtherTemporal
 	}

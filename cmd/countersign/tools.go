@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -59,6 +58,7 @@ func (p *process) gmailConfig() (gmail.Config, error) {
 		APIURL: google.APIURL, AuthURL: google.AuthURL, TokenURL: google.TokenURL, RevokeURL: google.RevokeURL}, err
 }
 
+// newCatalog lists every tool but those of MCP servers, which add their own once they answer. A new tool is added here.
 func (p *process) newCatalog() (*connector.Catalog, error) {
 	fetch, err := p.webFetch()
 	if err != nil {
@@ -81,10 +81,11 @@ func (p *process) newCatalog() (*connector.Catalog, error) {
 func (p *process) webFetch() (connector.Tool, error) {
 	hosts, hostsErr := p.settings.WebFetch.Hosts()
 	networks, networksErr := p.settings.WebFetch.Networks()
-	return webfetch.Tool(hosts, networks), cmp.Or(hostsErr, networksErr)
+	return webfetch.Tool(hosts, networks), domain.FirstError(hostsErr, networksErr)
 }
 
-// openMCPServers has every server expected before any is started, or the first to answer would void what the others' tools were allowed.
+// openMCPServers registers every server with the catalog before it starts any. Otherwise the first to answer would void the
+// proposals and grants for the tools of the others.
 func (p *process) openMCPServers(ctx context.Context) error {
 	var servers []*mcp.Server
 	for _, settings := range p.settings.MCPServers {
@@ -95,12 +96,12 @@ func (p *process) openMCPServers(ctx context.Context) error {
 		server.Trees = p.store
 		servers = append(servers, server)
 	}
-	together(servers, func(server *mcp.Server) { server.Start(ctx) })
-	p.onClose(func() error { together(servers, (*mcp.Server).Close); return nil })
+	concurrently(servers, func(server *mcp.Server) { server.Start(ctx) })
+	p.onClose(func() error { concurrently(servers, (*mcp.Server).Close); return nil })
 	return nil
 }
 
-func together(servers []*mcp.Server, do func(*mcp.Server)) {
+func concurrently(servers []*mcp.Server, do func(*mcp.Server)) {
 	var group sync.WaitGroup
 	for _, server := range servers {
 		group.Go(func() { do(server) })

@@ -23,18 +23,15 @@ func workerCommand() *cobra.Command {
 			"Temporal, config and --model, and its data folder or a copy of the keys in it.",
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) (err error) {
+		RunE: func(command *cobra.Command, _ []string) error {
 			if !p.shares() {
-				return errors.New("a worker runs beside a server, and " + sharingNeeds)
+				return errors.New("a worker runs beside a server, and " + sharedSetupHint)
 			}
-			if p.dir, err = cli.DataDir(command); err != nil {
-				return err
-			}
-			if p.settings, err = p.loadConfig(); err != nil {
+			if err := p.configure(command); err != nil {
 				return err
 			}
 			if err := p.start(command.Context(), p.openTelemetry, p.openModels, p.openWebhooks, p.lockDir, p.openStore, p.openTemporal, p.openKeys,
-				p.openTools, p.watchWork, p.openMCPServers, p.startWorker); err != nil {
+				p.openTools, p.instrument, p.openMCPServers, p.startWorker); err != nil {
 				return err
 			}
 			if metrics := p.telemetry.MetricsURL(); metrics != "" {

@@ -19,12 +19,12 @@ type grantLimits struct {
 	condition string
 	scope     domain.GrantScope
 	uses      int
-	life      domain.Duration
+	expiresIn domain.Duration
 	inherit   bool
 	disclose  bool
 }
 
-func (l *grantLimits) addFlags(flags *pflag.FlagSet, condition, uses, life string) {
+func (l *grantLimits) addFlags(flags *pflag.FlagSet, condition, uses, expiresIn string) {
 	// An empty one is refused, or a script whose variable is unset would get the suggestion instead.
 	flags.Func("condition", "which calls the grant covers, as `CEL` over arguments and recipients ("+condition+")", func(text string) error {
 		if l.condition = strings.TrimSpace(text); l.condition == "" {
@@ -35,7 +35,7 @@ func (l *grantLimits) addFlags(flags *pflag.FlagSet, condition, uses, life strin
 	flags.BoolVar(&l.inherit, "inherit", false, "also cover the children of the runs in its scope")
 	flags.BoolVar(&l.disclose, "may-disclose", false, "let the agent tell anything that it has read to the recipients that the condition spells out")
 	addCountFlag(flags, &l.uses, "max-uses", maxGrantUses, "the most calls that the grant covers, by default "+uses)
-	addDurationFlag(flags, &l.life, "expires-in", "how long the grant lasts", life)
+	addDurationFlag(flags, &l.expiresIn, "expires-in", "how long the grant lasts", expiresIn)
 }
 
 // addChangeFlags adds the flags that change a suggested grant.
@@ -44,30 +44,30 @@ func (l *grantLimits) addChangeFlags(flags *pflag.FlagSet) {
 	addChoiceFlag(flags, &l.scope, "scope", "which runs the grant covers", domain.ScopeRun, domain.ScopeRun, domain.ScopeWorkItem, domain.ScopeStanding)
 }
 
-func (l *grantLimits) over(request domain.GrantRequest) domain.GrantRequest {
+func (l *grantLimits) applyTo(request domain.GrantRequest) domain.GrantRequest {
 	request.Condition, request.Scope = cmp.Or(l.condition, request.Condition), cmp.Or(l.scope, request.Scope)
-	request.MaxUses, request.ExpiresIn = cmp.Or(l.uses, request.MaxUses), cmp.Or(l.life, request.ExpiresIn)
+	request.MaxUses, request.ExpiresIn = cmp.Or(l.uses, request.MaxUses), cmp.Or(l.expiresIn, request.ExpiresIn)
 	request.Inherit, request.MayDisclose = request.Inherit || l.inherit, request.MayDisclose || l.disclose
 	return request
 }
 
-// draftLike shows, and returns, the server's suggestion for the like of a proposal with the person's changes.
-func (c *console) draftLike(ctx context.Context, proposal domain.Proposal, changes grantLimits) (domain.GrantRequest, error) {
-	request, err := persist(ctx, c, func() (domain.GrantRequest, error) { return c.api.SuggestGrant(ctx, proposal.ID) })
+// suggestGrant shows and returns the grant that the server suggests for calls like this proposal, with the person's changes.
+func (c *console) suggestGrant(ctx context.Context, proposal domain.Proposal, changes grantLimits) (domain.GrantRequest, error) {
+	request, err := withRetry(ctx, c, func() (domain.GrantRequest, error) { return c.api.SuggestGrant(ctx, proposal.ID) })
 	if err != nil {
 		return request, err
 	}
-	run, err := c.freshRun(ctx, proposal.RunID)
+	run, err := c.getRun(ctx, proposal.RunID)
 	if err != nil {
 		return request, err
 	}
-	if request = changes.over(request); request.Scope != domain.ScopeRun {
+	if request = changes.applyTo(request); request.Scope != domain.ScopeRun {
 		request.RunID = ""
 	}
 	if request.Scope == domain.ScopeWorkItem {
 		request.WorkItemID = run.WorkItemID
 	}
-	preview, err := persist(ctx, c, func() (domain.GrantPreview, error) { return c.api.PreviewGrant(ctx, request) })
+	preview, err := withRetry(ctx, c, func() (domain.GrantPreview, error) { return c.api.PreviewGrant(ctx, request) })
 	if err == nil && !c.json {
 		c.showPreview(preview)
 	}
@@ -86,12 +86,12 @@ var grantChanges = map[string]struct{ flag, prompt string }{
 
 var errWentBack = errors.New("not approved, and no grant was given")
 
-// shapeGrant lets the person change a suggested grant until they say yes to the one on the screen.
-func (c *console) shapeGrant(open context.Context, proposal domain.Proposal, changes grantLimits) (domain.GrantRequest, error) {
-	request, err := c.draftLike(open, proposal, changes)
+// confirmGrant lets the person change a suggested grant until they say yes to the one on the screen.
+func (c *console) confirmGrant(open context.Context, proposal domain.Proposal, changes grantLimits) (domain.GrantRequest, error) {
+	request, err := c.suggestGrant(open, proposal, changes)
 	for err == nil {
 		var choice string
-		if choice, err = c.askAfresh(open, allowPrompt); err != nil || isYes(choice) {
+		if choice, err = c.askAfterShowing(open, allowPrompt); err != nil || isYes(choice) {
 			break
 		}
 		choice = strings.ToLower(choice)
@@ -102,7 +102,10 @@ func (c *console) shapeGrant(open context.Context, proposal domain.Proposal, cha
 			err = c.changeGrant(open, proposal, change.flag, change.prompt, &changes, &request)
 		}
 	}
-	return request, cmp.Or(context.Cause(open), err)
+	if open.Err() != nil {
+		return request, context.Cause(open)
+	}
+	return request, err
 }
 
 // changeGrant asks for one value. If that is refused, it says why and leaves the grant as it was.
@@ -116,7 +119,7 @@ func (c *console) changeGrant(open context.Context, proposal domain.Proposal, fl
 	tried.inherit, tried.disclose = changes.inherit, changes.disclose // Adding their flags has cleared them.
 	if err = flags.Lookup(flag).Value.Set(answer); err == nil {
 		var drafted domain.GrantRequest
-		if drafted, err = c.draftLike(open, proposal, tried); err == nil {
+		if drafted, err = c.suggestGrant(open, proposal, tried); err == nil {
 			*changes, *request = tried, drafted
 			return nil
 		} else if client.CodeOf(err) == "" {

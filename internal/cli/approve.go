@@ -13,15 +13,15 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// approval is the flags of approve.
-type approval struct {
+// approveOptions are the flags of approve.
+type approveOptions struct {
 	digest                     string
 	yes, allow, despiteRestore bool
 	changes                    grantLimits
 }
 
 func approveCommand() *cobra.Command {
-	a := &approval{}
+	a := &approveOptions{}
 	command := clientCommand("approve PROPOSAL", "Read a proposal and approve exactly that", a.run)
 	command.Flags().StringVar(&a.digest, "digest", "", "approve without asking, if the proposal has this `digest`")
 	command.Flags().BoolVarP(&a.yes, "yes", "y", false, "approve without asking")
@@ -32,7 +32,7 @@ func approveCommand() *cobra.Command {
 	return command
 }
 
-func (a *approval) run(ctx context.Context, c *console, args []string) error {
+func (a *approveOptions) run(ctx context.Context, c *console, args []string) error {
 	if !a.allow && a.changes != (grantLimits{}) {
 		return errors.New("--condition, --scope, --inherit, --may-disclose, --max-uses and --expires-in go with --allow")
 	}
@@ -82,12 +82,12 @@ func (a *approval) run(ctx context.Context, c *console, args []string) error {
 }
 
 // consent returns no error if the proposal is to be approved, and the grant to give with it, if any.
-func (a *approval) consent(ctx context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
+func (a *approveOptions) consent(ctx context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
 	switch unasked := a.yes || a.digest != ""; {
 	case unasked && proposal.Status == domain.ProposalPending && proposal.MayBeDone() && !a.despiteRestore:
 		return nil, errors.New("not approved: it may have been carried out before the records were restored; check, and add --despite-restore")
 	case unasked && a.allow:
-		grant, err := c.draftLike(ctx, proposal, a.changes)
+		grant, err := c.suggestGrant(ctx, proposal, a.changes)
 		return &grant, err
 	case unasked, proposal.Status == domain.ProposalApproved:
 		return nil, nil //nolint:nilnil // A plain yes.
@@ -100,7 +100,7 @@ func (a *approval) consent(ctx context.Context, c *console, proposal domain.Prop
 	defer stop()
 	grant, err := a.ask(open, c, proposal)
 	switch {
-	case errors.Is(err, errOvertaken):
+	case errors.Is(err, errDecidedElsewhere):
 		return nil, fmt.Errorf("it was decided elsewhere, or has lapsed; see: %s", c.commandLine("show %s", proposal.ID))
 	case errors.Is(err, io.EOF), errors.Is(err, errWentBack):
 		return nil, errors.New("not approved; it stays pending until you approve, edit or reject it")
@@ -109,7 +109,7 @@ func (a *approval) consent(ctx context.Context, c *console, proposal domain.Prop
 	}
 }
 
-func (a *approval) ask(open context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
+func (a *approveOptions) ask(open context.Context, c *console, proposal domain.Proposal) (*domain.GrantRequest, error) {
 	if !a.allow {
 		prompt := "Approve exactly this? [y/N]"
 		if others := c.afterMyYes(proposal); others != nil {
@@ -117,33 +117,29 @@ func (a *approval) ask(open context.Context, c *console, proposal domain.Proposa
 		} else if c.mayGrant(proposal) {
 			prompt = "Approve exactly this? [y/N, or g to allow the like of it]"
 		}
-		if answer, err := c.askAfresh(open, prompt); err != nil || isYes(answer) {
+		if answer, err := c.askAfterShowing(open, prompt); err != nil || isYes(answer) {
 			return nil, err
 		} else if !strings.EqualFold(answer, "g") {
 			return nil, errWentBack
 		}
 	}
-	grant, err := c.shapeGrant(open, proposal, a.changes)
+	grant, err := c.confirmGrant(open, proposal, a.changes)
 	return &grant, err
 }
 
 func rejectCommand() *cobra.Command {
 	var reason string
-	command := clientCommand("reject PROPOSAL", "Say no to a proposal", func(ctx context.Context, c *console, args []string) error {
-		proposal, err := c.findProposal(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	command := clientCommand("reject PROPOSAL", "Say no to a proposal", withRecord((*console).findProposal, func(ctx context.Context, c *console, proposal domain.Proposal) (err error) {
 		if proposal, err = c.reject(ctx, proposal, reason); err != nil {
 			return err
 		}
 		return report(c, proposal, func() { c.say("Rejected %s.", display.Action(proposal.Action)) })
-	})
+	}))
 	command.Flags().StringVar(&reason, "reason", "", "why; the agent reads this")
 	return command
 }
 
-// approveShown works the digest out from the terms on the screen, and so approves those or nothing.
+// approveShown computes the digest from the terms on the screen, so that it cannot approve anything else.
 func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant *domain.GrantRequest) (domain.Proposal, error) {
 	digest, err := domain.DigestOfJSON(shown.Terms)
 	if err != nil {
@@ -156,7 +152,7 @@ func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant
 }
 
 func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
-	approved, err := persist(ctx, c, func() (domain.Proposal, error) { return c.api.ApproveProposal(ctx, id, request) })
+	approved, err := withRetry(ctx, c, func() (domain.Proposal, error) { return c.api.ApproveProposal(ctx, id, request) })
 	if err == nil && request.Grant != nil && !c.json {
 		c.say("To see or end your grants:")
 		c.suggest("grant list")
@@ -165,7 +161,7 @@ func (c *console) approve(ctx context.Context, id domain.ProposalID, request dom
 }
 
 func (c *console) reject(ctx context.Context, proposal domain.Proposal, reason string) (domain.Proposal, error) {
-	return persist(ctx, c, func() (domain.Proposal, error) {
+	return withRetry(ctx, c, func() (domain.Proposal, error) {
 		return c.api.RejectProposal(ctx, proposal.ID, domain.RejectRequest{Reason: reason})
 	})
 }

@@ -41,7 +41,7 @@ func auditCommand() *cobra.Command {
 			return c.saveArchive(ctx, filter, archive, zone)
 		}
 		if !c.json && span != (domain.Period{}) {
-			c.say("Period: %s.", periodWords(span, zone))
+			c.say("Period: %s.", periodText(span, zone))
 		}
 		switch rows := c.api.ListAudit(ctx, filter); {
 		case asCSV:
@@ -62,8 +62,6 @@ func auditCommand() *cobra.Command {
 	return command
 }
 
-// Each of these holds one page of rows at a time, and prints nothing if the server refuses the first.
-
 const (
 	auditTableRows  = 500
 	auditNameLength = 24
@@ -71,6 +69,7 @@ const (
 	shortDigest     = 8
 )
 
+// showAudit, like the two writers below, keeps one page of rows in memory, and prints nothing if the server refuses the first.
 func (c *console) showAudit(rows client.List[domain.AuditRow], zone *time.Location) error {
 	table := [][]string{{"TIME", "WHO", "AS", "TOKEN", "DID", "FOR", "TOOL", "DIGEST", "OUTCOME", "WHAT"}}
 	name := func(text string) string { return cmp.Or(display.Gist(text, auditNameLength), "-") }
@@ -82,7 +81,7 @@ func (c *console) showAudit(rows client.List[domain.AuditRow], zone *time.Locati
 			c.table(table)
 			table = table[:1]
 		}
-		table = append(table, []string{momentIn(row.At, zone), name(row.By.Name), string(row.By.Kind), name(row.By.TokenName), display.AuditAction(row), name(row.Owner),
+		table = append(table, []string{timeTextIn(row.At, zone), name(row.By.Name), string(row.By.Kind), name(row.By.TokenName), display.AuditAction(row), name(row.Owner),
 			name(string(row.Tool)), name(string(row.Digest[:min(len(row.Digest), shortDigest)])), name(string(row.Outcome)), auditWhat(row)})
 	}
 	if len(table) == 1 {
@@ -117,7 +116,9 @@ func writeAuditCSV(out io.Writer, rows client.List[domain.AuditRow], zone *time.
 		}
 	}
 	if empty {
-		return cmp.Or(lines.Write(display.AuditColumns), lines.Flush())
+		if err := lines.Write(display.AuditColumns); err != nil {
+			return err
+		}
 	}
 	return lines.Flush()
 }
@@ -127,8 +128,11 @@ func writeAuditJSON(out io.Writer, rows client.List[domain.AuditRow]) error {
 	buffered, separator := bufio.NewWriter(out), "\n"
 	_, _ = buffered.WriteString(`{"items": [`) // A later write returns the error of an earlier.
 	for row, err := range rows {
+		if err != nil {
+			return err
+		}
 		item := bytes.NewBufferString(separator)
-		if err := cmp.Or(err, writeJSON(item, row)); err != nil {
+		if err := writeJSON(item, row); err != nil {
 			return err
 		}
 		if _, err := buffered.Write(bytes.TrimSuffix(item.Bytes(), []byte("\n"))); err != nil {
@@ -140,7 +144,8 @@ func writeAuditJSON(out io.Writer, rows client.List[domain.AuditRow]) error {
 	return buffered.Flush()
 }
 
-// saveArchive gives the file its name only once all of it is on disk. One that then fails its check is kept, as proof of that.
+// saveArchive downloads an audit archive, and gives the file its name only once all of it is on disk.
+// An archive that does not verify is kept, as proof of the fault.
 func (c *console) saveArchive(ctx context.Context, filter domain.AuditFilter, path string, zone *time.Location) error {
 	if _, err := os.Lstat(path); err == nil || os.IsPathSeparator(path[len(path)-1]) {
 		return fmt.Errorf("--archive: %s is a folder or exists already; name a new file, such as audit.zip", path)
@@ -150,12 +155,15 @@ func (c *console) saveArchive(ctx context.Context, filter domain.AuditFilter, pa
 		return fmt.Errorf("--archive: cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(partial.Name()) }()
-	if err := cmp.Or(c.api.GetAuditArchive(ctx, filter, partial), partial.Sync(), partial.Close()); err != nil {
+	if err = c.api.GetAuditArchive(ctx, filter, partial); err == nil {
+		err = partial.Sync()
+	}
+	if err := errors.Join(err, partial.Close()); err != nil {
 		return fmt.Errorf("nothing was saved: %w", err)
 	}
 	found, fault := evidence.VerifyArchive(ctx, partial.Name(), "")
 	if ctx.Err() != nil || errors.Is(fault, evidence.ErrNotZIP) {
-		return fmt.Errorf("nothing was saved: %w", cmp.Or(ctx.Err(), fault))
+		return fmt.Errorf("nothing was saved: %w", domain.FirstError(ctx.Err(), fault))
 	}
 	if err := os.Rename(partial.Name(), path); err != nil {
 		return err
@@ -164,7 +172,7 @@ func (c *console) saveArchive(ctx context.Context, filter domain.AuditFilter, pa
 		return fmt.Errorf("%s was saved, but the server's records in it do not verify: %w", path, fault)
 	}
 	return report(c, found, func() {
-		c.say("Saved %s, %s.", archiveCounts(found), periodWords(found.Filter.Period, zone))
+		c.say("Saved %s, %s.", archiveCounts(found), periodText(found.Filter.Period, zone))
 		c.say("It holds the text of the mail that those runs read and wrote. Check it with:")
 		c.verbatim("  countersign verify " + shellWord(path) + " --key " + string(found.PublicKey))
 	})
@@ -177,11 +185,11 @@ func archiveCounts(found evidence.ArchiveReport) string {
 func (c *console) showArchive(found evidence.ArchiveReport, pinned bool) {
 	c.say("The archive is whole: %s.", archiveCounts(found))
 	c.field("Tenant", string(found.Tenant.Name))
-	c.field("Period", periodWords(found.Filter.Period, time.Local))
+	c.field("Period", periodText(found.Filter.Period, time.Local))
 	c.field("Tool", string(found.Filter.Tool))
 	c.field("Approver", found.Filter.Approver)
 	c.field("Kind", string(found.Filter.Kind))
-	c.field("Exported", moment(found.ExportedAt)+" by "+who(found.ExportedBy))
+	c.field("Exported", timeText(found.ExportedAt)+" by "+actorText(found.ExportedBy))
 	c.field("Signed by", string(found.PublicKey))
 	c.blank()
 	if found.Trail == nil {

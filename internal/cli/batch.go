@@ -19,11 +19,7 @@ import (
 const tablePrompt = "Approve which? all, none, 1-5,8, all except 3; [v N] view one  [o] one by one  [s] skip:"
 
 func reviewCommand() *cobra.Command {
-	return clientCommand("review RUN", "Approve or reject, as a table, what a run and its children propose", func(ctx context.Context, c *console, args []string) error {
-		run, err := c.findRun(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	return clientCommand("review RUN", "Approve or reject, as a table, what a run and its children propose", withRecord((*console).findRun, func(ctx context.Context, c *console, run domain.Run) (err error) {
 		if err := c.tellNotDone(ctx, run); err != nil {
 			return err
 		}
@@ -44,7 +40,7 @@ func reviewCommand() *cobra.Command {
 			}
 		}
 		return err
-	})
+	}))
 }
 
 // pendingBelow returns the proposals of a run and its descendants that wait for the person.
@@ -53,7 +49,7 @@ func (c *console) pendingBelow(ctx context.Context, id domain.RunID) ([]domain.P
 	if err != nil {
 		return nil, err
 	}
-	pending, err := persist(ctx, c, c.api.ListProposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending, AwaitsMe: true}).All)
+	pending, err := withRetry(ctx, c, c.api.ListProposals(ctx, domain.ProposalFilter{RootID: chain[0].ID, Status: domain.ProposalPending, AwaitsMe: true}).All)
 	domain.SortAsAsked(pending)
 	return slices.DeleteFunc(pending, func(p domain.Proposal) bool { return p.RunID != id && !slices.Contains(p.Chain, id) }), err
 }
@@ -64,7 +60,7 @@ func (c *console) reviewTable(ctx context.Context, rows []domain.Proposal) (sing
 	open, stop := c.whileAnyPending(ctx, rows)
 	defer stop()
 	for {
-		typed, err := c.askAfresh(open, tablePrompt)
+		typed, err := c.askAfterShowing(open, tablePrompt)
 		verb, number, _ := strings.Cut(strings.ToLower(typed), " ")
 		switch {
 		case err != nil, verb == "":
@@ -85,7 +81,7 @@ func (c *console) reviewTable(ctx context.Context, rows []domain.Proposal) (sing
 			c.say("Nothing was decided. Deal with them from anywhere with:")
 			c.suggest("review %s", append(slices.Clone(rows[0].Chain), rows[0].RunID)[0])
 			return nil, nil
-		case errors.Is(err, errOvertaken):
+		case errors.Is(err, errDecidedElsewhere):
 			c.say("They were decided elsewhere, or have lapsed.")
 			return nil, nil
 		case err != nil:
@@ -99,10 +95,10 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	var apart []string
 	c.blank()
 	for i, row := range rows {
-		c.hang(fmt.Sprintf("%4d  ", i+1), indent, display.Action(row.Action))
+		c.wrap(fmt.Sprintf("%4d  ", i+1), indent, display.Action(row.Action))
 		if content := display.ContentOf(row.Action); content.Title != nil || content.Body != nil { // Otherwise the name has the details.
 			if len(content.Details) > 0 {
-				c.hang(indent, indent, content.DetailsGist())
+				c.wrap(indent, indent, content.DetailsGist())
 			}
 			if content.Body != nil {
 				c.quote(indent, indent, display.Gist(content.Body.Text(), gistLength))
@@ -110,14 +106,14 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 		}
 		note := func(label, text string) {
 			if text != "" {
-				c.hang(indent, indent, label+": "+text)
+				c.wrap(indent, indent, label+": "+text)
 			}
 		}
 		for _, attachment := range row.Attachments {
-			note("Attachment", sized(attachment))
+			note("Attachment", documentText(attachment))
 		}
 		note("Caution", row.ViewOrDefault().Words.Caution)
-		note("Owner", c.whose(ctx, row.Owner))
+		note("Owner", c.ownerName(ctx, row.Owner))
 		if others := c.afterMyYes(row); others != nil {
 			note("Also needs", others.String())
 		}
@@ -135,13 +131,13 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	if len(apart) > 0 {
 		c.say("A row with a WARNING is approved only by its own number: %s.", display.Listed(apart))
 	}
-	if slices.ContainsFunc(rows, func(row domain.Proposal) bool { return row.Provenance.DoubtsDocument() && c.mine(row.Owner) }) {
+	if slices.ContainsFunc(rows, func(row domain.Proposal) bool { return row.Provenance.DoubtsDocument() && c.owns(row.Owner) }) {
 		c.say("If you wrote that document, cancel the run and give it with --own in place of --file. Its addresses then raise no warning.")
 	}
 }
 
 func (c *console) viewRow(ctx context.Context, rows []domain.Proposal, number string) {
-	first, last, err := span(number, len(rows))
+	first, last, err := parseRange(number, len(rows))
 	if err != nil {
 		c.block(err.Error())
 		return
@@ -154,7 +150,7 @@ func (c *console) viewRow(ctx context.Context, rows []domain.Proposal, number st
 	c.blank()
 }
 
-// whileAnyPending returns a context that ends with errOvertaken once none of the rows needs a decision.
+// whileAnyPending returns a context that ends with errDecidedElsewhere once none of the rows needs a decision.
 func (c *console) whileAnyPending(ctx context.Context, rows []domain.Proposal) (context.Context, func()) {
 	open, end := context.WithCancelCause(ctx)
 	byRun := map[domain.RunID][]domain.ProposalID{}
@@ -164,13 +160,13 @@ func (c *console) whileAnyPending(ctx context.Context, rows []domain.Proposal) (
 	go func() {
 		for run, left := range byRun {
 			decided, stop := c.until(open, run, func(event domain.Event) bool {
-				left = slices.DeleteFunc(left, func(id domain.ProposalID) bool { return c.settles(open, event, id) })
+				left = slices.DeleteFunc(left, func(id domain.ProposalID) bool { return c.endsPending(open, event, id) })
 				return len(left) == 0
 			})
 			<-decided.Done()
 			stop()
 		}
-		end(errOvertaken)
+		end(errDecidedElsewhere)
 	}()
 	return open, func() { end(nil) }
 }
@@ -178,7 +174,7 @@ func (c *console) whileAnyPending(ctx context.Context, rows []domain.Proposal) (
 // maxDecisions is what the server takes in one request.
 const maxDecisions = 500
 
-// errRowsRefused comes after the other rows have been decided.
+// errRowsRefused means that the server refused some rows. The others have been decided.
 var errRowsRefused = errors.New("not every row was decided as you asked")
 
 // tablePlan is what the person has said of a table's rows.
@@ -190,7 +186,7 @@ type tablePlan struct {
 
 // planFor reads a selection and asks about the rest. It returns no plan if the table's prompt is to be put again.
 func (c *console) planFor(open context.Context, rows []domain.Proposal, typed string) (plan *tablePlan, err error) {
-	chosen, mistake := selection(typed, rows)
+	chosen, mistake := parseSelection(typed, rows)
 	if mistake != nil {
 		c.block(mistake.Error())
 		c.keys.forgetQueued() // What follows in a pipe was meant for that selection.
@@ -219,7 +215,7 @@ func (c *console) planFor(open context.Context, rows []domain.Proposal, typed st
 	return plan, err
 }
 
-// decideRows works each digest out from the terms that were shown, and so approves those or nothing.
+// decideRows computes each digest from the terms that were shown, so that it cannot approve anything else.
 func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan tablePlan) error {
 	var decisions []domain.BatchDecision
 	for i, row := range rows {
@@ -235,7 +231,7 @@ func (c *console) decideRows(ctx context.Context, rows []domain.Proposal, plan t
 	}
 	var tally domain.BatchTally
 	for part := range slices.Chunk(decisions, maxDecisions) {
-		result, err := persist(ctx, c, func() (domain.BatchResult, error) {
+		result, err := withRetry(ctx, c, func() (domain.BatchResult, error) {
 			return c.api.DecideProposals(ctx, domain.BatchRequest{Decisions: part})
 		})
 		if err != nil {
@@ -262,9 +258,9 @@ var (
 	between = regexp.MustCompile(`[\s,]+`)
 )
 
-// selection reads "all", "none", "1-5, 8" or "all except 3", and says of each row whether it is meant.
+// parseSelection reads "all", "none", "1-5, 8" or "all except 3", and says of each row whether it is meant.
 // A row with a warning is meant only by its own number.
-func selection(typed string, rows []domain.Proposal) ([]bool, error) {
+func parseSelection(typed string, rows []domain.Proposal) ([]bool, error) {
 	chosen, choosing := make([]bool, len(rows)), true
 	words := between.Split(dash.ReplaceAllString(strings.ToLower(strings.Trim(typed, " ,")), "-"), -1)
 	if len(words) == 1 && words[0] == "none" {
@@ -275,7 +271,7 @@ func selection(typed string, rows []domain.Proposal) ([]bool, error) {
 			choosing = false
 			continue
 		}
-		first, last, err := span(word, len(rows))
+		first, last, err := parseRange(word, len(rows))
 		if err != nil {
 			return nil, err
 		}
@@ -294,7 +290,7 @@ func selection(typed string, rows []domain.Proposal) ([]bool, error) {
 	return chosen, nil
 }
 
-func span(word string, rows int) (first, last int, err error) {
+func parseRange(word string, rows int) (first, last int, err error) {
 	if word == "all" {
 		return 1, rows, nil
 	}

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// completionPatience is how long a Tab may wait for the server.
-	completionPatience = 2 * time.Second
-	maxOffers          = 50
-	offerLength        = 70
+	// completionTimeout is how long a Tab may wait for the server.
+	completionTimeout = 2 * time.Second
+	maxOffers         = 50
+	offerLength       = 70
 	// choicesOfFlag annotates a flag with the only values that it takes.
 	choicesOfFlag = "choices"
 )
@@ -128,7 +128,7 @@ var offerable = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN.:/@+' _-]*$`)
 
 // complete returns the offers that begin as typed, each after the earlier items of a list. A failure is no offer, and is not told.
 func complete(command *cobra.Command, sources []source, earlier, typed string) (lines []string) {
-	ctx, stop := context.WithTimeout(command.Context(), completionPatience)
+	ctx, stop := context.WithTimeout(command.Context(), completionTimeout)
 	defer stop()
 	server := func() (*client.Client, error) {
 		if err := fromEnvironment(command.Flags()); err != nil {

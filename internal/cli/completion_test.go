@@ -112,19 +112,19 @@ func TestCompletionsFitTheCommands(t *testing.T) {
 	var walk func(*cobra.Command)
 	walk = func(command *cobra.Command) {
 		path := strings.Fields(command.CommandPath())[1:]
-		reach := func(word string) {
+		serverFlags := func(word string) {
 			for length := range len(path) + 1 {
 				reached = append(reached, strings.Join(append(slices.Clone(path[:length]), word), " "))
 			}
 		}
 		for _, placeholder := range strings.Fields(command.Use)[1:] {
 			for _, word := range alternatives(placeholder) {
-				reach(word)
+				serverFlags(word)
 				sources, files := argumentSources(command, word)
 				assert.True(t, sources != nil || files || slices.Contains(typedFreely, word), "%s has no completion for %s", command.CommandPath(), word)
 			}
 		}
-		command.Flags().VisitAll(func(flag *pflag.Flag) { reach("--" + flag.Name) })
+		command.Flags().VisitAll(func(flag *pflag.Flag) { serverFlags("--" + flag.Name) })
 		for _, child := range command.Commands() {
 			walk(child)
 		}

@@ -21,7 +21,8 @@ import (
 	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
-// console is what a command works with: a server on one side, and a person or a script on the other.
+// console is what a command works with: a client for the server, and a screen and a keyboard for the person or script
+// that ran it. Each command gets a new one, so what it caches about runs and people lasts for that command only.
 type console struct {
 	screen
 	api  *client.Client
@@ -29,11 +30,11 @@ type console struct {
 	// json keeps stdout for the result alone. The screen is then stderr, and nothing is asked.
 	json   bool
 	stdout io.Writer
-	// reach holds the flags that a suggested command needs in order to find the same server.
-	reach string
-	// patient waits out a lost server, where other commands fail at once.
-	patient bool
-	chains  map[domain.RunID][]domain.Run
+	// serverFlags holds the flags that a suggested command needs in order to find the same server.
+	serverFlags string
+	// waitForServer makes withRetry wait for a server that has gone away. Otherwise a request fails at once.
+	waitForServer bool
+	chains        map[domain.RunID][]domain.Run
 	// me is set by identify.
 	me domain.Caller
 	// limit is the most that a list command shows, or zero for all.
@@ -52,11 +53,11 @@ func newConsole(command *cobra.Command) *console {
 	}
 	for _, name := range []string{"data-dir", "server"} {
 		if command.Flags().Changed(name) {
-			c.reach += " --" + name + " " + shellWord(command.Flag(name).Value.String())
+			c.serverFlags += " --" + name + " " + shellWord(command.Flag(name).Value.String())
 		}
 	}
 	if command.Flags().Changed("token") {
-		c.reach += " --token TOKEN"
+		c.serverFlags += " --token TOKEN"
 	}
 	return c
 }
@@ -118,7 +119,7 @@ func (c *console) explain(command *cobra.Command, err error) error {
 
 // commandLine is a command for the person to copy.
 func (c *console) commandLine(format string, args ...any) string {
-	return "countersign " + fmt.Sprintf(format, args...) + c.reach
+	return "countersign " + fmt.Sprintf(format, args...) + c.serverFlags
 }
 
 func (c *console) suggest(format string, args ...any) {
@@ -148,7 +149,7 @@ func report[Record any](c *console, record Record, tell func()) error {
 	return writeJSON(c.stdout, record)
 }
 
-// writeJSON escapes what JSON allows and a terminal would obey. The value that it stands for is the same.
+// writeJSON escapes what JSON allows and a terminal would act on or hide. The JSON still decodes to the same value.
 func writeJSON[Record any](out io.Writer, record Record) error {
 	var plain, safe bytes.Buffer
 	encoder := json.NewEncoder(&plain)

@@ -49,8 +49,8 @@ func (c *console) showContract(run domain.Run) {
 	c.say("Contract, version %d", contract.Version)
 	c.contractField("Request", contract.RequestID)
 	c.contractField("Correlation", contract.CorrelationID)
-	c.contractField("Asked by", who(contract.Actor))
-	c.contractField("Profile", versioned(contract.Profile))
+	c.contractField("Asked by", actorText(contract.Actor))
+	c.contractField("Profile", profileText(contract.Profile))
 	if contract.Carried {
 		c.contractField("Follows", string(contract.Follows)+", with its context")
 	} else {
@@ -77,15 +77,15 @@ func showAcceptance(field func(label, value string), rules []domain.AcceptanceRu
 	}
 }
 
-// bound is empty for zero, which is no bound.
-func bound(amount domain.USD) string {
+// dollarsIfSet formats an amount, and returns "" for zero.
+func dollarsIfSet(amount domain.USD) string {
 	if amount == 0 {
 		return ""
 	}
 	return display.ExactDollars(amount)
 }
 
-func versioned(profile domain.ProfileVersion) string {
+func profileText(profile domain.ProfileVersion) string {
 	if profile.Name == "" {
 		return ""
 	}

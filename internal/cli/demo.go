@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +21,8 @@ import (
 	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
-// showing is one run of the demo.
-type showing struct {
+// demoRun is one run of the demo.
+type demoRun struct {
 	*console
 	start  StartServer
 	models ModelChoice
@@ -32,7 +31,7 @@ type showing struct {
 }
 
 func demoCommand(start StartServer) *cobra.Command {
-	s := &showing{start: start}
+	s := &demoRun{start: start}
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "See the main job on sample mail, with no account and no key",
@@ -57,7 +56,7 @@ func demoCommand(start StartServer) *cobra.Command {
 	return command
 }
 
-func (s *showing) serve(ctx context.Context) error {
+func (s *demoRun) serve(ctx context.Context) error {
 	s.say("Starting a server with a mailbox of sample mail. No mail leaves this machine.")
 	local, err := s.start(ctx, s.dir.Dir, s.models)
 	if err != nil {
@@ -67,13 +66,16 @@ func (s *showing) serve(ctx context.Context) error {
 	return errors.Join(s.show(ctx), local.Stop())
 }
 
-func (s *showing) show(ctx context.Context) error {
-	server, serverErr := s.api.GetServer(ctx)
-	models, modelsErr := s.api.ListModels(ctx).All()
-	if err := cmp.Or(serverErr, modelsErr); err != nil {
+func (s *demoRun) show(ctx context.Context) error {
+	server, err := s.api.GetServer(ctx)
+	if err != nil {
 		return err
 	}
-	if err := s.dir.stock(ctx, s.api); err != nil {
+	models, err := s.api.ListModels(ctx).All()
+	if err != nil {
+		return err
+	}
+	if err := s.dir.addSampleMail(ctx, s.api); err != nil {
 		return err
 	}
 	driver := domain.DriverExternal
@@ -96,15 +98,15 @@ func (s *showing) show(ctx context.Context) error {
 	s.say("The task:")
 	s.block(item.Instructions)
 	s.blank()
-	if err := s.play(ctx, run); err != nil {
+	if err := s.followRun(ctx, run); err != nil {
 		// A run left open would wake up in the next demo in this folder.
 		_, _ = s.api.CancelRun(context.WithoutCancel(ctx), run.ID)
 		return err
 	}
-	return s.prove(ctx, run.ID, server.PublicKey)
+	return s.verifyEvidence(ctx, run.ID, server.PublicKey)
 }
 
-func (s *showing) prove(ctx context.Context, run domain.RunID, key domain.PublicKey) error {
+func (s *demoRun) verifyEvidence(ctx context.Context, run domain.RunID, key domain.PublicKey) error {
 	bundle, err := s.api.GetEvidence(ctx, run)
 	if err != nil {
 		return err
@@ -130,27 +132,27 @@ func (s *showing) prove(ctx context.Context, run domain.RunID, key domain.Public
 	return nil
 }
 
-// play follows the demo's run to its end, and drives it too if no model does.
-func (s *showing) play(ctx context.Context, run domain.Run) error {
+// followRun follows the demo's run to its end, and drives it too if no model does.
+func (s *demoRun) followRun(ctx context.Context, run domain.Run) error {
 	both, ctx := errgroup.WithContext(ctx)
 	if id := run.ID; run.Driver == domain.DriverExternal {
 		both.Go(func() error { return demo.Drive(ctx, s.api, id) })
 	}
 	both.Go(func() (err error) {
-		run, err = s.watch(ctx, run.ID, attendant{decide: s.decide, answer: s.reply})
+		run, err = s.watch(ctx, run.ID, responder{decide: s.decide, answer: s.reply})
 		return err
 	})
 	if err := both.Wait(); err != nil {
 		return err
 	}
 	if run.Status == domain.RunPaused { // Its server is about to stop, so no command could resume it.
-		return fmt.Errorf("the run is %s, so the demo ends here", standing(run))
+		return fmt.Errorf("the run is %s, so the demo ends here", statusText(run))
 	}
-	return s.conclude(run)
+	return s.reportStopped(run)
 }
 
-// decide leaves nothing pending, since the demo has no later.
-func (s *showing) decide(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
+// decide approves or rejects every proposal, since nobody could come back to one after the demo has ended.
+func (s *demoRun) decide(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
 	if s.yes {
 		s.blank()
 		s.showProposal(proposal)
@@ -168,9 +170,9 @@ func (s *showing) decide(ctx context.Context, proposal domain.Proposal) (domain.
 	return s.reject(ctx, proposal, "no decision was given; do not propose it again")
 }
 
-func (s *showing) reply(ctx context.Context, question domain.Question) (err error) {
+func (s *demoRun) reply(ctx context.Context, question domain.Question) (err error) {
 	if !s.yes {
-		question, err = s.interview(ctx, question)
+		question, err = s.askQuestion(ctx, question)
 	}
 	if err == nil && question.Status == domain.QuestionPending {
 		_, err = s.answer(ctx, question, "Nobody answered. Go on with what the mail and the notes say.")
@@ -184,7 +186,7 @@ type demoDir struct {
 	temporary bool
 }
 
-// openDemoDir heeds only the flag: COUNTERSIGN_DATA_DIR names a real installation.
+// openDemoDir uses --data-dir, or else a temporary folder. It ignores COUNTERSIGN_DATA_DIR, which names a real installation.
 func openDemoDir(command *cobra.Command) (demoDir, error) {
 	if flag := command.Flag("data-dir"); !flag.Changed || flag.Value.String() == "" {
 		path, err := os.MkdirTemp("", "countersign-demo-")
@@ -211,8 +213,8 @@ func (d demoDir) refusal() error {
 	return fmt.Errorf("%s is the folder of a real installation, which the demo leaves alone; give --data-dir a new folder", d.Dir)
 }
 
-// stock puts the sample mail in the mailbox, unless an account has been connected since the last demo.
-func (d demoDir) stock(ctx context.Context, api *client.Client) error {
+// addSampleMail puts the sample mail in the mailbox, unless an account has been connected since the last demo.
+func (d demoDir) addSampleMail(ctx context.Context, api *client.Client) error {
 	for connection, err := range api.ListConnections(ctx) {
 		if err != nil {
 			return err

@@ -26,7 +26,10 @@ func editCommand() *cobra.Command {
 	return clientCommand("edit PROPOSAL", "Change a proposal in your editor; the new one needs its own approval",
 		func(ctx context.Context, c *console, args []string) error {
 			proposal, err := c.findProposal(ctx, args[0])
-			if err := cmp.Or(err, c.me.RequireOwns("proposal", proposal.Owner, c.me.ID), proposal.RequireUnclaimed()); err != nil {
+			if err != nil {
+				return err
+			}
+			if err := domain.FirstError(c.me.RequireOwns("proposal", proposal.Owner, c.me.ID), proposal.RequireUnclaimed()); err != nil {
 				return err
 			}
 			if proposal, err = c.edit(ctx, proposal); err == nil && !c.json {
@@ -58,9 +61,12 @@ func (c *console) edit(ctx context.Context, proposal domain.Proposal) (domain.Pr
 	editorErr := c.openEditor(ctx, path)
 	text, err := readText(path, domain.MaxArgumentsBytes)
 	if err == nil && (text == original || strings.TrimSpace(text) == "") {
-		return proposal, cmp.Or(os.Remove(path), editorErr, errors.New("nothing was changed"))
+		if err := os.Remove(path); err != nil {
+			return proposal, err
+		}
+		return proposal, domain.FirstError(editorErr, errors.New("nothing was changed"))
 	}
-	if err = cmp.Or(editorErr, err); err == nil {
+	if err = domain.FirstError(editorErr, err); err == nil {
 		proposal, err = c.submitEdit(ctx, proposal, text)
 	}
 	if err != nil {
@@ -75,7 +81,7 @@ func (c *console) submitEdit(ctx context.Context, proposal domain.Proposal, text
 		return proposal, err
 	}
 	once := c.api.Once(rand.Text())
-	return persist(ctx, c, func() (domain.Proposal, error) {
+	return withRetry(ctx, c, func() (domain.Proposal, error) {
 		return once.EditProposal(ctx, proposal.ID, domain.EditRequest{Arguments: arguments})
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -90,7 +89,7 @@ func FuzzMailText(f *testing.F) {
 	f.Add("Lovelace, Ada <a@example.org>", " Re: Bcc: x", "\n\nTo: b@example.org\r\n", " notes.txt")
 	f.Fuzz(func(t *testing.T, to, subject, body, file string) {
 		_, err := domain.ParseAddress("", to)
-		if cmp.Or(err, domain.CheckLine("", subject), domain.CheckText("", body), domain.Require("", file, domain.CheckLine)) != nil {
+		if domain.FirstError(err, domain.CheckLine("", subject), domain.CheckText("", body), domain.Require("", file, domain.CheckLine)) != nil {
 			return
 		}
 		mail := domain.Mail{To: []string{strings.TrimSpace(to)}, Subject: subject, Body: body, Attachments: []string{file}}

@@ -12,13 +12,14 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-type erasing struct {
+// eraseOptions are the flags of erase.
+type eraseOptions struct {
 	domain.EraseRequest
 	yes bool
 }
 
 func eraseCommand() *cobra.Command {
-	e := &erasing{}
+	e := &eraseOptions{}
 	command := clientCommand("erase ID", "Erase for good the content of a run, or of a Work Item and all its runs", e.erase)
 	flags := command.Flags()
 	flags.BoolVar(&e.Lasting, "lasting", false, "also delete the lasting memories that came from it, and revoke the active grants that quote it")
@@ -28,7 +29,7 @@ func eraseCommand() *cobra.Command {
 	return command
 }
 
-func (e *erasing) erase(ctx context.Context, c *console, args []string) error {
+func (e *eraseOptions) erase(ctx context.Context, c *console, args []string) error {
 	if c.json && !e.yes && !e.Preview {
 		return errors.New("--json asks nothing, so give --yes or --preview")
 	}
@@ -44,7 +45,7 @@ func (e *erasing) erase(ctx context.Context, c *console, args []string) error {
 		if err := report(c, preview, func() { c.showErasure(name, preview) }); err != nil || e.Preview || display.Erased(preview) == "" {
 			return err
 		}
-		if answer, _ := c.askAfresh(ctx, "Erase this? It cannot be undone. [y/N]"); !isYes(answer) {
+		if !c.confirm(ctx, "Erase this? It cannot be undone.") {
 			return errors.New("nothing was erased")
 		}
 	}
@@ -57,10 +58,10 @@ func (e *erasing) erase(ctx context.Context, c *console, args []string) error {
 
 func (c *console) findErasable(ctx context.Context, id string) (name string, erase func(domain.EraseRequest) (domain.Erasure, error), err error) {
 	switch {
-	case runKind.names(id):
+	case runKind.matches(id):
 		run, err := c.findRun(ctx, id)
 		return fmt.Sprintf("%s “%s”", run.ID, run.Title), func(request domain.EraseRequest) (domain.Erasure, error) { return c.api.EraseRun(ctx, run.ID, request) }, err
-	case workItemKind.names(id):
+	case workItemKind.matches(id):
 		item, err := c.findWorkItem(ctx, id)
 		return fmt.Sprintf("%s “%s”", item.ID, item.Title), func(request domain.EraseRequest) (domain.Erasure, error) {
 			return c.api.EraseWorkItem(ctx, item.ID, request)
@@ -92,10 +93,10 @@ func (c *console) showErasure(name string, erasure domain.Erasure) {
 	c.say("%s", display.OutOfReach)
 }
 
-// erased tells when content was erased, and at whose request.
-func erased(at time.Time, by *domain.Actor) string {
+// erasureText tells when content was erased, and at whose request.
+func erasureText(at time.Time, by *domain.Actor) string {
 	if by == nil || by.Kind == domain.ActorSystem {
-		return moment(at) + ", when retention ended"
+		return timeText(at) + ", when retention ended"
 	}
-	return fmt.Sprintf("%s, at the request of %s (%s)", moment(at), who(*by), by.TokenID)
+	return fmt.Sprintf("%s, at the request of %s (%s)", timeText(at), actorText(*by), by.TokenID)
 }

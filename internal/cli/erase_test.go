@@ -13,6 +13,6 @@ import (
 func TestErasureThatNobodyAskedForIsPutDownToRetention(t *testing.T) {
 	t.Parallel()
 	for _, by := range []*domain.Actor{nil, {Kind: domain.ActorSystem}} {
-		assert.Contains(t, erased(time.Now(), by), "when retention ended")
+		assert.Contains(t, erasureText(time.Now(), by), "when retention ended")
 	}
 }

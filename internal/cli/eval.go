@@ -13,16 +13,14 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-var evaluationKind = kind{"evl_", "evaluation"}
-
-// evaluating is the flags of eval.
-type evaluating struct {
+// evalOptions are the flags of eval.
+type evalOptions struct {
 	cases  []string
 	detach bool
 }
 
 func evalCommand() *cobra.Command {
-	e := &evaluating{}
+	e := &evalOptions{}
 	command := clientCommand("eval CANDIDATE", "Try a profile's candidate beside its current version, on test cases", e.start)
 	command.Long = command.Short + ".\n\nA candidate is a proposal's id, NAME@VERSION, or a YAML or JSON file. Nothing is sent or changed.\n" +
 		"It exits 1 if the candidate is worse, or the comparison is inconclusive."
@@ -30,11 +28,11 @@ func evalCommand() *cobra.Command {
 	command.Flags().BoolVarP(&e.detach, "detach", "d", false, "do not wait for the result")
 	command.AddCommand(listCommand("List evaluations, newest first", listEvaluations),
 		clientCommand("follow EVALUATION", "Wait for an evaluation's result, and show it", e.follow),
-		clientCommand("cancel EVALUATION", "Cancel the trials that have not ended", cancelEvaluation))
+		clientCommand("cancel EVALUATION", "Cancel the trials that have not ended", withRecord((*console).findEvaluation, cancelEvaluation)))
 	return command
 }
 
-func (e *evaluating) start(ctx context.Context, c *console, args []string) error {
+func (e *evalOptions) start(ctx context.Context, c *console, args []string) error {
 	candidate, err := c.findCandidate(ctx, args[0])
 	request := domain.EvaluationRequest{Candidate: candidate}
 	for i := 0; err == nil && i < len(e.cases); i++ {
@@ -49,18 +47,18 @@ func (e *evaluating) start(ctx context.Context, c *console, args []string) error
 	if err != nil {
 		return err
 	}
-	return e.conclude(ctx, c, evaluation)
+	return e.reportResult(ctx, c, evaluation)
 }
 
-func (e *evaluating) follow(ctx context.Context, c *console, args []string) error {
+func (e *evalOptions) follow(ctx context.Context, c *console, args []string) error {
 	evaluation, err := c.findEvaluation(ctx, args[0])
 	if err != nil {
 		return err
 	}
-	return e.conclude(ctx, c, evaluation)
+	return e.reportResult(ctx, c, evaluation)
 }
 
-func (e *evaluating) conclude(ctx context.Context, c *console, evaluation domain.Evaluation) (err error) {
+func (e *evalOptions) reportResult(ctx context.Context, c *console, evaluation domain.Evaluation) (err error) {
 	if !e.detach {
 		if evaluation, err = c.followEvaluation(ctx, evaluation); err != nil {
 			return err
@@ -75,12 +73,8 @@ func (e *evaluating) conclude(ctx context.Context, c *console, evaluation domain
 	return nil
 }
 
-func cancelEvaluation(ctx context.Context, c *console, args []string) error {
-	evaluation, err := c.findEvaluation(ctx, args[0])
-	if err == nil {
-		evaluation, err = c.api.CancelEvaluation(ctx, evaluation.ID)
-	}
-	if err != nil {
+func cancelEvaluation(ctx context.Context, c *console, evaluation domain.Evaluation) (err error) {
+	if evaluation, err = c.api.CancelEvaluation(ctx, evaluation.ID); err != nil {
 		return err
 	}
 	return report(c, evaluation, func() { c.showEvaluation(evaluation) })
@@ -91,13 +85,13 @@ func (c *console) findEvaluation(ctx context.Context, given string) (domain.Eval
 }
 
 func (c *console) followEvaluation(ctx context.Context, evaluation domain.Evaluation) (domain.Evaluation, error) {
-	c.patient = true
+	c.waitForServer = true
 	if !evaluation.Status.Ended() {
 		c.say("Evaluating on %s. If you leave, it goes on; come back with:", display.Counted(len(evaluation.Cases), "case"))
 		c.suggest("eval follow %s", evaluation.ID)
 	}
 	for !evaluation.Status.Ended() {
-		next, err := persist(ctx, c, func() (domain.Evaluation, error) { return c.api.AwaitEvaluation(ctx, evaluation, time.Minute) })
+		next, err := withRetry(ctx, c, func() (domain.Evaluation, error) { return c.api.AwaitEvaluation(ctx, evaluation, time.Minute) })
 		if err != nil {
 			return evaluation, err
 		}
@@ -125,7 +119,7 @@ func (c *console) showEvaluation(evaluation domain.Evaluation) {
 }
 
 func listEvaluations(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListEvaluations(ctx), func(evaluations []domain.Evaluation) {
+	return reportList(c, c.api.ListEvaluations(ctx), func(evaluations []domain.Evaluation) {
 		if len(evaluations) == 0 {
 			c.say("No evaluations. For how to start one, see:")
 			c.suggest("eval --help")
@@ -140,13 +134,11 @@ func listEvaluations(ctx context.Context, c *console, _ []string) error {
 	})
 }
 
-var caseKind = kind{"cas_", "case"}
-
 func caseCommand() *cobra.Command {
 	return parentCommand("case", "Keep past runs as test cases for profiles",
 		clientCommand("save RUN [NAME]", "Save a run that has ended as a test case", saveCase),
 		listCommand("List test cases, newest first", listCases),
-		clientCommand("delete CASE", "Delete a test case", deleteCase))
+		clientCommand("delete CASE", "Delete a test case", withRecord((*console).findCase, deleteCase)))
 }
 
 func saveCase(ctx context.Context, c *console, args []string) error {
@@ -168,31 +160,19 @@ func saveCase(ctx context.Context, c *console, args []string) error {
 }
 
 func listCases(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListCases(ctx), func(cases []domain.Case) {
-		if len(cases) == 0 {
-			c.say("No cases.")
-			return
-		}
-		rows := [][]string{{"CASE", "PROFILE", "READS", "WANTED", "REJECTED", "NAME"}}
-		for _, saved := range cases {
-			rows = append(rows, []string{string(saved.ID), cmp.Or(saved.Profile, "-"), strconv.Itoa(saved.Reads), strconv.Itoa(saved.Wanted),
-				strconv.Itoa(saved.Rejected), display.Gist(saved.Name, titleLength)})
-		}
-		c.table(rows)
+	return listAsTable(c, c.api.ListCases(ctx), "No cases.", []string{"CASE", "PROFILE", "READS", "WANTED", "REJECTED", "NAME"}, func(saved domain.Case) []string {
+		return []string{string(saved.ID), cmp.Or(saved.Profile, "-"), strconv.Itoa(saved.Reads), strconv.Itoa(saved.Wanted),
+			strconv.Itoa(saved.Rejected), display.Gist(saved.Name, titleLength)}
 	})
 }
 
-func deleteCase(ctx context.Context, c *console, args []string) error {
-	saved, err := c.findCase(ctx, args[0])
-	if err == nil {
-		saved, err = c.api.DeleteCase(ctx, saved.ID)
-	}
-	if err != nil {
+func deleteCase(ctx context.Context, c *console, saved domain.Case) (err error) {
+	if saved, err = c.api.DeleteCase(ctx, saved.ID); err != nil {
 		return err
 	}
 	return report(c, saved, func() { c.say("Deleted %s.", saved.ID) })
 }
 
 func (c *console) findCase(ctx context.Context, given string) (domain.Case, error) {
-	return only(caseKind, given, c.api.ListCases(ctx), func(saved domain.Case) domain.CaseID { return saved.ID })
+	return findByPrefix(caseKind, given, c.api.ListCases(ctx), func(saved domain.Case) domain.CaseID { return saved.ID })
 }

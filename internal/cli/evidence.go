@@ -19,11 +19,7 @@ import (
 
 func evidenceCommand() *cobra.Command {
 	var path string
-	command := clientCommand("evidence RUN", "Download a run's signed record", func(ctx context.Context, c *console, args []string) error {
-		run, err := c.findRun(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	command := clientCommand("evidence RUN", "Download a run's signed record", withRecord((*console).findRun, func(ctx context.Context, c *console, run domain.Run) error {
 		bundle, err := c.api.GetEvidence(ctx, run.ID)
 		if err != nil {
 			return err
@@ -37,7 +33,7 @@ func evidenceCommand() *cobra.Command {
 		c.say("Saved. It holds the text of the mail that the run read and wrote. Check it with:")
 		c.verbatim("  countersign verify " + shellWord(path))
 		return nil
-	})
+	}))
 	command.Flags().StringVarP(&path, "output", "o", "", "write the bundle to this `file` (default: standard output)")
 	return command
 }
@@ -56,7 +52,7 @@ func keyCommand() *cobra.Command {
 			}
 			c.verbatim(string(server.PublicKey) + "  current")
 			for _, former := range server.FormerKeys {
-				c.verbatim(string(former.Fingerprint) + "  from " + moment(former.AddedAt) + " until " + moment(former.RetiredAt))
+				c.verbatim(string(former.Fingerprint) + "  from " + timeText(former.AddedAt) + " until " + timeText(former.RetiredAt))
 			}
 		})
 	})
@@ -108,7 +104,7 @@ func (c *console) showEvidence(found evidence.Report, pinned bool) {
 	c.field("Run", string(found.RunID))
 	c.field("Title", found.Title)
 	c.field("Status", string(found.Status))
-	c.field("Exported", moment(found.ExportedAt))
+	c.field("Exported", timeText(found.ExportedAt))
 	c.field("Signed by", string(found.PublicKey))
 	for _, action := range found.Actions {
 		c.blank()
@@ -119,7 +115,7 @@ func (c *console) showEvidence(found evidence.Report, pinned bool) {
 		c.say("The run proposed nothing.")
 	}
 	if erasure := found.Erasure; erasure != nil {
-		c.say("The content of %s was erased at %s%s.", display.Counted(found.Erased, "event"), erased(erasure.At, &erasure.By), ifSet(", along with run %s", erasure.With))
+		c.say("The content of %s was erased at %s%s.", display.Counted(found.Erased, "event"), erasureText(erasure.At, &erasure.By), ifSet(", along with run %s", erasure.With))
 	}
 	if !found.Status.Ended() {
 		c.say("The run had not ended at export, so more may have happened since.")
@@ -154,7 +150,7 @@ func (c *console) showProvenAction(action evidence.Action) {
 		if action.Quorum != nil && decision.Outcome == domain.ProposalApproved && decision.By.Kind.CanDecide() {
 			c.field("Yes from", givenBy(decision))
 		} else {
-			c.field("Decision", decided(decision, action.GrantID))
+			c.field("Decision", decisionText(decision, action.GrantID))
 		}
 	}
 	c.field("Outcome", string(action.Status))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,34 +12,30 @@ import (
 )
 
 func followCommand() *cobra.Command {
-	return clientCommand("follow RUN", "Follow a run, and answer what it asks", func(ctx context.Context, c *console, args []string) error {
-		run, err := c.findRun(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	return clientCommand("follow RUN", "Follow a run, and answer what it asks", withRecord((*console).findRun, func(ctx context.Context, c *console, run domain.Run) error {
 		return c.follow(ctx, run)
-	})
+	}))
 }
 
 func addDetachFlag(flags *pflag.FlagSet, detach *bool) {
 	flags.BoolVarP(detach, "detach", "d", false, "start the run and leave it going")
 }
 
-// started follows a new run, or leaves it going.
-func (c *console) started(ctx context.Context, run domain.Run, detach bool) error {
+// followOrDetach follows a new run, or leaves it going.
+func (c *console) followOrDetach(ctx context.Context, run domain.Run, detach bool) error {
 	if !detach {
 		return c.follow(ctx, run)
 	}
 	if !c.json {
-		c.introduce(run)
+		c.showRunHeading(run)
 	}
-	return c.leave(run)
+	return c.detach(run)
 }
 
 // follow stays with a run until it ends or pauses, or the person leaves.
 func (c *console) follow(ctx context.Context, run domain.Run) error {
-	c.introduce(run)
-	stopped, err := c.watch(ctx, run.ID, attendant{
+	c.showRunHeading(run)
+	stopped, err := c.watch(ctx, run.ID, responder{
 		decide: func(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
 			proposal, err := c.review(ctx, proposal)
 			if err == nil && c.awaitsMe(proposal) {
@@ -50,7 +45,7 @@ func (c *console) follow(ctx context.Context, run domain.Run) error {
 		},
 		decideMany: c.reviewTable,
 		answer: func(ctx context.Context, question domain.Question) error {
-			question, err := c.interview(ctx, question)
+			question, err := c.askQuestion(ctx, question)
 			if err == nil && question.Status == domain.QuestionPending {
 				c.leftForLater("answer", string(question.ID))
 			}
@@ -59,12 +54,14 @@ func (c *console) follow(ctx context.Context, run domain.Run) error {
 	})
 	switch {
 	case errors.Is(context.Cause(ctx), errInterrupted):
-		return c.leave(run)
+		return c.detach(run)
 	case err != nil:
 		return err
 	default:
-		err = c.conclude(stopped)
-		return cmp.Or(err, c.tellNotDone(ctx, stopped))
+		// The actions that were not carried out are listed however the run ended.
+		endErr := c.reportStopped(stopped)
+		listErr := c.tellNotDone(ctx, stopped)
+		return domain.FirstError(endErr, listErr)
 	}
 }
 
@@ -74,12 +71,12 @@ func (c *console) leftForLater(verb, id string) {
 	c.blank()
 }
 
-func (c *console) introduce(run domain.Run) {
+func (c *console) showRunHeading(run domain.Run) {
 	c.say("Run %s: %s", run.ID, run.Title)
 	c.say("Work Item %s, revision %d", run.WorkItemID, run.Revision)
 }
 
-func (c *console) leave(run domain.Run) error {
+func (c *console) detach(run domain.Run) error {
 	return report(c, run, func() {
 		c.blank()
 		c.say("The run goes on without you. Come back with:")
@@ -87,8 +84,8 @@ func (c *console) leave(run domain.Run) error {
 	})
 }
 
-// conclude tells how a run stopped. Anything but completion is an error.
-func (c *console) conclude(run domain.Run) error {
+// reportStopped shows how a run stopped. Anything but completion is an error.
+func (c *console) reportStopped(run domain.Run) error {
 	err := report(c, run, func() {
 		switch {
 		case run.Status == domain.RunPaused:
@@ -102,7 +99,7 @@ func (c *console) conclude(run domain.Run) error {
 		}
 	})
 	if err == nil && run.Status != domain.RunCompleted {
-		return fmt.Errorf("the run is %s", standing(run))
+		return fmt.Errorf("the run is %s", statusText(run))
 	}
 	return err
 }

@@ -17,19 +17,19 @@ func grantCommand() *cobra.Command {
 		clientCommand("show GRANT", "Show a grant and the proposals that it approved", func(ctx context.Context, c *console, args []string) error {
 			return c.reportGrant(ctx, args[0])
 		}),
-		clientCommand("revoke GRANT", "End a grant; what it approved and is not yet claimed waits for you again", revokeGrant),
-		clientCommand("reinstate GRANT", "Let a grant that a restore suspended cover calls again", reinstateGrant))
+		clientCommand("revoke GRANT", "End a grant; what it approved and is not yet claimed waits for you again", withRecord((*console).findGrant, revokeGrant)),
+		clientCommand("reinstate GRANT", "Let a grant that a restore suspended cover calls again", withRecord((*console).findGrant, reinstateGrant)))
 }
 
-// granting is the flags of grant create.
-type granting struct {
+// grantOptions are the flags of grant create.
+type grantOptions struct {
 	limits                grantLimits
 	run, workItem, holder string
 	yes, preview          bool
 }
 
 func createGrantCommand() *cobra.Command {
-	g := &granting{}
+	g := &grantOptions{}
 	command := clientCommand("create TOOL", "Show what a grant would have covered, then give it", g.create)
 	command.Example = `  countersign grant create mail_send --condition 'recipients == ["ada@example.org"]' --max-uses 5`
 	flags := command.Flags()
@@ -44,7 +44,7 @@ func createGrantCommand() *cobra.Command {
 	return command
 }
 
-func (g *granting) create(ctx context.Context, c *console, args []string) error {
+func (g *grantOptions) create(ctx context.Context, c *console, args []string) error {
 	request, err := g.request(ctx, c, domain.ToolName(args[0]))
 	if err != nil {
 		return err
@@ -60,10 +60,8 @@ func (g *granting) create(ctx context.Context, c *console, args []string) error 
 	case !c.json:
 		c.showPreview(preview)
 	}
-	if !g.yes {
-		if answer, _ := c.askAfresh(ctx, "Give this grant? [y/N]"); !isYes(answer) {
-			return errors.New("no grant was given")
-		}
+	if !g.yes && !c.confirm(ctx, "Give this grant?") {
+		return errors.New("no grant was given")
 	}
 	request.Target = preview.Grant.Target // The account that was shown, even if the tool has since moved to another.
 	grant, err := c.api.CreateGrant(ctx, request)
@@ -76,13 +74,13 @@ func (g *granting) create(ctx context.Context, c *console, args []string) error 
 	})
 }
 
-func (g *granting) request(ctx context.Context, c *console, tool domain.ToolName) (domain.GrantRequest, error) {
-	request := g.limits.over(domain.GrantRequest{GrantTerms: domain.GrantTerms{Tool: tool, Scope: domain.ScopeStanding}, ExpiresIn: domain.DefaultTimeout})
+func (g *grantOptions) request(ctx context.Context, c *console, tool domain.ToolName) (domain.GrantRequest, error) {
+	request := g.limits.applyTo(domain.GrantRequest{GrantTerms: domain.GrantTerms{Tool: tool, Scope: domain.ScopeStanding}, ExpiresIn: domain.DefaultTimeout})
 	if request.Condition == "" {
 		return request, errors.New("say which calls it covers with --condition; --condition true covers any that names no recipient")
 	}
 	if request.Holder = domain.Holder(g.holder); g.holder != "" && request.Holder != domain.HolderOwner {
-		token, err := only(tokenKind, g.holder, c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+		token, err := c.findToken(ctx, g.holder)
 		if err != nil {
 			return request, err
 		}
@@ -105,7 +103,8 @@ func (g *granting) request(ctx context.Context, c *console, tool domain.ToolName
 func listGrantsCommand() *cobra.Command {
 	var filter domain.GrantFilter
 	command := listCommand("List grants, newest first", func(ctx context.Context, c *console, _ []string) error {
-		return listed(c, c.api.ListGrants(ctx, filter), c.showGrants)
+		return listAsTable(c, c.api.ListGrants(ctx, filter), "No grants.",
+			[]string{"GRANT", "STATUS", "TOOL", "SCOPE", "USES", "EXPIRES", "CONDITION"}, grantRow)
 	})
 	addChoiceFlag(command.Flags(), &filter.Status, "status", "only grants with this status", "any",
 		domain.GrantActive, domain.GrantSuspended, domain.GrantSpent, domain.GrantExpired, domain.GrantRevoked, domain.GrantVoid)
@@ -113,11 +112,7 @@ func listGrantsCommand() *cobra.Command {
 	return command
 }
 
-func revokeGrant(ctx context.Context, c *console, args []string) error {
-	grant, err := c.findGrant(ctx, args[0])
-	if err != nil {
-		return err
-	}
+func revokeGrant(ctx context.Context, c *console, grant domain.Grant) (err error) {
 	if grant, err = c.api.RevokeGrant(ctx, grant.ID); err != nil {
 		return err
 	}
@@ -127,11 +122,7 @@ func revokeGrant(ctx context.Context, c *console, args []string) error {
 	})
 }
 
-func reinstateGrant(ctx context.Context, c *console, args []string) error {
-	grant, err := c.findGrant(ctx, args[0])
-	if err != nil {
-		return err
-	}
+func reinstateGrant(ctx context.Context, c *console, grant domain.Grant) (err error) {
 	if grant, err = c.api.ReinstateGrant(ctx, grant.ID); err != nil {
 		return err
 	}
@@ -155,11 +146,11 @@ func (c *console) reportGrant(ctx context.Context, id string) error {
 	return report(c, grant, func() {
 		c.say("Grant %s (%s)", grant.ID, grant.Status)
 		c.showGrantTerms(grant)
-		c.field("Given", fmt.Sprintf("by %s at %s", who(grant.CreatedBy), moment(grant.CreatedAt)))
+		c.field("Given", fmt.Sprintf("by %s at %s", actorText(grant.CreatedBy), timeText(grant.CreatedAt)))
 		if grant.Status == domain.GrantVoid {
-			c.field("Ended", moment(grant.EndedAt)+", because its tool changed")
+			c.field("Ended", timeText(grant.EndedAt)+", because its tool changed")
 		} else if grant.EndedBy != nil {
-			c.field("Ended", fmt.Sprintf("by %s at %s", who(*grant.EndedBy), moment(grant.EndedAt)))
+			c.field("Ended", fmt.Sprintf("by %s at %s", actorText(*grant.EndedBy), timeText(grant.EndedAt)))
 		}
 		if grant.Status == domain.GrantSuspended {
 			c.say("The records were restored from a backup. It may since have been revoked, or used more often. Decide with:")
@@ -184,7 +175,7 @@ func (c *console) showGrantTerms(grant domain.Grant) {
 	}
 	c.field("Uses", usesOf(grant))
 	c.field("Discloses", display.Disclosure(grant))
-	c.field("Expires", fmt.Sprintf("%s, and by %s", display.GrantLife(grant), moment(grant.ExpiresAt)))
+	c.field("Expires", fmt.Sprintf("%s, and by %s", display.GrantLife(grant), timeText(grant.ExpiresAt)))
 }
 
 func scopeOf(grant domain.Grant) string {
@@ -219,15 +210,7 @@ func (c *console) showPreview(preview domain.GrantPreview) {
 	c.blank()
 }
 
-func (c *console) showGrants(grants []domain.Grant) {
-	if len(grants) == 0 {
-		c.say("No grants.")
-		return
-	}
-	rows := [][]string{{"GRANT", "STATUS", "TOOL", "SCOPE", "USES", "EXPIRES", "CONDITION"}}
-	for _, grant := range grants {
-		rows = append(rows, []string{string(grant.ID), string(grant.Status), string(grant.Tool), string(grant.Scope) + andChildren(grant), usesOf(grant),
-			grant.ExpiresAt.Local().Format("2006-01-02 15:04"), display.Gist(grant.Condition, titleLength)})
-	}
-	c.table(rows)
+func grantRow(grant domain.Grant) []string {
+	return []string{string(grant.ID), string(grant.Status), string(grant.Tool), string(grant.Scope) + andChildren(grant), usesOf(grant),
+		grant.ExpiresAt.Local().Format("2006-01-02 15:04"), display.Gist(grant.Condition, titleLength)}
 }

@@ -13,18 +13,18 @@ func (c *console) identify(ctx context.Context) error {
 	if c.me.ID != "" {
 		return nil
 	}
-	server, err := persist(ctx, c, func() (domain.Server, error) { return c.api.GetServer(ctx) })
+	server, err := withRetry(ctx, c, func() (domain.Server, error) { return c.api.GetServer(ctx) })
 	c.me = server.Self()
 	return err
 }
 
-func (c *console) mine(owner domain.Owner) bool { return c.me.Owns(owner, c.me.ID) }
+func (c *console) owns(owner domain.Owner) bool { return c.me.Owns(owner, c.me.ID) }
 
 func (c *console) awaitsMe(proposal domain.Proposal) bool {
 	return proposal.Awaits(c.me.ActorFor(proposal.Owner))
 }
 
-// nameOf returns a colleague's name. If that cannot be read, the id must do.
+// nameOf returns a person's name, or their id if the name cannot be read.
 func (c *console) nameOf(ctx context.Context, owner domain.Owner) string {
 	if c.names[owner] == "" {
 		person, _ := c.api.GetPerson(ctx, owner.PersonID)
@@ -33,8 +33,8 @@ func (c *console) nameOf(ctx context.Context, owner domain.Owner) string {
 	return c.names[owner]
 }
 
-// whose is empty for the person's own.
-func (c *console) whose(ctx context.Context, owner domain.Owner) string {
+// ownerName returns the owner's name, or "" if that is the person at the keyboard.
+func (c *console) ownerName(ctx context.Context, owner domain.Owner) string {
 	if owner == c.me.Owner {
 		return ""
 	}
@@ -49,9 +49,9 @@ func (c *console) mayDecide(proposal domain.Proposal) error {
 	return proposal.NotFor("approve")
 }
 
-// mayGrant reports whether a grant of the person's could cover the like of a proposal.
+// mayGrant reports whether the person could give a grant for calls like this proposal.
 func (c *console) mayGrant(proposal domain.Proposal) bool {
-	return c.mine(proposal.Owner) && proposal.RequireSuggestible() == nil
+	return c.owns(proposal.Owner) && proposal.RequireSuggestible() == nil
 }
 
 // afterMyYes returns who would still have to approve.
@@ -59,7 +59,7 @@ func (c *console) afterMyYes(proposal domain.Proposal) domain.Quorum {
 	return proposal.LackingAfter(c.me.ActorFor(proposal.Owner))
 }
 
-// showWaiting says why a pending proposal is out of the person's hands.
+// showWaiting says whom a pending proposal waits for, when that is not the person at the keyboard.
 func (c *console) showWaiting(proposal domain.Proposal) {
 	if proposal.ApprovedBy(c.me.Person.ID) {
 		c.say("Your yes is recorded. Nothing is done until it also has that of %s.", proposal.Lacking())
@@ -78,5 +78,5 @@ func (c *console) showQuorum(proposal domain.Proposal) {
 }
 
 func givenBy(yes domain.Decision) string {
-	return fmt.Sprintf("%s (%s), as %s, at %s", who(yes.By), yes.By.TokenID, yes.By.Kind, moment(yes.At))
+	return fmt.Sprintf("%s (%s), as %s, at %s", actorText(yes.By), yes.By.TokenID, yes.By.Kind, timeText(yes.At))
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
-// chore is one thing that waits for the owner.
-type chore = domain.InboxEntry
-
 func inboxCommand() *cobra.Command {
 	return clientCommand("inbox [RUN]", "List what waits for you, run by run, or all of one run's tree", func(ctx context.Context, c *console, args []string) (err error) {
 		var only domain.Run
@@ -23,20 +20,20 @@ func inboxCommand() *cobra.Command {
 				return err
 			}
 		}
-		chores, err := c.chores(ctx)
+		entries, err := c.inbox(ctx)
 		if err != nil {
 			return err
 		}
-		groups, err := c.groupChores(ctx, chores, only.RootID)
+		groups, err := c.groupByRoot(ctx, entries, only.RootID)
 		if err != nil {
 			return err
 		}
-		chores = []chore{}
+		entries = []domain.InboxEntry{}
 		for _, group := range groups {
-			chores = append(chores, group.chores...)
+			entries = append(entries, group.entries...)
 		}
-		return report(c, items[chore]{chores}, func() {
-			if len(chores) == 0 {
+		return report(c, items[domain.InboxEntry]{entries}, func() {
+			if len(entries) == 0 {
 				c.say("Nothing waits for you.")
 			}
 			for i, group := range groups {
@@ -46,32 +43,34 @@ func inboxCommand() *cobra.Command {
 				c.showGroup(ctx, group, len(args) > 0)
 			}
 			if len(args) == 0 {
-				c.offerBulk(chores)
+				c.offerBulk(entries)
 			}
 		})
 	})
 }
 
-func (c *console) chores(ctx context.Context) ([]chore, error) {
+func (c *console) inbox(ctx context.Context) ([]domain.InboxEntry, error) {
 	if err := c.identify(ctx); err != nil {
 		return nil, err
 	}
 	return c.api.ListInbox(ctx).All()
 }
 
-// offerBulk names the commands that deal with several of the chores at once.
-func (c *console) offerBulk(chores []chore) {
+// offerBulk names the commands that deal with several of the entries at once.
+func (c *console) offerBulk(entries []domain.InboxEntry) {
 	for _, bulk := range []struct {
 		words, command string
-		covers         func(chore) bool
+		covers         func(domain.InboxEntry) bool
 	}{
-		{"To retry all that failed or is delayed:", "retry --all", func(c chore) bool { return c.Run != nil && c.Run.CanRetry() }},
-		{"To resume all that is paused:", "resume --all", func(c chore) bool { return c.Run != nil && c.Run.CanResume() && !c.Run.CanRetry() }},
-		{"To dismiss all that was not carried out:", "dismiss --all", func(c chore) bool { return c.Kind == domain.InboxNotDone }},
+		{"To retry all that failed or is delayed:", "retry --all", func(e domain.InboxEntry) bool { return e.Run != nil && e.Run.CanRetry() }},
+		{"To resume all that is paused:", "resume --all", func(e domain.InboxEntry) bool { return e.Run != nil && e.Run.CanResume() && !e.Run.CanRetry() }},
+		{"To dismiss all that was not carried out:", "dismiss --all", func(e domain.InboxEntry) bool { return e.Kind == domain.InboxNotDone }},
 		{"If you have checked, and all the unknown outcomes are the same:", "settle --all executed|failed",
-			func(c chore) bool { return c.Proposal != nil && c.Proposal.Status == domain.ProposalUnknown }},
+			func(e domain.InboxEntry) bool {
+				return e.Proposal != nil && e.Proposal.Status == domain.ProposalUnknown
+			}},
 	} {
-		if first := slices.IndexFunc(chores, bulk.covers); first >= 0 && slices.ContainsFunc(chores[first+1:], bulk.covers) {
+		if first := slices.IndexFunc(entries, bulk.covers); first >= 0 && slices.ContainsFunc(entries[first+1:], bulk.covers) {
 			c.blank()
 			c.say("%s", bulk.words)
 			c.suggest("%s", bulk.command)
@@ -79,15 +78,15 @@ func (c *console) offerBulk(chores []chore) {
 	}
 }
 
-func (c *console) showChore(chore chore) {
-	switch proposal := chore.Proposal; {
-	case chore.Kind == domain.InboxNotDone:
+func (c *console) showInboxEntry(entry domain.InboxEntry) {
+	switch proposal := entry.Proposal; {
+	case entry.Kind == domain.InboxNotDone:
 		c.showNotDone(*proposal)
-	case chore.Kind == domain.InboxStranded:
+	case entry.Kind == domain.InboxStranded:
 		c.say("Stuck, %s: %s", display.TimeLeft(proposal.ExpiresAt), display.Action(proposal.Action))
 		c.showQuorum(*proposal)
 		c.say("%s", display.Stranded)
-	case chore.Kind == domain.InboxApproval:
+	case entry.Kind == domain.InboxApproval:
 		c.say("To approve, %s: %s", display.TimeLeft(proposal.ExpiresAt), display.Action(proposal.Action))
 		c.showQuorum(*proposal)
 		for _, warning := range proposal.Warnings {
@@ -107,38 +106,38 @@ func (c *console) showChore(chore chore) {
 			c.say("Or have Countersign search for it once more:")
 			c.suggest("look %s", proposal.ID)
 		}
-	case chore.Question != nil:
-		c.say("To answer: %s", display.Gist(chore.Question.Question, gistLength))
-		c.suggest("answer %s", chore.Question.ID)
-	case chore.Kind == domain.InboxDelay:
-		c.say("Delayed: %s", display.RunName(*chore.Run))
-		c.showDelay(*chore.Run)
-	case chore.Run != nil:
-		c.say("Paused: %s", display.RunName(*chore.Run))
-		c.showPause(*chore.Run)
+	case entry.Question != nil:
+		c.say("To answer: %s", display.Gist(entry.Question.Question, gistLength))
+		c.suggest("answer %s", entry.Question.ID)
+	case entry.Kind == domain.InboxDelay:
+		c.say("Delayed: %s", display.RunName(*entry.Run))
+		c.showDelay(*entry.Run)
+	case entry.Run != nil:
+		c.say("Paused: %s", display.RunName(*entry.Run))
+		c.showPause(*entry.Run)
 	default:
-		c.say("%s needs to be connected again, and runs that use it wait until then:", domain.Provider(chore.ID).Title())
-		c.suggest("connect %s", chore.ID)
+		c.say("%s needs to be connected again, and runs that use it wait until then:", domain.Provider(entry.ID).Title())
+		c.suggest("connect %s", entry.ID)
 	}
 }
 
-// choreGroup is what one root and its descendants have waiting. A connection has no root.
-type choreGroup struct {
-	root   domain.Run
-	chores []chore
+// inboxGroup is what one root and its descendants have waiting. A connection has no root.
+type inboxGroup struct {
+	root    domain.Run
+	entries []domain.InboxEntry
 }
 
-// groupChores keeps to one root, if that is given.
-func (c *console) groupChores(ctx context.Context, chores []chore, only domain.RunID) (groups []choreGroup, err error) {
-	for _, chore := range chores {
-		if only != "" && chore.RootID != only {
+// groupByRoot groups the entries by the root of their run. If only is set, it leaves out the entries of other roots.
+func (c *console) groupByRoot(ctx context.Context, entries []domain.InboxEntry, only domain.RunID) (groups []inboxGroup, err error) {
+	for _, entry := range entries {
+		if only != "" && entry.RootID != only {
 			continue
 		}
-		at := slices.IndexFunc(groups, func(group choreGroup) bool { return group.root.ID == chore.RootID })
+		at := slices.IndexFunc(groups, func(group inboxGroup) bool { return group.root.ID == entry.RootID })
 		if at < 0 {
-			var group choreGroup
-			if chore.RootID != "" {
-				chain, err := c.chain(ctx, chore.RootID)
+			var group inboxGroup
+			if entry.RootID != "" {
+				chain, err := c.chain(ctx, entry.RootID)
 				if err != nil {
 					return nil, err
 				}
@@ -146,30 +145,29 @@ func (c *console) groupChores(ctx context.Context, chores []chore, only domain.R
 			}
 			at, groups = len(groups), append(groups, group)
 		}
-		groups[at].chores = append(groups[at].chores, chore)
+		groups[at].entries = append(groups[at].entries, entry)
 	}
 	return groups, nil
 }
 
-func (c *console) showGroup(ctx context.Context, group choreGroup, whole bool) {
+func (c *console) showGroup(ctx context.Context, group inboxGroup, whole bool) {
 	if group.root.ID != "" {
-		c.say("== Run %s: %s (%d waiting)", group.root.ID, display.RunName(group.root), len(group.chores))
+		c.say("== Run %s: %s (%d waiting)", group.root.ID, display.RunName(group.root), len(group.entries))
 	}
 	seen, omitted := map[domain.InboxKind]int{}, 0
-	for i, chore := range group.chores {
-		matter, run := chore.Kind, chore.RunID
-		if seen[matter]++; seen[matter] > domain.InboxItemsPerKind && !whole {
+	for i, entry := range group.entries {
+		if seen[entry.Kind]++; seen[entry.Kind] > domain.InboxItemsPerKind && !whole {
 			omitted++
 			continue
 		}
 		if i > 0 {
 			c.blank()
 		}
-		if c.showChore(chore); run != "" {
-			c.showAsker(ctx, run)
+		if c.showInboxEntry(entry); entry.RunID != "" {
+			c.showAsker(ctx, entry.RunID)
 		}
 	}
-	if approvals := seen[domain.InboxApproval]; approvals >= tableFrom {
+	if approvals := seen[domain.InboxApproval]; approvals >= minTableRows {
 		c.blank()
 		c.say("Review all %d proposals as a table:", approvals)
 		c.suggest("review %s", group.root.ID)
@@ -206,10 +204,10 @@ func (c *console) notDone(ctx context.Context, args []string) ([]domain.Proposal
 		return []domain.Proposal{proposal}, err
 	}
 	chosen := []domain.Proposal{}
-	chores, err := c.chores(ctx)
-	for _, chore := range chores {
-		if chore.Kind == domain.InboxNotDone {
-			chosen = append(chosen, *chore.Proposal)
+	entries, err := c.inbox(ctx)
+	for _, entry := range entries {
+		if entry.Kind == domain.InboxNotDone {
+			chosen = append(chosen, *entry.Proposal)
 		}
 	}
 	return chosen, err

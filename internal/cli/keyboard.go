@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,8 +14,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// glance is how long keys still count as typed ahead once something new is on the screen.
-const glance = 400 * time.Millisecond
+// typeAheadWindow is how long after something new is shown keys are still dropped, since nobody could have read it yet.
+const typeAheadWindow = 400 * time.Millisecond
 
 // keyboard reads answers from a terminal or a pipe. It reads only when asked, so that an editor can have the terminal.
 type keyboard struct {
@@ -74,17 +73,10 @@ func (k *keyboard) readSecret(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer func() { _ = term.Restore(descriptor, state) }() // An interrupt must not leave the terminal silent.
-	done := make(chan typed, 1)
-	go func() {
+	return readUntilDone(ctx, func() (string, error) {
 		secret, err := term.ReadPassword(descriptor)
-		done <- typed{string(secret), err}
-	}()
-	select {
-	case got := <-done:
-		return strings.TrimSpace(got.text), got.err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
+		return strings.TrimSpace(string(secret)), err
+	})
 }
 
 // forgetTypeAhead drops what was typed before the person could have seen the screen. A pipe's answers are kept.
@@ -92,7 +84,7 @@ func (k *keyboard) forgetTypeAhead() error {
 	if k.terminal == nil {
 		return nil
 	}
-	time.Sleep(glance)
+	time.Sleep(typeAheadWindow)
 	err := flushInput(k.terminal)
 	select {
 	case <-k.reading:
@@ -112,11 +104,21 @@ func (k *keyboard) forgetQueued() {
 
 // readAll returns the rest of the input.
 func (k *keyboard) readAll(ctx context.Context, limit int64) (string, error) {
+	return readUntilDone(ctx, func() (string, error) {
+		content, err := readAtMost(k.lines, "standard input", limit)
+		if err != nil {
+			return "", err
+		}
+		return asText("standard input", content)
+	})
+}
+
+// readUntilDone waits for a read that cannot be interrupted, and abandons it if the context ends first.
+func readUntilDone(ctx context.Context, read func() (string, error)) (string, error) {
 	done := make(chan typed, 1)
 	go func() {
-		content, err := readAtMost(k.lines, "standard input", limit)
-		text, textErr := asText("standard input", content)
-		done <- typed{text, cmp.Or(err, textErr)}
+		text, err := read()
+		done <- typed{text, err}
 	}()
 	select {
 	case got := <-done:
@@ -126,8 +128,8 @@ func (k *keyboard) readAll(ctx context.Context, limit int64) (string, error) {
 	}
 }
 
-// errOvertaken ends a prompt whose subject no longer needs an answer.
-var errOvertaken = errors.New("decided elsewhere")
+// errDecidedElsewhere ends a prompt whose subject no longer needs an answer.
+var errDecidedElsewhere = errors.New("decided elsewhere")
 
 // ask returns the line that answers a prompt, or io.EOF if there is nobody to ask.
 func (c *console) ask(ctx context.Context, prompt string) (string, error) {
@@ -149,8 +151,8 @@ func isYes(answer string) bool {
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
-// askAfresh is for a prompt about something that has just been shown.
-func (c *console) askAfresh(ctx context.Context, prompt string) (string, error) {
+// askAfterShowing is ask for a prompt about something that has just been shown. It first drops what was typed ahead.
+func (c *console) askAfterShowing(ctx context.Context, prompt string) (string, error) {
 	if !c.json {
 		if err := c.keys.forgetTypeAhead(); err != nil {
 			return "", err
@@ -159,13 +161,19 @@ func (c *console) askAfresh(ctx context.Context, prompt string) (string, error) 
 	return c.ask(ctx, prompt)
 }
 
-// until returns a context that ends with errOvertaken once the run has an event that matches.
+// confirm asks a question about something that has just been shown. Anything but a yes, even no answer at all, is a no.
+func (c *console) confirm(ctx context.Context, question string) bool {
+	answer, _ := c.askAfterShowing(ctx, question+" [y/N]")
+	return isYes(answer)
+}
+
+// until returns a context that ends with errDecidedElsewhere once the run has an event that matches.
 func (c *console) until(ctx context.Context, run domain.RunID, matches func(domain.Event) bool) (context.Context, func()) {
 	ctx, end := context.WithCancelCause(ctx)
 	go func() {
 		for event, err := range c.api.FollowRun(ctx, run, 0) {
 			if err == nil && matches(event) {
-				end(errOvertaken)
+				end(errDecidedElsewhere)
 				return
 			}
 		}

@@ -22,21 +22,17 @@ func cancelCommand() *cobra.Command {
 }
 
 func lifecycleCommand(use, short string, change func(*client.Client, context.Context, domain.RunID) (domain.Run, error)) *cobra.Command {
-	return clientCommand(use, short, func(ctx context.Context, c *console, args []string) error {
-		run, err := c.findRun(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	return clientCommand(use, short, withRecord((*console).findRun, func(ctx context.Context, c *console, run domain.Run) (err error) {
 		if run, err = change(c.api, ctx, run.ID); err != nil {
 			return err
 		}
 		return c.reportChanged(run)
-	})
+	}))
 }
 
 func (c *console) reportChanged(run domain.Run) error {
 	return report(c, run, func() {
-		c.say("Run %s is %s.", run.ID, standing(run))
+		c.say("Run %s is %s.", run.ID, statusText(run))
 		c.showNextStep(run)
 	})
 }
@@ -152,7 +148,7 @@ func (c *console) changeRuns(ids []domain.RunID, none string, change func([]doma
 			refused++
 			lines = append(lines, fmt.Sprintf("Run %s was refused: %s", item.ID, item.Error.Message))
 		} else {
-			lines = append(lines, fmt.Sprintf("Run %s is %s.", item.ID, standing(domain.Run{Status: item.Status, Reason: item.Reason})))
+			lines = append(lines, fmt.Sprintf("Run %s is %s.", item.ID, statusText(domain.Run{Status: item.Status, Reason: item.Reason})))
 		}
 	}
 	if len(ids) == 0 {
@@ -184,7 +180,7 @@ func steerCommand() *cobra.Command {
 			return err
 		}
 		return report(c, run, func() {
-			c.say("The agent reads it at its next turn. Run %s is %s.", run.ID, standing(run))
+			c.say("The agent reads it at its next turn. Run %s is %s.", run.ID, statusText(run))
 			c.showNextStep(run)
 		})
 	})
@@ -201,7 +197,7 @@ func followUpCommand() *cobra.Command {
 			if run, err = c.api.FollowUpRun(ctx, run.ID, domain.FollowUpRequest{Message: message, Fresh: fresh}); err != nil {
 				return err
 			}
-			return c.started(ctx, run, detach)
+			return c.followOrDetach(ctx, run, detach)
 		})
 	command.Flags().BoolVar(&fresh, "fresh", false, "start with none of the old run's context")
 	addDetachFlag(command.Flags(), &detach)

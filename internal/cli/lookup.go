@@ -12,34 +12,38 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// kind is one sort of record that an id can name.
+// kind is one sort of record, with the prefix of its ids.
 type kind struct{ prefix, name string }
 
 var (
-	runKind      = kind{"run_", "run"}
-	proposalKind = kind{"prp_", "proposal"}
-	questionKind = kind{"qst_", "question"}
-	workItemKind = kind{"wrk_", "Work Item"}
-	grantKind    = kind{"grt_", "grant"}
-	tokenKind    = kind{"tok_", "token"}
+	runKind        = kind{"run_", "run"}
+	proposalKind   = kind{"prp_", "proposal"}
+	questionKind   = kind{"qst_", "question"}
+	workItemKind   = kind{"wrk_", "Work Item"}
+	grantKind      = kind{"grt_", "grant"}
+	tokenKind      = kind{"tok_", "token"}
+	memoryKind     = kind{"mem_", "memory"}
+	caseKind       = kind{"cas_", "case"}
+	evaluationKind = kind{"evl_", "evaluation"}
 )
 
-func (k kind) names(id string) bool { return strings.HasPrefix(id, k.prefix) && id != k.prefix }
+// matches reports whether a word is an id of this kind, or the start of one.
+func (k kind) matches(id string) bool { return strings.HasPrefix(id, k.prefix) && id != k.prefix }
 
 // lookUp finds a record by its id, or else by the start of it.
 func lookUp[ID ~string, Record any](ctx context.Context, k kind, given string,
 	get func(context.Context, ID) (Record, error), all client.List[Record], id func(Record) ID) (Record, error) {
-	if k.names(given) {
+	if k.matches(given) {
 		if record, err := get(ctx, ID(given)); client.CodeOf(err) != domain.CodeNotFound {
 			return record, err
 		}
 	}
-	return only(k, given, all, id)
+	return findByPrefix(k, given, all, id)
 }
 
-// only returns the one record whose id starts as given.
-func only[ID ~string, Record any](k kind, given string, all client.List[Record], id func(Record) ID) (found Record, err error) {
-	if !k.names(given) {
+// findByPrefix returns the one record whose id starts as given.
+func findByPrefix[ID ~string, Record any](k kind, given string, all client.List[Record], id func(Record) ID) (found Record, err error) {
+	if !k.matches(given) {
 		return found, fmt.Errorf("%q is not the id of a %s, which looks like %s…", given, k.name, k.prefix)
 	}
 	for record, err := range all {
@@ -57,6 +61,17 @@ func only[ID ~string, Record any](k kind, given string, all client.List[Record],
 		return found, fmt.Errorf("there is no %s %s", k.name, given)
 	}
 	return found, nil
+}
+
+// withRecord makes the action of a command whose first argument names one record.
+func withRecord[Record any](find func(*console, context.Context, string) (Record, error), act func(context.Context, *console, Record) error) action {
+	return func(ctx context.Context, c *console, args []string) error {
+		record, err := find(c, ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return act(ctx, c, record)
+	}
 }
 
 func (c *console) findRun(ctx context.Context, given string) (domain.Run, error) {
@@ -78,6 +93,10 @@ func (c *console) findGrant(ctx context.Context, given string) (domain.Grant, er
 	return lookUp(ctx, grantKind, given, c.api.GetGrant, c.api.ListGrants(ctx, domain.GrantFilter{}), func(grant domain.Grant) domain.GrantID { return grant.ID })
 }
 
+func (c *console) findToken(ctx context.Context, given string) (domain.Token, error) {
+	return findByPrefix(tokenKind, given, c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
+}
+
 func (c *console) findQuestion(ctx context.Context, given string) (domain.Question, error) {
 	return lookUp(ctx, questionKind, given, c.api.GetQuestion, c.api.ListQuestions(ctx, domain.QuestionFilter{}),
 		func(question domain.Question) domain.QuestionID { return question.ID })
@@ -90,7 +109,7 @@ func (c *console) findWorkItem(ctx context.Context, given string) (domain.WorkIt
 // rowsShown is how long a table is without --limit. JSON is whole, since a program would not notice a cut.
 const rowsShown = 50
 
-// listCommand makes a "list" command, which ends with listed.
+// listCommand makes a "list" command, which ends with reportList or listAsTable.
 func listCommand(short string, act action) *cobra.Command {
 	var limit int
 	command := clientCommand("list", short, func(ctx context.Context, c *console, args []string) error {
@@ -103,8 +122,24 @@ func listCommand(short string, act action) *cobra.Command {
 	return command
 }
 
-// listed reads a list as far as the limit, and reports it.
-func listed[T any](c *console, list client.List[T], show func([]T)) error {
+// listAsTable is reportList for a plain table with one row for each record. If there are none, it says none, or prints
+// only the header if that is empty.
+func listAsTable[T any](c *console, list client.List[T], none string, header []string, row func(T) []string) error {
+	return reportList(c, list, func(records []T) {
+		if len(records) == 0 && none != "" {
+			c.say("%s", none)
+			return
+		}
+		rows := [][]string{header}
+		for _, record := range records {
+			rows = append(rows, row(record))
+		}
+		c.table(rows)
+	})
+}
+
+// reportList reads a list as far as the limit, and reports it.
+func reportList[T any](c *console, list client.List[T], show func([]T)) error {
 	found, more := []T{}, false
 	for item, err := range list {
 		if err != nil {

@@ -19,36 +19,26 @@ import (
 	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
-var memoryKind = kind{"mem_", "memory"}
-
 func memoryCommand() *cobra.Command {
 	show := clientCommand("show MEMORY", "Show an entry, and where it came from", func(ctx context.Context, c *console, args []string) error {
 		return c.reportMemory(ctx, args[0])
 	})
 	return parentCommand("memory", "List, add, correct and delete what agents remember", listMemoriesCommand(), show,
-		memoryAddCommand(), memoryLearnCommand(), memoryCorrectCommand(), clientCommand("delete MEMORY", "Delete an entry, so that it is never recalled", deleteMemory))
+		memoryAddCommand(), memoryLearnCommand(), memoryCorrectCommand(), clientCommand("delete MEMORY", "Delete an entry, so that it is never recalled", withRecord((*console).findMemory, deleteMemory)))
 }
 
 func listMemoriesCommand() *cobra.Command {
 	var filter domain.MemoryFilter
 	command := listCommand("List entries, newest first", func(ctx context.Context, c *console, _ []string) error {
-		return listed(c, c.api.ListMemories(ctx, filter), c.showMemories)
+		return listAsTable(c, c.api.ListMemories(ctx, filter), "No entries.", []string{"MEMORY", "KIND", "SCOPE", "TEXT"}, memoryRow)
 	})
 	addTextFlag(command.Flags(), &filter.Search, "search", "only entries with any of these `words`, the best match first")
 	addChoiceFlag(command.Flags(), &filter.Kind, "kind", "only entries of this kind", "all", domain.MemoryUser, domain.MemoryProject, domain.MemoryEpisodic, domain.MemoryWorking)
 	return command
 }
 
-func (c *console) showMemories(entries []domain.Memory) {
-	if len(entries) == 0 {
-		c.say("No entries.")
-		return
-	}
-	rows := [][]string{{"MEMORY", "KIND", "SCOPE", "TEXT"}}
-	for _, entry := range entries {
-		rows = append(rows, []string{string(entry.ID), string(entry.Kind), string(entry.Scope), display.Gist(entry.Text, titleLength)})
-	}
-	c.table(rows)
+func memoryRow(entry domain.Memory) []string {
+	return []string{string(entry.ID), string(entry.Kind), string(entry.Scope), display.Gist(entry.Text, titleLength)}
 }
 
 func (c *console) findMemory(ctx context.Context, given string) (domain.Memory, error) {
@@ -72,22 +62,18 @@ func (c *console) showMemory(entry domain.Memory) {
 	c.field("Confidence", fmt.Sprint(entry.Confidence))
 	c.field("Scope", joined(string(entry.Scope), string(entry.WorkItemID), string(entry.Classification)))
 	c.field("Kept", display.MemoryLife(entry))
-	c.field("Source", display.MemoryAuthor(entry)+" at "+moment(entry.CreatedAt))
+	c.field("Source", display.MemoryAuthor(entry)+" at "+timeText(entry.CreatedAt))
 	c.field("Run", string(entry.Source.RunID))
 	c.field("Proposal", string(entry.Source.ProposalID))
 	c.field("Edit", string(entry.Source.EditID))
 	c.showOrigins(entry.Source.Provenance)
 	if entry.CorrectedBy != nil {
-		c.field("Corrected", "by "+who(*entry.CorrectedBy)+" at "+moment(entry.CorrectedAt))
+		c.field("Corrected", "by "+actorText(*entry.CorrectedBy)+" at "+timeText(entry.CorrectedAt))
 	}
 }
 
-func deleteMemory(ctx context.Context, c *console, args []string) error {
-	entry, err := c.findMemory(ctx, args[0])
-	if err == nil {
-		entry, err = c.api.DeleteMemory(ctx, entry.ID)
-	}
-	if err != nil {
+func deleteMemory(ctx context.Context, c *console, entry domain.Memory) (err error) {
+	if entry, err = c.api.DeleteMemory(ctx, entry.ID); err != nil {
 		return err
 	}
 	return report(c, entry, func() { c.say("Deleted %s. It will not be recalled again.", entry.ID) })
@@ -183,7 +169,7 @@ func memoryLearnCommand() *cobra.Command {
 	})
 }
 
-// rememberEdit is the choice at a review. Whatever comes of it, the proposal is still to be decided.
+// rememberEdit handles the choice "m" in a review. The proposal stays pending whatever is remembered.
 func (c *console) rememberEdit(ctx context.Context, edit domain.Proposal) error {
 	suggestion, err := c.api.SuggestMemory(ctx, edit.ID)
 	if err != nil {
@@ -200,7 +186,8 @@ func (c *console) rememberEdit(ctx context.Context, edit domain.Proposal) error 
 	return err
 }
 
-// learn saves only a text that has just been shown.
+// learn shows what an edit changed, and lets the person accept or rewrite the suggested memory.
+// It saves only a text that has just been shown.
 func (c *console) learn(ctx context.Context, suggestion domain.MemorySuggestion) (domain.Memory, error) {
 	c.say("What you changed:")
 	for _, change := range suggestion.Changes {
@@ -211,7 +198,7 @@ func (c *console) learn(ctx context.Context, suggestion domain.MemorySuggestion)
 	for request := suggestion.Request; ; {
 		c.say("For all your runs to follow:")
 		c.block(cmp.Or(request.Text, "(nothing yet)"))
-		choice, err := c.askAfresh(ctx, "Remember this? [y] yes  [e] rewrite it  [n] no:")
+		choice, err := c.askAfterShowing(ctx, "Remember this? [y] yes  [e] rewrite it  [n] no:")
 		switch {
 		case err != nil && !errors.Is(err, io.EOF):
 			return domain.Memory{}, err
@@ -232,7 +219,7 @@ func (c *console) learn(ctx context.Context, suggestion domain.MemorySuggestion)
 	}
 }
 
-// rewrite leaves no file behind, since the text may turn out to be prohibited.
+// rewrite opens the text in an editor. It always removes the file, since the text may turn out to be prohibited.
 func (c *console) rewrite(ctx context.Context, request domain.MemoryRequest) (string, error) {
 	path, err := draftFile(request.EditID+"-memory", request.Text+"\n")
 	if err != nil {
@@ -240,7 +227,8 @@ func (c *console) rewrite(ctx context.Context, request domain.MemoryRequest) (st
 	}
 	editorErr := c.openEditor(ctx, path)
 	text, readErr := readText(path, domain.MaxTextBytes)
-	if err := cmp.Or(editorErr, readErr, os.Remove(path)); err != nil {
+	removeErr := os.Remove(path)
+	if err := domain.FirstError(editorErr, readErr, removeErr); err != nil {
 		return request.Text, err
 	}
 	return strings.TrimSpace(plaintext.LF(text)), nil

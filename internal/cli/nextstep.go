@@ -23,7 +23,7 @@ func (c *console) showNextStep(run domain.Run) {
 // showDelay says what the run waits for, since when, and what happens next.
 func (c *console) showDelay(run domain.Run) {
 	c.say("%s %s. %s", display.DelayCause(*run.Delay), display.Clock(run.Delay.Since.Local()), display.DelayOutlook(*run.Delay))
-	if !c.mine(run.Owner) || run.Delay.RetryAt.IsZero() && !run.Delay.NeedsRetry {
+	if !c.owns(run.Owner) || run.Delay.RetryAt.IsZero() && !run.Delay.NeedsRetry {
 		return
 	}
 	if run.Delay.Reason == domain.WaitHeld {
@@ -46,7 +46,7 @@ func (c *console) showWhyUnsent(ctx context.Context, proposal domain.Proposal) {
 
 // showPause gives the cause of a pause, and the command that goes on.
 func (c *console) showPause(run domain.Run) {
-	if !c.mine(run.Owner) {
+	if !c.owns(run.Owner) {
 		c.say("It is paused, and only its owner can let it go on.")
 		return
 	}
@@ -58,7 +58,7 @@ func (c *console) showPause(run domain.Run) {
 		if run.StepsNeeded > 0 {
 			c.say("Its script needs a budget of %d steps to finish its batch.", run.StepsNeeded)
 		}
-		c.say("The budget is spent, or has no room for the next turn: %s. Go on with a higher one:", spent(run))
+		c.say("The budget is spent, or has no room for the next turn: %s. Go on with a higher one:", spentText(run))
 		c.suggest("resume %s%s", run.ID, higherBudget(run))
 	case domain.PauseStepFailed:
 		c.say("A step failed:")
@@ -101,7 +101,7 @@ func (c *console) showError(cause *domain.Error) {
 	}
 }
 
-func spent(run domain.Run) string {
+func spentText(run domain.Run) string {
 	used, budget := run.Usage, run.Budget
 	text := fmt.Sprintf("%d of %d steps, %d of %d tokens", used.Steps, budget.Steps, used.Tokens, budget.Tokens)
 	switch {
@@ -129,7 +129,8 @@ func higherBudget(run domain.Run) (flags string) {
 	return flags
 }
 
-// showChildPause reports false if the child can go on in the same way as a root.
+// showChildPause explains a pause that only a child can have, or that a child cannot end as a root would.
+// It reports whether it has shown anything.
 func (c *console) showChildPause(run domain.Run) bool {
 	switch run.Reason {
 	case domain.PauseParent:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/display"
 )
 
 func personCommand() *cobra.Command {
@@ -17,9 +18,9 @@ func personCommand() *cobra.Command {
 		addPersonCommand(),
 		listCommand("List people, with those who have been removed", listPeople),
 		changePersonCommand(),
-		irrevocable("replace-token PERSON", "Replace all of a person's personal tokens and sign-ins with one new token",
+		confirmedCommand("replace-token PERSON", "Replace all of a person's personal tokens and sign-ins with one new token",
 			"End every personal token and sign-in of %s?", nil, replaceToken),
-		irrevocable("remove PERSON", "End a person's credentials, grants, connections and open runs",
+		confirmedCommand("remove PERSON", "End a person's credentials, grants, connections and open runs",
 			"Remove %s, and cancel their open runs? It cannot be undone.", tellRemovalImpact, removePerson))
 	command.SuggestFor = []string{"people", "user"}
 	return command
@@ -39,7 +40,7 @@ func addPersonCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report(c, added, func() { c.welcome(added) })
+		return report(c, added, func() { c.showNewPerson(added) })
 	})
 	command.Flags().StringVar((*string)(&request.Role), "role", string(domain.RoleOwner), roleHelp)
 	command.Flags().StringVar(&request.Email, "email", "", emailHelp)
@@ -47,7 +48,7 @@ func addPersonCommand() *cobra.Command {
 	return command
 }
 
-func (c *console) welcome(added domain.NewPerson) {
+func (c *console) showNewPerson(added domain.NewPerson) {
 	c.say("Added %s: %s.", added.ID, added.Summary())
 	if added.Token == "" {
 		c.say("They sign in through the identity provider, and so get no token.")
@@ -58,19 +59,15 @@ func (c *console) welcome(added domain.NewPerson) {
 }
 
 func listPeople(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListPeople(ctx), func(people []domain.Person) {
-		rows := [][]string{{"PERSON", "ROLE", "MAY SEND", "NAME", "EMAIL"}}
-		for _, person := range people {
-			role, sends := string(person.Role), "no"
-			if person.Removed() {
-				role = "removed"
-			}
-			if person.HasOwnWork() && person.MaySend {
-				sends = "yes"
-			}
-			rows = append(rows, []string{string(person.ID), role, sends, person.Name, person.Email})
+	return listAsTable(c, c.api.ListPeople(ctx), "", []string{"PERSON", "ROLE", "MAY SEND", "NAME", "EMAIL"}, func(person domain.Person) []string {
+		role, sends := string(person.Role), "no"
+		if person.Removed() {
+			role = "removed"
 		}
-		c.table(rows)
+		if person.HasOwnWork() && person.MaySend {
+			sends = "yes"
+		}
+		return []string{string(person.ID), role, sends, person.Name, person.Email}
 	})
 }
 
@@ -109,23 +106,21 @@ func changePersonCommand() *cobra.Command {
 	return command
 }
 
-// irrevocable makes a command that asks before it does something to a person. Forewarn, if set, comes before the question.
-func irrevocable(use, short, question string, forewarn, act func(context.Context, *console, domain.Person) error) *cobra.Command {
+// confirmedCommand makes a command that asks before it does something to a person. It calls warn, if set, before it asks.
+func confirmedCommand(use, short, question string, warn, act func(context.Context, *console, domain.Person) error) *cobra.Command {
 	var yes bool
 	command := clientCommand(use, short, func(ctx context.Context, c *console, args []string) error {
 		person, err := c.api.GetPerson(ctx, domain.PersonID(args[0]))
 		if err != nil {
 			return err
 		}
-		if forewarn != nil {
-			if err := forewarn(ctx, c, person); err != nil {
+		if warn != nil {
+			if err := warn(ctx, c, person); err != nil {
 				return err
 			}
 		}
-		if !yes {
-			if answer, _ := c.askAfresh(ctx, fmt.Sprintf(question, person.Name)+" [y/N]"); !isYes(answer) {
-				return errors.New("nothing was changed; --yes does it without asking")
-			}
+		if !yes && !c.confirm(ctx, fmt.Sprintf(question, person.Name)) {
+			return errors.New("nothing was changed; --yes does it without asking")
 		}
 		return act(ctx, c, person)
 	})
@@ -153,9 +148,9 @@ func removePerson(ctx context.Context, c *console, person domain.Person) error {
 }
 
 func tellRemovalImpact(ctx context.Context, c *console, person domain.Person) error {
-	words, err := c.impactOf(ctx, "Removing "+person.Name, domain.ImpactQuery{Of: domain.ImpactOfRemoval, Person: person.ID})
-	if words != "" {
-		c.say("%s", words)
+	impact, err := c.api.GetImpact(ctx, domain.ImpactQuery{Of: domain.ImpactOfRemoval, Person: person.ID})
+	if err == nil && !impact.None() && !c.json {
+		c.say("%s", display.Impact("Removing "+person.Name, impact))
 	}
 	return err
 }
@@ -176,7 +171,7 @@ func createTenantCommand() *cobra.Command {
 		}
 		return report(c, added, func() {
 			c.say("Created the tenant %s (%s).", added.Name, added.ID)
-			c.welcome(added.Admin)
+			c.showNewPerson(added.Admin)
 		})
 	})
 	command.Flags().StringVar(&request.Admin.Email, "email", "", emailHelp)
@@ -185,11 +180,7 @@ func createTenantCommand() *cobra.Command {
 }
 
 func listTenants(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListTenants(ctx), func(tenants []domain.Tenant) {
-		rows := [][]string{{"TENANT", "CREATED", "NAME"}}
-		for _, tenant := range tenants {
-			rows = append(rows, []string{string(tenant.ID), tenant.CreatedAt.Local().Format(time.DateOnly), string(tenant.Name)})
-		}
-		c.table(rows)
+	return listAsTable(c, c.api.ListTenants(ctx), "", []string{"TENANT", "CREATED", "NAME"}, func(tenant domain.Tenant) []string {
+		return []string{string(tenant.ID), tenant.CreatedAt.Local().Format(time.DateOnly), string(tenant.Name)}
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,7 @@ func showPolicy(ctx context.Context, c *console, _ []string) error {
 	}
 	own, ownErr := config.FormatRules(policy.Tenant)
 	servers, serversErr := config.FormatRules(policy.Rules)
-	if err := cmp.Or(ownErr, serversErr); err != nil {
+	if err := domain.FirstError(ownErr, serversErr); err != nil {
 		return err
 	}
 	return report(c, policy, func() {
@@ -87,16 +86,7 @@ func setPolicyCommand() *cobra.Command {
 	return command
 }
 
-// impactOf says what a change would do to the actions that wait, or returns "" if it would do nothing.
-func (c *console) impactOf(ctx context.Context, change string, query domain.ImpactQuery) (string, error) {
-	impact, err := c.api.GetImpact(ctx, query)
-	if err != nil || impact.None() || c.json {
-		return "", err
-	}
-	return display.Impact(change, impact), nil
-}
-
-// sayImpact tells that before the change. At a terminal it also asks whether to go on.
+// sayImpact says what a change would do to the actions that wait. At a terminal it also asks whether to go on.
 func (c *console) sayImpact(ctx context.Context, change string, query domain.ImpactQuery) error {
 	impact, err := c.api.GetImpact(ctx, query)
 	if err != nil {
@@ -113,7 +103,7 @@ func (c *console) confirmImpact(ctx context.Context, change string, impact domai
 	if c.say("%s", display.Impact(change, impact)); c.keys.terminal == nil {
 		return nil
 	}
-	if answer, _ := c.askAfresh(ctx, "Go on? [y/N]"); !isYes(answer) {
+	if !c.confirm(ctx, "Go on?") {
 		return errors.New("nothing was changed")
 	}
 	return nil

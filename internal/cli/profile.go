@@ -17,7 +17,7 @@ import (
 )
 
 func profileCommand() *cobra.Command {
-	next := &nextVersion{}
+	next := &profileOptions{}
 	save := clientCommand("save NAME [INSTRUCTIONS|-]", "Add a profile, or admit its next version, which keeps what you leave out", next.save)
 	save.Flags().BoolVarP(&next.yes, "yes", "y", false, "do not ask, even at a terminal")
 	propose := clientCommand("propose NAME [INSTRUCTIONS|-]", "Propose the next version, to be evaluated and approved", next.propose)
@@ -32,16 +32,8 @@ func profileCommand() *cobra.Command {
 }
 
 func listProfiles(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListProfiles(ctx), func(profiles []domain.Profile) {
-		if len(profiles) == 0 {
-			c.say("No profiles.")
-			return
-		}
-		rows := [][]string{{"PROFILE", "VERSION", "INSTRUCTIONS"}}
-		for _, profile := range profiles {
-			rows = append(rows, []string{profile.Name, strconv.Itoa(profile.Version), titleOf(profile.Instructions)})
-		}
-		c.table(rows)
+	return listAsTable(c, c.api.ListProfiles(ctx), "No profiles.", []string{"PROFILE", "VERSION", "INSTRUCTIONS"}, func(profile domain.Profile) []string {
+		return []string{profile.Name, strconv.Itoa(profile.Version), titleOf(profile.Instructions)}
 	})
 }
 
@@ -55,7 +47,7 @@ func showProfile(ctx context.Context, c *console, args []string) error {
 		return err
 	}
 	return report(c, profile, func() {
-		c.say("Profile %s@%d, from %s", profile.Name, profile.Version, moment(profile.CreatedAt))
+		c.say("Profile %s@%d, from %s", profile.Name, profile.Version, timeText(profile.CreatedAt))
 		c.showSettings(profile.Defaults)
 		for _, text := range []string{profile.Instructions, profile.Functions} {
 			if text != "" {
@@ -69,7 +61,7 @@ func showProfile(ctx context.Context, c *console, args []string) error {
 		}
 		for _, admission := range admissions {
 			c.field(fmt.Sprint("Version ", admission.Version), joined(fmt.Sprintf("%s by %s at %s",
-				strings.ReplaceAll(string(admission.Kind), "_", " "), who(admission.By), moment(admission.At)), string(admission.ProposalID)))
+				strings.ReplaceAll(string(admission.Kind), "_", " "), actorText(admission.By), timeText(admission.At)), string(admission.ProposalID)))
 		}
 	})
 }
@@ -88,22 +80,22 @@ func (c *console) findProfile(ctx context.Context, given string) (domain.Profile
 	return profile, err
 }
 
-// nextVersion is the flags of profile save and profile propose.
-type nextVersion struct {
+// profileOptions are the flags of profile save and profile propose.
+type profileOptions struct {
 	given           domain.Defaults
 	file, functions string
 	fresh, yes      bool
 	reason          string
 }
 
-func (n *nextVersion) addFlags(flags *pflag.FlagSet) {
+func (n *profileOptions) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&n.fresh, "fresh", false, "keep nothing of the current version")
 	flags.StringVar(&n.file, "from", "", "start from this YAML or JSON `file`, and not from the current version")
 	flags.StringVar(&n.functions, "functions", "", "a `file` of Starlark definitions that every script can call")
 	addContractFlags(flags, &n.given)
 }
 
-func (n *nextVersion) content(ctx context.Context, c *console, args []string) (domain.ProfileRequest, error) {
+func (n *profileOptions) content(ctx context.Context, c *console, args []string) (domain.ProfileRequest, error) {
 	var profile domain.Profile
 	var err error
 	switch {
@@ -130,7 +122,7 @@ func (n *nextVersion) content(ctx context.Context, c *console, args []string) (d
 	return profile.ProfileRequest, nil
 }
 
-func (n *nextVersion) save(ctx context.Context, c *console, args []string) error {
+func (n *profileOptions) save(ctx context.Context, c *console, args []string) error {
 	content, err := n.content(ctx, c, args)
 	if err != nil {
 		return err
@@ -142,10 +134,8 @@ func (n *nextVersion) save(ctx context.Context, c *console, args []string) error
 	if review.Replaces > 0 && len(review.Differences) > 0 && !c.json {
 		c.showReview(review, "")
 		c.blank()
-		if !n.yes && c.keys.terminal != nil {
-			if answer, _ := c.askAfresh(ctx, "Make this the current version? [y/N]"); !isYes(answer) { // No answer is a no.
-				return errors.New("not saved")
-			}
+		if !n.yes && c.keys.terminal != nil && !c.confirm(ctx, "Make this the current version?") {
+			return errors.New("not saved")
 		}
 	}
 	profile, err := c.api.SaveProfile(ctx, content)
@@ -158,7 +148,7 @@ func (n *nextVersion) save(ctx context.Context, c *console, args []string) error
 	})
 }
 
-func (n *nextVersion) propose(ctx context.Context, c *console, args []string) error {
+func (n *profileOptions) propose(ctx context.Context, c *console, args []string) error {
 	content, err := n.content(ctx, c, args)
 	if err != nil {
 		return err

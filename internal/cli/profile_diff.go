@@ -31,7 +31,7 @@ func (c *console) showAdmission(ctx context.Context, proposal domain.Proposal) e
 	if proposal.Tool != domain.ToolProfilePropose || !proposal.Status.Unclaimed() {
 		return nil
 	}
-	review, err := persist(ctx, c, func() (domain.ProfileDiff, error) {
+	review, err := withRetry(ctx, c, func() (domain.ProfileDiff, error) {
 		return c.api.DiffProfile(ctx, domain.ProfileChoice{ProposalID: proposal.ID})
 	})
 	if client.CodeOf(err) == domain.CodeForbidden { // An agent token decides nothing.
@@ -44,7 +44,8 @@ func (c *console) showAdmission(ctx context.Context, proposal domain.Proposal) e
 	return err
 }
 
-// showReview puts what loosens after the texts, where a long one cannot push it out of sight. The candidate is as eval takes it, if it can.
+// showReview shows how a candidate differs from the current version. What it loosens comes after the texts, where a long
+// one cannot push it out of sight. candidate is the argument to suggest for eval, or "" if there is none.
 func (c *console) showReview(review domain.ProfileDiff, candidate string) {
 	switch name := review.Candidate.Name; {
 	case review.Replaces == 0:
@@ -107,7 +108,7 @@ func (c *console) findCandidate(ctx context.Context, given string) (domain.Profi
 	case missing == nil:
 		content, err := readProfile(given)
 		return domain.ProfileChoice{Profile: &content}, err
-	case proposalKind.names(given):
+	case proposalKind.matches(given):
 		proposal, err := c.findProposal(ctx, given)
 		return domain.ProfileChoice{ProposalID: proposal.ID}, err
 	case strings.Contains(given, "@"):

@@ -13,7 +13,8 @@ import (
 
 const gistLength = 200
 
-// narrator turns events into lines of progress.
+// narrator turns a run's events into lines of progress. It is given each event once, in order, and remembers enough of
+// them to name a proposal by its action and to leave out what only repeats.
 type narrator struct {
 	*console
 	owner domain.Owner
@@ -34,7 +35,7 @@ func newNarrator(c *console, owner domain.Owner) *narrator {
 
 func (c *console) progress(at time.Time, line string) {
 	clock := at.Local().Format(time.TimeOnly) + "  "
-	c.hang(clock, strings.Repeat(" ", len(clock)), line)
+	c.wrap(clock, strings.Repeat(" ", len(clock)), line)
 }
 
 func (n *narrator) tell(event domain.Event) { n.tellAs("", event) }
@@ -61,7 +62,7 @@ func (n *narrator) tellAs(speaker string, event domain.Event) {
 	}
 	n.progress(event.At, speaker+line)
 	switch {
-	case !n.mine(n.owner):
+	case !n.owns(n.owner):
 	case event.Type == domain.EventProposalUnknown:
 		n.suggest("settle %s executed|failed", event.Data.ProposalID)
 	case event.Data.Reason == domain.WaitConnection:
@@ -162,7 +163,7 @@ func workLine(event domain.Event, content domain.EventContent) string {
 	}
 }
 
-// agentLine tells of steering, of a change of model and of a refused answer.
+// agentLine describes steering, a change of model or a refused answer, and returns "" for any other event.
 func (n *narrator) agentLine(event domain.Event, content domain.EventContent) string {
 	switch {
 	case event.Type == domain.EventRunSteered:
@@ -186,7 +187,7 @@ func (n *narrator) routeLine(route domain.Route) string {
 	return fmt.Sprintf("Now using %s: %s", route.Model, display.Gist(route.Why, gistLength))
 }
 
-// answerFaults is empty for a verdict on the run itself, which has no call either.
+// answerFaults lists why an answer was refused. It is empty for a verdict on the run itself, which also names no call.
 func answerFaults(verdict domain.Verdict) string {
 	var faults []string
 	for _, check := range verdict.Checks {

@@ -28,7 +28,7 @@ func (c *console) showProposal(proposal domain.Proposal) {
 	}
 	c.showUndo(proposal.Action)
 	if proposal.Status.Unclaimed() {
-		c.field("Expires", fmt.Sprintf("%s (%s)", moment(proposal.ExpiresAt), display.TimeLeft(proposal.ExpiresAt)))
+		c.field("Expires", fmt.Sprintf("%s (%s)", timeText(proposal.ExpiresAt), display.TimeLeft(proposal.ExpiresAt)))
 	}
 	c.field("Run", string(proposal.RunID))
 	c.field("Edit of", string(proposal.Replaces))
@@ -58,7 +58,7 @@ func (c *console) showAction(action domain.Action) {
 		c.field("Replies to", fmt.Sprintf("“%s” from %s", display.Gist(action.Reply.Subject, gistLength), display.Gist(action.Reply.From, gistLength)))
 	}
 	for _, attachment := range action.Attachments {
-		c.field("Attachment", sized(attachment))
+		c.field("Attachment", documentText(attachment))
 	}
 	if content.Body != nil {
 		c.blank()
@@ -134,10 +134,10 @@ func (c *console) showChecks(verdict domain.Verdict) {
 func (c *console) showOutcome(proposal domain.Proposal) {
 	c.showQuorum(proposal)
 	if decision := proposal.Decision; decision != nil {
-		c.field("Decision", decided(*decision, proposal.GrantID))
+		c.field("Decision", decisionText(*decision, proposal.GrantID))
 	}
 	if proposal.Settlement != nil {
-		c.field("Settled", decided(*proposal.Settlement, ""))
+		c.field("Settled", decisionText(*proposal.Settlement, ""))
 	}
 	c.field("Edited to", string(proposal.ReplacedBy))
 	if proposal.Error != nil {
@@ -145,7 +145,7 @@ func (c *console) showOutcome(proposal domain.Proposal) {
 	}
 	c.showReceipt(proposal.Receipt)
 	if proposal.Status == domain.ProposalUnknown && !proposal.LookedAt.IsZero() {
-		c.field("Last look", moment(proposal.LookedAt)+", which found no trace")
+		c.field("Last look", timeText(proposal.LookedAt)+", which found no trace")
 	}
 	c.field("Undo run", string(proposal.UndoRunID))
 	c.field("Again in", string(proposal.AgainRunID))
@@ -161,7 +161,7 @@ var receiptSources = map[domain.ReceiptSource]string{
 
 func (c *console) showReceipt(receipt *domain.Receipt) {
 	if receipt != nil {
-		c.field("Receipt", fmt.Sprintf("%s at %s", receiptSources[receipt.Source], moment(receipt.At)))
+		c.field("Receipt", fmt.Sprintf("%s at %s", receiptSources[receipt.Source], timeText(receipt.At)))
 		c.field("Message", receipt.MessageID)
 		c.field("Result", compact(receipt.Result))
 	}

@@ -27,7 +27,7 @@ func answerCommand() *cobra.Command {
 		case c.json:
 			err = errors.New("--json asks nothing, so give the answer after the id")
 		default:
-			question, err = c.interview(ctx, question)
+			question, err = c.askQuestion(ctx, question)
 		}
 		if err != nil {
 			return err
@@ -39,8 +39,8 @@ func answerCommand() *cobra.Command {
 	})
 }
 
-// interview puts a pending question to the person, and returns it as it then stands: still pending if it was skipped.
-func (c *console) interview(ctx context.Context, question domain.Question) (domain.Question, error) {
+// askQuestion puts a pending question to the person, and returns it as it then stands: still pending if it was skipped.
+func (c *console) askQuestion(ctx context.Context, question domain.Question) (domain.Question, error) {
 	c.blank()
 	c.showQuestion(question)
 	c.showAsker(ctx, question.RunID)
@@ -49,16 +49,16 @@ func (c *console) interview(ctx context.Context, question domain.Question) (doma
 		return event.Data.QuestionID == question.ID && event.Type != domain.EventQuestionAsked
 	})
 	defer stop()
-	line, err := c.askAfresh(open, "Your answer (Enter to skip):")
+	line, err := c.askAfterShowing(open, "Your answer (Enter to skip):")
 	after := question
 	if line != "" {
-		after, err = c.answer(ctx, question, chosen(question.Choices, domain.CleanText(line)))
+		after, err = c.answer(ctx, question, resolveChoice(question.Choices, domain.CleanText(line)))
 	}
 	switch {
 	case errors.Is(err, io.EOF):
 		return question, nil
-	case errors.Is(err, errOvertaken), client.CodeOf(err) == domain.CodeWrongState:
-		if after, err = c.freshQuestion(ctx, question.ID); err == nil {
+	case errors.Is(err, errDecidedElsewhere), client.CodeOf(err) == domain.CodeWrongState:
+		if after, err = c.getQuestion(ctx, question.ID); err == nil {
 			c.say("That no longer waits for you: it is now %s.", after.Status)
 		}
 	}
@@ -67,7 +67,7 @@ func (c *console) interview(ctx context.Context, question domain.Question) (doma
 }
 
 func (c *console) answer(ctx context.Context, question domain.Question, text string) (domain.Question, error) {
-	return persist(ctx, c, func() (domain.Question, error) {
+	return withRetry(ctx, c, func() (domain.Question, error) {
 		return c.api.AnswerQuestion(ctx, question.ID, domain.AnswerRequest{Answer: text})
 	})
 }
@@ -80,12 +80,13 @@ func (c *console) showQuestion(question domain.Question) {
 		if numbered(question.Choices) {
 			label = fmt.Sprintf("  %d. ", i+1)
 		}
-		c.hang(label, "      ", choice)
+		c.wrap(label, "      ", choice)
 	}
 	c.field("Answer", question.Answer)
 }
 
-// numbered is false if a choice is a number itself, since "2" could then mean two things.
+// numbered reports whether the choices can be picked by number. They cannot if one is itself a number, since "2" could
+// then mean two things.
 func numbered(choices []string) bool {
 	return !slices.ContainsFunc(choices, func(choice string) bool {
 		_, err := strconv.Atoi(choice)
@@ -93,7 +94,7 @@ func numbered(choices []string) bool {
 	})
 }
 
-func chosen(choices []string, line string) string {
+func resolveChoice(choices []string, line string) string {
 	if n, err := strconv.Atoi(line); err == nil && n >= 1 && n <= len(choices) && numbered(choices) {
 		return choices[n-1]
 	}

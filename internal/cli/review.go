@@ -19,7 +19,7 @@ func (c *console) reviewPrompt(proposal domain.Proposal) string {
 	if others := c.afterMyYes(proposal); others != nil {
 		question = fmt.Sprintf("It also needs %s. Say yes to this?", others)
 	}
-	if !c.mine(proposal.Owner) {
+	if !c.owns(proposal.Owner) {
 		return question + " [y] approve  [n] reject  [s] skip:"
 	}
 	if c.mayGrant(proposal) {
@@ -49,8 +49,8 @@ func (c *console) review(ctx context.Context, proposal domain.Proposal) (domain.
 	switch {
 	case errors.Is(err, io.EOF):
 		return proposal, nil
-	case errors.Is(err, errOvertaken), client.CodeOf(err) == domain.CodeWrongState:
-		if after, err = c.freshProposal(ctx, proposal.ID); err == nil {
+	case errors.Is(err, errDecidedElsewhere), client.CodeOf(err) == domain.CodeWrongState:
+		if after, err = c.getProposal(ctx, proposal.ID); err == nil {
 			c.say("That no longer waits for you: it is now %s.", after.Status)
 			c.blank()
 		}
@@ -71,12 +71,12 @@ func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.
 	open, stop := c.whilePending(ctx, proposal)
 	defer stop()
 	for {
-		choice, err := c.askAfresh(open, c.reviewPrompt(proposal))
+		choice, err := c.askAfterShowing(open, c.reviewPrompt(proposal))
 		if err != nil {
 			return proposal, err
 		}
 		choice = strings.ToLower(choice)
-		if !c.mine(proposal.Owner) && slices.Contains([]string{"g", "e", "edit", "m"}, choice) {
+		if !c.owns(proposal.Owner) && slices.Contains([]string{"g", "e", "edit", "m"}, choice) {
 			c.say("Only its owner can do that.")
 			c.keys.forgetQueued()
 			continue
@@ -85,7 +85,7 @@ func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.
 		case "y", "yes", "a", "approve":
 			return c.approveShown(ctx, proposal, nil)
 		case "g":
-			grant, err := c.shapeGrant(open, proposal, grantLimits{})
+			grant, err := c.confirmGrant(open, proposal, grantLimits{})
 			if err == nil {
 				return c.approveShown(ctx, proposal, &grant)
 			} else if client.CodeOf(err) == "" && !errors.Is(err, errWentBack) {
@@ -121,12 +121,12 @@ func (c *console) choose(ctx context.Context, proposal domain.Proposal) (domain.
 }
 
 func (c *console) whilePending(ctx context.Context, proposal domain.Proposal) (context.Context, func()) {
-	return c.until(ctx, proposal.RunID, func(event domain.Event) bool { return c.settles(ctx, event, proposal.ID) })
+	return c.until(ctx, proposal.RunID, func(event domain.Event) bool { return c.endsPending(ctx, event, proposal.ID) })
 }
 
-// settles reports whether an event is about a proposal that is no longer pending. The event alone cannot say:
+// endsPending reports whether an event is about a proposal that is no longer pending. The event alone cannot say:
 // the ledger is read from its start, and an approval in it may since have been withdrawn.
-func (c *console) settles(ctx context.Context, event domain.Event, id domain.ProposalID) bool {
+func (c *console) endsPending(ctx context.Context, event domain.Event, id domain.ProposalID) bool {
 	if event.Data.ProposalID != id || event.Type == domain.EventProposalCreated {
 		return false
 	}

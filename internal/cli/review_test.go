@@ -20,6 +20,6 @@ func TestAnApprovalThatWasWithdrawnDoesNotEndThePrompt(t *testing.T) {
 		}))
 		t.Cleanup(web.Close)
 		c := &console{api: client.New(web.URL, "token")}
-		require.Equal(t, over, c.settles(t.Context(), approved, "prp_1"), status)
+		require.Equal(t, over, c.endsPending(t.Context(), approved, "prp_1"), status)
 	}
 }

@@ -1,4 +1,7 @@
-// Package cli is the command-line client. It talks to a server only through the Go client.
+// Package cli is the command-line client. It talks to a server only through the Go client, so it can do nothing that the
+// API cannot. NewRoot lists the commands and Execute runs one. To add a command, make it with clientCommand, whose action
+// is given a console, and end it with report, which prints either JSON or text for a person. All text reaches the terminal
+// through a screen, which keeps what a model or a mail wrote from passing for the program's own words.
 package cli
 
 import (
@@ -84,12 +87,12 @@ func parentCommand(name, short string, children ...*cobra.Command) *cobra.Comman
 	return parent
 }
 
-// settable are the flags that a COUNTERSIGN_* variable can also set. None of them decides anything for the owner.
-var settable = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "drain-delay", "server", "token",
+// environmentFlags are the flags that a COUNTERSIGN_* variable can also set. None of them decides anything for the owner.
+var environmentFlags = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "drain-delay", "server", "token",
 	"log-format", "log-level", "metrics-listen"}
 
 func fromEnvironment(flags *pflag.FlagSet) error {
-	for _, name := range settable {
+	for _, name := range environmentFlags {
 		variable := "COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		if flag, value := flags.Lookup(name), os.Getenv(variable); flag != nil && !flag.Changed && value != "" {
 			if err := flag.Value.Set(value); err != nil {

@@ -63,7 +63,7 @@ func (o *runOptions) run(ctx context.Context, c *console, args []string) error {
 	if err != nil {
 		return fmt.Errorf("%w; the task is kept, so try again with the same limits and: %s", err, c.commandLine("run --work-item %s", wanted.WorkItemID))
 	}
-	return c.started(ctx, run, o.detach)
+	return c.followOrDetach(ctx, run, o.detach)
 }
 
 // choices looks up the profile and the Work Item that the flags name.
@@ -98,7 +98,7 @@ func listRunsCommand() *cobra.Command {
 			}
 			filter.ParentID = run.ID
 		}
-		return listed(c, c.api.ListRuns(ctx, filter), func(runs []domain.Run) { c.showRuns(ctx, runs) })
+		return reportList(c, c.api.ListRuns(ctx, filter), func(runs []domain.Run) { c.showRuns(ctx, runs) })
 	})
 	addChoiceFlag(command.Flags(), &filter.Status, "status", "only runs with this status", "any", domain.RunRunning, domain.RunWaiting, domain.RunPaused,
 		domain.RunCompleted, domain.RunFailed, domain.RunCancelled, domain.RunExpired)
@@ -119,7 +119,7 @@ func (c *console) showRuns(ctx context.Context, runs []domain.Run) {
 	}
 	rows := [][]string{{"RUN", "STATUS", "STARTED", "TITLE"}}
 	for _, run := range runs {
-		rows = append(rows, []string{string(run.ID), standing(run), run.CreatedAt.Local().Format("Jan _2 15:04"), display.RunName(run)})
+		rows = append(rows, []string{string(run.ID), statusText(run), run.CreatedAt.Local().Format("Jan _2 15:04"), display.RunName(run)})
 	}
 	if c.identify(ctx) == nil && slices.ContainsFunc(runs, func(run domain.Run) bool { return run.Owner != c.me.Owner }) {
 		rows[0] = slices.Insert(rows[0], 1, "OWNER")

@@ -25,7 +25,7 @@ const (
 	minWrap    = 10
 )
 
-// screen is the only way to a person's terminal. All that it writes goes through visible.
+// screen is the only way to a person's terminal. It escapes the control characters in all that it is given.
 // On a terminal it wraps long lines itself, or padding could push chosen text to the left edge.
 type screen struct {
 	out io.Writer
@@ -43,7 +43,7 @@ func newScreen(out io.Writer) screen {
 }
 
 // say writes one sentence.
-func (s screen) say(format string, args ...any) { s.hang("", "  ", fmt.Sprintf(format, args...)) }
+func (s screen) say(format string, args ...any) { s.wrap("", "  ", fmt.Sprintf(format, args...)) }
 
 // verbatim writes a line that must survive being copied, such as a command or an address.
 func (s screen) verbatim(line string) { s.write(display.Escaped(line) + "\n") }
@@ -55,7 +55,7 @@ func (s screen) prompt(text string) { s.write(display.Escaped(text) + " ") }
 // field writes a labelled value, unless it is empty. A tool's view can give any label, so a long one gets a line of its own.
 func (s screen) field(label, value string) {
 	if label = display.Escaped(label); value != "" && runewidth.StringWidth(label) >= labelWidth {
-		s.hang("  ", "  ", label)
+		s.wrap("  ", "  ", label)
 		label = ""
 	}
 	s.wideField(labelWidth, label, value)
@@ -67,7 +67,7 @@ func (s screen) wideField(width int, label, value string) {
 	case strings.Contains(value, "\n"):
 		s.quote(lead, indent, value)
 	case value != "":
-		s.hang(lead, indent, value)
+		s.wrap(lead, indent, value)
 	}
 }
 
@@ -76,13 +76,13 @@ func (s screen) block(text string) { s.quote("  ", "  ", text) }
 
 func (s screen) quote(lead, indent, text string) {
 	for line := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n") {
-		s.hang(lead+gutter, indent+gutter, strings.ReplaceAll(line, "\t", "    "))
+		s.wrap(lead+gutter, indent+gutter, strings.ReplaceAll(line, "\t", "    "))
 		lead = indent
 	}
 }
 
-// hang writes one line after lead, and what does not fit after indent.
-func (s screen) hang(lead, indent, line string) {
+// wrap writes one line after lead, and what does not fit after indent.
+func (s screen) wrap(lead, indent, line string) {
 	width := math.MaxInt
 	if columns := s.columns(); columns > 0 {
 		width = max(columns-runewidth.StringWidth(indent), minWrap)
@@ -140,9 +140,9 @@ func (s screen) failure(err error) {
 
 func (s screen) write(text string) { _, _ = io.WriteString(s.out, text) }
 
-func moment(at time.Time) string { return at.Local().Format("2006-01-02 15:04:05 MST") }
+func timeText(at time.Time) string { return timeTextIn(at, time.Local) }
 
-func who(actor domain.Actor) string {
+func actorText(actor domain.Actor) string {
 	words := fmt.Sprintf("%s with token %q", actor.Name, actor.TokenName)
 	if actor.Issuer != "" {
 		words += " from " + string(actor.Issuer)
@@ -150,15 +150,15 @@ func who(actor domain.Actor) string {
 	return words
 }
 
-// decided tells who decided what, and when.
-func decided(decision domain.Decision, grant domain.GrantID) string {
+// decisionText tells who decided what, and when.
+func decisionText(decision domain.Decision, grant domain.GrantID) string {
 	if decision.By.Kind == domain.ActorGrant {
-		return fmt.Sprintf("%s by grant %s at %s; %s gave the grant", decision.Outcome, cmp.Or(string(grant), "(since withdrawn)"), moment(decision.At), who(decision.By))
+		return fmt.Sprintf("%s by grant %s at %s; %s gave the grant", decision.Outcome, cmp.Or(string(grant), "(since withdrawn)"), timeText(decision.At), actorText(decision.By))
 	}
-	return fmt.Sprintf("%s by %s (%s) at %s", decision.Outcome, who(decision.By), decision.By.TokenID, moment(decision.At))
+	return fmt.Sprintf("%s by %s (%s) at %s", decision.Outcome, actorText(decision.By), decision.By.TokenID, timeText(decision.At))
 }
 
-func standing(run domain.Run) string {
+func statusText(run domain.Run) string {
 	if run.Reason == "" {
 		return string(run.Status)
 	}
@@ -179,21 +179,21 @@ func joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
-func sized(document domain.Document) string {
+func documentText(document domain.Document) string {
 	return fmt.Sprintf("%s (%s, %s)", document.Name, document.MediaType, display.Counted(document.Size, "byte"))
 }
 
-func momentIn(at time.Time, zone *time.Location) string {
+func timeTextIn(at time.Time, zone *time.Location) string {
 	return at.In(zone).Format("2006-01-02 15:04:05 MST")
 }
 
-func periodWords(span domain.Period, zone *time.Location) string {
+func periodText(span domain.Period, zone *time.Location) string {
 	from, to := "the start", "the end"
 	if !span.From.IsZero() {
-		from = momentIn(span.From, zone)
+		from = timeTextIn(span.From, zone)
 	}
 	if !span.Before.IsZero() {
-		to = momentIn(span.Before.Add(-time.Microsecond), zone)
+		to = timeTextIn(span.Before.Add(-time.Microsecond), zone)
 	}
 	return "from " + from + " to " + to
 }

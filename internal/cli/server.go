@@ -79,11 +79,12 @@ func recordedAddress(dir datadir.Dir) (*url.URL, error) {
 	return url.Parse(address)
 }
 
-// persist makes a request that is safe to repeat. While a run is followed, it repeats it until the server is back.
-func persist[Reply any](ctx context.Context, c *console, request func() (Reply, error)) (Reply, error) {
+// withRetry makes a request that is safe to repeat. If the console waits for the server, as it does while a run is
+// followed, the request is repeated until the server is back.
+func withRetry[Reply any](ctx context.Context, c *console, request func() (Reply, error)) (Reply, error) {
 	lost := false
 	reply, err := client.Retry(ctx, func(err error) bool {
-		again := c.outage(ctx, err)
+		again := c.isOutage(ctx, err)
 		if again && !lost {
 			lost = true
 			c.progress(time.Now(), "Lost the server; waiting for it to come back")
@@ -96,21 +97,21 @@ func persist[Reply any](ctx context.Context, c *console, request func() (Reply, 
 	return reply, err
 }
 
-// outage reports whether an error is worth waiting out. The server has answered before, so that is anything but its
+// isOutage reports whether an error is worth waiting out. The server has answered before, so that is anything but its
 // own refusal, even the 404 that a proxy gives while it is away.
-func (c *console) outage(ctx context.Context, err error) bool {
+func (c *console) isOutage(ctx context.Context, err error) bool {
 	problem, answered := errors.AsType[*domain.Problem](err)
-	return c.patient && err != nil && ctx.Err() == nil && (!answered || problem.Status >= http.StatusInternalServerError)
+	return c.waitForServer && err != nil && ctx.Err() == nil && (!answered || problem.Status >= http.StatusInternalServerError)
 }
 
-func (c *console) freshRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
-	return persist(ctx, c, func() (domain.Run, error) { return c.api.GetRun(ctx, id) })
+func (c *console) getRun(ctx context.Context, id domain.RunID) (domain.Run, error) {
+	return withRetry(ctx, c, func() (domain.Run, error) { return c.api.GetRun(ctx, id) })
 }
 
-func (c *console) freshProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
-	return persist(ctx, c, func() (domain.Proposal, error) { return c.api.GetProposal(ctx, id) })
+func (c *console) getProposal(ctx context.Context, id domain.ProposalID) (domain.Proposal, error) {
+	return withRetry(ctx, c, func() (domain.Proposal, error) { return c.api.GetProposal(ctx, id) })
 }
 
-func (c *console) freshQuestion(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
-	return persist(ctx, c, func() (domain.Question, error) { return c.api.GetQuestion(ctx, id) })
+func (c *console) getQuestion(ctx context.Context, id domain.QuestionID) (domain.Question, error) {
+	return withRetry(ctx, c, func() (domain.Question, error) { return c.api.GetQuestion(ctx, id) })
 }

@@ -100,7 +100,7 @@ func (c *console) settleMany(ctx context.Context, proposals []domain.Proposal, s
 func (c *console) offerAgain(proposals ...domain.Proposal) {
 	var ids string
 	for _, proposal := range proposals {
-		if proposal.RequireNotDone() == nil && proposal.AgainRunID == "" && c.mine(proposal.Owner) {
+		if proposal.RequireNotDone() == nil && proposal.AgainRunID == "" && c.owns(proposal.Owner) {
 			ids += " " + string(proposal.ID)
 		}
 	}
@@ -111,11 +111,7 @@ func (c *console) offerAgain(proposals ...domain.Proposal) {
 }
 
 func lookCommand() *cobra.Command {
-	return clientCommand("look PROPOSAL", "Search once more for an action whose outcome is unknown", func(ctx context.Context, c *console, args []string) error {
-		proposal, err := c.findProposal(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	return clientCommand("look PROPOSAL", "Search once more for an action whose outcome is unknown", withRecord((*console).findProposal, func(ctx context.Context, c *console, proposal domain.Proposal) (err error) {
 		if proposal, err = c.api.LookForProposal(ctx, proposal.ID); err != nil {
 			return err
 		}
@@ -128,7 +124,7 @@ func lookCommand() *cobra.Command {
 				c.showReceipt(proposal.Receipt)
 			}
 		})
-	})
+	}))
 }
 
 func proposeAgainCommand() *cobra.Command {
@@ -166,11 +162,7 @@ func proposeAgainCommand() *cobra.Command {
 
 func undoCommand() *cobra.Command {
 	var detach bool
-	command := clientCommand("undo PROPOSAL", "Propose the call that undoes an action, and follow it", func(ctx context.Context, c *console, args []string) error {
-		proposal, err := c.findProposal(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	command := clientCommand("undo PROPOSAL", "Propose the call that undoes an action, and follow it", withRecord((*console).findProposal, func(ctx context.Context, c *console, proposal domain.Proposal) error {
 		call, err := c.api.UndoProposal(ctx, proposal.ID)
 		if err != nil {
 			return err
@@ -179,7 +171,7 @@ func undoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := c.started(ctx, run, detach); err != nil || detach || ctx.Err() != nil {
+		if err := c.followOrDetach(ctx, run, detach); err != nil || detach || ctx.Err() != nil {
 			return err
 		}
 		// The run completes even if its call was denied.
@@ -187,7 +179,7 @@ func undoCommand() *cobra.Command {
 			return fmt.Errorf("the call that undoes it is %s: %w", call.Status, call.Error)
 		}
 		return err
-	})
+	}))
 	addDetachFlag(command.Flags(), &detach)
 	return command
 }

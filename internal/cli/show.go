@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -14,15 +13,15 @@ import (
 func showCommand() *cobra.Command {
 	return clientCommand("show ID", "Show a run, a proposal, a question, a grant or a Work Item", func(ctx context.Context, c *console, args []string) error {
 		switch id := args[0]; {
-		case runKind.names(id):
+		case runKind.matches(id):
 			return c.reportRun(ctx, id)
-		case workItemKind.names(id):
+		case workItemKind.matches(id):
 			return c.reportWorkItem(ctx, id)
-		case memoryKind.names(id):
+		case memoryKind.matches(id):
 			return c.reportMemory(ctx, id)
-		case grantKind.names(id):
+		case grantKind.matches(id):
 			return c.reportGrant(ctx, id)
-		case proposalKind.names(id):
+		case proposalKind.matches(id):
 			proposal, err := c.findProposal(ctx, id)
 			if err != nil {
 				return err
@@ -36,7 +35,7 @@ func showCommand() *cobra.Command {
 				return err
 			}
 			return c.showAdmission(ctx, proposal)
-		case questionKind.names(id):
+		case questionKind.matches(id):
 			question, err := c.findQuestion(ctx, id)
 			if err != nil {
 				return err
@@ -60,7 +59,7 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 	proposals, proposalsErr := c.api.ListProposals(ctx, domain.ProposalFilter{RunID: run.ID}).All()
 	questions, questionsErr := c.api.ListQuestions(ctx, domain.QuestionFilter{RunID: run.ID}).All()
 	tree, treeErr := c.treeOf(ctx, run)
-	if err := cmp.Or(stepsErr, proposalsErr, questionsErr, treeErr); err != nil {
+	if err := domain.FirstError(stepsErr, proposalsErr, questionsErr, treeErr); err != nil {
 		return err
 	}
 	var tally domain.RunReport
@@ -71,7 +70,7 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 	}
 	return report(c, run, func() {
 		c.showRun(run)
-		c.field("Owner", c.whose(ctx, run.Owner))
+		c.field("Owner", c.ownerName(ctx, run.Owner))
 		for _, question := range questions {
 			c.field("Question", fmt.Sprintf("%s (%s) %s", question.ID, question.Status, display.Gist(question.Question, titleLength)))
 		}
@@ -98,7 +97,7 @@ func (c *console) reportRun(ctx context.Context, id string) error {
 
 func (c *console) showRun(run domain.Run) {
 	c.say("Run %s: %s", run.ID, run.Title)
-	c.field("Status", standing(run))
+	c.field("Status", statusText(run))
 	if run.Status == domain.RunFailed {
 		c.showError(run.Error)
 	}
@@ -111,15 +110,15 @@ func (c *console) showRun(run domain.Run) {
 	c.field("Undoes", string(run.Contract.Undoes))
 	c.field("Repeats", string(run.Contract.ProposesAgain))
 	c.field("Model", run.Model)
-	c.field("Spent", joined(spent(run), lent(run.Lent)))
-	c.field("Started", moment(run.CreatedAt))
+	c.field("Spent", joined(spentText(run), lentText(run.Lent)))
+	c.field("Started", timeText(run.CreatedAt))
 	if run.Status.Ended() {
-		c.field("Ended", moment(run.EndedAt))
+		c.field("Ended", timeText(run.EndedAt))
 	} else {
-		c.field("Deadline", fmt.Sprintf("%s (%s)", moment(run.Deadline), display.TimeLeft(run.Deadline)))
+		c.field("Deadline", fmt.Sprintf("%s (%s)", timeText(run.Deadline), display.TimeLeft(run.Deadline)))
 	}
 	if !run.ErasedAt.IsZero() {
-		c.field("Erased", erased(run.ErasedAt, run.ErasedBy)+"; what it read and wrote is gone")
+		c.field("Erased", erasureText(run.ErasedAt, run.ErasedBy)+"; what it read and wrote is gone")
 	}
 }
 
@@ -129,21 +128,24 @@ func (c *console) reportWorkItem(ctx context.Context, id string) error {
 		return err
 	}
 	runs, err := c.api.ListRuns(ctx, domain.RunFilter{WorkItemID: item.ID, Roots: true}).All()
-	if err := cmp.Or(err, c.identify(ctx)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.identify(ctx); err != nil {
 		return err
 	}
 	return report(c, item, func() {
 		c.say("Work Item %s: %s", item.ID, item.Title)
-		c.field("Owner", c.whose(ctx, item.Owner))
-		c.field("Revision", fmt.Sprintf("%d, from %s", item.Revision, moment(item.CreatedAt)))
+		c.field("Owner", c.ownerName(ctx, item.Owner))
+		c.field("Revision", fmt.Sprintf("%d, from %s", item.Revision, timeText(item.CreatedAt)))
 		if !item.ErasedAt.IsZero() {
-			c.field("Erased", erased(item.ErasedAt, item.ErasedBy))
+			c.field("Erased", erasureText(item.ErasedAt, item.ErasedBy))
 		}
 		for _, document := range item.Documents {
 			if document.Own {
-				c.field("Your own", sized(document))
+				c.field("Your own", documentText(document))
 			} else {
-				c.field("Document", sized(document))
+				c.field("Document", documentText(document))
 			}
 		}
 		showAcceptance(c.field, item.Acceptance)
@@ -180,27 +182,27 @@ func (c *console) showSteps(steps []domain.Step) {
 func (c *console) showRoute(route domain.Route) {
 	charge := fmt.Sprintf("%d tokens reserved", route.Reserved.Tokens)
 	if route.Charged != nil {
-		charge = fmt.Sprintf("%d tokens%s", route.Charged.Tokens, ifSet(", %s", bound(route.Charged.CostUSD)))
+		charge = fmt.Sprintf("%d tokens%s", route.Charged.Tokens, ifSet(", %s", dollarsIfSet(route.Charged.CostUSD)))
 	}
 	c.field("", fmt.Sprintf("%s (%s): %s", route.Model, charge, route.Why))
 	for _, other := range route.PassedOver {
 		c.field("", fmt.Sprintf("  not %s: %s", other.Model, display.Gist(other.Reason, gistLength)))
 	}
-	c.field("", "  sent "+projected(route.Projection))
+	c.field("", "  sent "+projectionText(route.Projection))
 }
 
-func projected(p domain.Projection) string {
+func projectionText(p domain.Projection) string {
 	shortened := 0
 	for _, results := range p.Shortened {
 		shortened += results.To - results.From + 1
 	}
-	return joined(fmt.Sprintf("%s: revision %d", display.Counted(p.Bytes, "byte"), p.Revision), ifSet("profile %s", versioned(p.Profile)),
-		ifSet("messages %s", spanned(p.Included)), ifSet("%s carried over", spanned(p.Carried)), ifSet("%s left out", spanned(p.LeftOut)),
+	return joined(fmt.Sprintf("%s: revision %d", display.Counted(p.Bytes, "byte"), p.Revision), ifSet("profile %s", profileText(p.Profile)),
+		ifSet("messages %s", rangeText(p.Included)), ifSet("%s carried over", rangeText(p.Carried)), ifSet("%s left out", rangeText(p.LeftOut)),
 		ifSet("%d kept as memos", p.Memos), ifSet("%d shortened", shortened), ifSet("memory %s", display.Listed(p.Memories)),
 		ifSet("%d tools to look up", len(p.Unoffered)))
 }
 
-func spanned(messages domain.Range) string {
+func rangeText(messages domain.Range) string {
 	if messages.To < max(messages.From, 1) {
 		return ""
 	}

@@ -15,8 +15,8 @@ func tokenCommand() *cobra.Command {
 	return parentCommand("token", "Create, list, revoke and reinstate tokens",
 		createTokenCommand(),
 		listCommand("List tokens and browser sign-ins, without their secrets", listTokens),
-		clientCommand("revoke TOKEN", "End a token at once", revokeToken),
-		clientCommand("reinstate TOKEN", "Let an agent token that a restore suspended be used again", reinstateToken))
+		clientCommand("revoke TOKEN", "End a token at once", withRecord((*console).findToken, revokeToken)),
+		clientCommand("reinstate TOKEN", "Let an agent token that a restore suspended be used again", withRecord((*console).findToken, reinstateToken)))
 }
 
 func createTokenCommand() *cobra.Command {
@@ -40,33 +40,25 @@ func createTokenCommand() *cobra.Command {
 }
 
 func listTokens(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListTokens(ctx), func(tokens []domain.Token) {
-		rows := [][]string{{"TOKEN", "ROLE", "STATE", "NAME", "TOOLS"}}
-		for _, token := range tokens {
-			state, tools := "active", "all"
-			if !token.RevokedAt.IsZero() {
-				state = "revoked"
-			}
-			if token.RevokedAt.IsZero() && !token.Valid(time.Now()) {
-				state = "expired"
-			}
-			if token.Suspended() {
-				state = "suspended"
-			}
-			if token.Role == domain.TokenAgent {
-				tools = cmp.Or(display.Listed(token.Tools), "none")
-			}
-			rows = append(rows, []string{string(token.ID), string(token.Role), state, token.Name, tools})
+	return listAsTable(c, c.api.ListTokens(ctx), "", []string{"TOKEN", "ROLE", "STATE", "NAME", "TOOLS"}, func(token domain.Token) []string {
+		state, tools := "active", "all"
+		if !token.RevokedAt.IsZero() {
+			state = "revoked"
 		}
-		c.table(rows)
+		if token.RevokedAt.IsZero() && !token.Valid(time.Now()) {
+			state = "expired"
+		}
+		if token.Suspended() {
+			state = "suspended"
+		}
+		if token.Role == domain.TokenAgent {
+			tools = cmp.Or(display.Listed(token.Tools), "none")
+		}
+		return []string{string(token.ID), string(token.Role), state, token.Name, tools}
 	})
 }
 
-func revokeToken(ctx context.Context, c *console, args []string) error {
-	token, err := only(tokenKind, args[0], c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
-	if err != nil {
-		return err
-	}
+func revokeToken(ctx context.Context, c *console, token domain.Token) (err error) {
 	if token, err = c.api.RevokeToken(ctx, token.ID); err != nil {
 		return err
 	}
@@ -86,11 +78,7 @@ func loginCommand() *cobra.Command {
 	})
 }
 
-func reinstateToken(ctx context.Context, c *console, args []string) error {
-	token, err := only(tokenKind, args[0], c.api.ListTokens(ctx), func(token domain.Token) domain.TokenID { return token.ID })
-	if err != nil {
-		return err
-	}
+func reinstateToken(ctx context.Context, c *console, token domain.Token) (err error) {
 	if token, err = c.api.ReinstateToken(ctx, token.ID); err != nil {
 		return err
 	}

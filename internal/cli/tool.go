@@ -16,7 +16,7 @@ import (
 func toolCommand() *cobra.Command {
 	return parentCommand("tool", "List the tools, or show one",
 		listCommand("List the tools, with their classes", func(ctx context.Context, c *console, _ []string) error {
-			return listed(c, c.api.ListTools(ctx), c.showTools)
+			return listAsTable(c, c.api.ListTools(ctx), "", []string{"TOOL", "CLASS", "AVAILABLE", "NOTES"}, toolRow)
 		}),
 		clientCommand("show TOOL", "Show a tool, with its schema", showTool))
 }
@@ -33,12 +33,8 @@ func showTool(ctx context.Context, c *console, args []string) error {
 	return fmt.Errorf("there is no tool %q; see: %s", args[0], c.commandLine("tool list"))
 }
 
-func (c *console) showTools(tools []domain.Tool) {
-	rows := [][]string{{"TOOL", "CLASS", "AVAILABLE", "NOTES"}}
-	for _, tool := range tools {
-		rows = append(rows, []string{string(tool.Name), string(tool.Class), available(tool), toolNotes(tool)})
-	}
-	c.table(rows)
+func toolRow(tool domain.Tool) []string {
+	return []string{string(tool.Name), string(tool.Class), available(tool), toolNotes(tool)}
 }
 
 func (c *console) showTool(tool domain.Tool) {
@@ -69,14 +65,14 @@ func toolNotes(tool domain.Tool) string {
 	return joined(notes...)
 }
 
-// calling is the flags of call.
-type calling struct {
+// callOptions are the flags of call.
+type callOptions struct {
 	domain.CallRequest
 	wait bool
 }
 
 func callCommand() *cobra.Command {
-	o := &calling{}
+	o := &callOptions{}
 	command := clientCommand("call TOOL [ARGUMENTS]", "Call one tool, in a run of its own", o.run)
 	command.Example = `  countersign call mail_search '{"query": "invoice"}'
   countersign call refund '{"order": "1042", "cents": 500}' --key refund-1042 --wait`
@@ -86,19 +82,19 @@ func callCommand() *cobra.Command {
 	return command
 }
 
-func (o *calling) run(ctx context.Context, c *console, args []string) (err error) {
+func (o *callOptions) run(ctx context.Context, c *console, args []string) (err error) {
 	o.Tool, o.Key = domain.ToolName(args[0]), cmp.Or(o.Key, rand.Text())
 	if o.Arguments, err = c.jsonArgument(ctx, "arguments", args[1:]); err != nil {
 		return err
 	}
 	run, call, err := c.api.SubmitAlone(ctx, o.CallRequest)
-	c.patient = true
+	c.waitForServer = true
 	for err == nil && !call.Claimable && (call.Status == domain.CallRunning || o.wait && !call.Status.Finished()) {
-		id, patience := call.ID, time.Second
+		id, wait := call.ID, time.Second
 		if o.wait {
-			patience = time.Minute
+			wait = time.Minute
 		}
-		call, err = persist(ctx, c, func() (domain.Call, error) { return c.api.GetCall(ctx, run, id, patience) })
+		call, err = withRetry(ctx, c, func() (domain.Call, error) { return c.api.GetCall(ctx, run, id, wait) })
 	}
 	if err != nil {
 		return err
@@ -133,11 +129,7 @@ func (c *console) showCall(call domain.Call) {
 }
 
 func claimCommand() *cobra.Command {
-	return clientCommand("claim PROPOSAL", "Take, once, the approved arguments of a call that you carry out", func(ctx context.Context, c *console, args []string) error {
-		proposal, err := c.findProposal(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	return clientCommand("claim PROPOSAL", "Take, once, the approved arguments of a call that you carry out", withRecord((*console).findProposal, func(ctx context.Context, c *console, proposal domain.Proposal) error {
 		claimed, err := c.api.ClaimProposal(ctx, proposal.ID)
 		if err != nil {
 			return err
@@ -145,11 +137,11 @@ func claimCommand() *cobra.Command {
 		return report(c, claimed, func() {
 			c.say("Carry out %s once, with exactly these arguments:", claimed.Tool)
 			c.showAction(domain.Action{Arguments: claimed.Arguments})
-			c.say("Its outcome is unknown unless you report by %s. Say failed only if nothing happened:", moment(claimed.ReportBy))
+			c.say("Its outcome is unknown unless you report by %s. Say failed only if nothing happened:", timeText(claimed.ReportBy))
 			c.suggest("report %s executed", proposal.ID)
 			c.suggest("report %s failed", proposal.ID)
 		})
-	})
+	}))
 }
 
 func reportCommand() *cobra.Command {

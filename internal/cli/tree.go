@@ -15,7 +15,7 @@ func (c *console) chain(ctx context.Context, id domain.RunID) ([]domain.Run, err
 	if chain, known := c.chains[id]; known {
 		return chain, nil
 	}
-	run, err := c.freshRun(ctx, id)
+	run, err := c.getRun(ctx, id)
 	var above []domain.Run
 	if err == nil && run.ParentID != nil {
 		above, err = c.chain(ctx, *run.ParentID)
@@ -27,7 +27,7 @@ func (c *console) chain(ctx context.Context, id domain.RunID) ([]domain.Run, err
 	return c.chains[id], nil
 }
 
-// asker names the chain of a child, and is empty for a root. If the chain cannot be read, the id must do.
+// asker names the runs from the root down to a child, or gives its id if they cannot be read. It is empty for a root.
 func (c *console) asker(ctx context.Context, id domain.RunID) string {
 	switch chain, err := c.chain(ctx, id); {
 	case err != nil:
@@ -41,12 +41,12 @@ func (c *console) asker(ctx context.Context, id domain.RunID) string {
 
 func (c *console) showAsker(ctx context.Context, id domain.RunID) {
 	if chain, err := c.chain(ctx, id); err == nil && c.identify(ctx) == nil {
-		c.field("Owner", c.whose(ctx, chain[0].Owner))
+		c.field("Owner", c.ownerName(ctx, chain[0].Owner))
 	}
 	c.field("Asked by", c.asker(ctx, id))
 }
 
-// treeOf is empty for a run on its own.
+// treeOf returns all the runs in a run's tree, or none if it has neither parent nor child.
 func (c *console) treeOf(ctx context.Context, run domain.Run) ([]domain.Run, error) {
 	tree, err := c.api.ListRuns(ctx, domain.RunFilter{RootID: run.RootID}).All()
 	if len(tree) < 2 {
@@ -67,9 +67,9 @@ func (c *console) showTree(tree []domain.Run, focus domain.RunID) {
 			mark = "  * "
 		}
 		indent := margin + "    "
-		c.hang(margin+mark, indent, string(branch.ID)+" "+standing(branch.Run)+": "+display.RunName(branch.Run))
-		c.hang(indent, indent, authority(branch.Run))
-		c.hang(indent, indent, joined(spent(branch.Run), lent(branch.Lent)))
+		c.wrap(margin+mark, indent, string(branch.ID)+" "+statusText(branch.Run)+": "+display.RunName(branch.Run))
+		c.wrap(indent, indent, authority(branch.Run))
+		c.wrap(indent, indent, joined(spentText(branch.Run), lentText(branch.Lent)))
 		if branch.Omitted > 0 {
 			c.verbatim(indent + ifSet("%d more of its children: ", branch.Omitted) + c.commandLine("list --parent %s", branch.ID))
 		}
@@ -87,9 +87,9 @@ func authority(run domain.Run) string {
 	return words
 }
 
-func lent(usage domain.Usage) string {
+func lentText(usage domain.Usage) string {
 	if usage == (domain.Usage{}) {
 		return ""
 	}
-	return "lent " + display.Counted(usage.Steps, "step") + ifSet(", %d tokens", usage.Tokens) + ifSet(", %s", bound(usage.CostUSD))
+	return "lent " + display.Counted(usage.Steps, "step") + ifSet(", %d tokens", usage.Tokens) + ifSet(", %s", dollarsIfSet(usage.CostUSD))
 }

@@ -41,17 +41,13 @@ func usageRow[Quantity int | domain.USD](span domain.Duration, measure string, s
 }
 
 func runReportCommand() *cobra.Command {
-	return clientCommand("run RUN", "Show a run's report: rules met, decisions, cost, time, recoveries and evidence", func(ctx context.Context, c *console, args []string) error {
-		run, err := c.findRun(ctx, args[0])
-		if err != nil {
-			return err
-		}
+	return clientCommand("run RUN", "Show a run's report: rules met, decisions, cost, time, recoveries and evidence", withRecord((*console).findRun, func(ctx context.Context, c *console, run domain.Run) error {
 		tally, err := c.api.GetRunReport(ctx, run.ID)
 		if err != nil {
 			return err
 		}
 		return report(c, tally, func() { c.showRunReport(tally) })
-	})
+	}))
 }
 
 func (c *console) showRunReport(tally domain.RunReport) {
@@ -113,23 +109,16 @@ func (c *console) showUsages(usages []domain.ProfileUsage) {
 
 func modelCommand() *cobra.Command {
 	return parentCommand("model", "List the server's models", listCommand("List the models, the default first", func(ctx context.Context, c *console, _ []string) error {
-		return listed(c, c.api.ListModels(ctx), c.showModels)
+		return listAsTable(c, c.api.ListModels(ctx), "No models. List one under models in countersign.yaml, or start the server with --model NAME.",
+			[]string{"MODEL", "PROVIDER", "WINDOW", "IN/OUT PER MILLION", "REGION", "DATA UP TO", "CAPABILITIES"}, modelRow)
 	}))
 }
 
-func (c *console) showModels(models []domain.ModelSpec) {
-	if len(models) == 0 {
-		c.say("No models. List one under models in countersign.yaml, or start the server with --model NAME.")
-		return
+func modelRow(model domain.ModelSpec) []string {
+	price := "-"
+	if model.Price != nil {
+		price = display.ExactDollars(model.Price.Input) + "/" + display.ExactDollars(model.Price.Output)
 	}
-	rows := [][]string{{"MODEL", "PROVIDER", "WINDOW", "IN/OUT PER MILLION", "REGION", "DATA UP TO", "CAPABILITIES"}}
-	for _, model := range models {
-		price := "-"
-		if model.Price != nil {
-			price = display.ExactDollars(model.Price.Input) + "/" + display.ExactDollars(model.Price.Output)
-		}
-		rows = append(rows, []string{model.Name, model.Provider, strconv.Itoa(model.ContextTokens), price,
-			cmp.Or(model.Region, "-"), string(model.Classification), cmp.Or(display.Listed(model.Capabilities), "-")})
-	}
-	c.table(rows)
+	return []string{model.Name, model.Provider, strconv.Itoa(model.ContextTokens), price,
+		cmp.Or(model.Region, "-"), string(model.Classification), cmp.Or(display.Listed(model.Capabilities), "-")}
 }

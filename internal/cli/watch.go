@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,30 +13,34 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// watcher is one pass over the ledgers of a run and its descendants.
+// watcher follows the events of a run and its descendants. It shows each through its narrator, and hands proposals and
+// questions to its responder.
 type watcher struct {
 	*narrator
-	attendant
-	gathering
+	responder
+	proposalQueue
 	run  domain.RunID
 	feed feed
 	// offered holds the proposals that have been put to the person, so that an edit is not offered twice.
 	offered map[domain.ProposalID]bool
 }
 
-// watch tells what a run does and attends to what it and its descendants ask. It returns the run once that has ended or paused.
-func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) (domain.Run, error) {
-	c.patient = true
-	run, err := c.freshRun(ctx, id)
-	if err := cmp.Or(err, c.identify(ctx)); err != nil {
+// watch shows what a run does, and responds to what it and its descendants ask. It returns the run once that has ended or paused.
+func (c *console) watch(ctx context.Context, id domain.RunID, respond responder) (domain.Run, error) {
+	c.waitForServer = true
+	run, err := c.getRun(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	if err := c.identify(ctx); err != nil {
 		return run, err
 	}
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	w := &watcher{narrator: newNarrator(c, run.Owner), attendant: attend, run: id,
-		gathering: gathering{checking: map[domain.CallID]domain.Event{}}, feed: feed{c.api, make(chan news)}, offered: map[domain.ProposalID]bool{}}
-	// The past is told whole before anything is asked, so that a decision is made on all that is known.
-	past, err := persist(ctx, c, c.api.ListEvents(ctx, id).All)
+	w := &watcher{narrator: newNarrator(c, run.Owner), responder: respond, run: id,
+		proposalQueue: proposalQueue{checking: map[domain.CallID]domain.Event{}}, feed: feed{c.api, make(chan feedItem)}, offered: map[domain.ProposalID]bool{}}
+	// All past events are shown before anything is asked, so that a decision is made on all that is known.
+	past, err := withRetry(ctx, c, c.api.ListEvents(ctx, id).All)
 	if err != nil {
 		return domain.Run{}, err
 	}
@@ -47,7 +50,7 @@ func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) 
 		w.tell(event)
 	}
 	for _, event := range past {
-		if err := w.attend(ctx, event); err != nil {
+		if err := w.respond(ctx, event); err != nil {
 			return domain.Run{}, err
 		}
 	}
@@ -55,10 +58,10 @@ func (c *console) watch(ctx context.Context, id domain.RunID, attend attendant) 
 		return run, err
 	}
 	w.feed.add(ctx, id, len(past))
-	return w.keepUp(ctx, writing)
+	return w.followLive(ctx, writing)
 }
 
-func (w *watcher) keepUp(ctx context.Context, writing *stream) (domain.Run, error) {
+func (w *watcher) followLive(ctx context.Context, writing *stream) (domain.Run, error) {
 	for {
 		writing.start(ctx)
 		item := w.feed.next(ctx)
@@ -68,16 +71,16 @@ func (w *watcher) keepUp(ctx context.Context, writing *stream) (domain.Run, erro
 		case item.over && item.run == w.run:
 			return w.api.GetRun(ctx, w.run)
 		case item.over:
-		case w.outage(ctx, err):
-			_, err = w.freshRun(ctx, w.run) // This waits for the server, so its return is told even if the run is quiet.
+		case w.isOutage(ctx, err):
+			_, err = w.getRun(ctx, w.run) // This waits for the server, so its return is told even if the run is quiet.
 		case err != nil:
 		case item.run == w.run:
 			writing.note(item.event)
 			w.tell(item.event)
-			err = w.attend(ctx, item.event)
+			err = w.respond(ctx, item.event)
 		default:
 			w.tellOfChild(ctx, item.event)
-			err = w.attend(ctx, item.event)
+			err = w.respond(ctx, item.event)
 		}
 		if err != nil {
 			return domain.Run{}, err
@@ -93,7 +96,7 @@ func (w *watcher) stopped(ctx context.Context, event domain.Event) (domain.Run, 
 	if !stops(event) || event.RunID != w.run {
 		return domain.Run{}, false, nil
 	}
-	run, err := w.freshRun(ctx, w.run)
+	run, err := w.getRun(ctx, w.run)
 	return run, err != nil || event.Type != domain.EventRunPaused || run.Status == domain.RunPaused, err
 }
 
@@ -111,11 +114,11 @@ func lastStatusChange(events []domain.Event) (last domain.Event) {
 	return last
 }
 
-// tableFrom is the fewest proposals that are offered as a table.
-const tableFrom = 4
+// minTableRows is the fewest proposals that are offered as a table.
+const minTableRows = 4
 
-// attendant deals with what a run puts to its owner.
-type attendant struct {
+// responder holds the functions that answer a run's proposals and questions. The demo has other ones than follow.
+type responder struct {
 	// decide returns the proposal as it left it, which after an edit is another one.
 	decide func(context.Context, domain.Proposal) (domain.Proposal, error)
 	// decideMany, if set, returns those that are still to be put one by one.
@@ -123,38 +126,38 @@ type attendant struct {
 	answer     func(context.Context, domain.Question) error
 }
 
-// gathering holds a run's proposals back while more calls of the same tool are being checked, so that a batch is offered whole.
-type gathering struct {
+// proposalQueue delays a run's proposals while more calls of the same tool are being checked, so that a batch is offered whole.
+type proposalQueue struct {
 	checking map[domain.CallID]domain.Event
-	held     []domain.Event
+	queued   []domain.Event
 }
 
-// ready takes an event, and returns the proposals whose time has come.
-func (g *gathering) ready(event domain.Event) (ids []domain.ProposalID) {
+// ready records an event, and returns the proposals that can now be offered.
+func (g *proposalQueue) ready(event domain.Event) (ids []domain.ProposalID) {
 	switch event.Type {
 	case domain.EventCallRequested:
 		g.checking[event.Data.CallID] = event
 	case domain.EventProposalCreated, domain.EventProposalUncovered:
-		g.held = append(g.held, event)
+		g.queued = append(g.queued, event)
 		delete(g.checking, event.Data.CallID)
 	case domain.EventCallDone, domain.EventCallDenied, domain.EventCallFailed:
 		delete(g.checking, event.Data.CallID)
 	case domain.EventRunWaiting, domain.EventRunPaused:
 		maps.DeleteFunc(g.checking, func(_ domain.CallID, call domain.Event) bool { return call.RunID == event.RunID })
 	}
-	g.held = slices.DeleteFunc(g.held, func(held domain.Event) bool {
+	g.queued = slices.DeleteFunc(g.queued, func(queued domain.Event) bool {
 		for _, call := range g.checking {
-			if call.RunID == held.RunID && call.Data.Tool == held.Data.Tool {
+			if call.RunID == queued.RunID && call.Data.Tool == queued.Data.Tool {
 				return false
 			}
 		}
-		ids = append(ids, held.Data.ProposalID)
+		ids = append(ids, queued.Data.ProposalID)
 		return true
 	})
 	return ids
 }
 
-func (w *watcher) attend(ctx context.Context, event domain.Event) error {
+func (w *watcher) respond(ctx context.Context, event domain.Event) error {
 	for _, id := range w.ready(event) {
 		if err := w.offer(ctx, id); err != nil {
 			return err
@@ -162,14 +165,14 @@ func (w *watcher) attend(ctx context.Context, event domain.Event) error {
 	}
 	switch event.Type {
 	case domain.EventChildStarted:
-		child, err := w.freshRun(ctx, event.Data.OtherRunID)
+		child, err := w.getRun(ctx, event.Data.OtherRunID)
 		if err == nil && !child.Status.Ended() {
 			w.feed.add(ctx, child.ID, 0)
 		}
 		return err
 	case domain.EventQuestionAsked:
-		question, err := w.freshQuestion(ctx, event.Data.QuestionID)
-		if err != nil || question.Status != domain.QuestionPending || !w.mine(question.Owner) {
+		question, err := w.getQuestion(ctx, event.Data.QuestionID)
+		if err != nil || question.Status != domain.QuestionPending || !w.owns(question.Owner) {
 			return err
 		}
 		return w.answer(ctx, question)
@@ -182,7 +185,7 @@ func (w *watcher) offer(ctx context.Context, id domain.ProposalID) error {
 	if w.offered[id] {
 		return nil
 	}
-	proposal, err := w.freshProposal(ctx, id)
+	proposal, err := w.getProposal(ctx, id)
 	if err != nil || !w.awaitsMe(proposal) {
 		return err
 	}
@@ -191,7 +194,7 @@ func (w *watcher) offer(ctx context.Context, id domain.ProposalID) error {
 		return err
 	}
 	singly := []domain.Proposal{proposal}
-	if pending = slices.DeleteFunc(pending, func(p domain.Proposal) bool { return w.offered[p.ID] }); len(pending) >= tableFrom && w.decideMany != nil {
+	if pending = slices.DeleteFunc(pending, func(p domain.Proposal) bool { return w.offered[p.ID] }); len(pending) >= minTableRows && w.decideMany != nil {
 		for _, each := range pending {
 			w.offered[each.ID] = true
 		}
@@ -208,12 +211,12 @@ func (w *watcher) offer(ctx context.Context, id domain.ProposalID) error {
 
 // feed brings the ledgers of a run and its open descendants together, each in its own order.
 type feed struct {
-	api  *client.Client
-	news chan news
+	api   *client.Client
+	items chan feedItem
 }
 
-// news is an event, a failure to get one, or the end of a run's ledger.
-type news struct {
+// feedItem is an event, a failure to get one, or the end of a run's ledger.
+type feedItem struct {
 	run   domain.RunID
 	event domain.Event
 	err   error
@@ -222,9 +225,9 @@ type news struct {
 
 // add follows a ledger until it or the context ends.
 func (f feed) add(ctx context.Context, run domain.RunID, after int) {
-	send := func(item news) bool {
+	send := func(item feedItem) bool {
 		select {
-		case f.news <- item:
+		case f.items <- item:
 			return true
 		case <-ctx.Done():
 			return false
@@ -232,20 +235,20 @@ func (f feed) add(ctx context.Context, run domain.RunID, after int) {
 	}
 	go func() {
 		for event, err := range f.api.FollowRun(ctx, run, after) {
-			if !send(news{run: run, event: event, err: err}) {
+			if !send(feedItem{run: run, event: event, err: err}) {
 				return
 			}
 		}
-		send(news{run: run, over: true})
+		send(feedItem{run: run, over: true})
 	}()
 }
 
-func (f feed) next(ctx context.Context) news {
+func (f feed) next(ctx context.Context) feedItem {
 	select {
-	case item := <-f.news:
+	case item := <-f.items:
 		return item
 	case <-ctx.Done():
-		return news{err: context.Cause(ctx)}
+		return feedItem{err: context.Cause(ctx)}
 	}
 }
 

@@ -17,7 +17,7 @@ func webhookCommand() *cobra.Command {
 }
 
 func listWebhooks(ctx context.Context, c *console, _ []string) error {
-	return listed(c, c.api.ListWebhooks(ctx), func(hooks []domain.Webhook) {
+	return reportList(c, c.api.ListWebhooks(ctx), func(hooks []domain.Webhook) {
 		if len(hooks) == 0 {
 			c.say("There are no webhooks. Add them under webhooks: in countersign.yaml, and restart the server.")
 			return

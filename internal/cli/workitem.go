@@ -132,7 +132,8 @@ func reviseCommand() *cobra.Command {
 	return command
 }
 
-// withKept adds the documents whose flag was left out, since the API keeps either all of them or none.
+// withKept adds to the uploads the existing documents of each sort for which no flag was given, since the API keeps either
+// all of a task's documents or none.
 func (t *task) withKept(ctx context.Context, c *console, item domain.WorkItem, uploads []domain.DocumentUpload) ([]domain.DocumentUpload, error) {
 	if uploads == nil {
 		return nil, nil

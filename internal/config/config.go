@@ -1,26 +1,29 @@
-// Package config reads countersign.yaml.
+// Package config reads countersign.yaml, in which an operator sets up models, tools, rules, limits, webhooks and sign-in.
+// Load returns a Config that has been checked, or an error that names the line or the field at fault. The file holds no
+// secret, only the name of the environment variable that does. Those variables are read later, by methods such as
+// Model.Key, so a file can be checked without them. The package also parses the rules and profiles that people write as YAML.
 package config
 
 import (
-"cmp"
-"fmt"
-"io"
-"net/url"
-"os"
-"path/filepath"
-"strings"
+	"cmp"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
 
-"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml"
 
-"github.com/countersign/countersign/domain"
-"github.com/countersign/countersign/internal/format/plaintext"
-"github.com/countersign/countersign/internal/format/webaddress"
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/plaintext"
+	"github.com/countersign/countersign/internal/format/webaddress"
 )
-
 
 const maxFileBytes = 1 << 20
 
-// Config is the whole file. Every part is optional.
+// Config is the whole file, with one field for each section. Every section is optional, so the zero Config is the
+// defaults. To add a section, add its field here and its check to Parse.
 type Config struct {
 	Models     []Model       `yaml:"models"`
 	Gmail      Gmail         `yaml:"gmail"`
@@ -79,7 +82,13 @@ func Parse(source io.Reader) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	return config, cmp.Or(config.checkModels(), config.Gmail.check(), config.Limits.Check(),
+	for i := range config.Models {
+		config.Models[i].fillDefaults()
+	}
+	for i := range config.Webhooks {
+		config.Webhooks[i].fillDefaults()
+	}
+	return config, domain.FirstError(config.checkModels(), config.Gmail.check(), config.Limits.Check(),
 		config.MCPServers.check(), config.Tools.check(), config.WebFetch.check(), config.Webhooks.check(), config.OIDC.check(), config.RateLimit.check())
 }
 
@@ -87,7 +96,7 @@ func (g Gmail) check() error {
 	if g != (Gmail{}) && g.ClientID == "" {
 		return domain.Invalidf("gmail.client_id", "must not be empty")
 	}
-	return cmp.Or(CheckURL("gmail.api_url", g.APIURL), CheckURL("gmail.auth_url", g.AuthURL),
+	return domain.FirstError(CheckURL("gmail.api_url", g.APIURL), CheckURL("gmail.auth_url", g.AuthURL),
 		CheckURL("gmail.token_url", g.TokenURL), CheckURL("gmail.revoke_url", g.RevokeURL))
 }
 
@@ -133,7 +142,7 @@ type rulesText struct {
 	Assurance domain.Rules `yaml:"assurance"`
 }
 
-// ParseRules reads what was typed into a form's field.
+// ParseRules reads an assurance section that was typed into a form or saved in a file. An error names the given field.
 func ParseRules(field, text string) (domain.Rules, error) {
 	if len(text) > maxRulesBytes {
 		return domain.Rules{}, domain.TooLarge(field, len(text), maxRulesBytes)
@@ -154,8 +163,7 @@ func FormatRules(rules domain.Rules) (string, error) {
 	return strings.Replace(string(text), "assurance: {}\n", "assurance:\n", 1), err
 }
 
-
-// oidcSecret serves when the file names no variable.
+// oidcSecret is used when the file names no variable.
 const oidcSecret Variable = "OIDC_CLIENT_SECRET" //nolint:gosec // A variable's name.
 
 // OIDC is the identity provider through which people sign in.

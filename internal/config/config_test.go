@@ -1,19 +1,18 @@
 package config_test
 
 import (
-"strings"
-"testing"
-"time"
-"unicode/utf8"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
 
-"github.com/stretchr/testify/assert"
-"github.com/stretchr/testify/require"
-"golang.org/x/text/encoding/unicode"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
-"github.com/countersign/countersign/domain"
-"github.com/countersign/countersign/internal/config"
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/config"
 )
-
 
 const oneModel = "models:\n  - model: qwen3\n    base_url: http://models.example.org/v1\n"
 
@@ -143,7 +142,6 @@ func FuzzParse(f *testing.F) {
 		require.Error(t, err)
 	})
 }
-
 
 func TestSignInSettingsNameTheFieldAtFault(t *testing.T) {
 	for text, field := range map[string]string{

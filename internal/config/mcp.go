@@ -71,8 +71,8 @@ func (l *Literal) UnmarshalYAML(node ast.Node) error {
 	}
 }
 
-// Patience returns how long one call may take.
-func (s MCPServer) Patience() time.Duration {
+// CallTimeout returns how long one call may take.
+func (s MCPServer) CallTimeout() time.Duration {
 	return time.Duration(cmp.Or(s.Timeout, defaultMCPTimeout))
 }
 
@@ -94,7 +94,7 @@ var (
 // Prefix returns the server's name as its tools' names begin with it.
 func (s MCPServer) Prefix() string { return unsafeInName.ReplaceAllString(s.Name, "_") }
 
-// ToolName returns our name for one of the server's tools. A long one ends in a hash, which keeps it apart from its like.
+// ToolName returns our name for one of the server's tools. A long one is cut and ends in a hash, so that two with the same start still differ.
 func (s MCPServer) ToolName(own string) domain.ToolName {
 	name := s.Prefix() + "_" + unsafeInName.ReplaceAllString(own, "_")
 	if len(name) > maxToolName {
@@ -121,14 +121,14 @@ func (servers MCPServers) check() error {
 		if server.Timeout > maxMCPTimeout {
 			return domain.Invalidf(field+".timeout", "must be at most %s", maxMCPTimeout)
 		}
-		if err := cmp.Or(server.checkPlace(field), server.checkNames(field), server.checkTools(field), server.Tenants.Check(field+".tenants")); err != nil {
+		if err := domain.FirstError(server.checkTransport(field), server.checkNames(field), server.checkTools(field), server.Tenants.Check(field+".tenants")); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s MCPServer) checkPlace(field string) error {
+func (s MCPServer) checkTransport(field string) error {
 	address, err := url.Parse(s.URL)
 	switch {
 	case (len(s.Command) == 0) == (s.URL == ""):
@@ -180,7 +180,7 @@ func (servers MCPServers) Secrets() (secrets []string) {
 
 // Environment returns the variables that the config gives the server's program.
 func (s MCPServer) Environment() (map[string]string, error) {
-	values, err := s.resolve("env_from", s.EnvFrom)
+	values, err := resolve("env_from", fmt.Sprintf("MCP server %q", s.Name), s.EnvFrom)
 	if err != nil {
 		return nil, err
 	}
@@ -192,17 +192,13 @@ func (s MCPServer) Environment() (map[string]string, error) {
 
 // Headers returns what goes with every request to the server.
 func (s MCPServer) Headers() (map[string]string, error) {
-	values, err := s.resolve("headers_from", s.HeadersFrom)
+	values, err := resolve("headers_from", fmt.Sprintf("MCP server %q", s.Name), s.HeadersFrom)
 	if err != nil || s.TokenEnv == "" {
 		return values, err
 	}
 	token, err := s.TokenEnv.require(fmt.Sprintf("token_env of MCP server %q", s.Name))
 	values["Authorization"] = "Bearer " + token
 	return values, err
-}
-
-func (s MCPServer) resolve(key string, variables map[string]Variable) (map[string]string, error) {
-	return resolve(key, fmt.Sprintf("MCP server %q", s.Name), variables)
 }
 
 func (s MCPServer) checkNames(field string) error {

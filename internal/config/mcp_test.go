@@ -33,7 +33,7 @@ mcp_servers:
 	env, err := server.Environment()
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"DEBUG": "true", "PORT": "8080", "EMPTY": ""}, env)
-	assert.Equal(t, time.Minute, server.Patience())
+	assert.Equal(t, time.Minute, server.CallTimeout())
 	assert.Equal(t, domain.ClassReadOnly, server.Tool("read_text_file").Class)
 	assert.True(t, server.Tool("touch").Idempotent)
 	assert.EqualValues(t, "my_files_move_file", server.Tool("move_file").Undo.Tool)

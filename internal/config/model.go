@@ -63,9 +63,8 @@ func (m Model) Spec() domain.ModelSpec {
 }
 
 func (c *Config) checkModels() error {
-	for i := range c.Models {
-		model, field := &c.Models[i], fmt.Sprintf("models[%d]", i)
-		model.fillDefaults()
+	for i, model := range c.Models {
+		field := fmt.Sprintf("models[%d]", i)
 		if slices.ContainsFunc(c.Models[:i], func(earlier Model) bool { return earlier.Name == model.Name }) {
 			return domain.Invalidf(field+".name", "%q is the name of an earlier model", model.Name)
 		}
@@ -78,16 +77,16 @@ func (c *Config) checkModels() error {
 
 func (m *Model) fillDefaults() {
 	m.Name = cmp.Or(m.Name, m.Model)
-	m.Provider = cmp.Or(label(m.Provider), OpenAI)
-	m.API, m.ReasoningEffort = label(m.API), label(m.ReasoningEffort)
-	m.Classification = cmp.Or(label(m.Classification), domain.Internal)
-	m.Thinking, m.Region = label(m.Thinking), label(m.Region)
+	m.Provider = cmp.Or(normalize(m.Provider), OpenAI)
+	m.API, m.ReasoningEffort = normalize(m.API), normalize(m.ReasoningEffort)
+	m.Classification = cmp.Or(normalize(m.Classification), domain.Internal)
+	m.Thinking, m.Region = normalize(m.Thinking), normalize(m.Region)
 	for i, capability := range m.Capabilities {
-		m.Capabilities[i] = label(capability)
+		m.Capabilities[i] = normalize(capability)
 	}
 }
 
-func label[Word ~string](word Word) Word {
+func normalize[Word ~string](word Word) Word {
 	return Word(strings.ToLower(strings.TrimSpace(string(word))))
 }
 
@@ -118,7 +117,7 @@ func (m *Model) check(field string) error {
 	case slices.Contains(m.Capabilities, ""):
 		return domain.Invalidf(fmt.Sprintf("%s.capabilities[%d]", field, slices.Index(m.Capabilities, "")), "must not be empty")
 	}
-	return cmp.Or(domain.Require(field+".model", m.Model, domain.CheckLine), CheckURL(field+".base_url", m.BaseURL), m.Price.check(field+".price"),
+	return domain.FirstError(domain.Require(field+".model", m.Model, domain.CheckLine), CheckURL(field+".base_url", m.BaseURL), m.Price.check(field+".price"),
 		checkHeaders(field, m.HeadersFrom))
 }
 
@@ -140,7 +139,7 @@ func (p *Price) check(field string) error {
 	if p == nil {
 		return nil
 	}
-	return cmp.Or(checkRate(field+".input", p.Input), checkRate(field+".output", p.Output),
+	return domain.FirstError(checkRate(field+".input", p.Input), checkRate(field+".output", p.Output),
 		checkRate(field+".cached_input", cmp.Or(p.CachedInput, p.Input)), checkRate(field+".cache_write", cmp.Or(p.CacheWrite, p.Input)))
 }
 

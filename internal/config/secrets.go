@@ -12,7 +12,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// gmailSecret serves when the file names no variable.
+// gmailSecret is used when the file names no variable.
 const gmailSecret Variable = "GMAIL_CLIENT_SECRET" //nolint:gosec // A variable's name.
 
 // vendor is a provider's own service, and the variables that its SDK's users already have set.
@@ -28,7 +28,8 @@ var vendors = map[Provider]vendor{
 
 func (v Variable) value() string { return strings.TrimSpace(os.Getenv(string(v))) }
 
-// require never quotes what is not plainly a name, since people paste the secret itself here.
+// require returns the variable's value, or an error if it is not set. The error quotes the variable only if it is in
+// capitals, since people paste the secret itself where its name belongs.
 func (v Variable) require(field string) (string, error) {
 	switch {
 	case v.value() != "":
@@ -100,6 +101,7 @@ func (m Model) Secrets() []string {
 	return append(headerSecrets(m.HeadersFrom), key)
 }
 
+// serves reports whether a base URL is the vendor's own, as an empty one is.
 func (v vendor) serves(baseURL string) bool {
 	return baseURL == "" || strings.HasPrefix(baseURL+"/", v.address)
 }

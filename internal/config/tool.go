@@ -37,8 +37,8 @@ func (h Handling) check(field string) error {
 	}
 }
 
-// Fits refuses a recipient field that the tool does not take. A misspelt one would turn the checks of recipients off.
-func (h Handling) Fits(field string, schema policy.Schema) error {
+// CheckRecipientFields refuses a recipient field that the tool does not take. A misspelt one would turn the checks of recipients off.
+func (h Handling) CheckRecipientFields(field string, schema policy.Schema) error {
 	for _, name := range h.RecipientFields {
 		if !schema.Has(name) {
 			return domain.Invalidf(field, "the tool's schema has no property %q", name)
@@ -50,7 +50,7 @@ func (h Handling) Fits(field string, schema policy.Schema) error {
 // CallerTools are the tools that developers' own code carries out.
 type CallerTools []CallerTool
 
-// CallerTool is one of them.
+// CallerTool is a tool that the server checks and approves, and that its caller then claims, carries out and reports on.
 type CallerTool struct {
 	Name         domain.ToolName `yaml:"name" json:"name"`
 	Description  string          `yaml:"description" json:"description"`
@@ -60,15 +60,15 @@ type CallerTool struct {
 	Handling     `yaml:",inline"`
 }
 
-// Silence returns how long a caller that has claimed a call may go without reporting.
-func (t CallerTool) Silence() domain.Duration {
+// ReportTimeout returns how long a caller that has claimed a call may go without reporting.
+func (t CallerTool) ReportTimeout() domain.Duration {
 	return cmp.Or(t.ReportWithin, domain.Duration(5*time.Minute))
 }
 
 // JSON is a part of the file as JSON text.
 type JSON string
 
-// UnmarshalYAML takes any YAML that JSON can say.
+// UnmarshalYAML takes any YAML that can be written as JSON.
 func (j *JSON) UnmarshalYAML(text []byte) error {
 	converted, err := yaml.YAMLToJSON(text)
 	if err == nil {
@@ -100,7 +100,7 @@ func (tools CallerTools) check() error {
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(tool.check(field), tool.Fits(field+".recipient_fields", schema)); err != nil {
+		if err := domain.FirstError(tool.check(field), tool.CheckRecipientFields(field+".recipient_fields", schema)); err != nil {
 			return err
 		}
 	}

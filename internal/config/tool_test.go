@@ -18,7 +18,7 @@ func TestExampleToolIsRead(t *testing.T) {
 	require.Len(t, settings.Tools, 1)
 	tool := settings.Tools[0]
 	assert.Equal(t, domain.ClassFinancial, tool.Class)
-	assert.Equal(t, domain.Duration(5*time.Minute), tool.Silence())
+	assert.Equal(t, domain.Duration(5*time.Minute), tool.ReportTimeout())
 	assert.JSONEq(t, `{"type": "object", "required": ["order", "cents"], "additionalProperties": false,
 		"properties": {"order": {"type": "string"}, "cents": {"type": "integer", "minimum": 1}}}`, string(tool.Schema))
 }

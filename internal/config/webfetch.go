@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -31,7 +30,7 @@ func (w WebFetch) Networks() ([]netip.Prefix, error) {
 func (w WebFetch) check() error {
 	_, hostsErr := w.Hosts()
 	_, networksErr := w.Networks()
-	return cmp.Or(hostsErr, networksErr)
+	return domain.FirstError(hostsErr, networksErr)
 }
 
 func parseEach[T any](field string, texts []string, parse func(field, text string) (T, error)) ([]T, error) {

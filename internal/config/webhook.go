@@ -35,12 +35,11 @@ type Webhook struct {
 }
 
 func (w Webhooks) check() error {
-	for i := range w {
-		hook, field := &w[i], fmt.Sprintf("webhooks[%d]", i)
+	for i, hook := range w {
+		field := fmt.Sprintf("webhooks[%d]", i)
 		if slices.ContainsFunc(w[:i], func(earlier Webhook) bool { return earlier.Name == hook.Name }) {
 			return domain.Invalidf(field+".name", "%q is the name of an earlier webhook", hook.Name)
 		}
-		hook.fillDefaults()
 		if err := hook.check(field); err != nil {
 			return err
 		}
@@ -49,9 +48,9 @@ func (w Webhooks) check() error {
 }
 
 func (w *Webhook) fillDefaults() {
-	w.URL, w.Format = strings.TrimSpace(w.URL), cmp.Or(label(w.Format), domain.WebhookJSON)
+	w.URL, w.Format = strings.TrimSpace(w.URL), cmp.Or(normalize(w.Format), domain.WebhookJSON)
 	for i, kind := range w.Events {
-		w.Events[i] = label(kind)
+		w.Events[i] = normalize(kind)
 	}
 	if w.Events == nil {
 		w.Events = slices.Clone(domain.NoticeKinds)
@@ -74,7 +73,7 @@ func (w *Webhook) check(field string) error {
 	case unknown >= 0:
 		return domain.Invalidf(fmt.Sprintf("%s.events[%d]", field, unknown), "must be one of %v", domain.NoticeKinds)
 	}
-	return cmp.Or(CheckURL(field+".url", w.URL), w.Tenants.Check(field+".tenants"))
+	return domain.FirstError(CheckURL(field+".url", w.URL), w.Tenants.Check(field+".tenants"))
 }
 
 // Address returns where the webhook is posted.
@@ -84,7 +83,10 @@ func (w Webhook) Address() (string, error) {
 	}
 	field := fmt.Sprintf("url_env of webhook %q", w.Name)
 	address, err := w.URLEnv.require(field)
-	return address, cmp.Or(err, CheckURL(field, address))
+	if err != nil {
+		return "", err
+	}
+	return address, CheckURL(field, address)
 }
 
 // Key returns the key with which messages are signed.

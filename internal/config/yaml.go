@@ -25,7 +25,7 @@ import (
 func decode[T any](text string) (value T, err error) {
 	// The parser counts a comment that ends in CRLF as two lines.
 	text = plaintext.LF(text)
-	if err = cmp.Or(checkOneDocument(text), checkKeys(text)); err == nil {
+	if err = domain.FirstError(checkOneDocument(text), checkKeys(text)); err == nil {
 		err = yaml.UnmarshalWithOptions([]byte(text), &value, yaml.Strict())
 	}
 	if err != nil {
@@ -40,7 +40,7 @@ func DecodeAsJSON[T any](text string, value *T) (err error) {
 	content := []byte(text)
 	if !json.Valid(content) {
 		content, err = yaml.YAMLToJSON(content)
-		if err := cmp.Or(checkOneDocument(text), err); err != nil {
+		if err := domain.FirstError(checkOneDocument(text), err); err != nil {
 			return explain(text, err)
 		}
 	}
@@ -88,7 +88,7 @@ func checkKeys(text string) error {
 	return nil
 }
 
-// keySearch stands in for ast.Filter, which panics at an empty document.
+// keySearch finds the first key that is not text. It is used in place of ast.Filter, which panics at an empty document.
 type keySearch struct{ first ast.MapKeyNode }
 
 func (s *keySearch) Visit(node ast.Node) ast.Visitor {
@@ -128,14 +128,14 @@ var (
 	embedded = regexp.MustCompile(`\b[A-Z]\w*\.`)
 )
 
-// fixes go with a part of the parser's message.
+// fixes adds advice to any message of the parser that contains the given text.
 var fixes = []struct{ message, fix string }{
 	{"could not find alias", "put a value that starts with * in quotes"},
 	{"'`' is a reserved character", "remove any ``` lines, and put a value that starts with ` in quotes"},
 	{"found character '\t'", "indent with spaces, not tabs"},
 }
 
-// explain words a decoder's error for whoever wrote the file. It repeats no value, which could be a pasted secret.
+// explain rewrites a decoder's error for whoever wrote the file. It repeats no value, which could be a pasted secret.
 func explain(text string, err error) error {
 	if at := noBreakSpace.FindStringIndex(text); at != nil {
 		return fmt.Errorf("line %d: it has a no-break space, as text copied from a web page does; type a plain space there", plaintext.LineAfter(text[:at[0]]))

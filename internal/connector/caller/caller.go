@@ -20,7 +20,7 @@ func Tool(declared config.CallerTool) (connector.Tool, error) {
 	}
 	return connector.Tool{Name: declared.Name, Class: declared.Class, Description: declared.Description, Schema: string(declared.Schema),
 		Target: connector.At(plain.Target), Definition: definition, RecipientFields: plain.RecipientFields, Undo: declared.Undo,
-		ReportWithin: declared.Silence(), Actor: actor{plain}}, err
+		ReportWithin: declared.ReportTimeout(), Actor: actor{plain}}, err
 }
 
 type actor struct{ connector.Plain }

@@ -26,7 +26,7 @@ var turnedAway = []int64{jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams}
 
 // read waits out a call that was cut off only if the server is at fault. One that a working server cannot finish fails.
 func (s *Server) read(ctx context.Context, over *link, own string, arguments json.RawMessage) (json.RawMessage, error) {
-	calling, stop := context.WithTimeout(ctx, s.settings.Patience())
+	calling, stop := context.WithTimeout(ctx, s.settings.CallTimeout())
 	defer stop()
 	answer, err := s.send(calling, over, own, arguments)
 	if ctx.Err() != nil && err != nil {

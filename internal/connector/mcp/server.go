@@ -92,7 +92,7 @@ func (s *Server) Start(ctx context.Context) {
 	select {
 	case <-s.tried:
 	case <-ctx.Done():
-	case <-time.After(min(wait, s.settings.Patience())):
+	case <-time.After(min(wait, s.settings.CallTimeout())):
 		s.log.Warn("the MCP server has not answered yet; its tools will appear when it does")
 	}
 }
@@ -144,9 +144,9 @@ func (s *Server) listOver(ctx context.Context, current *link, stderr *tail, reti
 	return standing{link: fresh, offers: s.offers(tools)}
 }
 
-func (s *Server) reachLimit() time.Duration { return min(s.settings.Patience(), maxReach) }
+func (s *Server) reachLimit() time.Duration { return min(s.settings.CallTimeout(), maxReach) }
 
-func (s *Server) connectLimit() time.Duration { return max(s.settings.Patience(), minConnect) }
+func (s *Server) connectLimit() time.Duration { return max(s.settings.CallTimeout(), minConnect) }
 
 func (s *Server) source() connector.Source { return connector.Source(s.settings.Prefix()) }
 

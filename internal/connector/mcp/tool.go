@@ -126,7 +126,7 @@ func (t tool) Prepare(ctx context.Context, _ domain.Owner, terms domain.Terms) (
 	if now.err == nil && (!listed || offer.definition != terms.Definition) {
 		return connector.Delivery{}, domain.Errorf(domain.CodeWorldChanged, "the definition of %s has changed since this was proposed", t.name)
 	}
-	return connector.Delivery{Timeout: t.server.settings.Patience(), Do: func(ctx context.Context) (domain.Receipt, error) {
+	return connector.Delivery{Timeout: t.server.settings.CallTimeout(), Do: func(ctx context.Context) (domain.Receipt, error) {
 		if now.err != nil {
 			return domain.Receipt{}, now.err
 		}
@@ -197,7 +197,7 @@ func (s *Server) offer(tool *sdk.Tool) offer {
 	}
 	compiled, err := policy.CompileSchema("its input schema", schema)
 	if err == nil {
-		err = s.settings.Tool(tool.Name).Fits("the config's recipient_fields", compiled)
+		err = s.settings.Tool(tool.Name).CheckRecipientFields("the config's recipient_fields", compiled)
 	}
 	if err != nil {
 		return unusable(tool.Name, "has a tool %q that cannot be used: %s", tool.Name, s.showable(err.Error()))
