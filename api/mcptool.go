@@ -50,7 +50,7 @@ func describeTool(tool domain.Tool) (*mcp.Tool, error) {
 		DestructiveHint: new(tool.Class.HasEffect() && tool.Class != domain.ClassReversibleWrite)}}, nil
 }
 
-// call gives a refusal as the tool's result, where the model sees it and can mend its call.
+// call gives a refusal as the tool's result, where the model sees it and can correct its call.
 func (m mcpAgent) call(ctx context.Context, params *mcp.CallToolParamsRaw) (mcp.Result, error) {
 	var reply mcpReply
 	var err error

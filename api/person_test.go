@@ -83,7 +83,7 @@ func TestATenantKeepsAnAdmin(t *testing.T) {
 			assert.Equal(t, domain.CodeInvalid, usertest.Refusal(s.API.AddPerson(ctx, bad)), bad.Name)
 		}
 
-		// With a third admin standing by, only the check of the caller's own standing keeps both from going.
+		// With a third admin present, only the check of the caller's own role keeps both from going.
 		for round := range 8 {
 			boss := s.Found(domain.TenantName(fmt.Sprint("round", round)))
 			if round%2 == 0 {
