@@ -6,16 +6,17 @@ import (
 	"log/slog"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // GatherNotices returns what is due for a webhook.
-func (a *Activities) GatherNotices(ctx context.Context, id domain.WebhookID) (domain.WebhookDue, error) {
+func (a *Activities) GatherNotices(ctx context.Context, id domain.WebhookID) (runstate.WebhookDue, error) {
 	due, err := a.Store.Gather(ctx, id)
 	return due, webhookFault(ctx, id, err)
 }
 
 // PostWebhook tries once to deliver a message, unless that is over already.
-func (a *Activities) PostWebhook(ctx context.Context, due domain.WebhookDue) error {
+func (a *Activities) PostWebhook(ctx context.Context, due runstate.WebhookDue) error {
 	hook, err := a.Store.Webhook(ctx, due.Webhook)
 	if err != nil || hook.Batch == nil || hook.Batch.ID != due.Batch {
 		return webhookFault(ctx, due.Webhook, err)

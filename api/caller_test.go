@@ -17,6 +17,7 @@ import (
 	"github.com/countersign/countersign/internal/testing/servertest"
 	"github.com/countersign/countersign/internal/testing/storetest"
 	"github.com/countersign/countersign/internal/testing/usertest"
+	"github.com/countersign/countersign/internal/throttle"
 )
 
 // access is the status that each kind of caller gets. The records are the owner's, and their agent token maker made the runs.
@@ -205,7 +206,7 @@ func TestEveryRouteAsEveryCaller(t *testing.T) {
 			shared.get(name)
 		}
 		before := shared.state()
-		for tokens := range slices.Chunk(o.dead, domain.StrangerRequestsPerMinute/len(rows)) {
+		for tokens := range slices.Chunk(o.dead, throttle.StrangerRequestsPerMinute/len(rows)) {
 			o.Restart() // It renews the allowance of strangers.
 			for _, token := range tokens {
 				for _, row := range rows {
@@ -308,7 +309,7 @@ func TestStrangersAreLimitedAndKeepNobodyOut(t *testing.T) {
 	s := servertest.New(t, servertest.Setup{})
 	for _, route := range []string{"GET /v1/runs", "POST /mcp", "GET /openapi.json", "GET /login", "POST /login", "GET /"} {
 		limited := false
-		for i := 0; i < 10*domain.StrangerRequestsPerMinute && !limited; i++ {
+		for i := 0; i < 10*throttle.StrangerRequestsPerMinute && !limited; i++ {
 			limited = s.Visit(route, nil, nil).Status == http.StatusTooManyRequests
 		}
 		assert.True(t, limited, route)

@@ -44,11 +44,11 @@ var fullDomain = regexp.MustCompile(`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-
 
 // Deliverable reports whether an address has a local part and a full domain name, such as example.org.
 func Deliverable(address string) bool {
-	return strings.Index(address, "@") > 0 && fullDomain.MatchString(DomainOf(address))
+	return strings.Index(address, "@") > 0 && fullDomain.MatchString(AddressDomain(address))
 }
 
-// DomainOf returns what follows the last @ of an address.
-func DomainOf(address string) string { return address[strings.LastIndex(address, "@")+1:] }
+// AddressDomain returns what follows the last @ of an address.
+func AddressDomain(address string) string { return address[strings.LastIndex(address, "@")+1:] }
 
 // SplitAddresses reads a list as a person types it. It splits only at a comma or semicolon that
 // follows a whole address, since a name may hold one too.

@@ -12,27 +12,6 @@ import (
 // ChangeType says what changed in a tenant, outside any run.
 type ChangeType string
 
-// The changes that are audited.
-const (
-	ChangeTenantCreated ChangeType = "tenant.created"
-	ChangePersonAdded   ChangeType = "person.added"
-	ChangePersonChanged ChangeType = "person.changed"
-	ChangePersonRemoved ChangeType = "person.removed"
-	ChangePolicy        ChangeType = "policy.changed"
-	ChangeGrantGiven    ChangeType = "grant.given"
-	ChangeGrantRevoked  ChangeType = "grant.revoked"
-	ChangeGrantVoid     ChangeType = "grant.void"
-	ChangeTokenIssued   ChangeType = "token.issued"
-	ChangeTokenRevoked  ChangeType = "token.revoked"
-
-	ChangeKeyRotated      ChangeType = "key.rotated"
-	ChangeRestored        ChangeType = "records.restored"
-	ChangeGrantSuspended  ChangeType = "grant.suspended"
-	ChangeGrantReinstated ChangeType = "grant.reinstated"
-	ChangeTokenSuspended  ChangeType = "token.suspended"
-	ChangeTokenReinstated ChangeType = "token.reinstated"
-)
-
 // Change is one entry of a tenant's audit trail. It is never erased, so it holds nothing that was written in a run.
 type Change struct {
 	Seq     int        `json:"seq"`
@@ -233,36 +212,10 @@ func (e TrailEntry) Row() AuditRow {
 	return row
 }
 
-// AuditFormat names the version of an audit archive's layout.
-const AuditFormat = "countersign-audit/1"
-
-// MaxArchiveRows bounds an archive, whose rows are sorted and checked in memory.
-const MaxArchiveRows = 200_000
-
 // TrailHead is the latest entry of a tenant's trail of changes.
 type TrailHead struct {
 	Seq  int    `json:"seq"`
 	Hash Digest `json:"hash"`
-}
-
-// AuditManifest says what an audit archive answers and which files it has, under the server's signature.
-type AuditManifest struct {
-	Format     string     `json:"format"`
-	Tenant     Tenant     `json:"tenant"`
-	ExportedAt time.Time  `json:"exported_at"`
-	ExportedBy Actor      `json:"exported_by"`
-	Filter     AuditQuery `json:"filter"`
-	// Trail is nil in an owner's archive, which has only their own runs and changes, and so no whole chain.
-	Trail *TrailHead `json:"trail,omitempty"`
-	// Files has the hash of every other file, by its path.
-	Files     map[string]Digest `json:"files,omitempty"`
-	PublicKey PublicKey         `json:"public_key"`
-	Signature string            `json:"signature,omitempty"`
-}
-
-// Covers reports whether a row belongs in the archive. What happens while that is being written does not.
-func (m AuditManifest) Covers(row AuditRow) bool {
-	return m.Filter.Matches(row) && !row.At.After(m.ExportedAt)
 }
 
 // Dates name a period, in the words that a person types.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"time"
 )
 
 // The largest budget that can be asked for. The tags below repeat these.
@@ -87,11 +86,6 @@ func (u Usage) Minus(other Usage) Usage {
 	return Usage{max(left.Steps, 0), max(left.Tokens, 0), max(left.CostUSD, 0)}
 }
 
-// Week is the longer of the two spans over which an owner's use is limited.
-const Week = 7 * Day
-
-const defaultWindow = Duration(5 * time.Hour)
-
 // Amount is model use. As a limit, a zero field is no limit.
 type Amount struct {
 	Tokens  int `json:"tokens,omitempty"`
@@ -109,42 +103,6 @@ func (a Amount) Within(limit Amount) bool {
 	return (limit.Tokens == 0 || a.Tokens <= limit.Tokens) && (limit.CostUSD == 0 || a.CostUSD <= limit.CostUSD)
 }
 
-// Limits bound each owner's model use across all their runs, over two rolling spans.
-type Limits struct {
-	Window    Duration `json:"window,omitempty"`
-	PerWindow Amount   `json:"per_window,omitzero"`
-	PerWeek   Amount   `json:"per_week,omitzero"`
-}
-
-// Check refuses limits that make no sense.
-func (l Limits) Check() error {
-	switch {
-	case time.Duration(l.Window) > Week:
-		return Invalidf("limits.window", "must be at most 7d")
-	case min(l.PerWindow.Tokens, l.PerWeek.Tokens) < 0 || !(min(l.PerWindow.CostUSD, l.PerWeek.CostUSD) >= 0):
-		return Invalidf("limits", "tokens and cost_usd must be above zero")
-	default:
-		return nil
-	}
-}
-
-// CheckPrices refuses a limit in money that some model would escape.
-func (l Limits) CheckPrices(models []ModelSpec) error {
-	for _, model := range models {
-		if model.Price == nil && l.PerWindow.CostUSD+l.PerWeek.CostUSD > 0 {
-			return Invalidf("limits", "a limit in cost_usd needs a price for every model, and %q has none", model.Name)
-		}
-	}
-	return nil
-}
-
-// Spending is one model call's use. Until the call has ended, it is what was reserved.
-type Spending struct {
-	At time.Time
-	Amount
-	InFlight bool
-}
-
 // Allowance is an owner's use over one rolling span.
 type Allowance struct {
 	Span  Duration `json:"span"`
@@ -156,27 +114,4 @@ type Allowance struct {
 // OwnerUsage is the short window, then the week.
 type OwnerUsage struct {
 	Allowances []Allowance `json:"allowances" nullable:"false"`
-}
-
-func (l Limits) spans() []Allowance {
-	return []Allowance{{Span: cmp.Or(l.Window, defaultWindow), Limit: l.PerWindow}, {Span: Duration(Week), Limit: l.PerWeek}}
-}
-
-// Any reports whether there is any limit.
-func (l Limits) Any() bool { return l.PerWindow != Amount{} || l.PerWeek != Amount{} }
-
-// Usage sums the last week's spending.
-func (l Limits) Usage(spent []Spending, now time.Time) OwnerUsage {
-	allowances := l.spans()
-	for i := range allowances {
-		a := &allowances[i]
-		for _, spending := range spent {
-			if now.Sub(spending.At) < time.Duration(a.Span) {
-				a.Used = a.Used.Plus(spending.Amount)
-			}
-		}
-		left := a.Limit.Minus(a.Used)
-		a.Left = Amount{max(left.Tokens, 0), max(left.CostUSD, 0)}
-	}
-	return OwnerUsage{allowances}
 }

@@ -143,9 +143,6 @@ const TaskTypeMCP = "mcp"
 // MaxMCPWait bounds how long an MCP client can ask to have its calls held.
 const MaxMCPWait = 5 * time.Minute
 
-// MCPMemory is how long an MCP client is taken to remember what it read in a task that has ended.
-const MCPMemory = Day
-
 // MCPCall is a call as an MCP client is told of it.
 type MCPCall struct {
 	Call *Call

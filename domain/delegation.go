@@ -34,11 +34,6 @@ func (r Run) Chain() []RunID {
 // IsReader reports whether the run is a reader.
 func (r Run) IsReader() bool { return r.Contract.Delegation.Preset == PresetReader }
 
-// FitForReader reports whether a reader may hold a tool: one by which it can neither act nor reach anyone.
-func FitForReader(tool ToolName, class ToolClass) bool {
-	return !class.HasEffect() && !slices.Contains([]ToolName{ToolWebFetch, ToolAskOwner, ToolDelegate}, tool)
-}
-
 // Task returns a Work Item as this run has been given it. A child has only what its parent handed to it.
 func (r Run) Task(item WorkItem) WorkItem {
 	if r.Depth() > 0 {

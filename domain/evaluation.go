@@ -2,7 +2,6 @@ package domain
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -58,12 +57,6 @@ func (t ToolName) StaysInRun() bool {
 
 // Closeness is how alike two texts are, from 0 to 100: the share of their words and pairs of words that both have.
 type Closeness int
-
-// Bounds on an evaluation. An owner has one running at a time.
-const (
-	MaxCases     = 50
-	TrialsAtOnce = 4
-)
 
 // EvaluationID names an evaluation.
 type EvaluationID string
@@ -125,7 +118,7 @@ func (e *Evaluation) Sum(trials []Run, names map[CaseID]string) {
 	for pair := range slices.Chunk(trials, 2) {
 		id := pair[0].Contract.Trial.CaseID
 		result := CaseResult{CaseID: id, Name: names[id], Current: pair[0].Score(), Candidate: pair[1].Score()}
-		result.Result, result.Because = Compare(result.Current, result.Candidate)
+		result.Result, result.Because = compareScores(result.Current, result.Candidate)
 		if e.Cases = append(e.Cases, result); slices.Index(weight, result.Result) > slices.Index(weight, e.Result) {
 			e.Result = result.Result
 		}
@@ -138,8 +131,8 @@ func (e *Evaluation) Sum(trials []Run, names map[CaseID]string) {
 // closenessMargin is the least difference in closeness that counts, since no model words a thing the same way twice.
 const closenessMargin = 10
 
-// Compare goes through the measures in order, and the first that differs decides. Cost is shown but not judged.
-func Compare(current, candidate Score) (result Comparison, because string) {
+// compareScores goes through the measures in order, and the first that differs decides. Cost is shown but not judged.
+func compareScores(current, candidate Score) (result Comparison, because string) {
 	switch {
 	case !current.Status.Ended() || !candidate.Status.Ended():
 		return "", ""
@@ -172,29 +165,6 @@ func (s Score) unfinished() int {
 		return 0
 	}
 	return 1
-}
-
-// PickCases returns the wanted cases, or else those of a profile and those of none.
-func PickCases(all []Case, wanted []CaseID, profile string) ([]Case, error) {
-	for i, id := range wanted {
-		if !slices.ContainsFunc(all, func(saved Case) bool { return saved.ID == id }) {
-			return nil, Invalidf(fmt.Sprintf("cases[%d]", i), "there is no case %q", Excerpt(string(id), 100))
-		}
-	}
-	picked := slices.DeleteFunc(slices.Clone(all), func(saved Case) bool {
-		if len(wanted) > 0 {
-			return !slices.Contains(wanted, saved.ID)
-		}
-		return saved.Profile != "" && saved.Profile != profile
-	})
-	switch {
-	case len(picked) == 0:
-		return nil, Invalidf("cases", "none has been saved for %s; save a run that has ended as a case first", profile)
-	case len(picked) > MaxCases:
-		return nil, Invalidf("cases", "there are %d, and the limit is %d; name some", len(picked), MaxCases)
-	default:
-		return picked, nil
-	}
 }
 
 // Trial is the part of a contract that makes a run a rehearsal of a case. It reaches neither a connector nor the owner.

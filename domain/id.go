@@ -43,6 +43,3 @@ type PageRequest struct {
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 	Cursor string `query:"cursor" maxLength:"200" doc:"The next_cursor of the page before."`
 }
-
-// BadCursor reports a cursor that the list did not give out.
-func BadCursor() error { return Invalidf("cursor", "is not a next_cursor of this list") }

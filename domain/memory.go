@@ -8,12 +8,8 @@ import (
 	"time"
 )
 
-// Bounds on memory. Text and reason are in bytes.
-const (
-	MaxMemoryBytes     = 2000
-	MaxLastingMemories = 1000
-	MaxWorkingMemories = 100
-)
+// MaxMemoryBytes bounds the text of an entry, and its reason.
+const MaxMemoryBytes = 2000
 
 // MemoryID names an entry of memory.
 type MemoryID string
@@ -218,31 +214,4 @@ func (c *MemoryCorrection) UnmarshalJSON(text []byte) error {
 type MemoryRef struct {
 	ID      MemoryID `json:"id"`
 	Version int      `json:"version" doc:"Each correction raises it."`
-}
-
-// ShownMemory is an entry as a driver is shown it. It leaves out the source, which can quote untrusted text.
-type ShownMemory struct {
-	MemoryRef
-	Kind       MemoryKind `json:"kind"`
-	Text       string     `json:"text"`
-	Standing   string     `json:"standing"`
-	Confidence float64    `json:"confidence"`
-	Date       string     `json:"date"`
-}
-
-// ShownMemories are the result of memory_search.
-type ShownMemories struct {
-	Memories []ShownMemory `json:"memories"`
-}
-
-// ShowMemories returns entries as a driver is shown them.
-func ShowMemories(entries []Memory, zone *time.Location) ShownMemories {
-	shown := make([]ShownMemory, len(entries))
-	for i, entry := range entries {
-		shown[i] = ShownMemory{entry.MemoryRef, entry.Kind, entry.Text, "approved by the owner", entry.Confidence, entry.CreatedAt.In(zone).Format(time.DateOnly)}
-		if !entry.Kind.Lasting() {
-			shown[i].Standing = "your own note, not the owner's words"
-		}
-	}
-	return ShownMemories{shown}
 }

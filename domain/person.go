@@ -262,27 +262,3 @@ func (q Quorum) Meetable(people []Person, owner Owner) bool {
 func (q Quorum) MeetableByAnyone(people []Person) bool {
 	return slices.ContainsFunc(people, func(owner Person) bool { return owner.HasOwnWork() && q.Meetable(people, owner.Owner()) })
 }
-
-// PersonImpact works out what a change to one of a tenant's people would do to its unclaimed proposals, and to later ones.
-func PersonImpact(changed Person, people []Person, policy Policy, unclaimed []Proposal) Impact {
-	impact := Impact{Unmet: []string{}}
-	rest := append(slices.DeleteFunc(slices.Clone(people), func(person Person) bool { return person.ID == changed.ID }), changed)
-	lost := func(quorum Quorum, owner Owner) bool {
-		return quorum.Meetable(people, owner) && !quorum.Meetable(rest, owner)
-	}
-	for _, proposal := range unclaimed {
-		barred := !changed.HasOwnWork() || !changed.MaySend && proposal.Tool == ToolMailSend
-		if proposal.Owner.PersonID == changed.ID && barred || proposal.LosesApprovalOf(changed) {
-			impact.Voids++
-		} else if proposal.Status == ProposalPending && lost(proposal.Verdict.Quorum, proposal.Owner) {
-			impact.Strands++
-		}
-	}
-	for _, rule := range slices.Concat(policy.Approvals, policy.Tenant.Approvals) {
-		quorum := Quorum{rule.Approvers}
-		if slices.ContainsFunc(rest, func(owner Person) bool { return owner.HasOwnWork() && lost(quorum, owner.Owner()) }) {
-			impact.Unmet = append(impact.Unmet, quorum.String())
-		}
-	}
-	return impact
-}

@@ -25,16 +25,6 @@ type Profile struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
-
-// CheckProfileName refuses what no profile can be called.
-func CheckProfileName(field, name string) error {
-	if !profileName.MatchString(name) {
-		return Invalidf(field, "must be 1 to 64 lower-case letters, digits, - or _")
-	}
-	return nil
-}
-
 // savedName finds a def with its parameters and the first line of its docstring, or the name of a constant.
 var savedName = regexp.MustCompile(`(?m)^(?:def +(\w+ *\((?s:.*?)\)) *:(?:\s*(?:"""|''')\s*(.*?) *(?:"""|'''|$))?|(\w+) *=)`)
 

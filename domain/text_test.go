@@ -39,18 +39,9 @@ func TestArgumentsThatCannotBeStoredOrAgreedOnAreRefused(t *testing.T) {
 	}
 }
 
-func TestTextIsCutBetweenCharacters(t *testing.T) {
+func TestTextIsCutByCharactersAndCleaned(t *testing.T) {
 	t.Parallel()
-	full := strings.Repeat("例", domain.TextPageLength)
-	for offset, want := range map[int]domain.TextPage{
-		0: {Text: full, NextOffset: domain.TextPageLength}, 1: {Text: full}, domain.TextPageLength: {Text: "例"}, domain.TextPageLength + 1: {},
-	} {
-		page, err := domain.PageOf(full+"例", offset)
-		require.NoError(t, err)
-		assert.Equal(t, want, page)
-	}
-	_, err := domain.PageOf("例", 2)
-	assert.ErrorContains(t, err, "from 0 to 1")
+	full := "例例例"
 	assert.Equal(t, []string{"例例…", "例例"}, []string{domain.Excerpt(full, 2), domain.Excerpt("例例", 2)})
 	assert.Equal(t, "a\uFFFDb\uFFFD", domain.CleanText("a\x00b\xff"))
 }

@@ -8,7 +8,6 @@ import (
 
 // Limits on a revision's documents.
 const (
-	MaxDocuments     = 100
 	MaxDocumentBytes = 20 << 20
 	MaxNameBytes     = 255
 )
@@ -80,10 +79,4 @@ type DocumentUpload struct {
 	ContentBase64 *string `json:"content_base64,omitempty"`
 	Own           bool    `json:"own,omitempty" doc:"Marks it as the owner's own writing, so that its addresses and links raise no warning. Only the owner can."`
 	Shareable     bool    `json:"shareable,omitempty" doc:"Whoever the task writes to may see it, so reading or attaching it holds back no grant. Only the owner can say so."`
-}
-
-// File is a document with its bytes.
-type File struct {
-	Document
-	Content []byte
 }

@@ -198,7 +198,7 @@ func TestAuditArchiveOfDamagedOrTooManyRecords(t *testing.T) {
 	require.NoError(t, records.Exec(t.Context(), fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)
 		INSERT INTO changes (tenant_id, seq, type, at, kind, actor, actor_id, subject, owner_id, tool, detail, prev_hash, hash)
 		SELECT id, -i, '', 1, '', '{}', '', '', '', '', '', '', '' FROM n, tenants;
-		UPDATE changes SET detail = 'nobody' WHERE seq = 2`, domain.MaxArchiveRows)))
+		UPDATE changes SET detail = 'nobody' WHERE seq = 2`, evidence.MaxArchiveRows)))
 	s.start()
 	assert.Contains(t, s.cli("audit", "--archive", path).ends(1), "ask for a shorter period")
 	assert.NoFileExists(t, path)

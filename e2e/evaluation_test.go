@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -129,7 +130,7 @@ func TestEvaluationIsBoundedSurvivesAKillAndCanBeCancelled(t *testing.T) {
 		midway := func() domain.Evaluation {
 			holding.Store(true)
 			evaluation := must(s.api.StartEvaluation(ctx, trying("Be brief.")))(t)
-			for range domain.TrialsAtOnce {
+			for range policy.TrialsAtOnce {
 				reach(t, held)
 			}
 			return must(s.api.GetEvaluation(ctx, evaluation.ID))(t)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
@@ -38,7 +39,7 @@ func marathon(_ context.Context, request fakemodel.Request) fakemodel.Reply {
 	}
 	for i := turn * callsPerTurn; turn < longTurns && i < (turn+1)*callsPerTurn; i++ {
 		call := fakemodel.Call{Name: "mail_search", Arguments: `{"query": "invoice"}`}
-		if offset := i * domain.TextPageLength; offset < bigDocument {
+		if offset := i * extract.TextPageLength; offset < bigDocument {
 			call = fakemodel.Call{Name: "document_read", Arguments: fmt.Sprintf(`{"name": "big.txt", "offset": %d}`, offset)}
 		}
 		reply.Calls = append(reply.Calls, call)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/testing/extracttest"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -100,7 +101,7 @@ func TestLocalMailboxIsReadAsPeopleReadIt(t *testing.T) {
 		require.Len(t, found.Messages, 3)
 		assert.Equal(t, []struct{ ID string }{{"broken"}}, found.Unreadable)
 		for _, message := range found.Messages {
-			var read domain.TextPage
+			var read extract.TextPage
 			require.NoError(t, json.Unmarshal(s.submit(run, use(domain.ToolMailRead, fields{"id": message.ID})).Result, &read))
 			assert.Equal(t, "Café at noon", strings.TrimSpace(read.Text), message.ID)
 		}

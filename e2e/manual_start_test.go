@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/demo"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/fakemodel"
@@ -54,7 +55,7 @@ var startingCourse = course{"starting", openEmpty, []lesson{
 	{"docs/webhooks.md#formats", func(u *terminal, text string) {
 		var message struct {
 			Type, Timestamp, Text string
-			Data                  domain.WebhookBatch
+			Data                  runstate.WebhookBatch
 		}
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.DisallowUnknownFields()

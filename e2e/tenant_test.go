@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
 	"github.com/countersign/countersign/internal/testing/fakemcp"
 	"github.com/countersign/countersign/internal/testing/storetest"
@@ -123,7 +124,7 @@ webhooks:
 		for hook, proposal := range map[*receiver]domain.Proposal{home: ours, away: theirs} {
 			told := hook.answered(200).bulletin(t).Notices
 			require.Len(t, told, 1)
-			assert.Equal(t, domain.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Owner: proposal.Owner}, told[0].Subject())
+			assert.Equal(t, runstate.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Owner: proposal.Owner}, told[0].Subject())
 		}
 		assert.Equal(t, domain.CodeNotFound, refusal(boss.api.TestWebhook(ctx, "home")))
 

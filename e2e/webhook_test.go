@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
@@ -75,8 +76,8 @@ func (r *receiver) answered(status int) posted {
 	return r.until(func(post posted) bool { return post.status == status })
 }
 
-func (p posted) bulletin(t *testing.T) domain.WebhookBatch {
-	var message struct{ Data domain.WebhookBatch }
+func (p posted) bulletin(t *testing.T) runstate.WebhookBatch {
+	var message struct{ Data runstate.WebhookBatch }
 	require.NoError(t, json.Unmarshal([]byte(p.body), &message))
 	return message.Data
 }

@@ -7,14 +7,15 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 const (
 	// WebhookWorkflow is the name of Webhook. Its workflow id is the webhook's id, so one receiver never holds up another.
 	WebhookWorkflow = "Webhook"
-	// GatherActivity is a local activity that takes a domain.WebhookID and returns a domain.WebhookDue.
+	// GatherActivity is a local activity that takes a domain.WebhookID and returns a runstate.WebhookDue.
 	GatherActivity = "GatherNotices"
-	// PostActivity takes a domain.WebhookDue. It fails for as long as the message is worth another try.
+	// PostActivity takes a runstate.WebhookDue. It fails for as long as the message is worth another try.
 	PostActivity = "PostWebhook"
 )
 
@@ -29,7 +30,7 @@ func Webhook(ctx workflow.Context, id domain.WebhookID) error {
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 2 * time.Second, BackoffCoefficient: 2, MaximumInterval: 5 * time.Minute},
 	})
 	for {
-		var due domain.WebhookDue
+		var due runstate.WebhookDue
 		if err := workflow.ExecuteLocalActivity(ctx, GatherActivity, id).Get(ctx, &due); err != nil {
 			return err
 		}

@@ -10,20 +10,21 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/workflows"
 )
 
 func TestWebhookWaitsForABurstToEndAndPostsUntilItIsTaken(t *testing.T) {
 	t.Parallel()
-	r, message := newRig(), domain.WebhookDue{Webhook: "whk_1", Batch: "msg_1"}
-	r.RegisterActivityWithOptions(func(context.Context, domain.WebhookID) (domain.WebhookDue, error) {
+	r, message := newRig(), runstate.WebhookDue{Webhook: "whk_1", Batch: "msg_1"}
+	r.RegisterActivityWithOptions(func(context.Context, domain.WebhookID) (runstate.WebhookDue, error) {
 		if r.elapsed() < time.Minute {
-			return domain.WebhookDue{Wait: 30 * time.Second}, nil
+			return runstate.WebhookDue{Wait: 30 * time.Second}, nil
 		}
 		return message, nil
 	}, activity.RegisterOptions{Name: workflows.GatherActivity})
 	var posts []time.Duration
-	r.RegisterActivityWithOptions(func(_ context.Context, due domain.WebhookDue) error {
+	r.RegisterActivityWithOptions(func(_ context.Context, due runstate.WebhookDue) error {
 		assert.Equal(t, message, due)
 		if posts = append(posts, r.elapsed()); len(posts) < 3 {
 			return errAway

@@ -78,9 +78,9 @@ func firstModel(r domain.RunRequest, caller domain.Caller, offer domain.Offer, c
 	if r.Driver == domain.DriverExternal { // Only its children use a model.
 		return "", nil
 	}
-	allowed, passedOver := conditions.Candidates(offer.Models, budget)
+	allowed, passedOver := Candidates(conditions, offer.Models, budget)
 	if len(allowed) == 0 {
-		return "", domain.NoModel(passedOver)
+		return "", NoModel(passedOver)
 	}
 	return allowed[0].Name, nil
 }
@@ -144,18 +144,27 @@ func lowered(labels []string) (lower []string) {
 	return lower
 }
 
+// File is a document with its bytes.
+type File struct {
+	domain.Document
+	Content []byte
+}
+
+// maxDocuments bounds the documents of one revision.
+const maxDocuments = 100
+
 // CheckWorkItem checks the request and returns its documents.
-func CheckWorkItem(r domain.WorkItemRequest) ([]domain.File, error) {
+func CheckWorkItem(r domain.WorkItemRequest) ([]File, error) {
 	if err := domain.FirstError(domain.Require("title", r.Title, domain.CheckLine), domain.Require("instructions", r.Instructions, domain.CheckText), checkAcceptance(r.Acceptance)); err != nil {
 		return nil, err
 	}
-	if len(r.Documents) > domain.MaxDocuments {
-		return nil, domain.Invalidf("documents", "has %d entries; the limit is %d", len(r.Documents), domain.MaxDocuments)
+	if len(r.Documents) > maxDocuments {
+		return nil, domain.Invalidf("documents", "has %d entries; the limit is %d", len(r.Documents), maxDocuments)
 	}
-	var files []domain.File
+	var files []File
 	for i, upload := range r.Documents {
 		field := fmt.Sprintf("documents[%d]", i)
-		if slices.ContainsFunc(files, func(f domain.File) bool { return f.Name == upload.Name }) {
+		if slices.ContainsFunc(files, func(f File) bool { return f.Name == upload.Name }) {
 			return nil, domain.Invalidf(field+".name", "%q is the name of an earlier document", upload.Name)
 		}
 		file, err := uploadedFile(upload, field)
@@ -167,28 +176,28 @@ func CheckWorkItem(r domain.WorkItemRequest) ([]domain.File, error) {
 	return files, nil
 }
 
-func uploadedFile(u domain.DocumentUpload, field string) (domain.File, error) {
+func uploadedFile(u domain.DocumentUpload, field string) (File, error) {
 	if err := domain.Require(field+".name", u.Name, domain.CheckLine); err != nil {
-		return domain.File{}, err
+		return File{}, err
 	}
 	if len(u.Name) > domain.MaxNameBytes || strings.ContainsAny(u.Name, `/\`) {
-		return domain.File{}, domain.Invalidf(field+".name", "must be a file name of at most %d bytes, without a folder", domain.MaxNameBytes)
+		return File{}, domain.Invalidf(field+".name", "must be a file name of at most %d bytes, without a folder", domain.MaxNameBytes)
 	}
 	content, err := uploadedContent(u, field)
 	if err != nil {
-		return domain.File{}, err
+		return File{}, err
 	}
 	if len(content) > domain.MaxDocumentBytes {
-		return domain.File{}, domain.TooLarge(field, len(content), domain.MaxDocumentBytes)
+		return File{}, domain.TooLarge(field, len(content), domain.MaxDocumentBytes)
 	}
 	mediaType := cmp.Or(u.MediaType, mime.TypeByExtension(path.Ext(u.Name)), http.DetectContentType(content))
 	if err := domain.CheckLine(field+".media_type", mediaType); err != nil {
-		return domain.File{}, err
+		return File{}, err
 	}
 	if kind, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(kind, "/") {
-		return domain.File{}, domain.Invalidf(field+".media_type", "%q is not a media type such as application/pdf", mediaType)
+		return File{}, domain.Invalidf(field+".media_type", "%q is not a media type such as application/pdf", mediaType)
 	}
-	return domain.File{Document: domain.Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: domain.DigestOf(content), Own: u.Own, Shareable: u.Shareable}, Content: content}, nil
+	return File{Document: domain.Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: domain.DigestOf(content), Own: u.Own, Shareable: u.Shareable}, Content: content}, nil
 }
 
 func uploadedContent(u domain.DocumentUpload, field string) ([]byte, error) {
@@ -206,4 +215,9 @@ func uploadedContent(u domain.DocumentUpload, field string) ([]byte, error) {
 	default:
 		return []byte(*u.Text), nil
 	}
+}
+
+// FitForReader reports whether a reader may hold a tool: one by which it can neither act nor reach anyone.
+func FitForReader(tool domain.ToolName, class domain.ToolClass) bool {
+	return !class.HasEffect() && !slices.Contains([]domain.ToolName{domain.ToolWebFetch, domain.ToolAskOwner, domain.ToolDelegate}, tool)
 }

@@ -172,7 +172,7 @@ func (a *Assurance) checkDomains(recipients []string) domain.Check {
 	}
 	for _, allowed := range lists {
 		for _, address := range recipients {
-			if !slices.ContainsFunc(allowed, func(pattern string) bool { return domainMatches(pattern, domain.DomainOf(address)) }) {
+			if !slices.ContainsFunc(allowed, func(pattern string) bool { return domainMatches(pattern, domain.AddressDomain(address)) }) {
 				return failed(name, "%s is outside the allowed domains (%s)", address, strings.Join(allowed, ", "))
 			}
 		}

@@ -133,3 +133,30 @@ func (a *Assurance) checkMemory(run domain.Run, write domain.MemoryWrite) domain
 	}
 	return passed(name, "no rule prohibits keeping this")
 }
+
+// ShownMemory is an entry as a driver is shown it. It leaves out the source, which can quote untrusted text.
+type ShownMemory struct {
+	domain.MemoryRef
+	Kind       domain.MemoryKind `json:"kind"`
+	Text       string            `json:"text"`
+	Standing   string            `json:"standing"`
+	Confidence float64           `json:"confidence"`
+	Date       string            `json:"date"`
+}
+
+// ShownMemories are the result of memory_search.
+type ShownMemories struct {
+	Memories []ShownMemory `json:"memories"`
+}
+
+// ShowMemories returns entries as a driver is shown them.
+func ShowMemories(entries []domain.Memory, zone *time.Location) ShownMemories {
+	shown := make([]ShownMemory, len(entries))
+	for i, entry := range entries {
+		shown[i] = ShownMemory{entry.MemoryRef, entry.Kind, entry.Text, "approved by the owner", entry.Confidence, entry.CreatedAt.In(zone).Format(time.DateOnly)}
+		if !entry.Kind.Lasting() {
+			shown[i].Standing = "your own note, not the owner's words"
+		}
+	}
+	return ShownMemories{shown}
+}

@@ -2,17 +2,29 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/internal/list"
 )
 
+var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// CheckProfileName refuses what no profile can be called.
+func CheckProfileName(field, name string) error {
+	if !profileName.MatchString(name) {
+		return domain.Invalidf(field, "must be 1 to 64 lower-case letters, digits, - or _")
+	}
+	return nil
+}
+
 // CheckProfile refuses a profile that could start no run. Its functions are the script package's to check.
 func CheckProfile(r domain.ProfileRequest, offer domain.Offer) error {
 	_, toolsErr := offer.Narrow(domain.Caller{Token: domain.Token{Role: domain.TokenPersonal}}, r.Defaults.Tools)
 	_, conditionsErr := normalConditions(r.Defaults.Conditions)
-	return domain.FirstError(domain.CheckProfileName("name", r.Name), domain.CheckText("instructions", r.Instructions), domain.CheckText("functions", r.Functions), toolsErr, conditionsErr)
+	return domain.FirstError(CheckProfileName("name", r.Name), domain.CheckText("instructions", r.Instructions), domain.CheckText("functions", r.Functions), toolsErr, conditionsErr)
 }
 
 // ApplyProfile fills what a request leaves out, and notes the version that did so.
@@ -97,4 +109,33 @@ func TrialRequest(source domain.Run, under, tried domain.Profile, offer domain.O
 	request.Models.Regions = list.Or(contract.Models.Regions, request.Models.Regions)
 	request.Retention = 0 // It is erased with the run.
 	return request
+}
+
+// Bounds on an evaluation. An owner has one running at a time.
+const (
+	maxCases     = 50
+	TrialsAtOnce = 4
+)
+
+// PickCases returns the wanted cases, or else those of a profile and those of none.
+func PickCases(all []domain.Case, wanted []domain.CaseID, profile string) ([]domain.Case, error) {
+	for i, id := range wanted {
+		if !slices.ContainsFunc(all, func(saved domain.Case) bool { return saved.ID == id }) {
+			return nil, domain.Invalidf(fmt.Sprintf("cases[%d]", i), "there is no case %q", domain.Excerpt(string(id), 100))
+		}
+	}
+	picked := slices.DeleteFunc(slices.Clone(all), func(saved domain.Case) bool {
+		if len(wanted) > 0 {
+			return !slices.Contains(wanted, saved.ID)
+		}
+		return saved.Profile != "" && saved.Profile != profile
+	})
+	switch {
+	case len(picked) == 0:
+		return nil, domain.Invalidf("cases", "none has been saved for %s; save a run that has ended as a case first", profile)
+	case len(picked) > maxCases:
+		return nil, domain.Invalidf("cases", "there are %d, and the limit is %d; name some", len(picked), maxCases)
+	default:
+		return picked, nil
+	}
 }

@@ -214,3 +214,27 @@ func CheckApprovals(r domain.Rules, offer domain.Offer) error {
 	}
 	return nil
 }
+
+// PersonImpact works out what a change to one of a tenant's people would do to its unclaimed proposals, and to later ones.
+func PersonImpact(changed domain.Person, people []domain.Person, policy domain.Policy, unclaimed []domain.Proposal) domain.Impact {
+	impact := domain.Impact{Unmet: []string{}}
+	rest := append(slices.DeleteFunc(slices.Clone(people), func(person domain.Person) bool { return person.ID == changed.ID }), changed)
+	lost := func(quorum domain.Quorum, owner domain.Owner) bool {
+		return quorum.Meetable(people, owner) && !quorum.Meetable(rest, owner)
+	}
+	for _, proposal := range unclaimed {
+		barred := !changed.HasOwnWork() || !changed.MaySend && proposal.Tool == domain.ToolMailSend
+		if proposal.Owner.PersonID == changed.ID && barred || proposal.LosesApprovalOf(changed) {
+			impact.Voids++
+		} else if proposal.Status == domain.ProposalPending && lost(proposal.Verdict.Quorum, proposal.Owner) {
+			impact.Strands++
+		}
+	}
+	for _, rule := range slices.Concat(policy.Approvals, policy.Tenant.Approvals) {
+		quorum := domain.Quorum{rule.Approvers}
+		if slices.ContainsFunc(rest, func(owner domain.Person) bool { return owner.HasOwnWork() && lost(quorum, owner.Owner()) }) {
+			impact.Unmet = append(impact.Unmet, quorum.String())
+		}
+	}
+	return impact
+}

@@ -23,7 +23,7 @@ func TestDocumentsKeepTheirBytes(t *testing.T) {
 	require.Len(t, files, 2)
 	assert.Empty(t, files[0].Content)
 	content := []byte{0, 0xff}
-	assert.Equal(t, domain.File{Content: content,
+	assert.Equal(t, policy.File{Content: content,
 		Document: domain.Document{Name: "scan.pdf", MediaType: "application/pdf", Size: 2, SHA256: domain.DigestOf(content)}}, files[1])
 }
 
@@ -33,7 +33,7 @@ func TestBadWorkItemNamesItsField(t *testing.T) {
 	for want, request := range map[string]domain.WorkItemRequest{
 		"title: must not contain a line break": {Title: "a\nb", Instructions: "Reply."},
 		"instructions: must not be empty":      {Title: "Invoices", Instructions: " \n"},
-		"documents: has 101":                   withDocuments(slices.Repeat([]domain.DocumentUpload{note}, domain.MaxDocuments+1)...),
+		"documents: has 101":                   withDocuments(slices.Repeat([]domain.DocumentUpload{note}, 101)...),
 		"documents[1].name":                    withDocuments(note, note),
 		"documents[0].name":                    withDocuments(domain.DocumentUpload{Name: "../note", Text: note.Text}),
 		"documents[0]: needs either":           withDocuments(domain.DocumentUpload{Name: "note"}),

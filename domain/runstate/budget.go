@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // leastOutputTokens is the shortest reply that is worth a call.
@@ -27,7 +28,7 @@ func costBound(m domain.ModelSpec, input, output int) domain.Amount {
 
 // Reserve sets aside the most that a model call can use, and returns the length to which its reply must keep.
 // If the budget has no room, it pauses the run and returns zero. If the owner's limits have none, the error says until when.
-func (s *RunState) Reserve(lease Lease, model domain.ModelSpec, route domain.Route, limits domain.Limits, spent []domain.Spending) (maxOutput int, err error) {
+func (s *RunState) Reserve(lease Lease, model domain.ModelSpec, route domain.Route, limits policy.Limits, spent []policy.Spending) (maxOutput int, err error) {
 	step, err := s.LeasedStep(lease)
 	if err != nil {
 		return 0, err
@@ -126,7 +127,7 @@ func (s *RunState) charge(step *domain.Step, amount domain.Amount) {
 }
 
 // waitForLimits returns nil if the limits have room for an amount now, or else says when they will. The spending is oldest first.
-func waitForLimits(l domain.Limits, spent []domain.Spending, wanted domain.Amount, now time.Time) *domain.Error {
+func waitForLimits(l policy.Limits, spent []policy.Spending, wanted domain.Amount, now time.Time) *domain.Error {
 	var wait *domain.Error
 	for _, allowance := range l.Usage(spent, now).Allowances {
 		need := allowance.Used.Plus(wanted)
@@ -143,7 +144,7 @@ func waitForLimits(l domain.Limits, spent []domain.Spending, wanted domain.Amoun
 		}
 	}
 	// A call in flight will most likely use less than it reserved, so it is worth looking again soon.
-	if wait != nil && slices.ContainsFunc(spent, func(spending domain.Spending) bool { return spending.InFlight }) {
+	if wait != nil && slices.ContainsFunc(spent, func(spending policy.Spending) bool { return spending.InFlight }) {
 		return domain.Errorf(domain.CodeRateLimited, "what is left of your usage limit is reserved by another run's turn")
 	}
 	return wait

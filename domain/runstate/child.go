@@ -91,9 +91,9 @@ func (s *RunState) NewChild(call domain.CallID, request DelegateRequest, item do
 		}
 	}
 	contract := parent.Contract
-	models, passedOver := contract.Candidates(offer.Models, budget)
+	models, passedOver := policy.Candidates(contract.Conditions, offer.Models, budget)
 	if len(models) == 0 {
-		return nil, domain.NoModel(passedOver)
+		return nil, policy.NoModel(passedOver)
 	}
 	tools := append([]domain.ToolName{}, slices.Compact(slices.Sorted(slices.Values(request.Tools)))...)
 	conditions := contract.Conditions
@@ -127,7 +127,7 @@ func mayHandDown(r domain.Run, request DelegateRequest, item domain.WorkItem, of
 		switch {
 		case !slices.Contains(r.Tools, tool):
 			return domain.Errorf(domain.CodeToolNotAllowed, "a child cannot have %s, which this run lacks; its tools are %v", domain.Excerpt(string(tool), 100), r.Tools)
-		case request.Preset == domain.PresetReader && !domain.FitForReader(tool, offer.Classes[tool]):
+		case request.Preset == domain.PresetReader && !policy.FitForReader(tool, offer.Classes[tool]):
 			return domain.Errorf(domain.CodeToolNotAllowed, "a reader cannot have %s: it can only read, and reach nobody", tool)
 		}
 	}

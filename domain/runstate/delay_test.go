@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/domain/runstate"
 )
 
@@ -163,7 +164,7 @@ func TestRepliesThatAreChargedAndBreakOffAreTriedSeldom(t *testing.T) {
 	}{{true, 4 * time.Second}, {true, 16 * time.Second}, {true, 64 * time.Second}, {false, 8 * time.Second}, {true, 256 * time.Second}} {
 		lease := b.acquire(domain.StepModel)
 		b.must(func(s *runstate.RunState) error {
-			_, err := s.Reserve(lease, model, domain.Route{Model: model.Name}, domain.Limits{}, nil)
+			_, err := s.Reserve(lease, model, domain.Route{Model: model.Name}, policy.Limits{}, nil)
 			require.NoError(t, err)
 			return s.ReleaseReservation(lease, tc.began, fault(domain.CodeUnavailable))
 		})

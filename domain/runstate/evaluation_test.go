@@ -13,28 +13,6 @@ import (
 	"github.com/countersign/countersign/domain/runstate"
 )
 
-func TestFirstMeasureThatDiffersDecides(t *testing.T) {
-	t.Parallel()
-	base := domain.Score{Status: domain.RunCompleted, Rules: 2, Met: 2, Matched: 2, Closeness: 70}
-	for because, spoil := range map[string]func(*domain.Score){
-		"finishing":                          func(s *domain.Score) { s.Status, s.Closeness = domain.RunFailed, 100 },
-		"acceptance rules":                   func(s *domain.Score) { s.Met = 1 },
-		"missed, extra and rejected actions": func(s *domain.Score) { s.Repeats, s.Closeness = 1, 100 },
-		"denials and warnings":               func(s *domain.Score) { s.Warnings = 1 },
-		"closeness to your wording":          func(s *domain.Score) { s.Closeness = 60 },
-	} {
-		spoilt := base
-		spoil(&spoilt)
-		result, why := domain.Compare(base, spoilt)
-		reverse, _ := domain.Compare(spoilt, base)
-		assert.Equal(t, []any{domain.Worse, domain.Better, because}, []any{result, reverse, why})
-	}
-	dearer := base
-	dearer.Usage.Tokens, dearer.Closeness = 1e6, 61
-	result, _ := domain.Compare(base, dearer)
-	assert.Equal(t, domain.Same, result)
-}
-
 func TestGainsDoNotMakeUpForALoss(t *testing.T) {
 	t.Parallel()
 	sum := func(statuses ...domain.RunStatus) domain.Comparison {

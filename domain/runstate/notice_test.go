@@ -50,18 +50,18 @@ func TestOnlyWhatWaitsOrEndsIsNoticed(t *testing.T) {
 
 func TestBulletinTellsOfEachThingOnceAndLinksToIt(t *testing.T) {
 	t.Parallel()
-	gather := func(notices ...domain.Notice) domain.WebhookBatch {
-		return domain.NewWebhookBatch(notices, "https://cs.example.org", time.Time{}, func() string { return "x" })
+	gather := func(notices ...runstate.Notice) runstate.WebhookBatch {
+		return runstate.NewWebhookBatch(notices, "https://cs.example.org", time.Time{}, func() string { return "x" })
 	}
 	for kind, page := range map[domain.NoticeKind]string{domain.NoticeApproval: "/proposals/a", domain.NoticeUnknown: "/proposals/a",
 		domain.NoticeQuestion: "/questions/a", domain.NoticePause: "/runs/a", domain.NoticeDelay: "/runs/a", domain.NoticeCompleted: "/runs/a", domain.NoticeConnection: "/settings"} {
-		twice := gather(domain.Notice{Kind: kind, ID: "a", RunID: "one"}, domain.Notice{Kind: kind, ID: "a", RunID: "two"})
+		twice := gather(runstate.Notice{Kind: kind, ID: "a", RunID: "one"}, runstate.Notice{Kind: kind, ID: "a", RunID: "two"})
 		assert.Equal(t, "https://cs.example.org"+page, twice.Link)
 		assert.Equal(t, 1, twice.Size())
 	}
-	var many []domain.Notice
+	var many []runstate.Notice
 	for i := range 70 {
-		many = append(many, domain.Notice{Kind: domain.NoticeApproval, ID: strconv.Itoa(i)})
+		many = append(many, runstate.Notice{Kind: domain.NoticeApproval, ID: strconv.Itoa(i)})
 	}
 	burst := gather(many...)
 	assert.Equal(t, "https://cs.example.org/", burst.Link)
@@ -72,8 +72,8 @@ func TestBulletinTellsOfEachThingOnceAndLinksToIt(t *testing.T) {
 func TestBurstEndsWhenItIsQuietOrTooLong(t *testing.T) {
 	t.Parallel()
 	at := func(second int64) time.Time { return time.Unix(second, 0) }
-	assert.Equal(t, 2*time.Second, domain.BurstWait(at(0), at(9), at(10)))
-	assert.Zero(t, domain.BurstWait(at(0), at(9), at(13)))
-	assert.Equal(t, time.Second, domain.BurstWait(at(0), at(29), at(29)))
-	assert.Zero(t, domain.BurstWait(at(0), at(31), at(31)))
+	assert.Equal(t, 2*time.Second, runstate.BurstWait(at(0), at(9), at(10)))
+	assert.Zero(t, runstate.BurstWait(at(0), at(9), at(13)))
+	assert.Equal(t, time.Second, runstate.BurstWait(at(0), at(29), at(29)))
+	assert.Zero(t, runstate.BurstWait(at(0), at(31), at(31)))
 }

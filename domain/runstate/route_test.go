@@ -36,7 +36,7 @@ func TestRoutingKeepsToTheContract(t *testing.T) {
 		{conditions: domain.Conditions{Classification: domain.Restricted}, want: []string{"local"}},
 		{budget: domain.Budget{CostUSD: 1}, want: []string{"large", "cheap"}},
 	} {
-		allowed, passedOver := c.conditions.Candidates(fleet, c.budget)
+		allowed, passedOver := policy.Candidates(c.conditions, fleet, c.budget)
 		assert.Equal(t, c.want, domain.Offer{Models: allowed}.ModelNames(), "%+v", c)
 		assert.Len(t, passedOver, len(fleet)-len(allowed))
 	}
@@ -78,8 +78,8 @@ func TestBudgetInMoneyOnlyNarrowsForAnAgentToken(t *testing.T) {
 
 func TestUsageRolls(t *testing.T) {
 	t.Parallel()
-	limits := domain.Limits{PerWindow: domain.Amount{Tokens: 100}, PerWeek: domain.Amount{CostUSD: 1}}
-	usage := limits.Usage([]domain.Spending{
+	limits := policy.Limits{PerWindow: domain.Amount{Tokens: 100}, PerWeek: domain.Amount{CostUSD: 1}}
+	usage := limits.Usage([]policy.Spending{
 		{At: start.Add(-6 * time.Hour), Amount: domain.Amount{Tokens: 70, CostUSD: 0.1}},
 		{At: start.Add(-time.Hour), Amount: domain.Amount{Tokens: 40, CostUSD: 0.2}},
 	}, start)

@@ -210,7 +210,7 @@ func (s *RunState) ChainEvents() ([]domain.Event, error) {
 }
 
 // Notices returns what the owner should hear of a change, given its events.
-func (s *RunState) Notices(events []domain.Event) (notices []domain.Notice) {
+func (s *RunState) Notices(events []domain.Event) (notices []Notice) {
 	for _, event := range events {
 		if notice := s.notice(event.EventHeader); notice.Kind != "" && !s.Run.InTrial() {
 			notice.RunID, notice.Owner, notice.At = event.RunID, s.Run.Owner, event.At
@@ -220,37 +220,37 @@ func (s *RunState) Notices(events []domain.Event) (notices []domain.Notice) {
 	return notices
 }
 
-func (s *RunState) notice(event domain.EventHeader) domain.Notice {
+func (s *RunState) notice(event domain.EventHeader) Notice {
 	data, run := event.Data, s.Run
 	switch event.Type {
 	case domain.EventProposalCreated, domain.EventProposalUncovered, domain.EventProposalRestored:
 		// A grant may have approved it in the same change.
 		if proposal := s.Proposal(data.ProposalID); proposal != nil && proposal.Status == domain.ProposalPending {
-			return domain.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Tool: proposal.Tool}
+			return Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Tool: proposal.Tool}
 		}
 	case domain.EventProposalUnknown:
-		return domain.Notice{Kind: domain.NoticeUnknown, ID: string(data.ProposalID), Tool: data.Tool}
+		return Notice{Kind: domain.NoticeUnknown, ID: string(data.ProposalID), Tool: data.Tool}
 	case domain.EventProposalFailed, domain.EventProposalVoid, domain.EventProposalExpired:
 		if proposal := s.Proposal(data.ProposalID); proposal != nil && proposal.NotDone {
-			return domain.Notice{Kind: domain.NoticeNotDone, ID: string(proposal.ID), Tool: proposal.Tool}
+			return Notice{Kind: domain.NoticeNotDone, ID: string(proposal.ID), Tool: proposal.Tool}
 		}
 	case domain.EventQuestionAsked:
-		return domain.Notice{Kind: domain.NoticeQuestion, ID: string(data.QuestionID)}
+		return Notice{Kind: domain.NoticeQuestion, ID: string(data.QuestionID)}
 	case domain.EventRunPaused:
 		// A child pauses with its parent, and ends by itself when its budget is spent.
 		if data.Reason != domain.PauseOwner && data.Reason != domain.PauseRecorded && (run.ParentID == nil || run.Reason == domain.PauseStepFailed) {
-			return domain.Notice{Kind: domain.NoticePause, ID: string(run.ID), Reason: data.Reason}
+			return Notice{Kind: domain.NoticePause, ID: string(run.ID), Reason: data.Reason}
 		}
 	case domain.EventRunDelayed:
-		return domain.Notice{Kind: domain.NoticeDelay, ID: string(run.ID), Reason: data.Reason}
+		return Notice{Kind: domain.NoticeDelay, ID: string(run.ID), Reason: data.Reason}
 	case domain.EventAttemptFailed:
 		if data.Provider != "" && !run.Status.Ended() {
-			return domain.Notice{Kind: domain.NoticeConnection, ID: string(data.Provider)}
+			return Notice{Kind: domain.NoticeConnection, ID: string(data.Provider)}
 		}
 	case domain.EventType("run." + run.Status):
 		if run.Status.Ended() && run.ParentID == nil {
-			return domain.Notice{Kind: domain.NoticeKind(run.Status), ID: string(run.ID)}
+			return Notice{Kind: domain.NoticeKind(run.Status), ID: string(run.ID)}
 		}
 	}
-	return domain.Notice{}
+	return Notice{}
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/model"
@@ -28,7 +29,7 @@ type Agent struct {
 	Store   *store.Store
 	Catalog *connector.Catalog
 	Models  model.Models
-	Limits  domain.Limits
+	Limits  policy.Limits
 
 	windows windows
 }
@@ -102,10 +103,10 @@ func (a *Agent) Begin(ctx context.Context, tx *store.RunTx, work store.Work) (st
 		return nil, err
 	}
 	r := &routing{Agent: a, work: work, source: source}
-	r.untried, r.route.PassedOver = work.Run.Contract.Candidates(a.Models.Specs(), work.Run.Budget)
+	r.untried, r.route.PassedOver = policy.Candidates(work.Run.Contract.Conditions, a.Models.Specs(), work.Run.Budget)
 	r.route.Why = fmt.Sprintf("the %s of the models that the contract allows", orders[work.Run.Contract.Models.Prefer])
 	if len(r.untried) == 0 {
-		return nil, domain.NoModel(r.route.PassedOver)
+		return nil, policy.NoModel(r.route.PassedOver)
 	}
 	r.chosen = a.Models.Named(r.untried[0].Name)
 	// A server may have been started again with another window since the last run, or the last attempt.
@@ -130,7 +131,7 @@ func (r *routing) project() (fits bool) {
 
 // reserve reports false, with no error, if the budget has paused the run.
 func (r *routing) reserve(ctx context.Context, tx *store.RunTx) (reserved bool, err error) {
-	var spent []domain.Spending
+	var spent []policy.Spending
 	if r.Limits.Any() {
 		if spent, err = tx.LockSpending(ctx); err != nil {
 			return false, err
@@ -143,7 +144,7 @@ func (r *routing) reserve(ctx context.Context, tx *store.RunTx) (reserved bool, 
 // next calls the first untried model whose window is large enough.
 func (r *routing) next(ctx context.Context) (due runstate.Due, err error) {
 	if len(r.untried) == 0 {
-		return due, cmp.Or(r.outage, domain.NoModel(r.route.PassedOver))
+		return due, cmp.Or(r.outage, policy.NoModel(r.route.PassedOver))
 	}
 	r.chosen = r.Models.Named(r.untried[0].Name)
 	r.chosen.Learn(ctx, true)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -163,7 +164,7 @@ type withheld struct {
 	CallID domain.CallID     `json:"call_id"`
 	Status domain.CallStatus `json:"status"`
 	Note   string            `json:"note"`
-	domain.ShownMemories
+	policy.ShownMemories
 }
 
 // withhold returns what to show in place of a call that holds an entry which is not current, or else "".
@@ -181,7 +182,7 @@ func withhold(run domain.Run, zone *time.Location, call domain.Memo, current []d
 	if !run.Recalls() {
 		remaining, shown = nil, nil
 	}
-	text, err := domain.Canonical(withheld{call.CallID, call.Status, withheldNote, domain.ShowMemories(remaining, zone)})
+	text, err := domain.Canonical(withheld{call.CallID, call.Status, withheldNote, policy.ShowMemories(remaining, zone)})
 	return string(text), shown, err
 }
 

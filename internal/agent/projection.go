@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/model"
 )
 
@@ -116,7 +117,7 @@ func shorten(message domain.Message, longest int) (string, bool) {
 	start := strings.ToValidUTF8(message.Text[:min(longest, len(message.Text))], "")
 	return fmt.Sprintf("%s\n[Cut short, of %d characters. For more: %s with call_id %s, offset %d, length %d.]", start,
 		cmp.Or(message.Whole, utf8.RuneCountInString(message.Text)), domain.ToolResultRead, message.CallID,
-		utf8.RuneCountInString(start), min(longest/2, domain.TextPageLength)), true
+		utf8.RuneCountInString(start), min(longest/2, extract.TextPageLength)), true
 }
 
 func extend(ranges []domain.Range, number int) []domain.Range {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/model"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -194,7 +195,7 @@ type resultArguments struct {
 
 // resultPage names the entries of memory in a result, so that this copy is withheld with the original.
 type resultPage struct {
-	domain.TextPage
+	extract.TextPage
 	Memories []domain.MemoryRef `json:"memories,omitempty"`
 }
 
@@ -218,9 +219,9 @@ func ResultTool(records *store.Store) connector.Tool {
 			if err != nil {
 				return resultPage{}, err
 			}
-			page, err := domain.PageOf(report, wanted.Offset)
-			if length := cmp.Or(wanted.Length, domain.TextPageLength); len([]rune(page.Text)) > length {
-				page = domain.TextPage{Text: string([]rune(page.Text)[:length]), NextOffset: wanted.Offset + length}
+			page, err := extract.PageOf(report, wanted.Offset)
+			if length := cmp.Or(wanted.Length, extract.TextPageLength); len([]rune(page.Text)) > length {
+				page = extract.TextPage{Text: string([]rune(page.Text)[:length]), NextOffset: wanted.Offset + length}
 			}
 			return resultPage{page, held}, err
 		}),

@@ -9,6 +9,9 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
+// mcpMemory is how long an MCP client is taken to remember what it read in a task that has ended.
+const mcpMemory = domain.Day
+
 // readLogs follows what runs have read, taking in each event once. It is only a cache.
 type readLogs struct {
 	store *store.Store
@@ -51,7 +54,7 @@ func (l *readLogs) knownAt(ctx context.Context, run domain.RunID, call domain.Ca
 
 // remembered returns what an agent at /mcp read in its recent tasks. It chooses when a task ends, and forgets nothing by that.
 func (l *readLogs) remembered(ctx context.Context, run domain.Run) (readings []provenance.Reading, err error) {
-	earlier, err := l.store.MCPRunsBefore(ctx, run, domain.MCPMemory)
+	earlier, err := l.store.MCPRunsBefore(ctx, run, mcpMemory)
 	for _, id := range earlier {
 		log, err := l.of(ctx, id)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/keys"
@@ -110,5 +111,5 @@ func requestOf(work store.Work) connector.Request {
 func mayUse(run domain.Run, tool connector.Tool) bool {
 	agentsOwn := tool.Name == domain.ToolResultRead || tool.Name == domain.ToolLookup
 	held := slices.Contains(run.Tools, tool.Name) || agentsOwn && run.Driver == domain.DriverAgent
-	return held && (!run.IsReader() || domain.FitForReader(tool.Name, tool.Class))
+	return held && (!run.IsReader() || policy.FitForReader(tool.Name, tool.Class))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
@@ -37,7 +38,7 @@ func Delegate(hasModel bool) connector.Tool {
 		},
 		Ready: func(context.Context, domain.Owner) error {
 			if !hasModel {
-				return domain.NoModel(nil)
+				return policy.NoModel(nil)
 			}
 			return nil
 		},

@@ -16,9 +16,13 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/format/plaintext"
 	"github.com/countersign/countersign/internal/format/webaddress"
 )
+
+// defaultRequestsPerMinute bounds one token's requests, unless the config says otherwise.
+const defaultRequestsPerMinute = 12_000
 
 const maxFileBytes = 1 << 20
 
@@ -28,7 +32,7 @@ type Config struct {
 	Models     []Model       `yaml:"models"`
 	Gmail      Gmail         `yaml:"gmail"`
 	Assurance  domain.Rules  `yaml:"assurance"`
-	Limits     domain.Limits `yaml:"limits"`
+	Limits     policy.Limits `yaml:"limits"`
 	Mail       Mail          `yaml:"mail"`
 	MCPServers MCPServers    `yaml:"mcp_servers"`
 	Tools      CallerTools   `yaml:"tools"`
@@ -123,7 +127,7 @@ type RateLimit struct {
 // PerMinute returns the limit.
 func (r RateLimit) PerMinute() int {
 	if r.RequestsPerMinute == nil {
-		return domain.DefaultRequestsPerMinute
+		return defaultRequestsPerMinute
 	}
 	return *r.RequestsPerMinute
 }

@@ -78,14 +78,14 @@ func (c *Control) AuditArchive(ctx context.Context, caller domain.Caller, filter
 	}
 	if size, err := c.Store.AuditSize(ctx, caller, query); err != nil {
 		return nil, err
-	} else if size > domain.MaxArchiveRows {
-		return nil, domain.Errorf(domain.CodeTooLarge, "the answer has %d rows, and an archive holds %d; ask for a shorter period", size, domain.MaxArchiveRows)
+	} else if size > evidence.MaxArchiveRows {
+		return nil, domain.Errorf(domain.CodeTooLarge, "the answer has %d rows, and an archive holds %d; ask for a shorter period", size, evidence.MaxArchiveRows)
 	}
 	tenant, err := c.Store.Tenant(ctx, caller.Owner.TenantID)
 	if err != nil {
 		return nil, err
 	}
-	manifest := domain.AuditManifest{Tenant: *tenant, ExportedAt: now, ExportedBy: caller.ActorInRole(), Filter: query}
+	manifest := evidence.AuditManifest{Tenant: *tenant, ExportedAt: now, ExportedBy: caller.ActorInRole(), Filter: query}
 	if caller.ReadsTenant() {
 		if manifest.Trail, err = c.Store.TrailHead(ctx, tenant.ID); err != nil {
 			return nil, err

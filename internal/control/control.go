@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/broker"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/connector/connection"
@@ -47,7 +48,7 @@ type Control struct {
 	Keys        *keys.Keys
 	// Models are the configured models, the default first.
 	Models     func() []domain.ModelSpec
-	Limits     domain.Limits
+	Limits     policy.Limits
 	Version    string
 	TemporalUI string
 	// PublicURL is the address at which people reach the server.
@@ -104,7 +105,7 @@ func pageOf[T any](items []T, page domain.PageRequest, name func(T) string) (dom
 	if page.Cursor != "" {
 		last := slices.IndexFunc(items, func(item T) bool { return name(item) == page.Cursor })
 		if last < 0 {
-			return domain.Page[T]{}, domain.BadCursor()
+			return domain.Page[T]{}, store.BadCursor()
 		}
 		items = items[last+1:]
 	}

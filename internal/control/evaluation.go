@@ -116,7 +116,7 @@ func (c *Control) CancelEvaluation(ctx context.Context, caller domain.Caller, id
 		return nil, err
 	}
 	// Only the first few can be running. The sweep signals the rest.
-	for _, trial := range cancelled[:min(len(cancelled), 2*domain.TrialsAtOnce)] {
+	for _, trial := range cancelled[:min(len(cancelled), 2*policy.TrialsAtOnce)] {
 		notify(ctx, trial, c.Signaler.Cancel)
 	}
 	return c.Store.Evaluation(ctx, caller.Owner, id)
@@ -135,7 +135,7 @@ func planEvaluation(ctx context.Context, tx *store.Tx, owner domain.Owner, conte
 	if err != nil {
 		return plan, err
 	}
-	if plan.cases, err = domain.PickCases(all, wanted, content.Name); err != nil {
+	if plan.cases, err = policy.PickCases(all, wanted, content.Name); err != nil {
 		return plan, err
 	}
 	candidate, err := tx.VersionOf(ctx, owner, content)
@@ -154,10 +154,10 @@ func planEvaluation(ctx context.Context, tx *store.Tx, owner domain.Owner, conte
 // admitTrials adds all the trials, and returns those that start at once. It works backwards, since each trial names the one that starts after it.
 func (c *Control) admitTrials(ctx context.Context, tx *store.Tx, caller domain.Caller, plan evaluationPlan) ([]domain.RunID, error) {
 	count := 2 * len(plan.cases)
-	ids := make([]domain.RunID, count+domain.TrialsAtOnce)
+	ids := make([]domain.RunID, count+policy.TrialsAtOnce)
 	for i := count - 1; i >= 0; i-- {
 		saved, side := plan.cases[i/2], plan.sides[i%2]
-		trial := domain.Trial{EvaluationID: plan.ID, CaseID: saved.ID, Number: i + 1, Wanted: saved.Wanted, Next: ids[i+domain.TrialsAtOnce]}
+		trial := domain.Trial{EvaluationID: plan.ID, CaseID: saved.ID, Number: i + 1, Wanted: saved.Wanted, Next: ids[i+policy.TrialsAtOnce]}
 		run, err := c.admitTrial(ctx, tx, caller, saved, side, trial)
 		if cause := domain.AsError(err); cause != nil && !cause.Unexpected() {
 			return nil, domain.Errorf(cause.Code, "case %s cannot be tried under the %s: %v", saved.ID, []string{"current version", "candidate"}[i%2], cause)
@@ -165,11 +165,11 @@ func (c *Control) admitTrials(ctx context.Context, tx *store.Tx, caller domain.C
 		if err != nil {
 			return nil, err
 		}
-		if ids[i], run.Run.Progress.Queued = run.Run.ID, i >= domain.TrialsAtOnce; i < domain.TrialsAtOnce {
+		if ids[i], run.Run.Progress.Queued = run.Run.ID, i >= policy.TrialsAtOnce; i < policy.TrialsAtOnce {
 			run.NeedsWake()
 		}
 	}
-	return ids[:min(count, domain.TrialsAtOnce)], nil
+	return ids[:min(count, policy.TrialsAtOnce)], nil
 }
 
 // admitTrial needs no lock on the Work Item, since no revision supersedes a trial.

@@ -162,12 +162,12 @@ func (c *Control) PersonImpacts(ctx context.Context, caller domain.Caller) (func
 	if err != nil {
 		return nil, err
 	}
-	policy, err := c.Store.Policy(ctx, caller.Owner.TenantID)
+	rules, err := c.Store.Policy(ctx, caller.Owner.TenantID)
 	if err != nil {
 		return nil, err
 	}
 	return func(changed domain.Person) domain.Impact {
-		return domain.PersonImpact(changed, people, *policy, unclaimed)
+		return policy.PersonImpact(changed, people, *rules, unclaimed)
 	}, nil
 }
 

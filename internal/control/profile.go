@@ -165,7 +165,7 @@ func (c *Control) candidate(ctx context.Context, caller domain.Caller, choice do
 	case choice.Profile != nil && choice == domain.ProfileChoice{Profile: choice.Profile}:
 		return choice.Profile.Change(), profile.Check(*choice.Profile, c.offer(caller))
 	case choice.Stored != nil && choice == domain.ProfileChoice{Stored: choice.Stored}:
-		if err := domain.CheckProfileName("stored.name", choice.Stored.Name); err != nil {
+		if err := policy.CheckProfileName("stored.name", choice.Stored.Name); err != nil {
 			return change, err
 		}
 		stored, err := c.Store.Profile(ctx, caller.Owner, choice.Stored.Name, choice.Stored.Version)

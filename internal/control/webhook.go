@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 )
 
@@ -36,7 +37,7 @@ func (c *Control) TestWebhook(ctx context.Context, caller domain.Caller, name do
 	if err := c.Store.Confirm(ctx, caller); err != nil {
 		return hook, err
 	}
-	test := domain.NewWebhookBatch(nil, hook.PublicURL, now, store.Random)
+	test := runstate.NewWebhookBatch(nil, hook.PublicURL, now, store.Random)
 	fault := c.Endpoints.Post(ctx, name, test)
 	if _, err := c.Store.RecordPost(ctx, hook.ID, test.ID, fault); err != nil {
 		return hook, err

@@ -61,7 +61,7 @@ func (c *Control) addRevision(ctx context.Context, caller domain.Caller, key Key
 }
 
 // nextRevision saves a request as the next revision of a Work Item, or as a new Work Item if id is empty.
-func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id domain.WorkItemID, request domain.WorkItemRequest, files []domain.File) (item *domain.WorkItem, err error) {
+func nextRevision(ctx context.Context, tx *store.Tx, caller domain.Caller, id domain.WorkItemID, request domain.WorkItemRequest, files []policy.File) (item *domain.WorkItem, err error) {
 	if err := caller.RequireWork("write a Work Item"); err != nil {
 		return nil, err
 	}
@@ -146,15 +146,15 @@ func (c *Control) Revisions(ctx context.Context, caller domain.Caller, id domain
 }
 
 // Document returns one document of a revision, with its bytes.
-func (c *Control) Document(ctx context.Context, caller domain.Caller, id domain.WorkItemID, revision int, name string) (domain.File, error) {
+func (c *Control) Document(ctx context.Context, caller domain.Caller, id domain.WorkItemID, revision int, name string) (policy.File, error) {
 	item, err := c.WorkItem(ctx, caller, id, revision)
 	if err != nil {
-		return domain.File{}, err
+		return policy.File{}, err
 	}
 	document, err := item.Document("name", name)
 	if err != nil {
-		return domain.File{}, domain.NotFound("document")
+		return policy.File{}, domain.NotFound("document")
 	}
 	content, err := c.Store.Content(ctx, item.Owner, document)
-	return domain.File{Document: document, Content: content}, err
+	return policy.File{Document: document, Content: content}, err
 }

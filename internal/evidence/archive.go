@@ -17,6 +17,32 @@ import (
 	"github.com/countersign/countersign/internal/format/sheet"
 )
 
+// AuditFormat names the version of an audit archive's layout.
+const AuditFormat = "countersign-audit/1"
+
+// MaxArchiveRows bounds an archive, whose rows are sorted and checked in memory.
+const MaxArchiveRows = 200_000
+
+// AuditManifest says what an audit archive answers and which files it has, under the server's signature.
+type AuditManifest struct {
+	Format     string            `json:"format"`
+	Tenant     domain.Tenant     `json:"tenant"`
+	ExportedAt time.Time         `json:"exported_at"`
+	ExportedBy domain.Actor      `json:"exported_by"`
+	Filter     domain.AuditQuery `json:"filter"`
+	// Trail is nil in an owner's archive, which has only their own runs and changes, and so no whole chain.
+	Trail *domain.TrailHead `json:"trail,omitempty"`
+	// Files has the hash of every other file, by its path.
+	Files     map[string]domain.Digest `json:"files,omitempty"`
+	PublicKey domain.PublicKey         `json:"public_key"`
+	Signature string                   `json:"signature,omitempty"`
+}
+
+// Covers reports whether a row belongs in the archive. What happens while that is being written does not.
+func (m AuditManifest) Covers(row domain.AuditRow) bool {
+	return m.Filter.Matches(row) && !row.At.After(m.ExportedAt)
+}
+
 // The files of an archive.
 const (
 	manifestFile = "manifest.json"
@@ -33,14 +59,14 @@ func bundleFile(run domain.RunID) string { return "runs/" + string(run) + ".json
 type Archive struct {
 	zip      *zip.Writer
 	key      ed25519.PrivateKey
-	manifest domain.AuditManifest
+	manifest AuditManifest
 	rows     []domain.AuditRow
 }
 
 // NewArchive starts an archive. The caller fills in whose audit it is, its filter and its time. The archive fills in the
 // manifest's format, key, files and signature.
-func NewArchive(out io.Writer, key ed25519.PrivateKey, manifest domain.AuditManifest) *Archive {
-	manifest.Format, manifest.PublicKey, manifest.Files = domain.AuditFormat, PublicKey(key), map[string]domain.Digest{}
+func NewArchive(out io.Writer, key ed25519.PrivateKey, manifest AuditManifest) *Archive {
+	manifest.Format, manifest.PublicKey, manifest.Files = AuditFormat, PublicKey(key), map[string]domain.Digest{}
 	return &Archive{zip: zip.NewWriter(out), key: key, manifest: manifest}
 }
 
@@ -135,7 +161,7 @@ func (a *Archive) add(name string, write func(io.Writer) error) error {
 
 // decisions returns the audit rows of one ledger. It takes the owner from the event that started the run, which names none
 // for a child.
-func decisions(manifest domain.AuditManifest, bundle domain.Evidence, found Report) (rows []domain.AuditRow) {
+func decisions(manifest AuditManifest, bundle domain.Evidence, found Report) (rows []domain.AuditRow) {
 	actions := map[domain.ProposalID]Action{}
 	for _, action := range found.Actions {
 		actions[action.ProposalID] = *action

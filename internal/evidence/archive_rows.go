@@ -32,7 +32,7 @@ type proven map[place]domain.AuditRow
 func (p proven) add(row domain.AuditRow) { p[place{row.RunID, row.Seq}] = row }
 
 // addTrail checks the chain of changes. An owner's archive has gaps in it, where other people's changes are.
-func (p proven) addTrail(manifest domain.AuditManifest, lines []byte) error {
+func (p proven) addTrail(manifest AuditManifest, lines []byte) error {
 	var last domain.Change
 	whole, reached := manifest.Trail != nil, false
 	for line := range bytes.Lines(lines) {

@@ -28,7 +28,7 @@ type contents map[string]string
 func pack(t *testing.T, runs ...*storetest.Fixture) contents {
 	f, ctx := runs[0], t.Context()
 	var packed bytes.Buffer
-	archive := evidence.NewArchive(&packed, serverKey, domain.AuditManifest{ExportedAt: storetest.Must(f.Store.Now(ctx))(t),
+	archive := evidence.NewArchive(&packed, serverKey, evidence.AuditManifest{ExportedAt: storetest.Must(f.Store.Now(ctx))(t),
 		Trail: storetest.Must(f.Store.TrailHead(ctx, f.Caller.Owner.TenantID))(t)})
 	require.NoError(t, archive.AddTrail(func(yield func(domain.TrailEntry, error) bool) {
 		for _, entry := range storetest.Must(f.Store.Trail(ctx, f.Caller, domain.PageRequest{}))(t).Items {
@@ -70,7 +70,7 @@ func (c contents) unpacked(t *testing.T) string {
 
 // signAgain makes the manifest fit the files, as a server with faulty records would.
 func (c contents) signAgain(t *testing.T, key ed25519.PrivateKey) {
-	var manifest domain.AuditManifest
+	var manifest evidence.AuditManifest
 	require.NoError(t, json.Unmarshal([]byte(c["manifest.json"]), &manifest))
 	delete(c, "manifest.json")
 	manifest.Files, manifest.PublicKey, manifest.Signature = map[string]domain.Digest{}, evidence.PublicKey(key), ""

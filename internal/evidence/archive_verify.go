@@ -22,7 +22,7 @@ import (
 // ArchiveReport is what an archive proves once it has been verified.
 type ArchiveReport struct {
 	// The manifest is without its files and signature.
-	domain.AuditManifest
+	AuditManifest
 	Runs      int `json:"runs"`
 	Decisions int `json:"decisions"`
 	Changes   int `json:"changes"`
@@ -46,7 +46,7 @@ func VerifyArchive(ctx context.Context, path string, pinned domain.PublicKey) (f
 	return found, err
 }
 
-func readManifest(files fs.FS, pinned domain.PublicKey) (manifest domain.AuditManifest, err error) {
+func readManifest(files fs.FS, pinned domain.PublicKey) (manifest AuditManifest, err error) {
 	document, err := readFile(files, manifestFile)
 	if err != nil {
 		return manifest, err
@@ -59,15 +59,15 @@ func readManifest(files fs.FS, pinned domain.PublicKey) (manifest domain.AuditMa
 	if err != nil {
 		return manifest, fmt.Errorf("%s is not a manifest: %w", manifestFile, err)
 	}
-	if manifest.Format != domain.AuditFormat {
-		return manifest, fmt.Errorf("the archive's format is %q; this version reads %q", domain.Excerpt(manifest.Format, 60), domain.AuditFormat)
+	if manifest.Format != AuditFormat {
+		return manifest, fmt.Errorf("the archive's format is %q; this version reads %q", domain.Excerpt(manifest.Format, 60), AuditFormat)
 	}
 	return manifest, verifySignature("manifest", whole, manifest.PublicKey, manifest.Signature, pinned)
 }
 
 type archiveChecker struct {
 	files    fs.FS
-	manifest domain.AuditManifest
+	manifest AuditManifest
 	proven   proven
 }
 

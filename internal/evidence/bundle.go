@@ -37,7 +37,7 @@ func Sign(key ed25519.PrivateKey, run domain.Run, events []domain.Event, now tim
 
 // signature signs a document. Each kind of document names its format, so that a signature on one kind is never valid for the
 // other.
-func signature[Document domain.Evidence | domain.AuditManifest](key ed25519.PrivateKey, document Document) (string, error) {
+func signature[Document domain.Evidence | AuditManifest](key ed25519.PrivateKey, document Document) (string, error) {
 	signed, err := domain.Canonical(document)
 	if err != nil {
 		return "", err

@@ -11,6 +11,25 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// The changes that are audited. The end of a grant is too, as "grant." and its new status.
+const (
+	changeTenantCreated domain.ChangeType = "tenant.created"
+	changePersonAdded   domain.ChangeType = "person.added"
+	changePersonChanged domain.ChangeType = "person.changed"
+	changePersonRemoved domain.ChangeType = "person.removed"
+	changePolicy        domain.ChangeType = "policy.changed"
+	changeGrantGiven    domain.ChangeType = "grant.given"
+	changeTokenIssued   domain.ChangeType = "token.issued"
+	changeTokenRevoked  domain.ChangeType = "token.revoked"
+
+	changeKeyRotated      domain.ChangeType = "key.rotated"
+	changeRestored        domain.ChangeType = "records.restored"
+	changeGrantSuspended  domain.ChangeType = "grant.suspended"
+	changeGrantReinstated domain.ChangeType = "grant.reinstated"
+	changeTokenSuspended  domain.ChangeType = "token.suspended"
+	changeTokenReinstated domain.ChangeType = "token.reinstated"
+)
+
 var changes = table[domain.Change]{name: "changes", columns: func(c *domain.Change) []column {
 	return []column{fixed("seq", &c.Seq), fixed("type", &c.Type), fixed("at", asTime(&c.At)), fixed("actor", asJSON(&c.Actor)),
 		fixed("subject", &c.Subject), fixed("owner_id", &c.OwnerID), fixed("tool", &c.Tool), fixed("detail", &c.Detail), fixed("prev_hash", &c.PrevHash), fixed("hash", &c.Hash)}
@@ -131,7 +150,7 @@ func auditStart(cursor string, period domain.Period) (auditPlace, error) {
 	micros, atErr := strconv.ParseInt(at, 10, 64)
 	seq, seqErr := strconv.ParseInt(number, 10, 64)
 	if atErr != nil || seqErr != nil {
-		return start, domain.BadCursor()
+		return start, BadCursor()
 	}
 	if micros < start.micros {
 		return start, nil

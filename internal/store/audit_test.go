@@ -103,7 +103,7 @@ func TestAuditFiltersAndPagesAlike(t *testing.T) {
 		}
 		assert.Len(t, auditOf(t, f, bo, domain.AuditQuery{}, 100), 2, "his joining and his approval")
 		_, err := f.Store.AuditRows(t.Context(), bo, domain.AuditQuery{}, domain.PageRequest{Cursor: "12"})
-		assert.Equal(t, domain.BadCursor(), err)
+		assert.Equal(t, store.BadCursor(), err)
 	})
 }
 

@@ -170,5 +170,5 @@ func (tx *Tx) ReplaceKey(ctx context.Context, kind domain.KeyKind, key domain.Fi
 	if err := tx.AdoptKey(ctx, kind, key); err != nil {
 		return err
 	}
-	return tx.auditAll(ctx, domain.Change{Type: domain.ChangeKeyRotated, Actor: domain.Operator, Subject: string(key), Detail: "the " + string(kind) + " key"})
+	return tx.auditAll(ctx, domain.Change{Type: changeKeyRotated, Actor: domain.Operator, Subject: string(key), Detail: "the " + string(kind) + " key"})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
@@ -24,12 +25,12 @@ func FuzzCursorAndSearch(f *testing.F) {
 		}
 		page := domain.PageRequest{Cursor: text}
 		if events, err := run.Store.Events(t.Context(), run.RunID, page); err != nil {
-			require.Equal(t, domain.BadCursor(), err)
+			require.Equal(t, store.BadCursor(), err)
 		} else {
 			require.ElementsMatch(t, ledger[len(ledger)-len(events.Items):], events.Items)
 		}
 		if runs, err := run.Store.Runs(t.Context(), run.Caller, domain.RunFilter{}, page); err != nil {
-			require.Equal(t, domain.BadCursor(), err)
+			require.Equal(t, store.BadCursor(), err)
 		} else {
 			require.Subset(t, all, runs.Items)
 		}

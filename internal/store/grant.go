@@ -32,7 +32,7 @@ func grantStatus(now string) string {
 // AddGrant gives a grant its id and saves it.
 func (tx *Tx) AddGrant(ctx context.Context, grant domain.Grant) (domain.GrantID, error) {
 	grant.ID = domain.NewID[domain.GrantID]("grt", Random)
-	tx.Audit(grant.Owner.TenantID, grant.Audited(grant.CreatedBy, domain.ChangeGrantGiven))
+	tx.Audit(grant.Owner.TenantID, grant.Audited(grant.CreatedBy, changeGrantGiven))
 	return grant.ID, grants.insert(ctx, tx.Queries, &grant)
 }
 

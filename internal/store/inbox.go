@@ -90,7 +90,7 @@ func (q Queries) Inbox(ctx context.Context, person domain.Person, wanted domain.
 func (q Queries) InboxEntries(ctx context.Context, caller domain.Caller, request domain.PageRequest) (page domain.Page[domain.InboxEntry], err error) {
 	skip, err := strconv.ParseUint(cmp.Or(request.Cursor, "0"), 10, 31)
 	if err != nil {
-		return page, domain.BadCursor()
+		return page, BadCursor()
 	}
 	var args arguments
 	sources, ofToken := inboxSources(caller.Person, &args), ""

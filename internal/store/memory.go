@@ -8,6 +8,12 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// An owner can have this many lasting entries, and a run this many working ones.
+const (
+	MaxLastingMemories = 1000
+	MaxWorkingMemories = 100
+)
+
 var memories = table[domain.Memory]{name: "memories", noun: "memory", key: 1, columns: func(m *domain.Memory) []column {
 	return append([]column{
 		fixed("id", &m.ID), fixed("kind", &m.Kind), fixed("scope", &m.Scope), fixed("work_item_id", &m.WorkItemID), fixed("holder", &m.Holder),
@@ -45,13 +51,13 @@ func (q Queries) Memories(ctx context.Context, owner domain.Owner, wanted domain
 
 // RoomForMemory refuses another entry of this kind, from this run, once there are too many.
 func (q Queries) RoomForMemory(ctx context.Context, owner domain.Owner, kind domain.MemoryKind, run domain.RunID) error {
-	f, limit, full := q.unexpired(owner), domain.MaxLastingMemories, "memory holds %d entries, which is the limit; the owner must delete some"
+	f, limit, full := q.unexpired(owner), MaxLastingMemories, "memory holds %d entries, which is the limit; the owner must delete some"
 	if kind.Lasting() {
 		f.conditions = append(f.conditions, "kind <> 'working'")
 	} else {
 		equal(f, "kind", kind)
 		equal(f, "run_id", run)
-		limit, full = domain.MaxWorkingMemories, "this run has %d working entries, which is the limit"
+		limit, full = MaxWorkingMemories, "this run has %d working entries, which is the limit"
 	}
 	var held int
 	if err := q.db.QueryRowContext(ctx, "SELECT count(*) FROM memories "+f.where(), f.args...).Scan(&held); err != nil || held < limit {

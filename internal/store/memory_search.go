@@ -27,7 +27,7 @@ const (
 func (q Queries) searchMemories(ctx context.Context, f *filter, query string, request domain.PageRequest) (domain.Page[domain.Memory], error) {
 	passed, err := strconv.ParseUint(cmp.Or(request.Cursor, "0"), 10, 31)
 	if err != nil {
-		return domain.Page[domain.Memory]{}, domain.BadCursor()
+		return domain.Page[domain.Memory]{}, BadCursor()
 	}
 	terms, limit := queryTerms(query), cmp.Or(request.Limit, defaultPageSize)
 	if len(terms) == 0 {

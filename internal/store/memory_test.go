@@ -107,7 +107,7 @@ func TestMemoryIsBoundedAndWrittenOnce(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		f := storetest.NewFixture(t, database, storetest.External)
 		run := f.Run()
-		for kind, limit := range map[domain.MemoryKind]int{domain.MemoryWorking: domain.MaxWorkingMemories, domain.MemoryUser: domain.MaxLastingMemories} {
+		for kind, limit := range map[domain.MemoryKind]int{domain.MemoryWorking: store.MaxWorkingMemories, domain.MemoryUser: store.MaxLastingMemories} {
 			require.NoError(t, f.Store.Update(t.Context(), func(tx *store.Tx) error {
 				add := func(i int) error {
 					source := domain.MemorySource{CallID: domain.CallID(fmt.Sprint(kind, i))}

@@ -90,7 +90,7 @@ func pageByTime[T any, ID ~string](ctx context.Context, q Queries, t table[T], f
 		at, id, _ := strings.Cut(request.Cursor, ".")
 		micros, err := strconv.ParseInt(at, 10, 64)
 		if err != nil || id == "" {
-			return domain.Page[T]{}, domain.BadCursor()
+			return domain.Page[T]{}, BadCursor()
 		}
 		f.conditions = append(f.conditions, fmt.Sprintf("(created_at, id) %s (%s, %s)", by.comparison, f.args.add(micros), f.args.add(id)))
 	}
@@ -105,7 +105,7 @@ func pageByNumber[T any](ctx context.Context, q Queries, t table[T], f *filter, 
 	request domain.PageRequest, number func(T) int) (domain.Page[T], error) {
 	last, err := strconv.Atoi(cmp.Or(request.Cursor, "0"))
 	if err != nil {
-		return domain.Page[T]{}, domain.BadCursor()
+		return domain.Page[T]{}, BadCursor()
 	}
 	f.conditions = append(f.conditions, name+" > "+f.args.add(last))
 	return page(ctx, q, t, f, name, request.Limit, func(last T) string { return strconv.Itoa(number(last)) })
@@ -126,3 +126,6 @@ func inRun(id domain.RunID) *filter {
 	f.conditions = []string{"run_id = " + f.args.add(id)}
 	return f
 }
+
+// BadCursor reports a cursor that the list did not give out.
+func BadCursor() error { return domain.Invalidf("cursor", "is not a next_cursor of this list") }

@@ -60,7 +60,7 @@ func (tx *Tx) AddPerson(ctx context.Context, by domain.Actor, person domain.Pers
 	if err := tx.requireDistinct(ctx, person); err != nil {
 		return "", err
 	}
-	tx.Audit(person.TenantID, domain.Change{Type: domain.ChangePersonAdded, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Summary()})
+	tx.Audit(person.TenantID, domain.Change{Type: changePersonAdded, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Summary()})
 	return person.ID, people.insert(ctx, tx.Queries, &person)
 }
 
@@ -113,9 +113,9 @@ func (tx *Tx) ChangePerson(ctx context.Context, by domain.Actor, tenant domain.T
 	} else if len(admins) == 0 {
 		return nil, domain.Errorf(domain.CodeWrongState, "%s is the only admin; make someone else one first", person.Name)
 	}
-	entry := domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Summary() + "; before: " + before.Summary()}
+	entry := domain.Change{Type: changePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID, Detail: person.Summary() + "; before: " + before.Summary()}
 	if person.Removed() {
-		entry.Type, entry.Detail = domain.ChangePersonRemoved, before.Summary()
+		entry.Type, entry.Detail = changePersonRemoved, before.Summary()
 	}
 	tx.Audit(tenant, entry)
 	tx.topics = append(tx.topics, topic(tenant)) // What waits for whom depends on their roles.
@@ -171,7 +171,7 @@ func (tx *Tx) Identify(ctx context.Context, tenant domain.TenantID, identity dom
 		tenant, person.ID, identity.Issuer, identity.Subject)
 	if first {
 		by := domain.Actor{Kind: domain.ActorKind(person.Role), PersonID: person.ID, Name: person.Name, Issuer: identity.Issuer}
-		tx.Audit(tenant, domain.Change{Type: domain.ChangePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID,
+		tx.Audit(tenant, domain.Change{Type: changePersonChanged, Actor: by, Subject: string(person.ID), OwnerID: person.ID,
 			Detail: fmt.Sprintf("%s first signed in at %s, as subject %q", person.Name, identity.Issuer, identity.Subject)})
 	}
 	return person, err

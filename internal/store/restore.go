@@ -42,7 +42,7 @@ func (tx *Tx) Restore(ctx context.Context, source string) (held Restored, err er
 	if held.Tokens, err = tx.suspendTokens(ctx, now); err != nil {
 		return held, err
 	}
-	if err := tx.auditAll(ctx, domain.Change{Type: domain.ChangeRestored, Actor: domain.Operator, Detail: source}); err != nil {
+	if err := tx.auditAll(ctx, domain.Change{Type: changeRestored, Actor: domain.Operator, Detail: source}); err != nil {
 		return held, err
 	}
 	if _, err := tx.exec(ctx, "INSERT INTO restores (at) VALUES ($1) ON CONFLICT DO NOTHING", now.UnixMicro()); err != nil {
@@ -95,7 +95,7 @@ func (r *RunTx) RestoreGap(ctx context.Context) (gap runstate.RestoreGap, err er
 func (tx *Tx) suspendGrants(ctx context.Context, now time.Time) (int, error) {
 	active, err := grants.list(ctx, tx.Queries, "WHERE "+grantStatus("$1")+" = 'active' ORDER BY id", now.UnixMicro())
 	for i := 0; err == nil && i < len(active); i++ {
-		tx.Audit(active[i].Owner.TenantID, active[i].Audited(domain.Operator, domain.ChangeGrantSuspended))
+		tx.Audit(active[i].Owner.TenantID, active[i].Audited(domain.Operator, changeGrantSuspended))
 		_, err = tx.exec(ctx, "UPDATE grants SET status = 'suspended' WHERE id = $1", active[i].ID)
 	}
 	return len(active), err
@@ -113,7 +113,7 @@ func (tx *Tx) ReinstateGrant(ctx context.Context, caller domain.Caller, id domai
 	if err := grant.Reinstate(caller.Actor()); err != nil {
 		return err
 	}
-	tx.Audit(caller.Owner.TenantID, grant.Audited(caller.Actor(), domain.ChangeGrantReinstated))
+	tx.Audit(caller.Owner.TenantID, grant.Audited(caller.Actor(), changeGrantReinstated))
 	_, err = tx.exec(ctx, "UPDATE grants SET status = $1 WHERE id = $2", grant.Status, id)
 	return err
 }
@@ -126,7 +126,7 @@ func (tx *Tx) suspendTokens(ctx context.Context, now time.Time) (int, error) {
 		return 0, err
 	}
 	for _, token := range active {
-		tx.Audit(token.Owner.TenantID, token.Audited(domain.Operator, domain.ChangeTokenSuspended))
+		tx.Audit(token.Owner.TenantID, token.Audited(domain.Operator, changeTokenSuspended))
 	}
 	if _, err := tx.exec(ctx, "UPDATE tokens SET suspended_at = $1 "+agents, now.UnixMicro()); err != nil {
 		return 0, err
@@ -145,7 +145,7 @@ func (tx *Tx) ReinstateToken(ctx context.Context, caller domain.Caller, id domai
 	case !token.Suspended():
 		return nil
 	}
-	tx.Audit(caller.Owner.TenantID, token.Audited(caller.ActorInRole(), domain.ChangeTokenReinstated))
+	tx.Audit(caller.Owner.TenantID, token.Audited(caller.ActorInRole(), changeTokenReinstated))
 	_, err = tx.exec(ctx, "UPDATE tokens SET suspended_at = NULL WHERE id = $1", id)
 	return err
 }

@@ -46,7 +46,7 @@ func TestRestoreReachesEveryTenant(t *testing.T) {
 		for _, change := range storetest.Must(f.Store.Trail(ctx, viewer, domain.PageRequest{}))(t).Items {
 			trail = append(trail, change.Type)
 		}
-		assert.Equal(t, []domain.ChangeType{domain.ChangeGrantSuspended, domain.ChangeTokenSuspended, domain.ChangeRestored, domain.ChangeRestored}, trail[len(trail)-4:])
+		assert.Equal(t, []domain.ChangeType{domain.ChangeType("grant.suspended"), domain.ChangeType("token.suspended"), domain.ChangeType("records.restored"), domain.ChangeType("records.restored")}, trail[len(trail)-4:])
 	})
 }
 

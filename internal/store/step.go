@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/domain/runstate"
 )
 
@@ -89,17 +90,17 @@ func (q Queries) Timeline(ctx context.Context, run domain.RunID, first, last int
 	return moments, errors.Join(stepsErr, callsErr, messagesErr)
 }
 
-var spending = table[domain.Spending]{name: "spending", columns: func(s *domain.Spending) []column {
+var spending = table[policy.Spending]{name: "spending", columns: func(s *policy.Spending) []column {
 	return []column{fixed("at", asTime(&s.At)), fixed("tokens", &s.Tokens), fixed("cost_usd", &s.CostUSD), fixed("in_flight", &s.InFlight)}
 }}
 
 // Spending returns an owner's model use in the week up to now, oldest first.
-func (q Queries) Spending(ctx context.Context, owner domain.Owner, now time.Time) ([]domain.Spending, error) {
-	return spending.list(ctx, q, "WHERE owner_id = $1 AND at > $2 ORDER BY at", owner.PersonID, now.Add(-domain.Week).UnixMicro())
+func (q Queries) Spending(ctx context.Context, owner domain.Owner, now time.Time) ([]policy.Spending, error) {
+	return spending.list(ctx, q, "WHERE owner_id = $1 AND at > $2 ORDER BY at", owner.PersonID, now.Add(-policy.Week).UnixMicro())
 }
 
 // LockSpending is Spending under the owner's lock, so that two runs cannot both reserve the last of a limit.
-func (r *RunTx) LockSpending(ctx context.Context) ([]domain.Spending, error) {
+func (r *RunTx) LockSpending(ctx context.Context) ([]policy.Spending, error) {
 	if err := r.Tx.lockOwner(ctx, r.Run.Owner); err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (tx *Tx) ensureTenant(ctx context.Context, by domain.Actor, name domain.Ten
 		return nil, false, err
 	}
 	if tenant, err = tenants.get(ctx, tx.Queries, "WHERE name = $1", name); err == nil && fresh {
-		tx.Audit(tenant.ID, domain.Change{Type: domain.ChangeTenantCreated, Actor: by, Subject: string(tenant.ID), Detail: string(name)})
+		tx.Audit(tenant.ID, domain.Change{Type: changeTenantCreated, Actor: by, Subject: string(tenant.ID), Detail: string(name)})
 	}
 	return tenant, fresh, err
 }
@@ -176,7 +176,7 @@ func (tx *Tx) changePolicy(ctx context.Context, by domain.Actor, tenant domain.T
 	if err != nil {
 		return policy, err
 	}
-	tx.Audit(tenant, domain.Change{Type: domain.ChangePolicy, Actor: by, Subject: strconv.Itoa(policy.Version), Detail: string(text)})
+	tx.Audit(tenant, domain.Change{Type: changePolicy, Actor: by, Subject: strconv.Itoa(policy.Version), Detail: string(text)})
 	return policy, policies.insert(ctx, tx.Queries, &policy, fixed("tenant_id", &tenant))
 }
 

@@ -47,7 +47,7 @@ func (tx *Tx) AddToken(ctx context.Context, token domain.Token) (issued domain.I
 // IssueToken is AddToken for an API token, which is audited.
 func (tx *Tx) IssueToken(ctx context.Context, by domain.Actor, token domain.Token) (domain.IssuedToken, error) {
 	issued, err := tx.AddToken(ctx, token)
-	tx.Audit(token.Owner.TenantID, issued.Audited(by, domain.ChangeTokenIssued))
+	tx.Audit(token.Owner.TenantID, issued.Audited(by, changeTokenIssued))
 	return issued, err
 }
 
@@ -95,7 +95,7 @@ func (tx *Tx) revoke(ctx context.Context, by domain.Actor, where string, args ..
 		return err
 	}
 	for _, token := range ending {
-		tx.Audit(token.Owner.TenantID, token.Audited(by, domain.ChangeTokenRevoked))
+		tx.Audit(token.Owner.TenantID, token.Audited(by, changeTokenRevoked))
 	}
 	_, err = tx.exec(ctx, "UPDATE tokens SET revoked_at = "+tx.dialect.now+" "+where, args...)
 	return err

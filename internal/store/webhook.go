@@ -5,15 +5,20 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
+
+// deliveryLimit is how long a message to a webhook is tried.
+const deliveryLimit = 24 * time.Hour
 
 // Webhook is a webhook with the message that is on its way, if there is one.
 type Webhook struct {
 	domain.Webhook
 	TenantID domain.TenantID
-	Batch    *domain.WebhookBatch
+	Batch    *runstate.WebhookBatch
 }
 
 var webhooks = table[Webhook]{name: "webhooks", noun: "webhook", key: 1, columns: func(w *Webhook) []column {
@@ -87,7 +92,7 @@ func (q Queries) WebhooksToTell(ctx context.Context) ([]domain.WebhookID, error)
 }
 
 // RecordPost notes how one try at a batch went, and reports whether to try again. A nil fault is a delivery.
-func (s *Store) RecordPost(ctx context.Context, id domain.WebhookID, posted domain.WebhookBatchID, fault *domain.Error) (again bool, err error) {
+func (s *Store) RecordPost(ctx context.Context, id domain.WebhookID, posted runstate.WebhookBatchID, fault *domain.Error) (again bool, err error) {
 	err = s.updateWebhook(ctx, id, func(tx *Tx, hook *Webhook) error {
 		now, err := tx.Now(ctx)
 		if fault == nil {
@@ -98,7 +103,7 @@ func (s *Store) RecordPost(ctx context.Context, id domain.WebhookID, posted doma
 		if hook.Batch == nil || hook.Batch.ID != posted {
 			return err
 		}
-		if again = fault != nil && fault.Retryable() && now.Sub(hook.Batch.At) < domain.DeliveryLimit; again {
+		if again = fault != nil && fault.Retryable() && now.Sub(hook.Batch.At) < deliveryLimit; again {
 			return err
 		}
 		if hook.Batch = nil; fault != nil {
@@ -130,7 +135,7 @@ func (s *Store) updateWebhook(ctx context.Context, id domain.WebhookID, change f
 const maxGathered = 5000
 
 type noticeRow struct {
-	domain.Notice
+	runstate.Notice
 	key     string
 	webhook domain.WebhookID
 }
@@ -141,7 +146,7 @@ var notices = table[noticeRow]{name: "notices", columns: func(n *noticeRow) []co
 }}
 
 // saveNotices keeps a notice for each of the tenant's webhooks that wants it, and so none if there is no webhook.
-func (r *RunTx) saveNotices(ctx context.Context, wanted []domain.Notice) error {
+func (r *RunTx) saveNotices(ctx context.Context, wanted []runstate.Notice) error {
 	if len(wanted) == 0 {
 		return nil
 	}
@@ -158,8 +163,8 @@ func (r *RunTx) saveNotices(ctx context.Context, wanted []domain.Notice) error {
 
 // Gather returns what is due for a webhook. Once a burst is over it turns the notices into a batch,
 // which stays as it is until it has been delivered or given up.
-func (s *Store) Gather(ctx context.Context, id domain.WebhookID) (domain.WebhookDue, error) {
-	due := domain.WebhookDue{Webhook: id}
+func (s *Store) Gather(ctx context.Context, id domain.WebhookID) (runstate.WebhookDue, error) {
+	due := runstate.WebhookDue{Webhook: id}
 	err := s.updateWebhook(ctx, id, func(tx *Tx, hook *Webhook) (err error) {
 		if hook.Batch == nil {
 			err = tx.gather(ctx, hook, &due)
@@ -172,13 +177,13 @@ func (s *Store) Gather(ctx context.Context, id domain.WebhookID) (domain.Webhook
 	return due, err
 }
 
-func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.WebhookDue) error {
+func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *runstate.WebhookDue) error {
 	burst, err := notices.list(ctx, tx.Queries, "WHERE webhook_id = $1 ORDER BY at, id LIMIT $2", hook.ID, maxGathered)
 	if err != nil || len(burst) == 0 {
 		return err
 	}
 	now, err := tx.Now(ctx)
-	if due.Wait = domain.BurstWait(burst[0].At, burst[len(burst)-1].At, now); err != nil || due.Wait > 0 {
+	if due.Wait = runstate.BurstWait(burst[0].At, burst[len(burst)-1].At, now); err != nil || due.Wait > 0 {
 		return err
 	}
 	wanted, err := tx.undecided(ctx, hook, burst)
@@ -186,7 +191,7 @@ func (tx *Tx) gather(ctx context.Context, hook *Webhook, due *domain.WebhookDue)
 		return err
 	}
 	if len(wanted) > 0 {
-		hook.Batch = new(domain.NewWebhookBatch(wanted, hook.PublicURL, now, Random))
+		hook.Batch = new(runstate.NewWebhookBatch(wanted, hook.PublicURL, now, Random))
 	}
 	// By id, since on Postgres an earlier notice may have been committed in the meantime.
 	var args arguments
@@ -208,14 +213,14 @@ const stillWaiting = `(SELECT 'connection' AS kind, provider AS id, tenant_id, o
 
 const noticed = "id IN (SELECT subject FROM notices WHERE webhook_id = $2)"
 
-var waitingSubjects = table[domain.Notice]{name: stillWaiting, columns: func(n *domain.Notice) []column {
+var waitingSubjects = table[runstate.Notice]{name: stillWaiting, columns: func(n *runstate.Notice) []column {
 	return append([]column{fixed("kind", &n.Kind), fixed("id", &n.ID)}, owned(&n.Owner)...)
 }}
 
 // undecided leaves out what has been dealt with since.
-func (q Queries) undecided(ctx context.Context, hook *Webhook, burst []noticeRow) (wanted []domain.Notice, err error) {
+func (q Queries) undecided(ctx context.Context, hook *Webhook, burst []noticeRow) (wanted []runstate.Notice, err error) {
 	items, err := waitingSubjects.list(ctx, q, "", hook.TenantID, hook.ID)
-	waits := map[domain.Notice]bool{}
+	waits := map[runstate.Notice]bool{}
 	for _, item := range items {
 		waits[item] = true
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -23,7 +24,7 @@ func setWebhooks(t *testing.T, f *storetest.Fixture, hooks ...domain.Webhook) []
 }
 
 // gatherNow ages the notices past the end of their burst, and returns the message that is then on its way.
-func gatherNow(t *testing.T, f *storetest.Fixture, id domain.WebhookID) *domain.WebhookBatch {
+func gatherNow(t *testing.T, f *storetest.Fixture, id domain.WebhookID) *runstate.WebhookBatch {
 	require.NoError(t, f.Place.Exec(t.Context(), "UPDATE notices SET at = at - 60000000"))
 	assert.Zero(t, storetest.Must(f.Store.Gather(t.Context(), id))(t).Wait)
 	return storetest.Must(f.Store.Webhook(t.Context(), id))(t).Batch
@@ -52,7 +53,7 @@ func TestMessageStaysTheSameUntilItIsDeliveredOrGivenUp(t *testing.T) {
 	each(t, func(t *testing.T, f *storetest.Fixture) {
 		ctx, id := t.Context(), setWebhooks(t, f, toldAll)[0].ID
 		passing := domain.Errorf(domain.CodeUnavailable, "500")
-		again := func(message *domain.WebhookBatch, fault *domain.Error) bool {
+		again := func(message *runstate.WebhookBatch, fault *domain.Error) bool {
 			return storetest.Must(f.Store.RecordPost(ctx, id, message.ID, fault))(t)
 		}
 		f.Reject(f.Propose())

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 var revisions = table[domain.WorkItem]{name: "revisions", noun: "Work Item", key: 2, columns: func(w *domain.WorkItem) []column {
@@ -60,7 +61,7 @@ func (tx *Tx) lockWorkItem(ctx context.Context, id domain.WorkItemID) (*domain.W
 }
 
 // AddRevision stores the next revision of a locked Work Item, or the first of one that has no id yet.
-func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []domain.File) (err error) {
+func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []policy.File) (err error) {
 	if item.ID == "" {
 		item.ID = domain.NewID[domain.WorkItemID]("wrk", Random)
 	}
@@ -74,7 +75,7 @@ func (tx *Tx) AddRevision(ctx context.Context, item *domain.WorkItem, files []do
 		return err
 	}
 	// In the order of their hashes, in which an erasure locks them too.
-	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b domain.File) int { return cmp.Compare(a.SHA256, b.SHA256) }) {
+	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b policy.File) int { return cmp.Compare(a.SHA256, b.SHA256) }) {
 		// An empty file must be stored as empty, not as NULL. One that is there already is locked, so that no erasure takes it meanwhile.
 		if _, err := tx.exec(ctx, `INSERT INTO files (tenant_id, owner_id, sha256, content) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (owner_id, sha256) DO UPDATE SET tenant_id = excluded.tenant_id WHERE false`,

@@ -14,6 +14,9 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// StrangerRequestsPerMinute bounds the requests from one address that carry no good token.
+const StrangerRequestsPerMinute = 300
+
 // remembered bounds memory. The allowance that has gone unused for longest is forgotten, and so is full again.
 const remembered = 50_000
 
@@ -23,18 +26,18 @@ type Throttle struct {
 	PerMinute int
 
 	mutex   sync.Mutex
-	buckets *simplelru.LRU[domain.Bucket, *rate.Limiter]
+	buckets *simplelru.LRU[bucket, *rate.Limiter]
 }
 
 // New returns a throttle.
 func New(perMinute int) *Throttle {
-	buckets, _ := simplelru.NewLRU[domain.Bucket, *rate.Limiter](remembered, nil) // It refuses only a size below 1.
+	buckets, _ := simplelru.NewLRU[bucket, *rate.Limiter](remembered, nil) // It refuses only a size below 1.
 	return &Throttle{PerMinute: perMinute, buckets: buckets}
 }
 
 // Admit counts a request, or refuses it and says when the next will be admitted. A refused request costs nothing.
 func (t *Throttle) Admit(token domain.Token, lane domain.Lane, now time.Time) error {
-	return t.admit(token.Bucket(lane), min(cmp.Or(token.RequestsPerMinute, t.PerMinute), t.PerMinute), now)
+	return t.admit(bucketOf(token, lane), min(cmp.Or(token.RequestsPerMinute, t.PerMinute), t.PerMinute), now)
 }
 
 // AdmitStranger is Admit for a request with no good token, from a host and port. One IPv6 network counts as one address.
@@ -42,10 +45,10 @@ func (t *Throttle) AdmitStranger(remote string, now time.Time) error {
 	peer, _ := netip.ParseAddrPort(remote) // All that cannot be read share one allowance.
 	address := peer.Addr().Unmap()
 	network, _ := address.Prefix(min(address.BitLen(), 64))
-	return t.admit(domain.Bucket{Network: network.String()}, domain.StrangerRequestsPerMinute, now)
+	return t.admit(bucket{Network: network.String()}, StrangerRequestsPerMinute, now)
 }
 
-func (t *Throttle) admit(allowance domain.Bucket, limit int, now time.Time) error {
+func (t *Throttle) admit(allowance bucket, limit int, now time.Time) error {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	bucket, known := t.buckets.Get(allowance)
@@ -78,4 +81,26 @@ func RetryAt(header http.Header) time.Time {
 		return time.Time{}
 	}
 	return time.Now().Add(min(wait, maxRetryAfter)).UTC()
+}
+
+// bucket names one allowance of requests.
+type bucket struct {
+	Person domain.PersonID
+	Token  domain.TokenID
+	Lane   domain.Lane
+	// Network is set, and nothing else, for requests that carry no good token.
+	Network string
+}
+
+// bucketOf returns the count that a request goes towards. Signing in again gains nothing: sign-ins share
+// their root token's, and those made at the identity provider, which have no root, share their person's.
+func bucketOf(token domain.Token, lane domain.Lane) bucket {
+	switch {
+	case token.Role == domain.TokenAgent:
+		return bucket{Person: token.Owner.PersonID, Token: token.ID}
+	case token.Kind == domain.TokenAPI:
+		return bucket{Person: token.Owner.PersonID, Token: token.ID, Lane: lane}
+	default:
+		return bucket{Person: token.Owner.PersonID, Token: token.RootID, Lane: lane}
+	}
 }

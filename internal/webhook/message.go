@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 )
 
 // payload is the json format: the envelope that Standard Webhooks suggests, and a text for chat services.
@@ -23,7 +24,7 @@ type payload struct {
 type data struct {
 	Link    string                    `json:"link"`
 	Counts  map[domain.NoticeKind]int `json:"counts"`
-	Notices []domain.Notice           `json:"notices"`
+	Notices []runstate.Notice         `json:"notices"`
 }
 
 // slackMessage turns off markup, and the preview for which Slack would fetch the link.
@@ -36,7 +37,7 @@ type slackMessage struct {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // render depends on nothing but the bulletin, so that every try has the same body.
-func render(format domain.WebhookFormat, bulletin domain.WebhookBatch) (body []byte, header http.Header, err error) {
+func render(format domain.WebhookFormat, bulletin runstate.WebhookBatch) (body []byte, header http.Header, err error) {
 	text := summary(bulletin) + "\n" + bulletin.Link
 	header = http.Header{"Content-Type": {"application/json"}}
 	switch format {
@@ -74,7 +75,7 @@ var phrases = map[domain.NoticeKind]struct{ one, many string }{
 // notPlain is what could turn a tool's name, which an MCP server chose, into a mention, a link or markup.
 var notPlain = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-func summary(bulletin domain.WebhookBatch) string {
+func summary(bulletin runstate.WebhookBatch) string {
 	var sentences []string
 	for _, kind := range domain.NoticeKinds {
 		switch count := bulletin.Counts[kind]; {
@@ -90,7 +91,7 @@ func summary(bulletin domain.WebhookBatch) string {
 	return strings.Join(sentences, " ")
 }
 
-func details(bulletin domain.WebhookBatch, kind domain.NoticeKind) string {
+func details(bulletin runstate.WebhookBatch, kind domain.NoticeKind) string {
 	var words []string
 	for _, notice := range bulletin.Notices {
 		word := string(notice.Tool) + string(notice.Reason)

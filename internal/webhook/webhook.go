@@ -16,6 +16,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/config"
 )
 
@@ -65,7 +66,7 @@ func (e Endpoints) Describe(publicURL string) (described []domain.Webhook) {
 }
 
 // Post tries once to deliver a bulletin. A fault quotes neither the address nor the reply, whose body is never read.
-func (e Endpoints) Post(ctx context.Context, name domain.WebhookName, bulletin domain.WebhookBatch) *domain.Error {
+func (e Endpoints) Post(ctx context.Context, name domain.WebhookName, bulletin runstate.WebhookBatch) *domain.Error {
 	hook, known := e[name]
 	if !known {
 		return domain.Errorf(domain.CodeUnavailable, "a process was started with a config that lacks this webhook")
@@ -82,7 +83,7 @@ func (e Endpoints) Post(ctx context.Context, name domain.WebhookName, bulletin d
 	return judge(response.StatusCode)
 }
 
-func (e endpoint) request(ctx context.Context, bulletin domain.WebhookBatch) (*http.Request, error) {
+func (e endpoint) request(ctx context.Context, bulletin runstate.WebhookBatch) (*http.Request, error) {
 	body, header, renderErr := render(e.Format, bulletin)
 	now := time.Now()
 	signature, signErr := e.signer.Sign(string(bulletin.ID), now, body)

@@ -15,13 +15,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/runstate"
 	"github.com/countersign/countersign/internal/config"
 	"github.com/countersign/countersign/internal/webhook"
 )
 
 var secret = "whsec_" + base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", 32)))
 
-var bulletin = domain.NewWebhookBatch([]domain.Notice{
+var bulletin = runstate.NewWebhookBatch([]runstate.Notice{
 	{Kind: domain.NoticeCompleted, ID: "run_1", RunID: "run_1"},
 	{Kind: domain.NoticeApproval, ID: "prp_1", RunID: "run_2", Tool: "mail_send"},
 	{Kind: domain.NoticeApproval, ID: "prp_2", RunID: "run_2", Tool: "<!here>\r\n"},

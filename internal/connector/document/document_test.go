@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/testing/brokertest"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -20,7 +21,7 @@ func withDocument(t *testing.T, content string) *brokertest.Rig {
 
 func TestLongDocumentIsReadInPages(t *testing.T) {
 	t.Parallel()
-	page := strings.Repeat("é", domain.TextPageLength)
+	page := strings.Repeat("é", extract.TextPageLength)
 	r := withDocument(t, page+"end")
 	assert.JSONEq(t, `{"name": "notes", "text": "`+page+`", "next_offset": 20000}`, string(r.Use(domain.ToolDocumentRead, `{"name": "notes"}`).Result))
 	assert.JSONEq(t, `{"name": "notes", "text": "end"}`, string(r.Use(domain.ToolDocumentRead, `{"name": "notes", "offset": 20000}`).Result))

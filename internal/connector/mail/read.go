@@ -159,7 +159,7 @@ func (a *Accounts) read(ctx context.Context, run domain.Run, wanted readArgument
 	if err != nil {
 		return readResult{}, a.reportError(ctx, used, err)
 	}
-	page, err := domain.PageOf(message.Text, wanted.Offset)
+	page, err := extract.PageOf(message.Text, wanted.Offset)
 	if err != nil {
 		return readResult{}, err
 	}
@@ -188,7 +188,7 @@ func (used account) readFor(ctx context.Context, run domain.Run, id string) (ema
 type attachmentResult struct {
 	ID         string `json:"id"`
 	Attachment string `json:"attachment"`
-	domain.TextPage
+	extract.TextPage
 }
 
 type attachmentReader struct {

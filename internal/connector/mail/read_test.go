@@ -13,6 +13,7 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector/mailbox"
 	"github.com/countersign/countersign/internal/format/email"
+	"github.com/countersign/countersign/internal/format/extract"
 	"github.com/countersign/countersign/internal/ops/datadir"
 	"github.com/countersign/countersign/internal/testing/brokertest"
 	"github.com/countersign/countersign/internal/testing/extracttest"
@@ -55,7 +56,7 @@ func TestLaterRunSeesHowFarEachReplyHasCome(t *testing.T) {
 func TestLongMailIsReadInPages(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.Receive("long", strings.Repeat("a", domain.TextPageLength)+"end")
+	r.Receive("long", strings.Repeat("a", extract.TextPageLength)+"end")
 	assert.Contains(t, string(r.Use(domain.ToolMailRead, `{"id": "long"}`).Result), `"next_offset":20000`)
 	assert.Contains(t, string(r.Use(domain.ToolMailRead, `{"id": "long", "offset": 20000}`).Result), `"text":"end"`)
 }
@@ -92,7 +93,7 @@ func TestLaterPagesOfAnAttachmentAskNothingOfGmail(t *testing.T) {
 	r, fake := newRig(t), fakegmail.New(t)
 	r.OfferGmail(fake)
 	r.Connect(fake.IssueRefreshToken(fakegmail.ScopeSend, fakegmail.ScopeReadonly))
-	id := fake.Deliver(extracttest.Mail(attached("long.txt", "text/plain", strings.Repeat("a", domain.TextPageLength)+"end")), "").ID
+	id := fake.Deliver(extracttest.Mail(attached("long.txt", "text/plain", strings.Repeat("a", extract.TextPageLength)+"end")), "").ID
 	named := `{"id": "` + id + `", "attachment": "long.txt"`
 
 	assert.Contains(t, string(r.Use(domain.ToolMailRead, named+`}`).Result), `"next_offset":20000`)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/store"
 )
@@ -26,13 +27,13 @@ func Tools(records *store.Store) []connector.Tool {
 		Class:       domain.ClassReadOnly,
 		Description: "Find the entries of memory that have any of these words.",
 		Schema:      `{"type": "object", "additionalProperties": false, "required": ["query"], "properties": {"query": {"type": "string", "minLength": 1, "maxLength": 2000}}}`,
-		Read: connector.Reader(func(ctx context.Context, run domain.Run, wanted searchArguments) (domain.ShownMemories, error) {
+		Read: connector.Reader(func(ctx context.Context, run domain.Run, wanted searchArguments) (policy.ShownMemories, error) {
 			found, err := records.Recall(ctx, run, "", wanted.Query, maxMatches)
 			if err != nil {
-				return domain.ShownMemories{}, err
+				return policy.ShownMemories{}, err
 			}
 			zone, err := records.ZoneOf(ctx, run.Owner)
-			return domain.ShowMemories(found, zone), err
+			return policy.ShowMemories(found, zone), err
 		}),
 	}
 	write := connector.Tool{

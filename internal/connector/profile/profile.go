@@ -50,7 +50,7 @@ func Check(content domain.ProfileRequest, offer domain.Offer) error {
 
 // Complete fills a change in from the current version, and refuses one that is bad, out of date or no change at all.
 func Complete(ctx context.Context, records store.Queries, owner domain.Owner, change domain.ProfileChange, offer domain.Offer) (domain.ProfileChange, error) {
-	if err := domain.CheckProfileName("name", change.Name); err != nil {
+	if err := policy.CheckProfileName("name", change.Name); err != nil {
 		return change, err
 	}
 	current, err := records.ProfileOrNone(ctx, owner, change.Name, 0)

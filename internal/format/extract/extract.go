@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/net/html/charset"
@@ -60,19 +61,19 @@ func NewCache() *Cache {
 
 // Page returns the page of a file's text that starts at offset, and calls load only if the text is not kept.
 // The caller must already have checked that the file is the reader's to see.
-func (c *Cache) Page(file File, offset int, load func() ([]byte, error)) (domain.TextPage, error) {
+func (c *Cache) Page(file File, offset int, load func() ([]byte, error)) (TextPage, error) {
 	text, known := c.texts.Get(file)
 	if !known {
 		content, err := load()
 		if err != nil {
-			return domain.TextPage{}, err
+			return TextPage{}, err
 		}
 		if text, err = Text(file.Name, file.MediaType, content); err != nil {
-			return domain.TextPage{}, err
+			return TextPage{}, err
 		}
 		c.texts.Add(file, text)
 	}
-	return domain.PageOf(text, offset)
+	return PageOf(text, offset)
 }
 
 // Clear forgets every text.
@@ -198,4 +199,26 @@ func readMail(_ string, content []byte) (string, error) {
 		header("Attachment", file.Name)
 	}
 	return text.String() + "\n" + message.Text, nil
+}
+
+// TextPageLength is how many characters of a long text one read returns.
+const TextPageLength = 20_000
+
+// TextPage is a part of a long text. Offsets count characters.
+type TextPage struct {
+	Text       string `json:"text"`
+	NextOffset int    `json:"next_offset,omitempty"`
+}
+
+// PageOf returns the page of text that starts at offset.
+func PageOf(text string, offset int) (TextPage, error) {
+	if length := utf8.RuneCountInString(text); offset < 0 || offset > length {
+		return TextPage{}, domain.Invalidf("arguments.offset", "must be from 0 to %d, the length of the text", length)
+	}
+	_, rest := domain.CutCharacters(text, offset)
+	page, more := domain.CutCharacters(rest, TextPageLength)
+	if more == "" {
+		return TextPage{Text: page}, nil
+	}
+	return TextPage{Text: page, NextOffset: offset + TextPageLength}, nil
 }

@@ -81,18 +81,32 @@ func TestMailGivesHeadersAttachmentNamesAndText(t *testing.T) {
 
 func TestPagingLoadsAFileOnce(t *testing.T) {
 	t.Parallel()
-	content, loads := []byte(strings.Repeat("a", domain.TextPageLength)+"<b>end</b>"), 0
+	content, loads := []byte(strings.Repeat("a", extract.TextPageLength)+"<b>end</b>"), 0
 	load := func() ([]byte, error) { loads++; return content, nil }
 	cache, file := extract.NewCache(), extract.File{Name: "long.txt", SHA256: domain.DigestOf(content)}
 	first, err := cache.Page(file, 0, load)
 	require.NoError(t, err)
 	last, err := cache.Page(file, first.NextOffset, load)
 	require.NoError(t, err)
-	assert.Equal(t, domain.TextPage{Text: "<b>end</b>"}, last)
+	assert.Equal(t, extract.TextPage{Text: "<b>end</b>"}, last)
 	assert.Equal(t, 1, loads)
 
 	file.Name = "long.html"
 	last, err = cache.Page(file, first.NextOffset, load)
 	require.NoError(t, err)
 	assert.NotContains(t, last.Text, "<b>", "the same bytes are another text under another kind")
+}
+
+func TestTextIsCutBetweenCharacters(t *testing.T) {
+	t.Parallel()
+	full := strings.Repeat("例", extract.TextPageLength)
+	for offset, want := range map[int]extract.TextPage{
+		0: {Text: full, NextOffset: extract.TextPageLength}, 1: {Text: full}, extract.TextPageLength: {Text: "例"}, extract.TextPageLength + 1: {},
+	} {
+		page, err := extract.PageOf(full+"例", offset)
+		require.NoError(t, err)
+		assert.Equal(t, want, page)
+	}
+	_, err := extract.PageOf("例", 2)
+	assert.ErrorContains(t, err, "from 0 to 1")
 }

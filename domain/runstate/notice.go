@@ -1,0 +1,99 @@
+package runstate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/countersign/countersign/domain"
+)
+
+// Notice is one thing to tell the owner. It is made from an event's header, so it cannot hold content.
+type Notice struct {
+	Kind domain.NoticeKind `json:"kind"`
+	// ID is that of the proposal, the question, the run or the connection, as in the inbox.
+	ID     string          `json:"id"`
+	RunID  domain.RunID    `json:"run_id"`
+	Owner  domain.Owner    `json:"owner"`
+	Tool   domain.ToolName `json:"tool,omitempty"`
+	Reason domain.Reason   `json:"reason,omitempty"`
+	At     time.Time       `json:"at"`
+}
+
+// Subject returns only what tells the notice's subject from any other.
+func (n Notice) Subject() Notice { return Notice{Kind: n.Kind, ID: n.ID, Owner: n.Owner} }
+
+// page is the path of the page that shows what the notice is about.
+func (n Notice) page() string {
+	switch n.Kind {
+	case domain.NoticeApproval, domain.NoticeUnknown, domain.NoticeNotDone:
+		return "/proposals/" + n.ID
+	case domain.NoticeQuestion:
+		return "/questions/" + n.ID
+	case domain.NoticeConnection:
+		return "/settings"
+	default:
+		return "/runs/" + n.ID
+	}
+}
+
+// maxListed bounds the notices that a bulletin lists. It counts all of them.
+const maxListed = 50
+
+// WebhookBatchID names a bulletin. It is the webhook-id of every try.
+type WebhookBatchID string
+
+// WebhookBatch is one message to a webhook: the notices of one burst. One without any is a test.
+type WebhookBatch struct {
+	ID WebhookBatchID `json:"id"`
+	At time.Time      `json:"at"`
+	// Link is a page's plain address. It carries no credential.
+	Link    string                    `json:"link"`
+	Counts  map[domain.NoticeKind]int `json:"counts"`
+	Notices []Notice                  `json:"notices"`
+}
+
+// NewWebhookBatch gathers notices, and tells of each thing once. It links to the page of the one thing, or else to the inbox.
+func NewWebhookBatch(notices []Notice, publicURL string, now time.Time, random domain.Random) WebhookBatch {
+	bulletin := WebhookBatch{ID: domain.NewID[WebhookBatchID]("msg", random), At: now, Link: publicURL + "/", Counts: map[domain.NoticeKind]int{}, Notices: []Notice{}}
+	told := map[Notice]bool{}
+	// Of two notices about one thing, the later has the present reason.
+	for _, notice := range slices.Backward(notices) {
+		if thing := notice.Subject(); !told[thing] {
+			told[thing] = true
+			bulletin.Counts[notice.Kind]++
+			bulletin.Notices = append(bulletin.Notices, notice)
+		}
+	}
+	slices.Reverse(bulletin.Notices)
+	bulletin.Notices = bulletin.Notices[:min(len(told), maxListed)]
+	if len(told) == 1 {
+		bulletin.Link = publicURL + bulletin.Notices[0].page()
+	}
+	return bulletin
+}
+
+// Size counts the things that the bulletin tells of.
+func (b WebhookBatch) Size() (size int) {
+	for _, count := range b.Counts {
+		size += count
+	}
+	return size
+}
+
+// WebhookDue is what is due for a webhook: a message to post, a wait for a burst to end, or nothing.
+type WebhookDue struct {
+	Webhook domain.WebhookID `json:"webhook"`
+	Batch   WebhookBatchID   `json:"bulletin,omitempty"`
+	Wait    time.Duration    `json:"wait,omitempty"`
+}
+
+// A burst of notices is over after burstQuiet without a new one. One that goes on is cut after burstLimit.
+const (
+	burstQuiet = 3 * time.Second
+	burstLimit = 30 * time.Second
+)
+
+// BurstWait is how much longer a burst is gathered, given the times of its first and last notices.
+func BurstWait(first, last, now time.Time) time.Duration {
+	return max(0, min(last.Add(burstQuiet).Sub(now), first.Add(burstLimit).Sub(now)))
+}
