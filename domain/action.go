@@ -11,16 +11,6 @@ import (
 	"github.com/countersign/countersign/domain/internal/list"
 )
 
-// Recovery says what Relay does when it cannot tell whether an action happened.
-type Recovery string
-
-// It looks for proof, tries again because the owner declared the tool idempotent, or leaves the outcome unknown.
-const (
-	RecoverByLooking   Recovery = "look"
-	RecoverByRepeating Recovery = "repeat"
-	RecoverNever       Recovery = "none"
-)
-
 // Action is what a call would do, as its connector describes it.
 type Action struct {
 	Tool        ToolName        `json:"tool"`
@@ -45,6 +35,16 @@ type Action struct {
 	Context ActionContext `json:"-"`
 }
 
+// Recovery says what Relay does when it cannot tell whether an action happened.
+type Recovery string
+
+// It looks for proof, tries again because the owner declared the tool idempotent, or leaves the outcome unknown.
+const (
+	RecoverByLooking   Recovery = "look"
+	RecoverByRepeating Recovery = "repeat"
+	RecoverNever       Recovery = "none"
+)
+
 // Reply is the message that a mail answers, and its thread when the mail was proposed.
 type Reply struct {
 	ID         string    `json:"id"`
@@ -56,6 +56,19 @@ type Reply struct {
 	References []string  `json:"references,omitempty"`
 	ThreadID   string    `json:"thread_id"`
 	Thread     []string  `json:"thread"`
+}
+
+// Undo is the call that would undo one action.
+type Undo struct {
+	Tool       ToolName          `json:"tool"`
+	Arguments  json.RawMessage   `json:"arguments"`
+	FromResult map[string]string `json:"from_result,omitempty" doc:"Further arguments, as CEL, that need the action's result."`
+}
+
+// Fields returns the action's arguments by name.
+func (a Action) Fields() (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(a.Arguments, &fields) // They were read when the call was made.
+	return fields
 }
 
 // Strings returns the text in the action's arguments, in a fixed order.
@@ -73,13 +86,6 @@ func (a Action) Fetches() (address string) {
 		_ = json.Unmarshal(a.Fields()["url"], &address) // The schema makes it text.
 	}
 	return address
-}
-
-// Unshared is something that an action's writer had read, and that one of its readers was not meant to see.
-// The text cannot show whether it gives that away, so no grant covers the action unless it may disclose to that reader.
-type Unshared struct {
-	Reader string `json:"reader" doc:"A recipient, or the host of a request."`
-	Source string `json:"source" doc:"The first such thing that was read."`
 }
 
 // Readers returns whom an action tells something: the recipients of a message, and the hosts of a request.
@@ -114,12 +120,6 @@ func HostOf(text string) string {
 		return ""
 	}
 	return strings.ToLower(address.Host)
-}
-
-// Fields returns the action's arguments by name.
-func (a Action) Fields() (fields map[string]json.RawMessage) {
-	_ = json.Unmarshal(a.Arguments, &fields) // They were read when the call was made.
-	return fields
 }
 
 // BlankJSON reports whether a value is missing, null or empty.
@@ -197,9 +197,16 @@ func (t Target) OwnAddress() string {
 	return ""
 }
 
-// Undo is the call that would undo one action.
-type Undo struct {
-	Tool       ToolName          `json:"tool"`
-	Arguments  json.RawMessage   `json:"arguments"`
-	FromResult map[string]string `json:"from_result,omitempty" doc:"Further arguments, as CEL, that need the action's result."`
+// Service names in words what the account is kept by, such as Gmail.
+func (t Target) Service() string {
+	switch kind, name, _ := strings.Cut(string(t), ":"); {
+	case t == LocalTarget:
+		return "the local mailbox"
+	case t.MailProvider() != "":
+		return t.MailProvider().Title()
+	case kind == "mcp":
+		return "the MCP server " + name
+	default:
+		return string(t)
+	}
 }

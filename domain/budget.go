@@ -20,6 +20,14 @@ type Budget struct {
 	CostUSD USD `json:"cost_usd,omitempty" exclusiveMinimum:"0" maximum:"1000000" doc:"Default: no bound. With one, only models that have a price are used."`
 }
 
+// DefaultBudget is enough for a few hundred mails.
+var DefaultBudget = Budget{Steps: 1000, Tokens: 5_000_000}
+
+// Or fills the bounds that b leaves out.
+func (b Budget) Or(fallback Budget) Budget {
+	return Budget{Steps: cmp.Or(b.Steps, fallback.Steps), Tokens: cmp.Or(b.Tokens, fallback.Tokens), CostUSD: cmp.Or(b.CostUSD, fallback.CostUSD)}
+}
+
 // Amount returns the bounds on model use, without the steps.
 func (b Budget) Amount() Amount { return Amount{b.Tokens, b.CostUSD} }
 
@@ -28,19 +36,11 @@ func (b Budget) Exceeds(ceiling Budget) bool {
 	return b.Steps > ceiling.Steps || !b.Amount().Within(ceiling.Amount()) || (b.CostUSD == 0 && ceiling.CostUSD > 0)
 }
 
-// Usage is what a run has spent.
-type Usage struct {
-	Steps   int `json:"steps"`
-	Tokens  int `json:"tokens"`
-	CostUSD USD `json:"cost_usd"`
-}
-
-// Amount returns the model use, without the steps.
-func (u Usage) Amount() Amount { return Amount{u.Tokens, u.CostUSD} }
-
-// Exhausts reports whether the usage has reached any of a budget's bounds.
-func (u Usage) Exhausts(b Budget) bool {
-	return u.Steps >= b.Steps || u.Tokens >= b.Tokens || (b.CostUSD > 0 && u.CostUSD >= b.CostUSD)
+func (b Budget) String() string {
+	if b.CostUSD == 0 {
+		return fmt.Sprintf("%d steps and %d tokens", b.Steps, b.Tokens)
+	}
+	return fmt.Sprintf("%d steps, %d tokens and $%v", b.Steps, b.Tokens, b.CostUSD)
 }
 
 // RaisedBudget returns a budget with which a run that has spent its own can go on: what is short is doubled.
@@ -59,19 +59,19 @@ func (r Run) RaisedBudget() Budget {
 	return budget
 }
 
-// Or fills the bounds that b leaves out.
-func (b Budget) Or(fallback Budget) Budget {
-	return Budget{Steps: cmp.Or(b.Steps, fallback.Steps), Tokens: cmp.Or(b.Tokens, fallback.Tokens), CostUSD: cmp.Or(b.CostUSD, fallback.CostUSD)}
+// Usage is what a run has spent.
+type Usage struct {
+	Steps   int `json:"steps"`
+	Tokens  int `json:"tokens"`
+	CostUSD USD `json:"cost_usd"`
 }
 
-// DefaultBudget is enough for a few hundred mails.
-var DefaultBudget = Budget{Steps: 1000, Tokens: 5_000_000}
+// Amount returns the model use, without the steps.
+func (u Usage) Amount() Amount { return Amount{u.Tokens, u.CostUSD} }
 
-func (b Budget) String() string {
-	if b.CostUSD == 0 {
-		return fmt.Sprintf("%d steps and %d tokens", b.Steps, b.Tokens)
-	}
-	return fmt.Sprintf("%d steps, %d tokens and $%v", b.Steps, b.Tokens, b.CostUSD)
+// Exhausts reports whether the usage has reached any of a budget's bounds.
+func (u Usage) Exhausts(b Budget) bool {
+	return u.Steps >= b.Steps || u.Tokens >= b.Tokens || (b.CostUSD > 0 && u.CostUSD >= b.CostUSD)
 }
 
 // Plus adds two usages.

@@ -5,12 +5,6 @@ import (
 	"slices"
 )
 
-// Preset names a ready-made kind of child.
-type Preset string
-
-// PresetReader is a child that can only read, and must answer to a schema.
-const PresetReader Preset = "reader"
-
 // Delegation is the part of a child's contract that says where it came from.
 type Delegation struct {
 	Ancestors []RunID  `json:"ancestors" doc:"The root first, and the parent last."`
@@ -19,6 +13,22 @@ type Delegation struct {
 	Preset    Preset   `json:"preset,omitempty" enum:"reader,replier"`
 	ReplyToID string   `json:"reply_to_id,omitempty" doc:"The message that a replier answers. It can read only that thread."`
 }
+
+// Preset names a ready-made kind of child.
+type Preset string
+
+// PresetReader is a child that can only read, and must answer to a schema.
+const PresetReader Preset = "reader"
+
+// PresetReplier is a child that answers one mail. It is given that conversation and the owner's own words, and no
+// text that its parent chose. So it knows nothing of what its parent has read, and a grant can cover its reply.
+const PresetReplier Preset = "replier"
+
+// IsReader reports whether the run is a reader.
+func (r Run) IsReader() bool { return r.Contract.Delegation.Preset == PresetReader }
+
+// IsReplier reports whether the run is a child with that preset.
+func (r Run) IsReplier() bool { return r.Contract.Delegation.Preset == PresetReplier }
 
 // Depth is 0 for a run that a caller started.
 func (r Run) Depth() int { return len(r.Contract.Delegation.Ancestors) }
@@ -31,9 +41,6 @@ func (r Run) Chain() []RunID {
 	return append(slices.Clone(r.Contract.Delegation.Ancestors), r.ID)
 }
 
-// IsReader reports whether the run is a reader.
-func (r Run) IsReader() bool { return r.Contract.Delegation.Preset == PresetReader }
-
 // Task returns a Work Item as this run has been given it. A child has only what its parent handed to it.
 func (r Run) Task(item WorkItem) WorkItem {
 	if r.Depth() > 0 {
@@ -42,13 +49,6 @@ func (r Run) Task(item WorkItem) WorkItem {
 	}
 	return item
 }
-
-// PresetReplier is a child that answers one mail. It is given that conversation and the owner's own words, and no
-// text that its parent chose. So it knows nothing of what its parent has read, and a grant can cover its reply.
-const PresetReplier Preset = "replier"
-
-// IsReplier reports whether the run is a child with that preset.
-func (r Run) IsReplier() bool { return r.Contract.Delegation.Preset == PresetReplier }
 
 // ChildOutcome says how a child's work went.
 type ChildOutcome string

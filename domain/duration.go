@@ -64,3 +64,8 @@ func (d Duration) String() string {
 	}
 	return zeroUnits.ReplaceAllString(span.String(), "$1$2")
 }
+
+// After keeps to microseconds, so that a time hashes the same once it has been stored.
+func After(now time.Time, span Duration) time.Time {
+	return now.Add(time.Duration(span)).Truncate(time.Microsecond)
+}

@@ -177,14 +177,6 @@ type Trial struct {
 	Next         RunID        `json:"next,omitempty" doc:"The trial that waits for this one to end."`
 }
 
-// TrialState is a trial's bookkeeping.
-type TrialState struct {
-	// Queued is set until the trial before it has ended, and Passed once it has itself made way.
-	Queued bool        `json:"queued,omitempty"`
-	Passed bool        `json:"passed,omitempty"`
-	Counts TrialCounts `json:"marks,omitzero"`
-}
-
 // InTrial reports whether the run is a trial, or descends from one.
 func (r Run) InTrial() bool { return r.Contract.Trial.EvaluationID != "" }
 

@@ -5,6 +5,41 @@ import (
 	"time"
 )
 
+// Grant is the owner's standing yes to the calls that fit its terms.
+type Grant struct {
+	ID    GrantID `json:"id"`
+	Owner Owner   `json:"-"`
+	GrantTerms
+	Definition Digest      `json:"definition,omitempty" doc:"The tool as it was defined when the grant was given."`
+	Uses       int         `json:"uses"`
+	Status     GrantStatus `json:"status" enum:"active,suspended,spent,expired,revoked,void"`
+	ExpiresAt  time.Time   `json:"expires_at"`
+	CreatedBy  Actor       `json:"created_by"`
+	CreatedAt  time.Time   `json:"created_at"`
+	EndedBy    *Actor      `json:"ended_by,omitempty"`
+	EndedAt    time.Time   `json:"ended_at,omitzero"`
+}
+
+// GrantTerms say which calls a grant covers.
+type GrantTerms struct {
+	Tool        ToolName   `json:"tool"`
+	Condition   string     `json:"condition" doc:"CEL over arguments and recipients. A recipient field that it does not mention must be empty."`
+	Scope       GrantScope `json:"scope" enum:"run,work_item,standing"`
+	RunID       RunID      `json:"run_id,omitempty" doc:"For the scope run."`
+	WorkItemID  WorkItemID `json:"work_item_id,omitempty" doc:"For the scope work_item."`
+	Holder      Holder     `json:"holder,omitempty" doc:"owner, or an agent token's id. Default: owner; for the scope run, whoever started it."`
+	Target      Target     `json:"target,omitempty" doc:"Default: the account that the tool uses now."`
+	Inherit     bool       `json:"inherit,omitempty" doc:"Also covers the children of the runs in its scope."`
+	MayDisclose bool       `json:"may_disclose,omitempty" doc:"Also covers a writer that has read what a recipient was not meant to see, but only for the recipients that the condition spells out."`
+	MaxUses     int        `json:"max_uses,omitempty" minimum:"1" maximum:"1000000" doc:"Default: no limit."`
+}
+
+// GrantRequest asks for a grant.
+type GrantRequest struct {
+	GrantTerms
+	ExpiresIn Duration `json:"expires_in"`
+}
+
 // GrantScope says which runs a grant reaches.
 type GrantScope string
 
@@ -43,41 +78,6 @@ func (r Run) Holder() Holder {
 		return HolderOwner
 	}
 	return Holder(r.TokenID)
-}
-
-// GrantTerms say which calls a grant covers.
-type GrantTerms struct {
-	Tool        ToolName   `json:"tool"`
-	Condition   string     `json:"condition" doc:"CEL over arguments and recipients. A recipient field that it does not mention must be empty."`
-	Scope       GrantScope `json:"scope" enum:"run,work_item,standing"`
-	RunID       RunID      `json:"run_id,omitempty" doc:"For the scope run."`
-	WorkItemID  WorkItemID `json:"work_item_id,omitempty" doc:"For the scope work_item."`
-	Holder      Holder     `json:"holder,omitempty" doc:"owner, or an agent token's id. Default: owner; for the scope run, whoever started it."`
-	Target      Target     `json:"target,omitempty" doc:"Default: the account that the tool uses now."`
-	Inherit     bool       `json:"inherit,omitempty" doc:"Also covers the children of the runs in its scope."`
-	MayDisclose bool       `json:"may_disclose,omitempty" doc:"Also covers a writer that has read what a recipient was not meant to see, but only for the recipients that the condition spells out."`
-	MaxUses     int        `json:"max_uses,omitempty" minimum:"1" maximum:"1000000" doc:"Default: no limit."`
-}
-
-// GrantRequest asks for a grant.
-type GrantRequest struct {
-	GrantTerms
-	ExpiresIn Duration `json:"expires_in"`
-}
-
-// Grant is the owner's standing yes to the calls that fit its terms.
-type Grant struct {
-	ID    GrantID `json:"id"`
-	Owner Owner   `json:"-"`
-	GrantTerms
-	Definition Digest      `json:"definition,omitempty" doc:"The tool as it was defined when the grant was given."`
-	Uses       int         `json:"uses"`
-	Status     GrantStatus `json:"status" enum:"active,suspended,spent,expired,revoked,void"`
-	ExpiresAt  time.Time   `json:"expires_at"`
-	CreatedBy  Actor       `json:"created_by"`
-	CreatedAt  time.Time   `json:"created_at"`
-	EndedBy    *Actor      `json:"ended_by,omitempty"`
-	EndedAt    time.Time   `json:"ended_at,omitzero"`
 }
 
 // GrantFilter narrows a list of grants.
@@ -157,4 +157,30 @@ func (p *Proposal) RequireSuggestible() error {
 		return Errorf(CodeWrongState, "no grant is suggested for an address that has a warning; if you trust it, write the grant yourself")
 	}
 	return p.RequireGrantableKind()
+}
+
+// RequireGrantableKind refuses a proposal if no grant could cover the like of it, whatever its arguments.
+func (p *Proposal) RequireGrantableKind() error {
+	switch {
+	case !p.Class.Grantable():
+		return Errorf(CodeWrongState, "no grant covers a tool of class %s", p.Class)
+	case !p.Verdict.Quorum.MetBy(Actor{Kind: ActorOwner}):
+		return Errorf(CodeWrongState, "no grant covers what needs %s", p.Verdict.Quorum)
+	default:
+		return nil
+	}
+}
+
+// Ungrantable says why no grant could cover the proposal, or returns "".
+func (p *Proposal) Ungrantable() string {
+	switch err := p.RequireGrantableKind(); {
+	case err != nil:
+		return AsError(err).Message
+	case p.Replaces != "":
+		return "no grant covers an edit"
+	case len(p.Warnings) > 0:
+		return "no grant covers a proposal with a warning"
+	default:
+		return ""
+	}
 }

@@ -78,11 +78,3 @@ func GroupByRoot(items []InboxItem) (groups []InboxGroup) {
 	}
 	return groups
 }
-
-// TimelineStep is a step with what was said or done in it.
-type TimelineStep struct {
-	Step
-	Call *Call
-	// Said is the model's reply, in a model step.
-	Said *Message
-}

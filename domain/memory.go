@@ -8,8 +8,25 @@ import (
 	"time"
 )
 
-// MaxMemoryBytes bounds the text of an entry, and its reason.
-const MaxMemoryBytes = 2000
+// Memory is one entry.
+type Memory struct {
+	MemoryRef
+	Owner          Owner          `json:"-"`
+	Kind           MemoryKind     `json:"kind" enum:"working,project,user,episodic"`
+	Text           string         `json:"text"`
+	Reason         string         `json:"reason"`
+	Confidence     float64        `json:"confidence"`
+	Scope          GrantScope     `json:"scope" enum:"run,work_item,standing"`
+	WorkItemID     WorkItemID     `json:"work_item_id,omitempty" doc:"For the scope work_item."`
+	Holder         Holder         `json:"holder" doc:"owner, or the agent token whose run wrote it."`
+	Classification Classification `json:"classification" enum:"public,internal,confidential,restricted"`
+	Source         MemorySource   `json:"source"`
+	Retention      Duration       `json:"retention,omitempty" doc:"Absent if it is kept until it is deleted."`
+	ExpiresAt      time.Time      `json:"expires_at,omitzero"`
+	CreatedAt      time.Time      `json:"created_at"`
+	CorrectedBy    *Actor         `json:"corrected_by,omitempty"`
+	CorrectedAt    time.Time      `json:"corrected_at,omitzero"`
+}
 
 // MemoryID names an entry of memory.
 type MemoryID string
@@ -18,6 +35,15 @@ type MemoryID string
 func MemoryOf(call CallID) MemoryID {
 	return MemoryID("mem_" + strings.TrimPrefix(string(call), "call_"))
 }
+
+// MemoryRef names an entry as it stood at some time.
+type MemoryRef struct {
+	ID      MemoryID `json:"id"`
+	Version int      `json:"version" doc:"Each correction raises it."`
+}
+
+// MaxMemoryBytes bounds the text of an entry, and its reason.
+const MaxMemoryBytes = 2000
 
 // MemoryKind says what an entry is for.
 type MemoryKind string
@@ -41,26 +67,6 @@ type MemorySource struct {
 	EditID     ProposalID `json:"edit_id,omitempty" doc:"The edit after which the owner wrote it."`
 	By         Actor      `json:"by" doc:"Who approved or wrote it."`
 	Provenance Provenance `json:"provenance,omitzero" doc:"How its text was traced. A correction of the text removes this."`
-}
-
-// Memory is one entry.
-type Memory struct {
-	MemoryRef
-	Owner          Owner          `json:"-"`
-	Kind           MemoryKind     `json:"kind" enum:"working,project,user,episodic"`
-	Text           string         `json:"text"`
-	Reason         string         `json:"reason"`
-	Confidence     float64        `json:"confidence"`
-	Scope          GrantScope     `json:"scope" enum:"run,work_item,standing"`
-	WorkItemID     WorkItemID     `json:"work_item_id,omitempty" doc:"For the scope work_item."`
-	Holder         Holder         `json:"holder" doc:"owner, or the agent token whose run wrote it."`
-	Classification Classification `json:"classification" enum:"public,internal,confidential,restricted"`
-	Source         MemorySource   `json:"source"`
-	Retention      Duration       `json:"retention,omitempty" doc:"Absent if it is kept until it is deleted."`
-	ExpiresAt      time.Time      `json:"expires_at,omitzero"`
-	CreatedAt      time.Time      `json:"created_at"`
-	CorrectedBy    *Actor         `json:"corrected_by,omitempty"`
-	CorrectedAt    time.Time      `json:"corrected_at,omitzero"`
 }
 
 // MemoryFilter narrows a list of entries.
@@ -110,9 +116,6 @@ func (w MemoryWrite) Normal() MemoryWrite {
 	}
 	return w
 }
-
-// TrimText removes the space around a text, and the carriage returns that a browser's form adds.
-func TrimText(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
 
 // Check refuses what cannot be an entry. The prefix goes before the name of each field.
 func (w MemoryWrite) Check(prefix string) error {
@@ -170,14 +173,6 @@ func (w MemoryWrite) NewEntry(id MemoryID, item WorkItemID, now time.Time) Memor
 	return entry
 }
 
-// Author returns who makes the run's calls.
-func (r Run) Author() Actor {
-	if r.Driver == DriverAgent {
-		return Actor{Kind: ActorModel, Name: r.Model}
-	}
-	return r.Contract.Actor
-}
-
 // NoReason is the reason of an entry for which the owner gives none.
 const NoReason = "Written by the owner."
 
@@ -208,10 +203,4 @@ func (c *MemoryCorrection) UnmarshalJSON(text []byte) error {
 		c.Reason = cmp.Or(TrimText(c.Reason), NoReason)
 	}
 	return err
-}
-
-// MemoryRef names an entry as it stood at some time.
-type MemoryRef struct {
-	ID      MemoryID `json:"id"`
-	Version int      `json:"version" doc:"Each correction raises it."`
 }

@@ -117,12 +117,3 @@ type Projection struct {
 	Unoffered []ToolName     `json:"unoffered,omitempty" doc:"Tools that it was not sent, and could look up."`
 	Bytes     int            `json:"bytes"`
 }
-
-// Meter is the size of the last request that a model answered, and what it counted.
-type Meter struct {
-	Model  string `json:"model"`
-	Bytes  int    `json:"bytes"`
-	Tokens int    `json:"tokens"`
-	// From is the first message that the request included.
-	From int `json:"from"`
-}

@@ -246,19 +246,3 @@ type Impact struct {
 
 // None reports whether the change would touch no action, now or later.
 func (i Impact) None() bool { return i.Voids+i.Strands+len(i.Unmet) == 0 }
-
-// Meetable reports whether enough of these people could approve an action of this owner.
-func (q Quorum) Meetable(people []Person, owner Owner) bool {
-	var all []Decision
-	for _, person := range people {
-		if !person.Removed() {
-			all = append(all, Decision{By: person.actorFor(owner)})
-		}
-	}
-	return len(q.Lacking(all)) == 0
-}
-
-// MeetableByAnyone reports whether the actions of at least one of these people could get the approvals.
-func (q Quorum) MeetableByAnyone(people []Person) bool {
-	return slices.ContainsFunc(people, func(owner Person) bool { return owner.HasOwnWork() && q.Meetable(people, owner.Owner()) })
-}

@@ -125,6 +125,22 @@ func (q Quorum) MetBy(by Actor) bool {
 	return len(q.Lacking([]Decision{{By: by}})) == 0
 }
 
+// Meetable reports whether enough of these people could approve an action of this owner.
+func (q Quorum) Meetable(people []Person, owner Owner) bool {
+	var all []Decision
+	for _, person := range people {
+		if !person.Removed() {
+			all = append(all, Decision{By: person.actorFor(owner)})
+		}
+	}
+	return len(q.Lacking(all)) == 0
+}
+
+// MeetableByAnyone reports whether the actions of at least one of these people could get the approvals.
+func (q Quorum) MeetableByAnyone(people []Person) bool {
+	return slices.ContainsFunc(people, func(owner Person) bool { return owner.HasOwnWork() && q.Meetable(people, owner.Owner()) })
+}
+
 var approverWords = map[Role]string{RoleOwner: "the run's owner", RoleApprover: "an approver", RoleAdmin: "an admin"}
 
 // String says who is wanted, as in "2 different people, each an approver or the run's owner".

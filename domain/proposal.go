@@ -7,42 +7,6 @@ import (
 	"time"
 )
 
-// ProposalStatus is where a proposal stands.
-type ProposalStatus string
-
-// The first three are open. The next three follow a claim; the last four end a proposal before one.
-const (
-	ProposalPending    ProposalStatus = "pending"
-	ProposalApproved   ProposalStatus = "approved"
-	ProposalExecuting  ProposalStatus = "executing"
-	ProposalExecuted   ProposalStatus = "executed"
-	ProposalFailed     ProposalStatus = "failed"
-	ProposalUnknown    ProposalStatus = "unknown"
-	ProposalRejected   ProposalStatus = "rejected"
-	ProposalExpired    ProposalStatus = "expired"
-	ProposalSuperseded ProposalStatus = "superseded"
-	ProposalVoid       ProposalStatus = "void"
-)
-
-// Unclaimed reports whether the proposal can still be stopped.
-func (s ProposalStatus) Unclaimed() bool { return s == ProposalPending || s == ProposalApproved }
-
-// Open reports whether the proposal may yet have its effect.
-func (s ProposalStatus) Open() bool { return s.Unclaimed() || s == ProposalExecuting }
-
-// Terms are the immutable part of a proposal. Its digest is the hash of their RFC 8785 JSON.
-type Terms struct {
-	ID       ProposalID `json:"id"`
-	RunID    RunID      `json:"run_id"`
-	Revision int        `json:"revision"`
-	Chain    []RunID    `json:"chain,omitempty" doc:"If a child asks: the runs from the root down to it."`
-	Action
-	Provenance Provenance `json:"provenance,omitzero" doc:"Where each recipient and link came from."`
-	VerdictID  VerdictID  `json:"verdict_id"`
-	ExpiresAt  time.Time  `json:"expires_at"`
-	Marker     string     `json:"marker" doc:"Random text that travels with the effect, so that it can be found again."`
-}
-
 // Proposal is one exact action that waits for, or has had, the owner's decision.
 type Proposal struct {
 	Terms
@@ -76,61 +40,57 @@ type Proposal struct {
 	Traits []Trait `json:"-"`
 }
 
-// ProposalFilter narrows a list of proposals.
-type ProposalFilter struct {
-	Owner    PersonID       `query:"owner" doc:"A person's id or name."`
-	AwaitsMe bool           `query:"awaits_me" doc:"Only those that the caller's own yes would bring closer."`
-	NotDone  bool           `query:"not_done" doc:"Only those that were approved and not carried out, and have not been dismissed."`
-	RunID    RunID          `query:"run_id"`
-	RootID   RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`
-	Tool     ToolName       `query:"tool"`
-	GrantID  GrantID        `query:"grant_id"`
-	Status   ProposalStatus `query:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
+// Terms are the immutable part of a proposal. Its digest is the hash of their RFC 8785 JSON.
+type Terms struct {
+	ID       ProposalID `json:"id"`
+	RunID    RunID      `json:"run_id"`
+	Revision int        `json:"revision"`
+	Chain    []RunID    `json:"chain,omitempty" doc:"If a child asks: the runs from the root down to it."`
+	Action
+	Provenance Provenance `json:"provenance,omitzero" doc:"Where each recipient and link came from."`
+	VerdictID  VerdictID  `json:"verdict_id"`
+	ExpiresAt  time.Time  `json:"expires_at"`
+	Marker     string     `json:"marker" doc:"Random text that travels with the effect, so that it can be found again."`
 }
 
-// Decision is what a person said of a proposal, with which credential, and when.
-type Decision struct {
-	Outcome ProposalStatus `json:"outcome"`
-	Digest  Digest         `json:"digest"`
-	Reason  string         `json:"reason,omitempty"`
-	By      Actor          `json:"by"`
-	At      time.Time      `json:"at"`
+// ProposalStatus is where a proposal stands.
+type ProposalStatus string
+
+// The first three are open. The next three follow a claim; the last four end a proposal before one.
+const (
+	ProposalPending    ProposalStatus = "pending"
+	ProposalApproved   ProposalStatus = "approved"
+	ProposalExecuting  ProposalStatus = "executing"
+	ProposalExecuted   ProposalStatus = "executed"
+	ProposalFailed     ProposalStatus = "failed"
+	ProposalUnknown    ProposalStatus = "unknown"
+	ProposalRejected   ProposalStatus = "rejected"
+	ProposalExpired    ProposalStatus = "expired"
+	ProposalSuperseded ProposalStatus = "superseded"
+	ProposalVoid       ProposalStatus = "void"
+)
+
+// Unclaimed reports whether the proposal can still be stopped.
+func (s ProposalStatus) Unclaimed() bool { return s == ProposalPending || s == ProposalApproved }
+
+// Open reports whether the proposal may yet have its effect.
+func (s ProposalStatus) Open() bool { return s.Unclaimed() || s == ProposalExecuting }
+
+// transitions is the whole state machine. Executing and unknown go back to approved only when
+// the claim holder proves that it did not act. Failed goes to executed only on that holder's late receipt.
+// Approved goes back to pending when its grant ends, or at a restore. Unknown is claimed again only for an idempotent tool.
+var transitions = map[ProposalStatus][]ProposalStatus{
+	ProposalPending:   {ProposalApproved, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
+	ProposalApproved:  {ProposalExecuting, ProposalPending, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
+	ProposalExecuting: {ProposalExecuted, ProposalFailed, ProposalUnknown, ProposalApproved},
+	ProposalUnknown:   {ProposalExecuted, ProposalFailed, ProposalApproved, ProposalExecuting},
+	ProposalFailed:    {ProposalExecuted},
 }
 
-// ApproveRequest says yes to one digest.
-type ApproveRequest struct {
-	Digest         Digest        `json:"digest" doc:"The digest of the proposal that was shown."`
-	Grant          *GrantRequest `json:"grant,omitempty" doc:"A grant to give with it, for later calls. Both are saved or neither."`
-	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if a restore brought back the proposal, or one that it is an edit of. It says that the warning of that was shown."`
+// CanBecome reports whether the state machine has this transition.
+func (s ProposalStatus) CanBecome(next ProposalStatus) bool {
+	return slices.Contains(transitions[s], next)
 }
-
-// RejectRequest says no.
-type RejectRequest struct {
-	Reason string `json:"reason,omitempty" doc:"The driver reads this."`
-}
-
-// EditRequest replaces a proposal with one that has other arguments.
-type EditRequest struct {
-	Arguments json.RawMessage `json:"arguments" doc:"All of the arguments, not only those that change."`
-}
-
-// SettleRequest says what became of an action whose outcome is unknown.
-type SettleRequest struct {
-	Outcome ProposalStatus `json:"outcome" enum:"executed,failed"`
-}
-
-// NotFor is the refusal for someone who has no say in the proposal.
-func (p *Proposal) NotFor(verb string) error {
-	return Errorf(CodeForbidden, "it is not yours to %s: it needs %s", verb, p.Verdict.Quorum)
-}
-
-// Rejectable reports whether this person's no counts. The owner's always does.
-func (p *Proposal) Rejectable(by Actor) bool {
-	return by.Kind == ActorOwner || p.Verdict.Quorum.Admits(by)
-}
-
-// MaySettle reports whether this person can say what became of an action whose outcome is unknown.
-func (a Actor) MaySettle() bool { return a.Kind == ActorOwner || a.Kind == ActorAdmin }
 
 // RequireUnclaimed refuses a proposal that is too late to change, and says why.
 func (p *Proposal) RequireUnclaimed() error {
@@ -150,6 +110,27 @@ func (p *Proposal) WrongState() *Error {
 	default:
 		return Errorf(CodeWrongState, "the proposal is %s", p.Status)
 	}
+}
+
+// ProposalFilter narrows a list of proposals.
+type ProposalFilter struct {
+	Owner    PersonID       `query:"owner" doc:"A person's id or name."`
+	AwaitsMe bool           `query:"awaits_me" doc:"Only those that the caller's own yes would bring closer."`
+	NotDone  bool           `query:"not_done" doc:"Only those that were approved and not carried out, and have not been dismissed."`
+	RunID    RunID          `query:"run_id"`
+	RootID   RunID          `query:"root_id" doc:"Lists those of a whole tree of runs."`
+	Tool     ToolName       `query:"tool"`
+	GrantID  GrantID        `query:"grant_id"`
+	Status   ProposalStatus `query:"status" enum:"pending,approved,executing,executed,failed,unknown,rejected,expired,superseded,void"`
+}
+
+// SortAsAsked puts proposals in the order of their calls, run by run, so that a mail merge reads as its sheet does.
+func SortAsAsked(proposals []Proposal) {
+	first := map[RunID]int{}
+	for i, proposal := range slices.Backward(proposals) {
+		first[proposal.RunID] = i
+	}
+	slices.SortStableFunc(proposals, func(a, b Proposal) int { return cmp.Or(first[a.RunID]-first[b.RunID], a.CallNumber-b.CallNumber) })
 }
 
 // Claim is the one right to carry out a proposal. It outlives its holder's lease.
@@ -206,25 +187,14 @@ type ReportRequest struct {
 	Result  json.RawMessage `json:"result,omitempty" doc:"Any JSON."`
 }
 
-// transitions is the whole state machine. Executing and unknown go back to approved only when
-// the claim holder proves that it did not act. Failed goes to executed only on that holder's late receipt.
-// Approved goes back to pending when its grant ends, or at a restore. Unknown is claimed again only for an idempotent tool.
-var transitions = map[ProposalStatus][]ProposalStatus{
-	ProposalPending:   {ProposalApproved, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
-	ProposalApproved:  {ProposalExecuting, ProposalPending, ProposalRejected, ProposalExpired, ProposalSuperseded, ProposalVoid},
-	ProposalExecuting: {ProposalExecuted, ProposalFailed, ProposalUnknown, ProposalApproved},
-	ProposalUnknown:   {ProposalExecuted, ProposalFailed, ProposalApproved, ProposalExecuting},
-	ProposalFailed:    {ProposalExecuted},
-}
-
-// CanBecome reports whether the state machine has this transition.
-func (s ProposalStatus) CanBecome(next ProposalStatus) bool {
-	return slices.Contains(transitions[s], next)
-}
-
 // Done is the result of a call whose action was carried out, and gave nothing back.
 type Done struct {
 	Receipt *Receipt `json:"receipt"`
+}
+
+// MayLook reports whether the proposal's outcome is unknown, and its target can be searched for proof.
+func (p *Proposal) MayLook() bool {
+	return p.Status == ProposalUnknown && p.Recovery == RecoverByLooking
 }
 
 // RequireNotDone refuses to propose an action again unless it was approved and is known not to have happened.
@@ -247,197 +217,4 @@ func (p *Proposal) RequireNotDone() error {
 // AgainCall returns the call that proposes the same action again. It needs an approval of its own.
 func (p *Proposal) AgainCall() CallRequest {
 	return CallRequest{Tool: p.Tool, Arguments: p.Arguments, Reason: "It proposes " + string(p.ID) + " again, which was not carried out."}
-}
-
-// RequireGrantableKind refuses a proposal if no grant could cover the like of it, whatever its arguments.
-func (p *Proposal) RequireGrantableKind() error {
-	switch {
-	case !p.Class.Grantable():
-		return Errorf(CodeWrongState, "no grant covers a tool of class %s", p.Class)
-	case !p.Verdict.Quorum.MetBy(Actor{Kind: ActorOwner}):
-		return Errorf(CodeWrongState, "no grant covers what needs %s", p.Verdict.Quorum)
-	default:
-		return nil
-	}
-}
-
-// Ungrantable says why no grant could cover the proposal, or returns "".
-func (p *Proposal) Ungrantable() string {
-	switch err := p.RequireGrantableKind(); {
-	case err != nil:
-		return AsError(err).Message
-	case p.Replaces != "":
-		return "no grant covers an edit"
-	case len(p.Warnings) > 0:
-		return "no grant covers a proposal with a warning"
-	default:
-		return ""
-	}
-}
-
-// ForgottenKeyWindow is how long after a restore a call's key may be the repeat of one that the restore forgot.
-const ForgottenKeyWindow = Duration(7 * Day)
-
-// Search is how far the look for a proposal at its target has come.
-type Search string
-
-// A proposal that was made after the restore has no search, since what it may repeat had another marker.
-const (
-	SearchUnderWay   Search = "under_way"
-	SearchFound      Search = "found"
-	SearchNoTrace    Search = "no_trace"
-	SearchImpossible Search = "impossible"
-)
-
-// Doubt says that an action may have been carried out in the time that a restore forgot.
-type Doubt struct {
-	RestoredAt time.Time    `json:"restored_at"`
-	Search     Search       `json:"search,omitempty" enum:"under_way,found,no_trace,impossible" doc:"Set if the proposal was unclaimed in the backup, and absent if it was made after the restore."`
-	Looks      int          `json:"looks,omitempty"`
-	Originals  []ProposalID `json:"originals,omitempty" doc:"The proposals that a restore brought back, of which this is an edit."`
-}
-
-// RestoredUnclaimed reports whether a restore brought the proposal back unclaimed, and nothing has claimed or found it since.
-func (p *Proposal) RestoredUnclaimed() bool {
-	return p.Doubt != nil && p.Doubt.Search != "" && p.Doubt.Search != SearchFound && p.Claim == nil
-}
-
-// Originals are the resurfaced proposals of which this one is an edit, or an edit's edit.
-func (p *Proposal) Originals() []ProposalID {
-	if p.Doubt == nil {
-		return nil
-	}
-	return p.Doubt.Originals
-}
-
-// MayBeDone reports whether the proposal, or one that it is an edit of, may have been carried out in the time that a restore forgot.
-func (p *Proposal) MayBeDone() bool {
-	return p.RestoredUnclaimed() || p.Claim == nil && len(p.Originals()) > 0
-}
-
-// SearchStart says where a search for the action must start: at its claim, or else when it was proposed.
-func (p *Proposal) SearchStart() (checkpoint string, at time.Time) {
-	if p.Claim == nil {
-		return "", p.CreatedAt
-	}
-	return p.Claim.Checkpoint, p.Claim.At
-}
-
-var doubtWords = map[Search]string{
-	"":               "It may repeat something that was done after the backup, of which there is no record now.",
-	SearchUnderWay:   "It may already have been carried out, edited or rejected. It is still being looked for at its target.",
-	SearchNoTrace:    "It may already have been carried out, edited or rejected. No trace of it was found at its target, which proves nothing.",
-	SearchImpossible: "It may already have been carried out, edited or rejected. Its target could not be searched, so check there.",
-	SearchFound:      "It was then found at its target.",
-}
-
-// Warning tells the owner what the restore means for the proposal.
-func (d *Doubt) Warning() Warning {
-	words := doubtWords[d.Search]
-	if d.Search == "" && len(d.Originals) > 0 {
-		words = "It is an edit of proposal " + string(d.Originals[0]) + ", which may already have been carried out."
-	}
-	return Warning{Code: WarnRestored, Message: "The records were restored from a backup at " + d.RestoredAt.Format(time.RFC3339) + ". " + words}
-}
-
-// Searchable reports whether a look at the target can show that the action happened.
-// Labels show it only against how they were at a claim, since the owner can set them by hand.
-func (p *Proposal) Searchable() bool {
-	return p.Recovery == RecoverByLooking && (p.Claim != nil || p.Tool != ToolMailLabel)
-}
-
-// SortAsAsked puts proposals in the order of their calls, run by run, so that a mail merge reads as its sheet does.
-func SortAsAsked(proposals []Proposal) {
-	first := map[RunID]int{}
-	for i, proposal := range slices.Backward(proposals) {
-		first[proposal.RunID] = i
-	}
-	slices.SortStableFunc(proposals, func(a, b Proposal) int { return cmp.Or(first[a.RunID]-first[b.RunID], a.CallNumber-b.CallNumber) })
-}
-
-// BatchRequest decides several proposals, each by its own digest and each apart from the rest.
-type BatchRequest struct {
-	Decisions []BatchDecision `json:"decisions" minItems:"1" maxItems:"500" nullable:"false"`
-}
-
-// BatchDecision is the owner's word on one of them.
-type BatchDecision struct {
-	ID      ProposalID     `json:"id"`
-	Outcome ProposalStatus `json:"outcome" enum:"approved,rejected"`
-	Digest  Digest         `json:"digest,omitempty" doc:"Of the proposal that was shown. An approval needs it; a rejection holds with or without it."`
-	Reason  string         `json:"reason,omitempty" doc:"For a rejection."`
-}
-
-// BatchResult says what came of each decision, in order.
-type BatchResult struct {
-	Items []BatchItem `json:"items" nullable:"false"`
-}
-
-// BatchItem has the proposal's new status, or why the decision was refused.
-type BatchItem struct {
-	ID     ProposalID     `json:"id"`
-	Status ProposalStatus `json:"status,omitempty"`
-	Error  *Error         `json:"error,omitempty"`
-}
-
-// BatchTally counts what came of a batch of decisions.
-type BatchTally struct {
-	Approved, Rejected int
-	// Endorsed counts the proposals that now have the caller's approval, and still wait for someone else's.
-	Endorsed int
-	Refused  []BatchItem
-}
-
-// Add counts the decisions of one request.
-func (t *BatchTally) Add(result BatchResult) {
-	for _, item := range result.Items {
-		switch {
-		case item.Error != nil:
-			t.Refused = append(t.Refused, item)
-		case item.Status == ProposalRejected:
-			t.Rejected++
-		case item.Status == ProposalPending:
-			t.Endorsed++
-		default:
-			t.Approved++
-		}
-	}
-}
-
-// MaxBulk is how many runs or proposals one request may name.
-const MaxBulk = 500
-
-// RunsRequest names several runs. Each is dealt with apart from the rest.
-type RunsRequest struct {
-	IDs []RunID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
-}
-
-// ResumeRunsRequest resumes several runs. A budget, if given, is for each of them.
-type ResumeRunsRequest struct {
-	IDs []RunID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
-	ResumeRequest
-}
-
-// RunsResult says what came of each run, in order.
-type RunsResult struct {
-	Items []RunsItem `json:"items" nullable:"false"`
-}
-
-// RunsItem has the run's new status, or why the request was refused for it.
-type RunsItem struct {
-	ID     RunID     `json:"id"`
-	Status RunStatus `json:"status,omitempty"`
-	Reason Reason    `json:"reason,omitempty"`
-	Error  *Error    `json:"error,omitempty"`
-}
-
-// SettleBatchRequest says the same of several unknown outcomes. Each is settled apart from the rest.
-type SettleBatchRequest struct {
-	IDs []ProposalID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
-	SettleRequest
-}
-
-// MayLook reports whether the proposal's outcome is unknown, and its target can be searched for proof.
-func (p *Proposal) MayLook() bool {
-	return p.Status == ProposalUnknown && p.Recovery == RecoverByLooking
 }

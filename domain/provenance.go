@@ -6,6 +6,20 @@ import (
 	"strings"
 )
 
+// Provenance is where the parts of an action came from. No model has a part in working it out.
+type Provenance struct {
+	Recipients []Trace     `json:"recipients,omitempty"`
+	Links      []Trace     `json:"links,omitempty"`
+	Fetched    Trace       `json:"fetched,omitzero" doc:"The address that web_fetch would get."`
+	ReplyTo    []string    `json:"reply_to,omitempty" doc:"The Reply-To addresses of the message answered that are not its sender's."`
+	Passages   []Passage   `json:"passages,omitempty"`
+	Unshared   []Unshared  `json:"unshared,omitempty" doc:"For each recipient or host: what its writer had read that they were not meant to see. It keeps a grant from covering the action."`
+	LookAlikes []LookAlike `json:"look_alikes,omitempty"`
+	Later      *Later      `json:"later,omitempty" doc:"What the thread held after the message being answered."`
+	Addresses  []Trace     `json:"addresses,omitempty" doc:"Those in the text of a memory, which would vouch for them."`
+	Wording    Wording     `json:"wording,omitzero" doc:"Where the text of a memory came from."`
+}
+
 // Origin says whose word a piece of text, an address or a link is.
 type Origin string
 
@@ -56,20 +70,6 @@ type Passage struct {
 	Quote  string `json:"quote" doc:"How it begins."`
 }
 
-// Provenance is where the parts of an action came from. No model has a part in working it out.
-type Provenance struct {
-	Recipients []Trace     `json:"recipients,omitempty"`
-	Links      []Trace     `json:"links,omitempty"`
-	Fetched    Trace       `json:"fetched,omitzero" doc:"The address that web_fetch would get."`
-	ReplyTo    []string    `json:"reply_to,omitempty" doc:"The Reply-To addresses of the message answered that are not its sender's."`
-	Passages   []Passage   `json:"passages,omitempty"`
-	Unshared   []Unshared  `json:"unshared,omitempty" doc:"For each recipient or host: what its writer had read that they were not meant to see. It keeps a grant from covering the action."`
-	LookAlikes []LookAlike `json:"look_alikes,omitempty"`
-	Later      *Later      `json:"later,omitempty" doc:"What the thread held after the message being answered."`
-	Addresses  []Trace     `json:"addresses,omitempty" doc:"Those in the text of a memory, which would vouch for them."`
-	Wording    Wording     `json:"wording,omitzero" doc:"Where the text of a memory came from."`
-}
-
 // LookAlike is a domain that could be taken for another.
 type LookAlike struct {
 	Value  string `json:"value" doc:"A recipient, or a name in the text."`
@@ -80,6 +80,20 @@ type LookAlike struct {
 type Later struct {
 	ID      string `json:"id"`
 	Answers bool   `json:"answers,omitempty" doc:"The owner sent it to the sender of the message being answered."`
+}
+
+// Unshared is something that an action's writer had read, and that one of its readers was not meant to see.
+// The text cannot show whether it gives that away, so no grant covers the action unless it may disclose to that reader.
+type Unshared struct {
+	Reader string `json:"reader" doc:"A recipient, or the host of a request."`
+	Source string `json:"source" doc:"The first such thing that was read."`
+}
+
+// Wording says where the text of a memory came from.
+type Wording struct {
+	Origin Origin `json:"origin" enum:"owner,untrusted,nowhere"`
+	Source string `json:"source,omitempty" doc:"Where it was found. For nowhere: the last untrusted content that the run had read, if any."`
+	Quote  string `json:"quote,omitempty" doc:"The untrusted words, as they were spelt."`
 }
 
 // flags reports whether a recipient has a warning.
@@ -176,13 +190,6 @@ func (t Trace) Warning(noun string, untrusted, untraced WarningCode) Warning {
 		return Warning{Code: WarnRuledOut, Message: fmt.Sprintf("%s: “%s”", message, t.Quote)}
 	}
 	return Warning{Code: untrusted, Message: fmt.Sprintf("%s, not from the owner: “%s”", message, t.Quote)}
-}
-
-// Wording says where the text of a memory came from.
-type Wording struct {
-	Origin Origin `json:"origin" enum:"owner,untrusted,nowhere"`
-	Source string `json:"source,omitempty" doc:"Where it was found. For nowhere: the last untrusted content that the run had read, if any."`
-	Quote  string `json:"quote,omitempty" doc:"The untrusted words, as they were spelt."`
 }
 
 func (p Provenance) memoryWarnings() (warnings []Warning) {

@@ -96,66 +96,36 @@ type Run struct {
 	Progress Progress `json:"-"`
 }
 
-// Progress is a run's own bookkeeping.
-type Progress struct {
-	// Steps, Calls, Messages and Events are the last numbers issued.
-	Steps    int `json:"steps"`
-	Calls    int `json:"calls"`
-	Messages int `json:"messages"`
-	Events   int `json:"events"`
-	// Epoch is the time of the latest restore, in microseconds. It lifts Due's version above any that a workflow saw before.
-	Epoch int `json:"epoch,omitempty"`
-	// Queues has the length of each queue in which calls wait.
-	Queues map[string]int `json:"queues,omitempty"`
-	// Head is the hash of the last event.
-	Head Digest `json:"head"`
-	// Stopped is set while the agent's last turn made no call. Draft is the answer that it gave.
-	Stopped bool   `json:"stopped,omitempty"`
-	Draft   string `json:"draft,omitempty"`
-	// Steering holds the owner's messages until the next turn.
-	Steering []string `json:"steering,omitempty"`
-	// Cut is the first message that compaction has not left out, and Carried the last that came from another run.
-	Cut     int   `json:"cut,omitempty"`
-	Carried int   `json:"carried,omitempty"`
-	Meter   Meter `json:"meter,omitzero"`
-	// ReasoningFrom is the first message that is sent with its reasoning, once a provider has refused that of earlier ones.
-	ReasoningFrom int `json:"reasoning_from,omitempty"`
-	// LooksUpTools is set once a provider has refused the description of a tool that is not built in.
-	LooksUpTools bool `json:"looks_up_tools,omitempty"`
-	// Dropped counts the times that its transcript was erased with a run from which it had carried some.
-	Dropped int `json:"dropped,omitempty"`
-	// Faults counts the agent's failures by kind. Stuck is set when one has come too often.
-	Faults map[Digest]int `json:"faults,omitempty"`
-	Stuck  *Error         `json:"stuck,omitempty"`
-	// Executed counts the actions carried out, by its ended children too.
-	Executed int `json:"executed,omitempty"`
-	// VerdictWanted is set from a request for a verdict on the run until it is given.
-	VerdictWanted bool `json:"verdict_wanted,omitempty"`
-	// Advanced is the last verdict that was used to advance.
-	Advanced VerdictID `json:"advanced,omitempty"`
-	// Functions counts the definitions that scripts have left.
-	Functions int `json:"functions,omitempty"`
-	// ErasedRules is how many checks the contract had for the answer before it was erased.
-	ErasedRules int `json:"erased_rules,omitempty"`
-	TreeState
-	TrialState
+// MayAct reports whether an approved action may be claimed. A spent budget stops steps, not actions.
+// Nor does a child's failed step, since the child ends only once its actions are settled.
+func (r Run) MayAct() bool {
+	return r.Status.Active() || r.Reason == PauseBudget || r.Reason == PauseStepFailed && r.Depth() > 0
 }
 
-// TreeState is the bookkeeping of a parent or a child.
-type TreeState struct {
-	// Delegated counts the children that were started, and Children those whose result is still to come.
-	Delegated int `json:"delegated,omitempty"`
-	Children  int `json:"children,omitempty"`
-	// PassedDown is what they were last told to obey. Held is set on a child while its parent is paused.
-	PassedDown     ParentState `json:"imposed,omitempty"`
-	PausedByParent bool        `json:"held,omitempty"`
-	// Unknown counts the actions that children left with no known outcome.
-	Unknown int `json:"unknown,omitempty"`
-	// LastText, Actions and KnownIDs go into a child's result, and Returned is set once its parent has that.
-	LastText string   `json:"said,omitempty"`
-	Actions  []string `json:"actions,omitempty"`
-	KnownIDs []string `json:"known_ids,omitempty"`
-	Returned bool     `json:"returned,omitempty"`
+// CanResume reports whether the run is paused in a way that Resume ends with no more budget.
+func (r Run) CanResume() bool {
+	return r.Status == RunPaused && r.Reason != PauseSuperseded && r.Reason != PauseParent && r.Reason != PauseBudget
+}
+
+// CanCarryContext reports whether a follow-up can begin with this run's context.
+func (r Run) CanCarryContext() bool { return r.Contract.Memory == MemoryCarry && !r.Erased() }
+
+// Lifetime is the time that the run was given.
+func (r Run) Lifetime() Duration {
+	return Duration(max(r.Deadline.Sub(r.CreatedAt).Round(time.Minute), time.Minute))
+}
+
+// CanRetry reports whether Retry has something to do for the run: a step has failed, or waits for a service or a limit.
+func (r Run) CanRetry() bool {
+	return r.Reason == PauseStepFailed || r.Reason == WaitLimit || r.Delay != nil
+}
+
+// Author returns who makes the run's calls.
+func (r Run) Author() Actor {
+	if r.Driver == DriverAgent {
+		return Actor{Kind: ActorModel, Name: r.Model}
+	}
+	return r.Contract.Actor
 }
 
 // RunFilter narrows a list of runs.
@@ -186,11 +156,6 @@ type FinishRequest struct {
 	Answer string `json:"answer,omitempty"`
 }
 
-// CanResume reports whether the run is paused in a way that Resume ends with no more budget.
-func (r Run) CanResume() bool {
-	return r.Status == RunPaused && r.Reason != PauseSuperseded && r.Reason != PauseParent && r.Reason != PauseBudget
-}
-
 // SteerRequest is a message from the owner to the agent.
 type SteerRequest struct {
 	Message string `json:"message"`
@@ -202,17 +167,36 @@ type FollowUpRequest struct {
 	Fresh   bool   `json:"fresh,omitempty" doc:"Start with none of the old run's context."`
 }
 
-// CanCarryContext reports whether a follow-up can begin with this run's context.
-func (r Run) CanCarryContext() bool { return r.Contract.Memory == MemoryCarry && !r.Erased() }
-
-// Lifetime is the time that the run was given.
-func (r Run) Lifetime() Duration {
-	return Duration(max(r.Deadline.Sub(r.CreatedAt).Round(time.Minute), time.Minute))
-}
-
 // AdvanceRequest records one internal step on the strength of a verdict.
 type AdvanceRequest struct {
 	VerdictID VerdictID `json:"verdict_id"`
+}
+
+// MaxBulk is how many runs or proposals one request may name.
+const MaxBulk = 500
+
+// RunsRequest names several runs. Each is dealt with apart from the rest.
+type RunsRequest struct {
+	IDs []RunID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
+}
+
+// ResumeRunsRequest resumes several runs. A budget, if given, is for each of them.
+type ResumeRunsRequest struct {
+	IDs []RunID `json:"ids" minItems:"1" maxItems:"500" nullable:"false"`
+	ResumeRequest
+}
+
+// RunsResult says what came of each run, in order.
+type RunsResult struct {
+	Items []RunsItem `json:"items" nullable:"false"`
+}
+
+// RunsItem has the run's new status, or why the request was refused for it.
+type RunsItem struct {
+	ID     RunID     `json:"id"`
+	Status RunStatus `json:"status,omitempty"`
+	Reason Reason    `json:"reason,omitempty"`
+	Error  *Error    `json:"error,omitempty"`
 }
 
 // Task is work for one activity. Step is zero for a verdict on the run itself.
@@ -256,16 +240,4 @@ type Live struct {
 	Current []Task    `json:"current" nullable:"false" doc:"The steps in flight."`
 	Timers  []Timer   `json:"timers" nullable:"false"`
 	Text    string    `json:"text,omitempty" doc:"What the model has written so far in the turn in flight. It comes from the database."`
-}
-
-// Version is that of the run's Due as it was last committed.
-func (p Progress) Version() int { return p.Epoch + p.Events }
-
-// ParentState is what a run's standing means for its children.
-type ParentState string
-
-// MayAct reports whether an approved action may be claimed. A spent budget stops steps, not actions.
-// Nor does a child's failed step, since the child ends only once its actions are settled.
-func (r Run) MayAct() bool {
-	return r.Status.Active() || r.Reason == PauseBudget || r.Reason == PauseStepFailed && r.Depth() > 0
 }

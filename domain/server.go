@@ -62,6 +62,18 @@ var statuses = map[Code]int{
 // HTTPStatus returns the status with which a request that fails for this reason is answered.
 func (c Code) HTTPStatus() int { return cmp.Or(statuses[c], http.StatusInternalServerError) }
 
+// Page is one page of a list. NextCursor is empty on the last.
+type Page[T any] struct {
+	Items      []T    `json:"items" nullable:"false"`
+	NextCursor string `json:"next_cursor"`
+}
+
+// PageRequest asks for one page of a list.
+type PageRequest struct {
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	Cursor string `query:"cursor" maxLength:"200" doc:"The next_cursor of the page before."`
+}
+
 // KeyKind says what one of the server's keys is for.
 type KeyKind string
 

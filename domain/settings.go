@@ -3,13 +3,74 @@ package domain
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign/countersign/domain/internal/list"
 )
+
+// DefaultTimeout is the default life of a run and of a proposal.
+const DefaultTimeout = Duration(7 * Day)
+
+// RunRequest starts a run. What it leaves out comes from its profile, and then from the defaults.
+type RunRequest struct {
+	WorkItemID      WorkItemID `json:"work_item_id"`
+	Revision        int        `json:"revision,omitempty" minimum:"1" doc:"Must be the newest, which is the default."`
+	Driver          Driver     `json:"driver" enum:"agent,external"`
+	ContractVersion int        `json:"contract_version,omitempty" doc:"The version that the caller expects. Default: the server's."`
+	RequestID       string     `json:"request_id,omitempty" doc:"The caller's own name for this request. Default: the run's id."`
+	CorrelationID   string     `json:"correlation_id,omitempty" doc:"Shared by related runs; a follow-up inherits it. Default: the request id."`
+	Profile         string     `json:"profile,omitempty"`
+	ProfileVersion  int        `json:"profile_version,omitempty" minimum:"1" doc:"One that has been admitted. Default: the current one."`
+	Tools           []ToolName `json:"tools,omitzero" doc:"Default: every tool that the caller may use, but for profile_propose."`
+	Budget          Budget     `json:"budget,omitzero"`
+	Timeout         Duration   `json:"timeout,omitempty" doc:"Default: 7d."`
+	Deadline        time.Time  `json:"deadline,omitzero"`
+	ApprovalTimeout Duration   `json:"approval_timeout,omitempty" doc:"How long a proposal stays open. Default: 7d. It is cut to 30d at normal risk, and 1d at high."`
+	SingleCall      bool       `json:"single_call,omitempty" doc:"An external run that takes one call, and ends by itself once that has an outcome."`
+	Conditions
+
+	// ProfileTools are those of the profile that has been applied. Only the server sets them.
+	ProfileTools []ToolName `json:"-"`
+}
+
+// RunChoices are what a person has chosen for a run of the built-in agent. The server works out the whole request from them.
+type RunChoices struct {
+	WorkItemID     WorkItemID `json:"work_item_id,omitempty" doc:"A Work Item to run again. Its last run gives what neither the settings nor the profile do."`
+	Profile        string     `json:"profile,omitempty" doc:"Default: the last run's."`
+	ProfileVersion int        `json:"profile_version,omitempty" minimum:"1" doc:"Default: the current one."`
+	RequestID      string     `json:"request_id,omitempty"`
+	CorrelationID  string     `json:"correlation_id,omitempty" doc:"Default: the last run's."`
+	Settings       Defaults   `json:"settings,omitzero"`
+	// WholeForm is set if the choices are a whole form that was filled in from the last run, and not only the changes to it.
+	// What is empty was then cleared on purpose.
+	WholeForm bool `json:"-"`
+}
+
+// MarshalJSON sends a list that is empty and not nil, which clears the last run's. ModelConstraints would leave it out.
+func (c RunChoices) MarshalJSON() ([]byte, error) {
+	type plain RunChoices
+	var body struct {
+		plain
+		Settings struct {
+			Defaults
+			Models struct {
+				ModelConstraints
+				Allow        []string `json:"allow,omitzero"`
+				Regions      []string `json:"regions,omitzero"`
+				Capabilities []string `json:"capabilities,omitzero"`
+			} `json:"models,omitzero"`
+		} `json:"settings,omitzero"`
+	}
+	given, sent := c.Settings.Models, &body.Settings.Models
+	body.plain, body.Settings.Defaults, sent.ModelConstraints = plain(c), c.Settings, given
+	sent.Allow, sent.Regions, sent.Capabilities = given.Allow, given.Regions, given.Capabilities
+	return json.Marshal(body)
+}
 
 // Defaults are the settings of a run: all that a request can choose, and that a profile can give a request which leaves it out.
 // A setting is one value at any depth, such as risk, budget.steps or models.regions. It is left out if it is zero.

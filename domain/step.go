@@ -2,9 +2,32 @@ package domain
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
 )
+
+// Step is one unit of a run's work.
+type Step struct {
+	RunID      RunID      `json:"-"`
+	Number     int        `json:"number"`
+	Kind       StepKind   `json:"kind" enum:"model,tool,assurance,record,script,relay,reconcile"`
+	Status     StepStatus `json:"status" enum:"pending,running,completed,failed,cancelled"`
+	Tool       ToolName   `json:"tool,omitempty"`
+	CallID     CallID     `json:"call_id,omitempty"`
+	ProposalID ProposalID `json:"proposal_id,omitempty"`
+	Attempts   []Attempt  `json:"attempts" nullable:"false"`
+	NotBefore  time.Time  `json:"not_before,omitzero" doc:"The next attempt waits until then."`
+	Delay      *Delay     `json:"delay,omitempty" doc:"What keeps the step from getting through."`
+	CreatedAt  time.Time  `json:"created_at"`
+
+	// Open is set until the step is over for good. A step that paused its run is failed and open.
+	Open bool `json:"-"`
+	// Failures counts the attempts of this round that failed or were lost.
+	Failures int `json:"-"`
+	// NeededProvider holds the step back until the owner has connected that provider again.
+	NeededProvider Provider `json:"-"`
+	// Hold names the hold on an account that keeps a relay step back.
+	Hold HoldName `json:"-"`
+}
 
 // StepKind says what a step does.
 type StepKind string
@@ -43,30 +66,6 @@ const (
 	StepCancelled StepStatus = "cancelled"
 )
 
-// Step is one unit of a run's work.
-type Step struct {
-	RunID      RunID      `json:"-"`
-	Number     int        `json:"number"`
-	Kind       StepKind   `json:"kind" enum:"model,tool,assurance,record,script,relay,reconcile"`
-	Status     StepStatus `json:"status" enum:"pending,running,completed,failed,cancelled"`
-	Tool       ToolName   `json:"tool,omitempty"`
-	CallID     CallID     `json:"call_id,omitempty"`
-	ProposalID ProposalID `json:"proposal_id,omitempty"`
-	Attempts   []Attempt  `json:"attempts" nullable:"false"`
-	NotBefore  time.Time  `json:"not_before,omitzero" doc:"The next attempt waits until then."`
-	Delay      *Delay     `json:"delay,omitempty" doc:"What keeps the step from getting through."`
-	CreatedAt  time.Time  `json:"created_at"`
-
-	// Open is set until the step is over for good. A step that paused its run is failed and open.
-	Open bool `json:"-"`
-	// Failures counts the attempts of this round that failed or were lost.
-	Failures int `json:"-"`
-	// NeededProvider holds the step back until the owner has connected that provider again.
-	NeededProvider Provider `json:"-"`
-	// Hold names the hold on an account that keeps a relay step back.
-	Hold HoldName `json:"-"`
-}
-
 // Attempt is one try at a step. Its number is also its fence.
 type Attempt struct {
 	Number    int        `json:"number"`
@@ -76,6 +75,9 @@ type Attempt struct {
 	StartedAt time.Time  `json:"started_at"`
 	EndedAt   time.Time  `json:"ended_at,omitzero"`
 }
+
+// MaxFailures is how many attempts in a row may fail before the run is paused. Those that meet an outage or a limit do not count.
+const MaxFailures = 5
 
 // Delay says what keeps a step from getting through: a service that is down, a limit, or a hold on an account's sends.
 // The step is tried again by itself for as long as its run lasts, and it costs the budget one step however often it is tried.
@@ -89,27 +91,8 @@ type Delay struct {
 	ExpiresAt  time.Time `json:"expires_at,omitzero" doc:"On a run: when the first of the approvals that it keeps expires."`
 }
 
-// CanRetry reports whether Retry has something to do for the run: a step has failed, or waits for a service or a limit.
-func (r Run) CanRetry() bool {
-	return r.Reason == PauseStepFailed || r.Reason == WaitLimit || r.Delay != nil
-}
-
 // HoldName names what a hold stops: one tool on one account. A label that Gmail takes says nothing of its sends.
 type HoldName string
-
-// Service names in words what the account is kept by, such as Gmail.
-func (t Target) Service() string {
-	switch kind, name, _ := strings.Cut(string(t), ":"); {
-	case t == LocalTarget:
-		return "the local mailbox"
-	case t.MailProvider() != "":
-		return t.MailProvider().Title()
-	case kind == "mcp":
-		return "the MCP server " + name
-	default:
-		return string(t)
-	}
-}
 
 // MessageRole says who speaks in the agent's transcript.
 type MessageRole string
@@ -165,5 +148,10 @@ type MessageCall struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-// MaxFailures is how many attempts in a row may fail before the run is paused. Those that meet an outage or a limit do not count.
-const MaxFailures = 5
+// TimelineStep is a step with what was said or done in it.
+type TimelineStep struct {
+	Step
+	Call *Call
+	// Said is the model's reply, in a model step.
+	Said *Message
+}

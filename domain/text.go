@@ -1,10 +1,6 @@
 package domain
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -54,6 +50,14 @@ func Require(field, text string, check func(field, text string) error) error {
 	return check(field, text)
 }
 
+// CheckOneOf refuses a word that is not among those allowed.
+func CheckOneOf[Word ~string](field string, word Word, allowed ...Word) error {
+	if !slices.Contains(allowed, word) {
+		return Invalidf(field, "must be one of %v", allowed)
+	}
+	return nil
+}
+
 // TooLarge reports input past a limit of size.
 func TooLarge(field string, size, limit int) *Error {
 	err := Invalidf(field, "is %d bytes; the limit is %d", size, limit)
@@ -84,59 +88,5 @@ func CutCharacters(text string, count int) (head, rest string) {
 	return text, ""
 }
 
-const maxNesting = 32
-
-// CanonicalArguments checks a tool's arguments and returns them as RFC 8785 JSON.
-// From here on everything reads that form, so no two readers can disagree about a repeated key.
-func CanonicalArguments(raw json.RawMessage) (json.RawMessage, error) {
-	raw = bytes.TrimSpace(raw)
-	if len(raw) == 0 || string(raw) == "null" {
-		raw = json.RawMessage("{}")
-	}
-	if len(raw) > MaxArgumentsBytes {
-		return nil, TooLarge("arguments", len(raw), MaxArgumentsBytes)
-	}
-	if raw[0] != '{' {
-		return nil, Invalidf("arguments", "must be a JSON object")
-	}
-	if err := EachString(raw, CheckText); err != nil {
-		return nil, err
-	}
-	canonical, err := Canonical(raw)
-	if err != nil {
-		return nil, Invalidf("arguments", "are not well-formed JSON: %v", err)
-	}
-	return canonical, nil
-}
-
-// EachString visits the strings in JSON arguments in a fixed order, until visit fails.
-func EachString(arguments json.RawMessage, visit func(field, text string) error) error {
-	var root any
-	if err := json.Unmarshal(arguments, &root); err != nil {
-		return Invalidf("arguments", "are not well-formed JSON: %v", err)
-	}
-	return walkStrings("arguments", root, 0, visit)
-}
-
-func walkStrings(field string, value any, depth int, visit func(field, text string) error) error {
-	if depth > maxNesting {
-		return Invalidf("arguments", "are nested more than %d deep", maxNesting)
-	}
-	switch value := value.(type) {
-	case string:
-		return visit(field, value)
-	case []any:
-		for i, item := range value {
-			if err := walkStrings(fmt.Sprintf("%s[%d]", field, i), item, depth+1, visit); err != nil {
-				return err
-			}
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if err := walkStrings(field+"."+Excerpt(key, 60), value[key], depth+1, visit); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
+// TrimText removes the space around a text, and the carriage returns that a browser's form adds.
+func TrimText(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }

@@ -60,17 +60,3 @@ type Capability struct {
 	Deadline time.Time `json:"deadline"`
 	Origins  []Origin  `json:"origins,omitempty" doc:"Where its recipients and links came from, or what a read brings in."`
 }
-
-// AcceptanceRule is a condition in CEL that a run's answer must satisfy.
-type AcceptanceRule struct {
-	Require string `json:"require" doc:"CEL over answer (text), output (the answer as JSON) and executed (the number of actions carried out)."`
-	Message string `json:"message,omitempty" doc:"What the agent is told if it does not hold."`
-}
-
-// AnswerChecks counts the checks that an answer must pass.
-func (c Contract) AnswerChecks() int {
-	if c.OutputSchema != nil {
-		return len(c.Acceptance) + 1
-	}
-	return len(c.Acceptance)
-}

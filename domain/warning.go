@@ -6,6 +6,37 @@ import (
 	"time"
 )
 
+// Warning is something that the owner should know before deciding.
+type Warning struct {
+	Code       WarningCode `json:"code"`
+	Message    string      `json:"message"`
+	ProposalID ProposalID  `json:"proposal_id,omitempty" doc:"The other proposal concerned."`
+}
+
+// WarningCode names a kind of warning.
+type WarningCode string
+
+// The warnings that a proposal can carry.
+const (
+	WarnDuplicate       WarningCode = "duplicate"
+	WarnAlreadyAnswered WarningCode = "already_answered"
+	WarnUnknownOutcome  WarningCode = "unknown_outcome"
+	WarnRestored        WarningCode = "restored"
+	WarnLaterMessage    WarningCode = "later_message"
+
+	WarnUntrustedRecipient WarningCode = "untrusted_recipient"
+	WarnUntracedRecipient  WarningCode = "untraced_recipient"
+	WarnRuledOut           WarningCode = "ruled_out_recipient"
+	WarnLookAlike          WarningCode = "look_alike"
+	WarnUntrustedLink      WarningCode = "untrusted_link"
+	WarnUntracedLink       WarningCode = "untraced_link"
+	WarnReplyToDiffers     WarningCode = "reply_to_differs"
+	WarnCopiedPassage      WarningCode = "copied_passage"
+	WarnUntrustedWording   WarningCode = "untrusted_wording"
+	WarnReadUntrusted      WarningCode = "read_untrusted"
+	WarnHiddenCharacters   WarningCode = "hidden_characters"
+)
+
 // TraitKind is a respect in which two proposals can be alike.
 type TraitKind string
 
@@ -51,37 +82,6 @@ type Related struct {
 	ID        ProposalID
 	Status    ProposalStatus
 	CreatedAt time.Time
-}
-
-// WarningCode names a kind of warning.
-type WarningCode string
-
-// The warnings that a proposal can carry.
-const (
-	WarnDuplicate       WarningCode = "duplicate"
-	WarnAlreadyAnswered WarningCode = "already_answered"
-	WarnUnknownOutcome  WarningCode = "unknown_outcome"
-	WarnRestored        WarningCode = "restored"
-	WarnLaterMessage    WarningCode = "later_message"
-
-	WarnUntrustedRecipient WarningCode = "untrusted_recipient"
-	WarnUntracedRecipient  WarningCode = "untraced_recipient"
-	WarnRuledOut           WarningCode = "ruled_out_recipient"
-	WarnLookAlike          WarningCode = "look_alike"
-	WarnUntrustedLink      WarningCode = "untrusted_link"
-	WarnUntracedLink       WarningCode = "untraced_link"
-	WarnReplyToDiffers     WarningCode = "reply_to_differs"
-	WarnCopiedPassage      WarningCode = "copied_passage"
-	WarnUntrustedWording   WarningCode = "untrusted_wording"
-	WarnReadUntrusted      WarningCode = "read_untrusted"
-	WarnHiddenCharacters   WarningCode = "hidden_characters"
-)
-
-// Warning is something that the owner should know before deciding.
-type Warning struct {
-	Code       WarningCode `json:"code"`
-	Message    string      `json:"message"`
-	ProposalID ProposalID  `json:"proposal_id,omitempty" doc:"The other proposal concerned."`
 }
 
 // maxWarnings bounds those about other proposals.

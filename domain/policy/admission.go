@@ -2,12 +2,8 @@ package policy
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"maps"
-	"mime"
-	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -142,79 +138,6 @@ func lowered(labels []string) (lower []string) {
 		lower = append(lower, strings.ToLower(strings.TrimSpace(label)))
 	}
 	return lower
-}
-
-// File is a document with its bytes.
-type File struct {
-	domain.Document
-	Content []byte
-}
-
-// maxDocuments bounds the documents of one revision.
-const maxDocuments = 100
-
-// CheckWorkItem checks the request and returns its documents.
-func CheckWorkItem(r domain.WorkItemRequest) ([]File, error) {
-	if err := domain.FirstError(domain.Require("title", r.Title, domain.CheckLine), domain.Require("instructions", r.Instructions, domain.CheckText), checkAcceptance(r.Acceptance)); err != nil {
-		return nil, err
-	}
-	if len(r.Documents) > maxDocuments {
-		return nil, domain.Invalidf("documents", "has %d entries; the limit is %d", len(r.Documents), maxDocuments)
-	}
-	var files []File
-	for i, upload := range r.Documents {
-		field := fmt.Sprintf("documents[%d]", i)
-		if slices.ContainsFunc(files, func(f File) bool { return f.Name == upload.Name }) {
-			return nil, domain.Invalidf(field+".name", "%q is the name of an earlier document", upload.Name)
-		}
-		file, err := uploadedFile(upload, field)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	return files, nil
-}
-
-func uploadedFile(u domain.DocumentUpload, field string) (File, error) {
-	if err := domain.Require(field+".name", u.Name, domain.CheckLine); err != nil {
-		return File{}, err
-	}
-	if len(u.Name) > domain.MaxNameBytes || strings.ContainsAny(u.Name, `/\`) {
-		return File{}, domain.Invalidf(field+".name", "must be a file name of at most %d bytes, without a folder", domain.MaxNameBytes)
-	}
-	content, err := uploadedContent(u, field)
-	if err != nil {
-		return File{}, err
-	}
-	if len(content) > domain.MaxDocumentBytes {
-		return File{}, domain.TooLarge(field, len(content), domain.MaxDocumentBytes)
-	}
-	mediaType := cmp.Or(u.MediaType, mime.TypeByExtension(path.Ext(u.Name)), http.DetectContentType(content))
-	if err := domain.CheckLine(field+".media_type", mediaType); err != nil {
-		return File{}, err
-	}
-	if kind, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(kind, "/") {
-		return File{}, domain.Invalidf(field+".media_type", "%q is not a media type such as application/pdf", mediaType)
-	}
-	return File{Document: domain.Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: domain.DigestOf(content), Own: u.Own, Shareable: u.Shareable}, Content: content}, nil
-}
-
-func uploadedContent(u domain.DocumentUpload, field string) ([]byte, error) {
-	switch {
-	case (u.Text == nil) == (u.ContentBase64 == nil):
-		return nil, domain.Invalidf(field, "needs either text or content_base64")
-	case u.Text == nil:
-		content, err := base64.StdEncoding.DecodeString(*u.ContentBase64)
-		if err != nil {
-			return nil, domain.Invalidf(field+".content_base64", "%v", err)
-		}
-		return content, nil
-	case strings.ContainsRune(*u.Text, 0):
-		return nil, domain.Invalidf(field+".text", "must not contain a NUL character; send bytes as content_base64")
-	default:
-		return []byte(*u.Text), nil
-	}
 }
 
 // FitForReader reports whether a reader may hold a tool: one by which it can neither act nor reach anyone.

@@ -5,12 +5,38 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/policy"
 )
+
+const toAda = `arguments.to == ["ada@example.org"]`
+
+func grantRequest(condition string) domain.GrantRequest {
+	return domain.GrantRequest{ExpiresIn: domain.Duration(time.Hour), GrantTerms: domain.GrantTerms{
+		Tool: domain.ToolMailSend, Condition: condition, Scope: domain.ScopeStanding, Holder: domain.HolderOwner, Target: "local:mailbox"}}
+}
+
+func TestGrantIsRefusedByClassAndByWhoAsks(t *testing.T) {
+	t.Parallel()
+	for _, class := range domain.ToolClasses {
+		_, err := policy.IssueGrant(grantRequest(toAda), owner, class, start)
+		refused := class == domain.ClassReadOnly || class == domain.ClassFinancial || class == domain.ClassAdministrative
+		assert.Equal(t, refused, err != nil, class)
+	}
+	_, err := policy.IssueGrant(grantRequest("true"), owner, domain.ClassCodeExecution, start)
+	assert.Equal(t, "condition", domain.AsError(err).Field)
+	_, err = policy.IssueGrant(grantRequest(toAda), agentToken, domain.ClassIrreversible, start)
+	assert.Equal(t, domain.CodeForbidden, domain.CodeOf(err))
+	for _, condition := range []string{"", "1 + 1", "argument.to == []", "arguments.to =="} {
+		_, err = policy.IssueGrant(grantRequest(condition), owner, domain.ClassIrreversible, start)
+		assert.Equal(t, "condition", domain.AsError(err).Field, condition)
+	}
+}
 
 func covers(t *testing.T, grant domain.Grant, proposal domain.Proposal) (bool, error) {
 	t.Helper()

@@ -2,9 +2,11 @@ package policy
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/internal/list"
@@ -36,106 +38,93 @@ func ApplyProfile(p domain.Profile, r domain.RunRequest) domain.RunRequest {
 	return r.With(r.Settings().Or(p.Defaults))
 }
 
-// Rerun returns the request for another run like this one, under the same version of its profile or another.
-// What the owner chose for the run stays, and what the old version gave it is replaced by what the other one gives.
-func Rerun(r domain.Run, was, now domain.Profile) domain.RunRequest {
-	request := r.Settings().Request()
-	if was.Version != now.Version {
-		given := was.Defaults
-		given.Conditions, _ = normalConditions(given.Conditions) // The run was admitted under them.
-		given.Budget, given.Timeout = given.Budget.Or(domain.DefaultBudget), cmp.Or(given.Timeout, domain.DefaultTimeout)
-		given.ApprovalTimeout = min(cmp.Or(given.ApprovalTimeout, domain.DefaultTimeout), r.Contract.Risk.LongestWait())
-		if !r.Contract.ToolsChosen && (given.Tools != nil || now.Defaults.Tools != nil) {
-			given.Tools = r.Tools
-		}
-		request = ApplyProfile(now, r.Settings().Without(given).Request())
-		// The task and its context are as sensitive as they were.
-		if r.Contract.Classification.Above(cmp.Or(request.Classification, domain.Internal)) {
-			request.Classification = r.Contract.Classification
-		}
+// Differences compares two versions of a profile.
+func Differences(from, to domain.ProfileRequest, offer domain.Offer) []domain.Difference {
+	was, now := effectiveDefaults(from.Defaults, offer), effectiveDefaults(to.Defaults, offer)
+	old, models := was.Models, now.Models
+	all := []domain.Difference{
+		{Field: "instructions", From: from.Instructions, To: to.Instructions, Loosens: gained("these will count as the owner's words, and raise no warning: ", contactsIn(from.Instructions), contactsIn(to.Instructions))},
+		{Field: "functions", From: from.Functions, To: to.Functions, Loosens: ""},
+		{Field: "tools", From: shown(was.Tools), To: shown(now.Tools), Loosens: gained("runs gain ", was.Tools, now.Tools)},
+		differ("budget", was.Budget.String(), now.Budget.String(), now.Budget.Exceeds(was.Budget), "a run may spend more"),
+		differ("timeout", was.Timeout, now.Timeout, now.Timeout > was.Timeout, "a run may last longer"),
+		differ("approval_timeout", was.ApprovalTimeout, now.ApprovalTimeout, now.ApprovalTimeout > was.ApprovalTimeout, "a proposal stays open longer"),
+		differ("task_type", was.TaskType, now.TaskType, true, "rules that pick runs out by this label may no longer apply"),
+		differ("risk", was.Risk, now.Risk, now.Risk.LongestWait() > was.Risk.LongestWait(), "runs are treated as less risky"),
+		differ("classification", was.Classification, now.Classification, was.Classification.Above(now.Classification), "less trusted models may see the data"),
+		differ("approval_policy", was.ApprovalPolicy, now.ApprovalPolicy, now.ApprovalPolicy != domain.ApprovalStrict, "a recipient or link that the owner did not give is warned of, and no longer denied"),
+		differ("escalation", was.Escalation, now.Escalation, now.Escalation != domain.FailClosed, "children may ask for approval"),
+		differ("memory", was.Memory, now.Memory, now.Memory != domain.MemoryNone, "runs recall lasting memory, and what they read may outlive them"),
+		differ("retention", was.Retention, now.Retention, true, retentionChange(was.Retention, now.Retention)),
+		differ("output_schema", was.OutputSchema, now.OutputSchema, was.OutputSchema != nil, "answers that were refused may be accepted"),
+		differ("context.max_tokens", was.Context.MaxTokens, now.Context.MaxTokens, raised(was.Context.MaxTokens, now.Context.MaxTokens), "a model may be sent more at once"),
+		differ("models.allow", old.Allow, models.Allow, widened(old.Allow, models.Allow), "other models may be used"),
+		differ("models.regions", old.Regions, models.Regions, widened(old.Regions, models.Regions), "data may go to other regions"),
+		differ("models.capabilities", old.Capabilities, models.Capabilities, gained("", models.Capabilities, old.Capabilities) != "", "less is asked of a model"),
+		differ("models.min_context_tokens", old.MinContextTokens, models.MinContextTokens, models.MinContextTokens < old.MinContextTokens, "less is asked of a model"),
+		differ("models.max_price", old.MaxPrice, models.MaxPrice, raised(old.MaxPrice, models.MaxPrice), "dearer models may be used"),
+		differ("models.prefer", old.Prefer, models.Prefer, false, ""),
 	}
-	request.WorkItemID, request.CorrelationID, request.Profile, request.ProfileVersion = r.WorkItemID, r.Contract.CorrelationID, now.Name, now.Version
-	return request
+	return slices.DeleteFunc(all, func(d domain.Difference) bool { return d.From == d.To })
 }
 
-// RequestFor returns the request that a person's choices come to. Each setting is taken from the choices, else from the
-// profile if one is chosen, else from again, which is the Rerun of the Work Item or is empty for new work.
-func RequestFor(choices domain.RunChoices, chosen domain.Profile, again domain.RunRequest) domain.RunRequest {
-	changes := choices.Settings
-	if choices.WholeForm {
-		if allowed := chosen.Defaults.Tools; allowed != nil { // A form ticks tools from the outset, so its ticks only narrow a profile's.
-			changes.Tools = slices.DeleteFunc(slices.Clone(changes.Tools), func(tool domain.ToolName) bool { return !slices.Contains(allowed, tool) })
-		}
-		form := changes.Request()
-		if again.Profile != chosen.Name || again.ProfileVersion != chosen.Version {
-			// What the form came filled with does not win over a profile that has just been chosen.
-			changes = changes.Without(again.Settings())
-			changes.Tools = form.Tools
-		}
-		again = form
-	}
-	request := changes.Or(chosen.Defaults).Or(again.Settings()).Request()
-	request.WorkItemID, request.RequestID, request.CorrelationID = choices.WorkItemID, choices.RequestID, cmp.Or(choices.CorrelationID, again.CorrelationID)
-	request.Profile, request.ProfileVersion = again.Profile, again.ProfileVersion
-	if chosen.Name != "" {
-		request.Profile, request.ProfileVersion = chosen.Name, chosen.Version
-	}
-	return request
+// effectiveDefaults fills in what a run gets when neither its request nor its profile says.
+func effectiveDefaults(d domain.Defaults, offer domain.Offer) domain.Defaults {
+	d.Conditions, _ = normalConditions(d.Conditions) // They were checked when the profile was.
+	d.Tools = slices.Compact(slices.Sorted(slices.Values(list.Or(d.Tools, offer.DefaultTools()))))
+	d.Budget, d.Timeout, d.ApprovalTimeout = d.Budget.Or(domain.DefaultBudget), cmp.Or(d.Timeout, domain.DefaultTimeout), cmp.Or(d.ApprovalTimeout, domain.DefaultTimeout)
+	return d
 }
 
-// trialLife bounds a trial with its wait in the queue. It is the same for both sides, since nobody is waited for.
-const trialLife = domain.Duration(domain.Day)
-
-// TrialRequest returns the request for a trial of a profile on a run that began under another, either of which may be empty.
-// What that run's own request chose still wins over the profile, and its data goes to no model that it could not go to then.
-func TrialRequest(source domain.Run, under, tried domain.Profile, offer domain.Offer) domain.RunRequest {
-	contract, given := source.Contract, effectiveDefaults(under.Defaults, offer)
-	asked := source.Settings().Without(given)
-	asked.Tools, asked.Timeout, asked.ApprovalTimeout, asked.Classification = nil, trialLife, 0, ""
-	if contract.ToolsChosen {
-		asked.Tools = slices.DeleteFunc(slices.Clone(contract.Tools), func(tool domain.ToolName) bool { return !slices.Contains(offer.Tools, tool) })
+func differ[T any](field string, from, to T, loosens bool, how string) domain.Difference {
+	if !loosens {
+		how = ""
 	}
-	if shown(contract.Models) != shown(given.Models) { // They select models together, so a run that chose any keeps them all.
-		asked.Models = contract.Models
-	}
-	request := ApplyProfile(tried, asked.Request())
-	request.Profile = tried.Name
-	if request.Risk == domain.RiskHigh {
-		request.ApprovalPolicy = domain.ApprovalStrict
-	}
-	if contract.Classification.Above(effectiveDefaults(tried.Defaults, offer).Classification) {
-		request.Classification = contract.Classification
-	}
-	request.Models.Regions = list.Or(contract.Models.Regions, request.Models.Regions)
-	request.Retention = 0 // It is erased with the run.
-	return request
+	return domain.Difference{Field: field, From: shown(from), To: shown(to), Loosens: how}
 }
 
-// Bounds on an evaluation. An owner has one running at a time.
-const (
-	maxCases     = 50
-	TrialsAtOnce = 4
-)
+func shown[T any](value T) string {
+	text, _ := domain.Canonical(value) // It was read from JSON.
+	var word string
+	var words []string
+	if json.Unmarshal(text, &word) != nil {
+		if word = string(text); json.Unmarshal(text, &words) == nil {
+			word = strings.Join(words, ", ")
+		}
+	}
+	if word == "" || word == "0" || word == "0s" {
+		return "none"
+	}
+	return word
+}
 
-// PickCases returns the wanted cases, or else those of a profile and those of none.
-func PickCases(all []domain.Case, wanted []domain.CaseID, profile string) ([]domain.Case, error) {
-	for i, id := range wanted {
-		if !slices.ContainsFunc(all, func(saved domain.Case) bool { return saved.ID == id }) {
-			return nil, domain.Invalidf(fmt.Sprintf("cases[%d]", i), "there is no case %q", domain.Excerpt(string(id), 100))
-		}
+func gained[T ~string](lead string, from, to []T) string {
+	had := list.Set(from)
+	added := slices.DeleteFunc(slices.Clone(to), func(item T) bool { return had[item] })
+	if len(added) == 0 {
+		return ""
 	}
-	picked := slices.DeleteFunc(slices.Clone(all), func(saved domain.Case) bool {
-		if len(wanted) > 0 {
-			return !slices.Contains(wanted, saved.ID)
-		}
-		return saved.Profile != "" && saved.Profile != profile
-	})
-	switch {
-	case len(picked) == 0:
-		return nil, domain.Invalidf("cases", "none has been saved for %s; save a run that has ended as a case first", profile)
-	case len(picked) > maxCases:
-		return nil, domain.Invalidf("cases", "there are %d, and the limit is %d; name some", len(picked), maxCases)
-	default:
-		return picked, nil
+	return lead + shown(added)
+}
+
+// widened and raised are for bounds that do not bind when they are empty.
+func widened(from, to []string) bool {
+	return len(from) > 0 && (len(to) == 0 || gained("", from, to) != "")
+}
+
+func raised[T int | domain.USD | domain.Duration](from, to T) bool {
+	return from != 0 && (to == 0 || to > from)
+}
+
+func retentionChange(from, to domain.Duration) string {
+	if raised(from, to) {
+		return "content is kept longer"
 	}
+	return fmt.Sprintf("the content of the evidence is erased after %s", to)
+}
+
+var contact = regexp.MustCompile(`(?:https?://|www\.|[^\s<>"'(),;:@]+@)[^\s<>"'(),;]*[^\s<>"'(),;.:!?]`)
+
+func contactsIn(text string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(contact.FindAllString(strings.ToLower(text), -1))))
 }

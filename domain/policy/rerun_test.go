@@ -69,3 +69,34 @@ func TestWhatIsClearedOnAWholeFormStaysCleared(t *testing.T) {
 		assert.Equal(t, []any{profile.Name, profile.Version}, []any{next.Profile, next.ProfileVersion})
 	}
 }
+
+func TestTrialKeepsWhatItsRunAskedForAndNotWhatItsProfileGave(t *testing.T) {
+	t.Parallel()
+	tools := domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}}
+	var under, tried domain.Profile
+	under.Defaults = domain.Defaults{Tools: tools.Tools[:1], Conditions: domain.Conditions{ApprovalPolicy: domain.ApprovalStrict, Classification: domain.Restricted, Retention: 1}}
+	under.Defaults.Models.Regions = []string{"eu"}
+	tried.Defaults = domain.Defaults{Tools: tools.Tools, Budget: domain.Budget{Steps: 5, Tokens: 6}, Conditions: domain.Conditions{Classification: domain.Public, Retention: 1}}
+	tried.Defaults.Models.Regions = []string{"us"}
+	asked := policy.ApplyProfile(under, domain.RunRequest{Driver: domain.DriverExternal, Budget: domain.Budget{Steps: 9}, Conditions: domain.Conditions{TaskType: "refund"}})
+	source, err := policy.Admit(asked, ownerCaller, domain.WorkItem{}, tools, time.Now())
+	require.NoError(t, err)
+
+	request := policy.TrialRequest(*source, under, tried, tools)
+	assert.Equal(t, tools.Tools, request.Tools)
+	assert.Equal(t, domain.Budget{Steps: 9, Tokens: 6}, request.Budget)
+	assert.Equal(t, domain.Conditions{TaskType: "refund", Classification: domain.Restricted, Models: domain.ModelConstraints{Regions: []string{"eu"}}}, request.Conditions)
+}
+
+func TestTrialTriesTheCandidatesToolsThoughTheServersHaveChanged(t *testing.T) {
+	t.Parallel()
+	then := domain.Offer{Tools: []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}}
+	now := domain.Offer{Tools: append([]domain.ToolName{"files_read"}, then.Tools...)}
+	var tried domain.Profile
+	tried.Defaults.Tools = then.Tools[:1]
+	for _, tc := range []struct{ named, want []domain.ToolName }{{nil, tried.Defaults.Tools}, {then.Tools, tried.Defaults.Tools}, {then.Tools[1:], then.Tools[1:]}} {
+		source, err := policy.Admit(domain.RunRequest{Driver: domain.DriverExternal, Tools: tc.named}, ownerCaller, domain.WorkItem{}, then, start)
+		require.NoError(t, err)
+		assert.Equal(t, tc.want, policy.TrialRequest(*source, domain.Profile{}, tried, now).Tools)
+	}
+}

@@ -286,3 +286,49 @@ func (s *RunState) countFault(kind domain.Digest, cause string) {
 		progress.Stuck = domain.Errorf(domain.CodeRepeating, "the agent failed %d times in the same way; steer it, or mend the cause, and retry. %s", MaxRepeats, domain.Excerpt(cause, 1000))
 	}
 }
+
+// FollowUp refuses a run that cannot be followed up. A superseded one is cancelled to make way for the next.
+func (s *RunState) FollowUp(by domain.Actor, request domain.FollowUpRequest) error {
+	run := s.Run
+	switch {
+	case run.Driver != domain.DriverAgent:
+		return domain.Errorf(domain.CodeWrongState, "only a run of the built-in agent can be followed up")
+	case run.InTrial():
+		return s.refuseTrial()
+	case run.Depth() > 0:
+		return domain.Errorf(domain.CodeWrongState, "a child cannot be followed up; follow up its root, %s", run.RootID)
+	case run.Erased():
+		return domain.Errorf(domain.CodeWrongState, "the run has been erased, and its contract with it; start a new one")
+	case !s.cannotContinue():
+		return domain.Errorf(domain.CodeWrongState, "%v; steer it, or cancel it first", s.wrongState())
+	case slices.ContainsFunc(s.Proposals, func(proposal *domain.Proposal) bool { return proposal.Status == domain.ProposalExecuting }):
+		return domain.Errorf(domain.CodeWrongState, "one of the run's actions is still under way; try again once it is recorded")
+	case !request.Fresh && !run.CanCarryContext():
+		return domain.Invalidf("fresh", "must be set, since this run's context was not kept for another")
+	case !run.Status.Ended():
+		s.setStatus(by, domain.RunCancelled, "")
+	}
+	return nil
+}
+
+const carriedNotice = "The conversation above was an earlier run, which has ended. Whatever it left pending is void and was not done. " +
+	"The task at the top is as it stands now, and may have changed. Do not repeat what was done."
+
+// CarryContext begins the transcript with another run's, and answers the calls that that run never told the agent of.
+func (s *RunState) CarryContext(old *RunState, transcript []domain.Message) {
+	old.readUntold(agentListener)
+	for _, message := range transcript {
+		message.Step = 0
+		s.addMessage(message)
+	}
+	for _, role := range []domain.MessageRole{domain.MessageResult, domain.MessageOutcome} {
+		for _, call := range old.Calls {
+			if call.Untold && call.ScriptID == "" && (call.Told == "") == (role == domain.MessageResult) {
+				s.tellCall(role, new(*call)) // A copy, so that the old run's record stays as it ended.
+			}
+		}
+	}
+	s.addMessage(domain.Message{Role: domain.MessageNotice, Text: carriedNotice, Pinned: true, Memo: &domain.Memo{Owners: true, Text: carriedNotice}})
+	progress := &s.Run.Progress
+	progress.Carried, progress.Cut, progress.Steering = progress.Messages, old.Run.Progress.Cut, slices.Clone(old.Run.Progress.Steering)
+}

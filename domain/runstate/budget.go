@@ -1,6 +1,7 @@
 package runstate
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 	"time"
@@ -8,6 +9,28 @@ import (
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/domain/policy"
 )
+
+// committedUsage is what the run has spent, and what its open children may.
+func committedUsage(r domain.Run) domain.Usage { return r.Usage.Plus(r.Lent) }
+
+// budgetAllowsStep reports whether the budget allows another step, and pauses the run if not, unless a child may yet give some back.
+func (s *RunState) budgetAllowsStep() bool {
+	spent := committedUsage(*s.Run).Exhausts(s.Run.Budget)
+	if spent && s.Run.Progress.Children == 0 {
+		s.pause(domain.System, domain.PauseBudget)
+	}
+	return !spent
+}
+
+func (s *RunState) budgetSpent() *domain.Error {
+	run := s.Run
+	used := fmt.Sprintf("%d of %d steps and %d of %d tokens", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
+	if run.Budget.CostUSD > 0 {
+		used += fmt.Sprintf(" ($%v of $%v)", run.Usage.CostUSD, run.Budget.CostUSD)
+	}
+	return domain.Errorf(domain.CodeBudgetExhausted, "the run has used %s, and its budget has no room for the next step; "+
+		"the owner can resume it with a higher one, such as %s", used, run.RaisedBudget())
+}
 
 // leastOutputTokens is the shortest reply that is worth a call.
 const leastOutputTokens = 1024

@@ -2,14 +2,9 @@ package runstate
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/countersign/countersign/domain"
-	"github.com/countersign/countersign/domain/policy"
 )
 
 // Pause stops new steps and new claims, in its descendants too. Work in flight is finished and kept.
@@ -98,16 +93,6 @@ func (s *RunState) RetryAmong(by domain.Actor, probed map[domain.HoldName]bool) 
 		s.record(by, domain.EventStepUnblocked, domain.EventData{}, nil)
 	}
 	return nil
-}
-
-func (s *RunState) budgetSpent() *domain.Error {
-	run := s.Run
-	used := fmt.Sprintf("%d of %d steps and %d of %d tokens", run.Usage.Steps, run.Budget.Steps, run.Usage.Tokens, run.Budget.Tokens)
-	if run.Budget.CostUSD > 0 {
-		used += fmt.Sprintf(" ($%v of $%v)", run.Usage.CostUSD, run.Budget.CostUSD)
-	}
-	return domain.Errorf(domain.CodeBudgetExhausted, "the run has used %s, and its budget has no room for the next step; "+
-		"the owner can resume it with a higher one, such as %s", used, run.RaisedBudget())
 }
 
 // Cancel ends the run. Nothing is claimed afterwards. Cancelling again is harmless.
@@ -216,151 +201,4 @@ func (s *RunState) FinishTask(by domain.Actor, request domain.FinishRequest) err
 		return s.budgetSpent()
 	}
 	return s.Finish(by, request)
-}
-
-// WantVerdict asks for a verdict on the run itself.
-func (s *RunState) WantVerdict(by domain.Actor) error {
-	if s.Run.Status.Ended() {
-		return s.wrongState()
-	}
-	if err := s.refuseTrial(); err != nil {
-		return err
-	}
-	if !s.Run.Progress.VerdictWanted {
-		s.Run.Progress.VerdictWanted = true
-		s.record(by, domain.EventVerdictRequested, domain.EventData{}, nil)
-	}
-	return nil
-}
-
-// GiveVerdict answers WantVerdict. The same facts keep the same verdict, id and all.
-func (s *RunState) GiveVerdict(verdict domain.Verdict) {
-	if !s.Run.Progress.VerdictWanted {
-		return
-	}
-	if last := s.Run.Verdict; last != nil && last.PolicyVersion == verdict.PolicyVersion && slices.Equal(last.Checks, verdict.Checks) {
-		verdict = *last
-	}
-	s.Run.Verdict, s.Run.Progress.VerdictWanted = &verdict, false
-	s.recordVerdict(verdict, domain.EventData{})
-}
-
-// Advance adds the record step. One verdict pays for one step; repeating the request is harmless.
-func (s *RunState) Advance(by domain.Actor, request domain.AdvanceRequest) error {
-	run, verdict := s.Run, s.Run.Verdict
-	recording := run.Reason == domain.PauseRecorded || s.hasStep(func(step *domain.Step) bool { return step.Kind == domain.StepRecord })
-	switch {
-	case verdict == nil || verdict.ID != request.VerdictID:
-		return domain.Errorf(domain.CodeWrongState, "that is not the newest verdict on this run; ask for one with assure")
-	case !verdict.Passed():
-		return domain.Errorf(domain.CodeWrongState, "%v", verdict.Failure())
-	case s.stale(*verdict) != "":
-		return domain.Errorf(domain.CodeWrongState, "the verdict is no longer current: %s", s.stale(*verdict))
-	case verdict.ID == run.Progress.Advanced && recording:
-		return nil
-	case verdict.ID == run.Progress.Advanced:
-		return domain.Errorf(domain.CodeWrongState, "that verdict has been used; ask for another with assure")
-	case !run.Status.Active() || recording:
-		return s.wrongState()
-	case committedUsage(*run).Exhausts(run.Budget):
-		return s.budgetSpent()
-	}
-	run.Progress.Advanced = verdict.ID
-	s.addStep(domain.Step{Kind: domain.StepRecord})
-	s.record(by, domain.EventRunAdvanced, domain.EventData{Step: run.Progress.Steps, VerdictID: verdict.ID}, nil)
-	return nil
-}
-
-// CompleteRecordStep completes a record step, which acts on nothing, and pauses the run.
-func (s *RunState) CompleteRecordStep(lease Lease) error {
-	step, err := s.LeasedStep(lease)
-	if err != nil {
-		return err
-	}
-	s.closeStep(step, domain.StepCompleted, nil)
-	s.pause(domain.System, domain.PauseRecorded)
-	return nil
-}
-
-// Facts returns the facts about the run itself.
-func (s *RunState) Facts() policy.Facts {
-	return policy.Facts{Run: *s.Run, LatestRevision: s.LatestRevision, Now: s.Now, SendBarred: s.SendBarred}
-}
-
-// fenced is JSON in a Markdown code block, as models write it even when told not to.
-var fenced = regexp.MustCompile("(?s)^```(?:json|JSON)?\\s*(.*?)\\s*```$")
-
-// complete ends the run with this answer, unless it breaks the output schema or an acceptance rule.
-func (s *RunState) complete(by domain.Actor, answer string) *domain.Error {
-	contract := s.Run.Contract
-	bare := fenced.ReplaceAllString(strings.TrimSpace(answer), "$1")
-	var checks []domain.Check
-	if contract.OutputSchema != nil {
-		answer, checks = bare, []domain.Check{policy.CheckOutput(*s.Run, bare)}
-	}
-	var output any
-	_ = json.Unmarshal([]byte(bare), &output) // Null, if the answer is not JSON.
-	for i, rule := range contract.Acceptance {
-		checks = append(checks, policy.JudgeAnswer(rule, fmt.Sprint("acceptance:", i+1), map[string]any{"answer": answer, "output": output, "executed": s.Run.Progress.Executed}))
-	}
-	verdict := domain.Verdict{ID: domain.NewID[domain.VerdictID]("vrd", s.Random), Result: domain.Pass, Checks: checks, Revision: s.Run.Revision, PolicyVersion: s.Policy.Version, At: s.Now}
-	met := len(slices.DeleteFunc(slices.Clone(checks), func(check domain.Check) bool { return check.Result != domain.Pass }))
-	if met < len(checks) {
-		verdict.Result = domain.Fail
-	}
-	if len(checks) > 0 {
-		s.recordVerdict(verdict, domain.EventData{Rules: len(checks), RulesMet: met})
-	}
-	if !verdict.Passed() {
-		return domain.Errorf(domain.CodeVerdictFailed, "The answer was not accepted. %s.", strings.TrimPrefix(verdict.Failure().Message, "Assurance failed. "))
-	}
-	s.Run.Answer = answer
-	s.setStatus(by, domain.RunCompleted, "")
-	return nil
-}
-
-// FollowUp refuses a run that cannot be followed up. A superseded one is cancelled to make way for the next.
-func (s *RunState) FollowUp(by domain.Actor, request domain.FollowUpRequest) error {
-	run := s.Run
-	switch {
-	case run.Driver != domain.DriverAgent:
-		return domain.Errorf(domain.CodeWrongState, "only a run of the built-in agent can be followed up")
-	case run.InTrial():
-		return s.refuseTrial()
-	case run.Depth() > 0:
-		return domain.Errorf(domain.CodeWrongState, "a child cannot be followed up; follow up its root, %s", run.RootID)
-	case run.Erased():
-		return domain.Errorf(domain.CodeWrongState, "the run has been erased, and its contract with it; start a new one")
-	case !s.cannotContinue():
-		return domain.Errorf(domain.CodeWrongState, "%v; steer it, or cancel it first", s.wrongState())
-	case slices.ContainsFunc(s.Proposals, func(proposal *domain.Proposal) bool { return proposal.Status == domain.ProposalExecuting }):
-		return domain.Errorf(domain.CodeWrongState, "one of the run's actions is still under way; try again once it is recorded")
-	case !request.Fresh && !run.CanCarryContext():
-		return domain.Invalidf("fresh", "must be set, since this run's context was not kept for another")
-	case !run.Status.Ended():
-		s.setStatus(by, domain.RunCancelled, "")
-	}
-	return nil
-}
-
-const carriedNotice = "The conversation above was an earlier run, which has ended. Whatever it left pending is void and was not done. " +
-	"The task at the top is as it stands now, and may have changed. Do not repeat what was done."
-
-// CarryContext begins the transcript with another run's, and answers the calls that that run never told the agent of.
-func (s *RunState) CarryContext(old *RunState, transcript []domain.Message) {
-	old.readUntold(agentListener)
-	for _, message := range transcript {
-		message.Step = 0
-		s.addMessage(message)
-	}
-	for _, role := range []domain.MessageRole{domain.MessageResult, domain.MessageOutcome} {
-		for _, call := range old.Calls {
-			if call.Untold && call.ScriptID == "" && (call.Told == "") == (role == domain.MessageResult) {
-				s.tellCall(role, new(*call)) // A copy, so that the old run's record stays as it ended.
-			}
-		}
-	}
-	s.addMessage(domain.Message{Role: domain.MessageNotice, Text: carriedNotice, Pinned: true, Memo: &domain.Memo{Owners: true, Text: carriedNotice}})
-	progress := &s.Run.Progress
-	progress.Carried, progress.Cut, progress.Steering = progress.Messages, old.Run.Progress.Cut, slices.Clone(old.Run.Progress.Steering)
 }

@@ -36,6 +36,52 @@ func (n Notice) page() string {
 	}
 }
 
+// Notices returns what the owner should hear of a change, given its events.
+func (s *RunState) Notices(events []domain.Event) (notices []Notice) {
+	for _, event := range events {
+		if notice := s.notice(event.EventHeader); notice.Kind != "" && !s.Run.InTrial() {
+			notice.RunID, notice.Owner, notice.At = event.RunID, s.Run.Owner, event.At
+			notices = append(notices, notice)
+		}
+	}
+	return notices
+}
+
+func (s *RunState) notice(event domain.EventHeader) Notice {
+	data, run := event.Data, s.Run
+	switch event.Type {
+	case domain.EventProposalCreated, domain.EventProposalUncovered, domain.EventProposalRestored:
+		// A grant may have approved it in the same change.
+		if proposal := s.Proposal(data.ProposalID); proposal != nil && proposal.Status == domain.ProposalPending {
+			return Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Tool: proposal.Tool}
+		}
+	case domain.EventProposalUnknown:
+		return Notice{Kind: domain.NoticeUnknown, ID: string(data.ProposalID), Tool: data.Tool}
+	case domain.EventProposalFailed, domain.EventProposalVoid, domain.EventProposalExpired:
+		if proposal := s.Proposal(data.ProposalID); proposal != nil && proposal.NotDone {
+			return Notice{Kind: domain.NoticeNotDone, ID: string(proposal.ID), Tool: proposal.Tool}
+		}
+	case domain.EventQuestionAsked:
+		return Notice{Kind: domain.NoticeQuestion, ID: string(data.QuestionID)}
+	case domain.EventRunPaused:
+		// A child pauses with its parent, and ends by itself when its budget is spent.
+		if data.Reason != domain.PauseOwner && data.Reason != domain.PauseRecorded && (run.ParentID == nil || run.Reason == domain.PauseStepFailed) {
+			return Notice{Kind: domain.NoticePause, ID: string(run.ID), Reason: data.Reason}
+		}
+	case domain.EventRunDelayed:
+		return Notice{Kind: domain.NoticeDelay, ID: string(run.ID), Reason: data.Reason}
+	case domain.EventAttemptFailed:
+		if data.Provider != "" && !run.Status.Ended() {
+			return Notice{Kind: domain.NoticeConnection, ID: string(data.Provider)}
+		}
+	case domain.EventType("run." + run.Status):
+		if run.Status.Ended() && run.ParentID == nil {
+			return Notice{Kind: domain.NoticeKind(run.Status), ID: string(run.ID)}
+		}
+	}
+	return Notice{}
+}
+
 // maxListed bounds the notices that a bulletin lists. It counts all of them.
 const maxListed = 50
 
@@ -80,13 +126,6 @@ func (b WebhookBatch) Size() (size int) {
 	return size
 }
 
-// WebhookDue is what is due for a webhook: a message to post, a wait for a burst to end, or nothing.
-type WebhookDue struct {
-	Webhook domain.WebhookID `json:"webhook"`
-	Batch   WebhookBatchID   `json:"bulletin,omitempty"`
-	Wait    time.Duration    `json:"wait,omitempty"`
-}
-
 // A burst of notices is over after burstQuiet without a new one. One that goes on is cut after burstLimit.
 const (
 	burstQuiet = 3 * time.Second
@@ -96,4 +135,11 @@ const (
 // BurstWait is how much longer a burst is gathered, given the times of its first and last notices.
 func BurstWait(first, last, now time.Time) time.Duration {
 	return max(0, min(last.Add(burstQuiet).Sub(now), first.Add(burstLimit).Sub(now)))
+}
+
+// WebhookDue is what is due for a webhook: a message to post, a wait for a burst to end, or nothing.
+type WebhookDue struct {
+	Webhook domain.WebhookID `json:"webhook"`
+	Batch   WebhookBatchID   `json:"bulletin,omitempty"`
+	Wait    time.Duration    `json:"wait,omitempty"`
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/countersign/countersign/internal/broker/provenance"
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/display"
-	"github.com/countersign/countersign/internal/store"
 )
 
 // rememberedRuns bounds the runs whose sources are kept in memory. Any other's are gathered again from its record.
@@ -73,17 +72,4 @@ func (b *Broker) Forget(run domain.RunID) {
 	} else if b.sources != nil {
 		b.sources.Remove(run)
 	}
-}
-
-// label returns the origin of what a read will return.
-func label(ctx context.Context, q store.Queries, run domain.Run, call domain.CallRequest) (domain.Origin, error) {
-	// Only a document's label depends on the Work Item.
-	if call.Tool != domain.ToolDocumentRead {
-		return provenance.Label(domain.WorkItem{}, call), nil
-	}
-	item, err := q.Task(ctx, run)
-	if err != nil {
-		return "", err
-	}
-	return provenance.Label(*item, call), nil
 }

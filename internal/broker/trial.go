@@ -116,15 +116,3 @@ func (b *Broker) recordedMessage(ctx context.Context, saved domain.CaseID, id st
 	}
 	return message, err
 }
-
-// takeAnswer takes in the recorded answer to a trial's question as the owner's words, which it is.
-func (s *sources) takeAnswer(call domain.Call) error {
-	var question domain.Question
-	for _, part := range []json.RawMessage{call.Arguments, call.Result} {
-		if err := json.Unmarshal(part, &question); err != nil {
-			return err
-		}
-	}
-	s.index.Answer(question)
-	return nil
-}

@@ -4,6 +4,7 @@ package relay
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -145,4 +146,70 @@ func (r *Relay) find(ctx context.Context, owner domain.Owner, proposal *domain.P
 		return finder.Find(ctx, owner, *proposal)
 	}
 	return nil, nil
+}
+
+// lastLook searches once more for an action that a restore brought back, and for each that it is an edit of.
+// The search after the restore may not be over, or may have come before the target showed it.
+func (r *Relay) lastLook(ctx context.Context, work store.Work) (domain.ProposalID, *domain.Receipt, error) {
+	doubted := []*domain.Proposal{work.Proposal}
+	for _, id := range work.Proposal.Originals() {
+		original, err := r.Store.ProposalOf(ctx, work.Run.ID, id)
+		if err != nil {
+			return "", nil, err
+		}
+		doubted = append(doubted, original)
+	}
+	for _, proposal := range doubted {
+		if !proposal.RestoredUnclaimed() || !proposal.Searchable() {
+			continue
+		}
+		if found, err := r.find(ctx, work.Run.Owner, proposal); found != nil || err != nil {
+			return proposal.ID, found, err
+		}
+	}
+	return "", nil, nil
+}
+
+func (r *Relay) recordFound(ctx context.Context, work store.Work, id domain.ProposalID, receipt domain.Receipt) (runstate.Due, error) {
+	return r.update(ctx, work, func(tx *store.RunTx) error {
+		proposal, err := tx.LoadProposal(ctx, id)
+		if err != nil {
+			return err
+		}
+		return tx.RecordFound(work.Lease, proposal, receipt)
+	})
+}
+
+// queuePatience leaves an attempt that has waited for its turn the time to prepare and to send.
+const queuePatience = 2 * time.Minute
+
+// queues gives the deliveries on each account their turns, one at a time.
+type queues struct {
+	// turns maps an account to a channel that is full while a delivery is under way.
+	turns sync.Map
+}
+
+type account struct {
+	owner  domain.Owner
+	target domain.Target
+}
+
+// enter returns once it is this delivery's turn, with the function that ends the turn. It reports whether it had to wait.
+func (q *queues) enter(ctx context.Context, on account) (leave func(), waited bool, err error) {
+	stored, _ := q.turns.LoadOrStore(on, make(chan struct{}, 1))
+	turn, _ := stored.(chan struct{})
+	leave = func() { <-turn }
+	select {
+	case turn <- struct{}{}:
+		return leave, false, nil
+	default:
+	}
+	select {
+	case turn <- struct{}{}:
+		return leave, true, nil
+	case <-ctx.Done():
+		return nil, true, ctx.Err()
+	case <-time.After(queuePatience):
+		return nil, true, domain.Errorf(domain.CodeRateLimited, "it waits behind other mail from the same account")
+	}
 }

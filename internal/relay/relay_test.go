@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/connector"
+	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/relay"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/brokertest"
@@ -153,4 +155,128 @@ func TestLocalProposalStaysLocalAndCarriesItsAttachment(t *testing.T) {
 	assert.Zero(t, r.gmail.SendPosts())
 	require.Len(t, local.Sent(), 1)
 	assert.Contains(t, string(storetest.Must(os.ReadFile(local.Sent()[0]))(t)), "AP8NCgo=")
+}
+
+func TestClaimAbandonedBeforeTheRequestIsNeverSent(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		r := newRig(t, database)
+		r.Claim()
+		r.loseLease(t)
+		r.drain(t)
+		assert.Equal(t, domain.ProposalUnknown, r.status())
+		assert.Zero(t, r.gmail.SendPosts())
+	})
+}
+
+func TestReceiptIsKeptAfterALostLeaseAndACancel(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		r := newRig(t, database)
+		ctx, interrupt := context.WithCancel(t.Context())
+		require.NoError(t, r.actAround(ctx, r.gmail.HoldSendReply(), func() {
+			r.loseLease(t)
+			r.Cancel()
+			interrupt()
+		}))
+		assert.Equal(t, domain.ReceiptResponse, r.Proposal(r.id).Receipt.Source)
+		assert.Equal(t, []domain.RunID{r.RunID}, storetest.Must(r.Store.RunsToWake(t.Context(), 0))(t))
+		assert.True(t, r.Due().Closed)
+		assert.Equal(t, 1, r.gmail.SendPosts())
+	})
+}
+
+func TestChangeBetweenPrepareAndClaimStopsTheSend(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		meanwhile func(*rig)
+		want      domain.ProposalStatus
+	}{
+		"pause":         {(*rig).Pause, domain.ProposalApproved},
+		"later attempt": {func(r *rig) { r.Acquire(domain.StepRelay) }, domain.ProposalApproved},
+		"rejection":     {func(r *rig) { r.Reject(r.id) }, domain.ProposalRejected},
+		"cancel":        {(*rig).Cancel, domain.ProposalVoid},
+		"revision":      {(*rig).Revise, domain.ProposalVoid},
+		"policy":        {func(r *rig) { r.SetRules(domain.Rules{MaxRecipients: 1}) }, domain.ProposalVoid},
+	} {
+		t.Run(name, func(t *testing.T) {
+			storetest.Each(t, func(t *testing.T, database storetest.Database) {
+				r := newRig(t, database)
+				err := r.actAround(t.Context(), r.gmail.HoldProfile(), func() { tc.meanwhile(r) })
+				assert.Contains(t, []domain.Code{"", domain.CodeLeaseLost}, domain.CodeOf(err))
+				r.Due()
+				assert.Equal(t, tc.want, r.status())
+				assert.Zero(t, r.gmail.SendPosts())
+			})
+		})
+	}
+}
+
+func TestProposalThatNoLongerSaysWhatWouldHappenIsVoid(t *testing.T) {
+	t.Parallel()
+	for reason, change := range map[string]func(*testing.T, *rig){
+		"not the one that passed Assurance": func(t *testing.T, r *rig) {
+			require.NoError(t, r.Place.Exec(t.Context(), "UPDATE proposals SET terms = replace(terms, 'It is paid.', 'Pay this other account.')"))
+		},
+		"thread gained a message": func(_ *testing.T, r *rig) {
+			r.gmail.Deliver(brokertest.Incoming("later", "Never mind."), r.parent.ThreadID)
+		},
+		"the account is now gmail:other@example.org": func(_ *testing.T, r *rig) { r.gmail.SetAddress("other@example.org") },
+		"the account is now gmail:new@example.org": func(_ *testing.T, r *rig) {
+			r.gmail.SetAddress("new@example.org")
+			r.Connect(r.gmail.IssueRefreshToken())
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, storetest.SQLite)
+			change(t, r)
+			r.drain(t)
+			assert.Equal(t, domain.ProposalVoid, r.status())
+			assert.ErrorContains(t, r.Call(r.Proposal(r.id).CallID).Error, reason)
+			assert.Zero(t, r.gmail.SendPosts())
+		})
+	}
+}
+
+func TestSecondReplyToOneMessageSeesTheFirst(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storetest.SQLite)
+	second := r.Approve(r.DraftReply(r.parent.ID))
+	r.gmail.SaveDraft(brokertest.Incoming("draft", "A draft is no message."), r.parent.ThreadID)
+	r.drain(t)
+	assert.Equal(t, domain.ProposalVoid, r.Proposal(second).Status)
+	assert.Len(t, r.gmail.Accepted(), 1)
+}
+
+// outsider is a target that answers as it is told to.
+type outsider struct {
+	connector.Plain
+	result            json.RawMessage
+	unready, refusing error
+}
+
+func (o outsider) Prepare(context.Context, domain.Owner, domain.Terms) (connector.Delivery, error) {
+	return connector.Delivery{Timeout: time.Minute, Do: func(context.Context) (domain.Receipt, error) {
+		return domain.Receipt{Result: o.result}, o.refusing
+	}}, o.unready
+}
+
+func TestSecretThatATargetRepeatsStaysOutOfTheLedger(t *testing.T) {
+	t.Parallel()
+	const secret = "the-key-of-the-model"
+	leak := domain.Errorf(domain.CodeRefused, "bad key %s", secret)
+	for name, target := range map[string]outsider{
+		"in its result":    {result: json.RawMessage(`{"echo":"` + secret + `"}`)},
+		"before the claim": {unready: leak},
+		"in its refusal":   {refusing: leak},
+	} {
+		r := brokertest.New(t, storetest.SQLite, storetest.External)
+		r.Approve(r.Propose())
+		catalog := storetest.Must(connector.NewCatalog(connector.Tool{Name: domain.ToolMailSend, Class: domain.ClassExternalCommunication, Schema: `{}`, Actor: target}))(t)
+		sender := &relay.Relay{Store: r.Store, Catalog: catalog, Secrets: keys.Secrets{secret}}
+		err := r.Attempt(domain.StepRelay, store.Afterwards(sender.Act))
+		require.Equal(t, target.unready != nil, err != nil, name)
+		ledger := string(storetest.Must(json.Marshal(r.Ledger()))(t))
+		assert.NotContains(t, ledger, secret, name)
+		assert.Contains(t, ledger, "[secret]", name)
+	}
 }

@@ -1,0 +1,86 @@
+package domain
+
+// Progress is a run's own bookkeeping.
+type Progress struct {
+	// Steps, Calls, Messages and Events are the last numbers issued.
+	Steps    int `json:"steps"`
+	Calls    int `json:"calls"`
+	Messages int `json:"messages"`
+	Events   int `json:"events"`
+	// Epoch is the time of the latest restore, in microseconds. It lifts Due's version above any that a workflow saw before.
+	Epoch int `json:"epoch,omitempty"`
+	// Queues has the length of each queue in which calls wait.
+	Queues map[string]int `json:"queues,omitempty"`
+	// Head is the hash of the last event.
+	Head Digest `json:"head"`
+	// Stopped is set while the agent's last turn made no call. Draft is the answer that it gave.
+	Stopped bool   `json:"stopped,omitempty"`
+	Draft   string `json:"draft,omitempty"`
+	// Steering holds the owner's messages until the next turn.
+	Steering []string `json:"steering,omitempty"`
+	// Cut is the first message that compaction has not left out, and Carried the last that came from another run.
+	Cut     int   `json:"cut,omitempty"`
+	Carried int   `json:"carried,omitempty"`
+	Meter   Meter `json:"meter,omitzero"`
+	// ReasoningFrom is the first message that is sent with its reasoning, once a provider has refused that of earlier ones.
+	ReasoningFrom int `json:"reasoning_from,omitempty"`
+	// LooksUpTools is set once a provider has refused the description of a tool that is not built in.
+	LooksUpTools bool `json:"looks_up_tools,omitempty"`
+	// Dropped counts the times that its transcript was erased with a run from which it had carried some.
+	Dropped int `json:"dropped,omitempty"`
+	// Faults counts the agent's failures by kind. Stuck is set when one has come too often.
+	Faults map[Digest]int `json:"faults,omitempty"`
+	Stuck  *Error         `json:"stuck,omitempty"`
+	// Executed counts the actions carried out, by its ended children too.
+	Executed int `json:"executed,omitempty"`
+	// VerdictWanted is set from a request for a verdict on the run until it is given.
+	VerdictWanted bool `json:"verdict_wanted,omitempty"`
+	// Advanced is the last verdict that was used to advance.
+	Advanced VerdictID `json:"advanced,omitempty"`
+	// Functions counts the definitions that scripts have left.
+	Functions int `json:"functions,omitempty"`
+	// ErasedRules is how many checks the contract had for the answer before it was erased.
+	ErasedRules int `json:"erased_rules,omitempty"`
+	TreeState
+	TrialState
+}
+
+// Version is that of the run's Due as it was last committed.
+func (p Progress) Version() int { return p.Epoch + p.Events }
+
+// TreeState is the bookkeeping of a parent or a child.
+type TreeState struct {
+	// Delegated counts the children that were started, and Children those whose result is still to come.
+	Delegated int `json:"delegated,omitempty"`
+	Children  int `json:"children,omitempty"`
+	// PassedDown is what they were last told to obey. Held is set on a child while its parent is paused.
+	PassedDown     ParentState `json:"imposed,omitempty"`
+	PausedByParent bool        `json:"held,omitempty"`
+	// Unknown counts the actions that children left with no known outcome.
+	Unknown int `json:"unknown,omitempty"`
+	// LastText, Actions and KnownIDs go into a child's result, and Returned is set once its parent has that.
+	LastText string   `json:"said,omitempty"`
+	Actions  []string `json:"actions,omitempty"`
+	KnownIDs []string `json:"known_ids,omitempty"`
+	Returned bool     `json:"returned,omitempty"`
+}
+
+// ParentState is what a run's standing means for its children.
+type ParentState string
+
+// TrialState is a trial's bookkeeping.
+type TrialState struct {
+	// Queued is set until the trial before it has ended, and Passed once it has itself made way.
+	Queued bool        `json:"queued,omitempty"`
+	Passed bool        `json:"passed,omitempty"`
+	Counts TrialCounts `json:"marks,omitzero"`
+}
+
+// Meter is the size of the last request that a model answered, and what it counted.
+type Meter struct {
+	Model  string `json:"model"`
+	Bytes  int    `json:"bytes"`
+	Tokens int    `json:"tokens"`
+	// From is the first message that the request included.
+	From int `json:"from"`
+}

@@ -1,0 +1,101 @@
+package runstate
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
+)
+
+// grantsFor gives the state's active grants that reach an action, with their conditions.
+func (s *RunState) grantsFor(action domain.Action) iter.Seq2[*domain.Grant, policy.GrantCondition] {
+	return func(yield func(*domain.Grant, policy.GrantCondition) bool) {
+		for _, grant := range s.Grants {
+			if grant.StatusAt(s.Now) != domain.GrantActive || !policy.Reaches(*grant, *s.Run, action) {
+				continue
+			}
+			if condition, err := policy.CompileGrantCondition(grant.Condition); err == nil && !yield(grant, condition) {
+				return
+			}
+		}
+	}
+}
+
+// TrustGrantRecipients adds to an action's provenance that an address in the condition of a grant is the owner's own word.
+func (s *RunState) TrustGrantRecipients(action domain.Action, provenance domain.Provenance) domain.Provenance {
+	for _, condition := range s.grantsFor(action) {
+		provenance = condition.TrustRecipients(action, provenance)
+	}
+	return provenance
+}
+
+// cover approves a new proposal by the first grant that fits it, which pays one use.
+// What is proposed again is left to the owner, like an edit.
+func (s *RunState) cover(proposal *domain.Proposal) {
+	if s.Run.Contract.ProposesAgain != "" {
+		return
+	}
+	heldBack := ""
+	for grant, condition := range s.grantsFor(proposal.Action) {
+		if !condition.Fits(proposal) {
+			continue
+		}
+		if heldBack = policy.HeldBack(*grant, condition, proposal); heldBack != "" {
+			continue
+		}
+		grant.Uses++
+		by := grant.CreatedBy
+		by.Kind = domain.ActorGrant
+		proposal.GrantID, proposal.Decision = grant.ID, s.decide(by, proposal, domain.ProposalApproved, "")
+		s.setProposalStatus(by, proposal, domain.ProposalApproved, nil)
+		return
+	}
+	if heldBack != "" {
+		s.tellHeldBack(proposal, heldBack)
+	}
+}
+
+func (s *RunState) grant(id domain.GrantID) *domain.Grant {
+	return find(s.Grants, func(grant *domain.Grant) bool { return grant.ID == id })
+}
+
+// uncovered says why the grant that approved a proposal no longer stands behind it, or returns "".
+// A spent grant still does: this was one of its uses.
+func (s *RunState) uncovered(proposal *domain.Proposal) string {
+	grant := s.grant(proposal.GrantID)
+	switch {
+	case proposal.GrantID == "":
+		return ""
+	case grant == nil:
+		return "its grant was not found"
+	case !slices.Contains([]domain.GrantStatus{domain.GrantActive, domain.GrantSpent}, grant.StatusAt(s.Now)):
+		return fmt.Sprintf("its grant is %s", grant.StatusAt(s.Now))
+	default:
+		return proposal.Ungrantable()
+	}
+}
+
+// returnIfUncovered hands a proposal back to the owner once its grant no longer covers it. The use stays spent.
+func (s *RunState) returnIfUncovered(proposal *domain.Proposal) {
+	if why := s.uncovered(proposal); why != "" && proposal.Status == domain.ProposalApproved {
+		s.setProposalStatus(domain.System, proposal, domain.ProposalPending, domain.Errorf(domain.CodeUncovered, "it needs approval after all: %s", why))
+		proposal.GrantID, proposal.Decision = "", nil
+		s.escalate(proposal)
+	}
+}
+
+// tellHeldBack tells the owner why their grant did not apply. The driver is not told which reading
+// it was, since a reader's words must not reach its parent.
+func (s *RunState) tellHeldBack(proposal *domain.Proposal, why string) {
+	proposal.Error = domain.Errorf(domain.CodeUncovered, "a grant fits this, but does not cover it: %s", why)
+	if len(proposal.Provenance.Unshared) == 0 {
+		return
+	}
+	told := domain.Errorf(domain.CodeUncovered, "it waits for the owner in spite of a grant, since you have read something that its recipient was not meant to see; do not propose it again")
+	if proposal.Reply != nil && MayDelegateReplies(*s.Run) {
+		told.Message += ". Hand further replies to delegate with the preset replier"
+	}
+	s.Call(proposal.CallID).Error = told
+}
