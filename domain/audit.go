@@ -176,7 +176,7 @@ const (
 	auditWhatLength     = 1000
 )
 
-// Describe adds what was decided on. Terms that were erased are nil, or what remains of them.
+// Describe adds what was decided on. Terms that were erased are nil, or redacted.
 func (r *AuditRow) Describe(terms *Terms) {
 	if r.Erased = terms == nil || terms.Erased(); r.Erased {
 		return

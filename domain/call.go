@@ -22,7 +22,8 @@ const (
 // Finished reports whether the call has an outcome.
 func (s CallStatus) Finished() bool { return s != CallRunning && s != CallPending }
 
-// Call is one use of a tool, with its outcome.
+// Call is one use of a tool by a run's driver, with its outcome. A read is served at once. Any other call stays pending
+// while the proposal, question or child that it became is open.
 type Call struct {
 	ID    CallID `json:"id"`
 	RunID RunID  `json:"run_id"`

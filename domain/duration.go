@@ -65,7 +65,7 @@ func (d Duration) String() string {
 	return zeroUnits.ReplaceAllString(span.String(), "$1$2")
 }
 
-// After keeps to microseconds, so that a time hashes the same once it has been stored.
+// After returns the time that is a span after now. It keeps to microseconds, so that it hashes the same once it has been stored.
 func After(now time.Time, span Duration) time.Time {
 	return now.Add(time.Duration(span)).Truncate(time.Microsecond)
 }

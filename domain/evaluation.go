@@ -183,7 +183,7 @@ func (r Run) InTrial() bool { return r.Contract.Trial.EvaluationID != "" }
 // Began is when the run began, as its model is told.
 func (r Run) Began() time.Time { return cmp.Or(r.Contract.Trial.AsOf, r.CreatedAt) }
 
-// Lapses are what a trial is marked down for, or could not be given.
+// Lapses count a trial's mistakes, and the calls for which its case had no exact recording.
 type Lapses struct {
 	Extra        int `json:"extra" doc:"Actions unlike any that the owner decided on, or done twice."`
 	Repeats      int `json:"repeats" doc:"Actions like one that the owner rejected."`
@@ -221,10 +221,10 @@ type Score struct {
 
 // Score returns how a trial has done so far.
 func (r Run) Score() Score {
-	marks := r.Progress.Counts
-	score := Score{RunID: r.ID, Status: r.Status, Reason: r.Reason, Faulted: marks.Faulted, Rules: r.AnswerChecks(), Met: marks.Met,
-		Matched: len(marks.Closest), Missed: r.Contract.Trial.Wanted - len(marks.Closest), Lapses: marks.Lapses, Usage: r.Usage}
-	for _, near := range marks.Closest {
+	counts := r.Progress.Counts
+	score := Score{RunID: r.ID, Status: r.Status, Reason: r.Reason, Faulted: counts.Faulted, Rules: r.AnswerChecks(), Met: counts.Met,
+		Matched: len(counts.Closest), Missed: r.Contract.Trial.Wanted - len(counts.Closest), Lapses: counts.Lapses, Usage: r.Usage}
+	for _, near := range counts.Closest {
 		score.Closeness += near
 	}
 	score.Closeness /= Closeness(max(score.Matched, 1))

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// Grant is the owner's standing yes to the calls that fit its terms.
+// Grant is the owner's approval, given in advance, of the calls that fit its terms. Each such call still passes Assurance
+// and becomes a proposal, which the grant then approves in the owner's name at the cost of one use.
 type Grant struct {
 	ID    GrantID `json:"id"`
 	Owner Owner   `json:"-"`
@@ -151,7 +152,7 @@ func (p *Proposal) UnflaggedRecipients() []string {
 	return slices.DeleteFunc(slices.Clone(p.Recipients), p.Provenance.flags)
 }
 
-// RequireSuggestible refuses a proposal for whose like no grant is suggested.
+// RequireSuggestible refuses a proposal from which no grant should be suggested.
 func (p *Proposal) RequireSuggestible() error {
 	if len(p.Recipients) > 0 && len(p.UnflaggedRecipients()) == 0 || p.Provenance.buildsOnLink() {
 		return Errorf(CodeWrongState, "no grant is suggested for an address that has a warning; if you trust it, write the grant yourself")
@@ -159,7 +160,7 @@ func (p *Proposal) RequireSuggestible() error {
 	return p.RequireGrantableKind()
 }
 
-// RequireGrantableKind refuses a proposal if no grant could cover the like of it, whatever its arguments.
+// RequireGrantableKind refuses a proposal if no grant could cover a similar one, whatever its arguments.
 func (p *Proposal) RequireGrantableKind() error {
 	switch {
 	case !p.Class.Grantable():

@@ -47,7 +47,7 @@ type InboxEntry struct {
 type InboxQuery struct {
 	// Root, if set, keeps to one tree.
 	Root RunID
-	// Skip and Roots count groups. Each bounds a group's items of one matter, so that no matter hides another.
+	// Skip and Roots count groups. Each bounds a group's items of one kind, so that no kind hides another.
 	Skip, Roots, Each int
 }
 

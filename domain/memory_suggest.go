@@ -23,7 +23,7 @@ type MemorySuggestion struct {
 // CanSuggestMemory reports whether the proposal is an edit from which a preference could be learnt.
 func (p Proposal) CanSuggestMemory() bool { return p.Replaces != "" && p.Tool != ToolMemoryWrite }
 
-// addressLike is generous. An entry vouches for the addresses and links in it, so none is suggested, least of all one that was struck out.
+// addressLike is generous. The addresses and links in an entry count as the owner's, so none is suggested, least of all one that was struck out.
 var addressLike = regexp.MustCompile(`@|://|mailto:|[\pL\pN]\.[\pL\pN]`)
 
 const maxSuggestedRewordings, maxSuggestedLength = 3, 70

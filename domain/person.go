@@ -98,7 +98,7 @@ type PersonChange struct {
 	MaySend  *bool   `json:"may_send,omitempty"`
 	TimeZone *string `json:"time_zone,omitempty" doc:"An IANA name, or empty for the server's. A person may set their own."`
 
-	// Was, if set, is the Standing from which the change was made. It is refused if that is no longer so.
+	// Was, if set, is the Summary from which the change was made. It is refused if that is no longer so.
 	Was string `json:"-"`
 }
 
@@ -217,7 +217,7 @@ type Identity struct {
 	Issuer Issuer
 	// Subject is the provider's own id for them, which it never gives to another.
 	Subject string
-	// Email is empty unless the provider vouches for it.
+	// Email is empty unless the provider has verified it.
 	Email string
 }
 

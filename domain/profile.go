@@ -100,17 +100,17 @@ func (a Admissions) Rollback(request RollbackRequest) (int, error) {
 
 // ForRerun returns the version under which a run of this version is run again: the same, unless a rollback has withdrawn it.
 func (a Admissions) ForRerun(version int) int {
-	var standing []int
+	var kept []int
 	for _, admission := range a {
 		if admission.Kind == AdmissionRolledBack {
-			standing = slices.DeleteFunc(standing, func(kept int) bool { return kept == admission.Replaces })
-			if at := slices.Index(standing, admission.Version); at >= 0 {
-				standing = standing[:at]
+			kept = slices.DeleteFunc(kept, func(other int) bool { return other == admission.Replaces })
+			if at := slices.Index(kept, admission.Version); at >= 0 {
+				kept = kept[:at]
 			}
 		}
-		standing = append(standing, admission.Version)
+		kept = append(kept, admission.Version)
 	}
-	if slices.Contains(standing, version) {
+	if slices.Contains(kept, version) {
 		return version
 	}
 	return a.Current()

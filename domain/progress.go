@@ -1,6 +1,7 @@
 package domain
 
-// Progress is a run's own bookkeeping.
+// Progress is what domain/runstate has to remember of a run from one change to the next. It is stored with the run as JSON,
+// so its tags must not change, and the API never shows it.
 type Progress struct {
 	// Steps, Calls, Messages and Events are the last numbers issued.
 	Steps    int `json:"steps"`
@@ -53,7 +54,8 @@ type TreeState struct {
 	// Delegated counts the children that were started, and Children those whose result is still to come.
 	Delegated int `json:"delegated,omitempty"`
 	Children  int `json:"children,omitempty"`
-	// PassedDown is what they were last told to obey. Held is set on a child while its parent is paused.
+	// PassedDown is the pause or cancellation that this run last passed down to its children.
+	// PausedByParent is set on a child while its parent is paused.
 	PassedDown     ParentState `json:"imposed,omitempty"`
 	PausedByParent bool        `json:"held,omitempty"`
 	// Unknown counts the actions that children left with no known outcome.
@@ -65,7 +67,7 @@ type TreeState struct {
 	Returned bool     `json:"returned,omitempty"`
 }
 
-// ParentState is what a run's standing means for its children.
+// ParentState says whether a run's children must go on, pause or end. Its values are in domain/runstate.
 type ParentState string
 
 // TrialState is a trial's bookkeeping.

@@ -7,7 +7,9 @@ import (
 	"time"
 )
 
-// Proposal is one exact action that waits for, or has had, the owner's decision.
+// Proposal is one exact action that waits for, or has had, the owner's decision. A call that would change the world
+// becomes one once it has passed Assurance. Its Terms never change, and an approval quotes their Digest, so what is done
+// is what was shown. An edit is therefore a new proposal. Relay, or the caller, claims an approved one and carries it out.
 type Proposal struct {
 	Terms
 	Owner       Owner          `json:"owner"`

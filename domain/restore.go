@@ -31,7 +31,7 @@ func (p *Proposal) RestoredUnclaimed() bool {
 	return p.Doubt != nil && p.Doubt.Search != "" && p.Doubt.Search != SearchFound && p.Claim == nil
 }
 
-// Originals are the resurfaced proposals of which this one is an edit, or an edit's edit.
+// Originals are the proposals that a restore brought back, of which this one is an edit or an edit's edit.
 func (p *Proposal) Originals() []ProposalID {
 	if p.Doubt == nil {
 		return nil

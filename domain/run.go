@@ -60,7 +60,8 @@ const (
 	DriverExternal Driver = "external"
 )
 
-// Run is one piece of work on one revision of a Work Item.
+// Run is one piece of work on one revision of a Work Item. Its Contract is fixed when it is admitted, and says which tools,
+// models and budget it may use. Its driver then makes calls until the run ends. Only domain/runstate changes a run.
 type Run struct {
 	ID              RunID      `json:"id"`
 	Owner           Owner      `json:"owner"`
@@ -97,7 +98,7 @@ type Run struct {
 }
 
 // MayAct reports whether an approved action may be claimed. A spent budget stops steps, not actions.
-// Nor does a child's failed step, since the child ends only once its actions are settled.
+// Nor does a child's failed step, since the child ends only once its actions are finished.
 func (r Run) MayAct() bool {
 	return r.Status.Active() || r.Reason == PauseBudget || r.Reason == PauseStepFailed && r.Depth() > 0
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// Step is one unit of a run's work.
+// Step is one unit of a run's work, such as a turn of the model or the sending of a mail. The run's workflow starts an
+// activity for each step that is due, and each try at it is an Attempt.
 type Step struct {
 	RunID      RunID      `json:"-"`
 	Number     int        `json:"number"`

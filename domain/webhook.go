@@ -39,7 +39,7 @@ type Webhook struct {
 	Waiting         int       `json:"waiting" doc:"How many notices have yet to be delivered."`
 }
 
-// NoticeKind says what a notice is about: a Matter that waits for the owner, or the status in which a run ended.
+// NoticeKind says what a notice is about: something that waits for the owner, or the status in which a run ended.
 type NoticeKind string
 
 // The kinds of notice.

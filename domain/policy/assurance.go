@@ -31,16 +31,17 @@ type Facts struct {
 	Label domain.Origin
 }
 
-// Assurance judges by one version of a policy. It uses no model, clock or network.
+// Assurance is one version of a tenant's policy, compiled. The broker keeps one for each tenant, and calls Judge with the
+// Facts of every call. It never changes, so it is safe for concurrent use.
 type Assurance struct {
 	policy domain.Policy
 	rules  []compiledRule
 }
 
 // NewAssurance compiles a policy.
-func NewAssurance(policy domain.Policy) (*Assurance, error) {
-	assurance := &Assurance{policy: policy}
-	for _, rule := range slices.Concat(policy.Custom, policy.Tenant.Custom) {
+func NewAssurance(rules domain.Policy) (*Assurance, error) {
+	assurance := &Assurance{policy: rules}
+	for _, rule := range slices.Concat(rules.Custom, rules.Tenant.Custom) {
 		program, err := compileRule(rule)
 		if err != nil {
 			return nil, fmt.Errorf("rule %q: %w", rule.Name, err)

@@ -22,35 +22,35 @@ import (
 )
 
 // IssueGrant returns the grant that a request asks for, on a tool of this class. Its holder and target must be filled in.
-func IssueGrant(r domain.GrantRequest, by domain.Actor, class domain.ToolClass, now time.Time) (domain.Grant, error) {
-	if err := domain.FirstError(by.RequireOwner(), checkScope(r.GrantTerms), domain.CheckLine("target", string(r.Target))); err != nil {
+func IssueGrant(request domain.GrantRequest, by domain.Actor, class domain.ToolClass, now time.Time) (domain.Grant, error) {
+	if err := domain.FirstError(by.RequireOwner(), checkScope(request.GrantTerms), domain.CheckLine("target", string(request.Target))); err != nil {
 		return domain.Grant{}, err
 	}
-	condition, err := CompileGrantCondition(r.Condition)
+	condition, err := CompileGrantCondition(request.Condition)
 	switch {
 	case !class.HasEffect():
-		return domain.Grant{}, domain.Invalidf("tool", "%s only reads, and needs no grant", r.Tool)
+		return domain.Grant{}, domain.Invalidf("tool", "%s only reads, and needs no grant", request.Tool)
 	case !class.Grantable():
-		return domain.Grant{}, domain.Invalidf("tool", "%s is %s, so each call needs your own approval", r.Tool, class)
+		return domain.Grant{}, domain.Invalidf("tool", "%s is %s, so each call needs your own approval", request.Tool, class)
 	case err != nil:
 		return domain.Grant{}, err
 	case class == domain.ClassCodeExecution && len(condition.fields) == 0:
-		return domain.Grant{}, domain.Invalidf("condition", "must say something of the arguments, since %s runs code", r.Tool)
-	case r.MaxUses < 0:
+		return domain.Grant{}, domain.Invalidf("condition", "must say something of the arguments, since %s runs code", request.Tool)
+	case request.MaxUses < 0:
 		return domain.Grant{}, domain.Invalidf("max_uses", "must be 1 or more")
-	case r.ExpiresIn <= 0:
+	case request.ExpiresIn <= 0:
 		return domain.Grant{}, domain.Invalidf("expires_in", "must be %s", domain.DurationSyntax)
 	}
-	return domain.Grant{GrantTerms: r.GrantTerms, Status: domain.GrantActive, ExpiresAt: domain.After(now, r.ExpiresIn), CreatedBy: by, CreatedAt: now}, nil
+	return domain.Grant{GrantTerms: request.GrantTerms, Status: domain.GrantActive, ExpiresAt: domain.After(now, request.ExpiresIn), CreatedBy: by, CreatedAt: now}, nil
 }
 
-func checkScope(t domain.GrantTerms) error {
-	switch err := domain.CheckOneOf("scope", t.Scope, domain.ScopeRun, domain.ScopeWorkItem, domain.ScopeStanding); {
+func checkScope(terms domain.GrantTerms) error {
+	switch err := domain.CheckOneOf("scope", terms.Scope, domain.ScopeRun, domain.ScopeWorkItem, domain.ScopeStanding); {
 	case err != nil:
 		return err
-	case (t.Scope == domain.ScopeRun) != (t.RunID != ""):
+	case (terms.Scope == domain.ScopeRun) != (terms.RunID != ""):
 		return domain.Invalidf("run_id", "goes with the scope run, and only with it")
-	case (t.Scope == domain.ScopeWorkItem) != (t.WorkItemID != ""):
+	case (terms.Scope == domain.ScopeWorkItem) != (terms.WorkItemID != ""):
 		return domain.Invalidf("work_item_id", "goes with the scope work_item, and only with it")
 	default:
 		return nil
@@ -59,7 +59,8 @@ func checkScope(t domain.GrantTerms) error {
 
 const maxConditionBytes = 32 << 10
 
-// GrantCondition is a grant's condition, with what it mentions.
+// GrantCondition is a grant's condition, compiled, with the arguments and addresses that it mentions. A grant covers a proposal
+// if it Reaches the action, its condition Fits, and HeldBack gives no reason against it.
 type GrantCondition struct {
 	text       string
 	program    cel.Program
@@ -169,27 +170,27 @@ func (c GrantCondition) needs(address string, action domain.Action) bool {
 }
 
 // Reaches reports whether the grant is for this run, tool and account.
-func Reaches(g domain.Grant, run domain.Run, action domain.Action) bool {
-	if ancestors := run.Contract.Delegation.Ancestors; run.IsReplier() && g.RunID != run.ID { // It stands in for its parent.
+func Reaches(grant domain.Grant, run domain.Run, action domain.Action) bool {
+	if ancestors := run.Contract.Delegation.Ancestors; run.IsReplier() && grant.RunID != run.ID { // It stands in for its parent.
 		run.ID, run.Contract.Delegation.Ancestors = ancestors[len(ancestors)-1], ancestors[:len(ancestors)-1]
 	}
-	inScope := g.Scope == domain.ScopeStanding || g.Scope == domain.ScopeWorkItem && g.WorkItemID == run.WorkItemID ||
-		g.Scope == domain.ScopeRun && slices.Contains(run.Contract.Delegation.Ancestors, g.RunID)
-	inScope = inScope && (run.Depth() == 0 || g.Inherit) || g.Scope == domain.ScopeRun && g.RunID == run.ID
-	return inScope && g.Owner == run.Owner && g.Holder == run.Holder() &&
-		g.Tool == action.Tool && g.Definition == action.Definition && g.Target == action.Target
+	inScope := grant.Scope == domain.ScopeStanding || grant.Scope == domain.ScopeWorkItem && grant.WorkItemID == run.WorkItemID ||
+		grant.Scope == domain.ScopeRun && slices.Contains(run.Contract.Delegation.Ancestors, grant.RunID)
+	inScope = inScope && (run.Depth() == 0 || grant.Inherit) || grant.Scope == domain.ScopeRun && grant.RunID == run.ID
+	return inScope && grant.Owner == run.Owner && grant.Holder == run.Holder() &&
+		grant.Tool == action.Tool && grant.Definition == action.Definition && grant.Target == action.Target
 }
 
-// Fits reports whether the proposal is of the kind that the condition allows. See also Grant.heldBack.
+// Fits reports whether the proposal is of the kind that the condition allows. See also HeldBack.
 func (c GrantCondition) Fits(proposal *domain.Proposal) bool {
 	return proposal.Ungrantable() == "" && len(c.unmentioned(proposal.Action)) == 0 && c.isTrue(proposal.Action)
 }
 
 // HeldBack says why a grant does not cover a proposal that fits its condition, or returns "".
-func HeldBack(g domain.Grant, condition GrantCondition, proposal *domain.Proposal) string {
+func HeldBack(grant domain.Grant, condition GrantCondition, proposal *domain.Proposal) string {
 	for _, unshared := range proposal.Provenance.Unshared {
-		named := unshared.Reader == string(g.Target) || condition.needs(unshared.Reader, proposal.Action)
-		if !g.MayDisclose || !named {
+		named := unshared.Reader == string(grant.Target) || condition.needs(unshared.Reader, proposal.Action)
+		if !grant.MayDisclose || !named {
 			return fmt.Sprintf("its writer had read %s, which %s was not meant to see", unshared.Source, unshared.Reader)
 		}
 	}
@@ -202,12 +203,12 @@ func HeldBack(g domain.Grant, condition GrantCondition, proposal *domain.Proposa
 }
 
 // PreviewGrant tries the grant on past proposals.
-func PreviewGrant(g domain.Grant, recipientFields []string, past []domain.Proposal, runs map[domain.RunID]domain.Run) (domain.GrantPreview, error) {
-	condition, err := CompileGrantCondition(g.Condition)
+func PreviewGrant(grant domain.Grant, recipientFields []string, past []domain.Proposal, runs map[domain.RunID]domain.Run) (domain.GrantPreview, error) {
+	condition, err := CompileGrantCondition(grant.Condition)
 	if err != nil {
 		return domain.GrantPreview{}, err
 	}
-	preview := domain.GrantPreview{Grant: g, Examined: len(past), Covered: []domain.PastProposal{}, MustBeEmpty: []string{}}
+	preview := domain.GrantPreview{Grant: grant, Examined: len(past), Covered: []domain.PastProposal{}, MustBeEmpty: []string{}}
 	for _, name := range recipientFields {
 		if !condition.recipients && !slices.Contains(condition.fields, name) {
 			preview.MustBeEmpty = append(preview.MustBeEmpty, name)
@@ -217,10 +218,10 @@ func PreviewGrant(g domain.Grant, recipientFields []string, past []domain.Propos
 		ofOthers := slices.DeleteFunc(slices.Clone(p.Warnings), func(warning domain.Warning) bool { return warning.ProposalID == "" })
 		p.Provenance = condition.TrustRecipients(p.Action, p.Provenance)
 		p.Warnings = append(p.Provenance.Warnings(), ofOthers...)
-		if !Reaches(g, runs[p.RunID], p.Action) || !condition.Fits(&p) {
+		if !Reaches(grant, runs[p.RunID], p.Action) || !condition.Fits(&p) {
 			continue
 		}
-		if HeldBack(g, condition, &p) != "" {
+		if HeldBack(grant, condition, &p) != "" {
 			preview.HeldBack++
 		} else {
 			preview.Covered = append(preview.Covered, domain.PastProposal{ID: p.ID, RunID: p.RunID, Effect: p.Effect, Status: p.Status, CreatedAt: p.CreatedAt})
@@ -229,42 +230,42 @@ func PreviewGrant(g domain.Grant, recipientFields []string, past []domain.Propos
 	return preview, nil
 }
 
-// SuggestGrant returns a cautious grant for the like of a proposal. It never names an address that was
-// flagged, since a condition vouches for those that it spells out.
-func SuggestGrant(p *domain.Proposal, run domain.Run) (domain.GrantRequest, error) {
-	if err := p.RequireSuggestible(); err != nil {
+// SuggestGrant returns a cautious grant for calls that are similar to a proposal. It never names an address that was
+// flagged, since those that a condition spells out count as the owner's.
+func SuggestGrant(proposal *domain.Proposal, run domain.Run) (domain.GrantRequest, error) {
+	if err := proposal.RequireSuggestible(); err != nil {
 		return domain.GrantRequest{}, err
 	}
-	action, scope := p.Action, run.ID
-	action.Recipients = p.UnflaggedRecipients()
+	action, scope := proposal.Action, run.ID
+	action.Recipients = proposal.UnflaggedRecipients()
 	if run.IsReplier() { // It ends with its one reply.
 		scope = *run.ParentID
 	}
-	return domain.GrantRequest{ExpiresIn: domain.DefaultTimeout, GrantTerms: domain.GrantTerms{Tool: p.Tool, Condition: suggestCondition(action),
-		Scope: domain.ScopeRun, RunID: scope, Holder: run.Holder(), Target: p.Target, MaxUses: 10}}, nil
+	return domain.GrantRequest{ExpiresIn: domain.DefaultTimeout, GrantTerms: domain.GrantTerms{Tool: proposal.Tool, Condition: suggestCondition(action),
+		Scope: domain.ScopeRun, RunID: scope, Holder: run.Holder(), Target: proposal.Target, MaxUses: 10}}, nil
 }
 
 // suggestCondition pins whom the action reaches, if anyone, and otherwise the arguments that look like names and not like content.
-func suggestCondition(a domain.Action) string {
-	fields := a.Fields()
+func suggestCondition(action domain.Action) string {
+	fields := action.Fields()
 	var parts []string
-	if len(a.Recipients) > 0 {
-		list, _ := domain.Canonical(a.Recipients) // Text always encodes.
+	if len(action.Recipients) > 0 {
+		list, _ := domain.Canonical(action.Recipients) // Text always encodes.
 		parts = append(parts, fmt.Sprintf("recipients.all(r, r in %s)", list))
 	}
-	if a.Tool == domain.ToolMailSend && len(a.Attachments) == 0 {
+	if action.Tool == domain.ToolMailSend && len(action.Attachments) == 0 {
 		parts = append(parts, "!has(arguments.attachments)")
 	}
-	if address, err := url.Parse(a.Fetches()); err == nil && address.Host != "" {
+	if address, err := url.Parse(action.Fetches()); err == nil && address.Host != "" {
 		return fmt.Sprintf("arguments.url.startsWith(%q)", address.Scheme+"://"+address.Host+"/")
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		value := fields[name]
-		pinned := len(a.Recipients) == 0 && name != "id" && nameLike(value)
-		if slices.Contains(a.RecipientFields, name) {
+		pinned := len(action.Recipients) == 0 && name != "id" && nameLike(value)
+		if slices.Contains(action.RecipientFields, name) {
 			pinned = !domain.OnlyAddresses(value)
 		}
-		if !domain.BlankJSON(value) && (pinned || a.Class == domain.ClassCodeExecution) {
+		if !domain.BlankJSON(value) && (pinned || action.Class == domain.ClassCodeExecution) {
 			parts = append(parts, fmt.Sprintf("%s == %s", argumentPath(name), celLiteral(value)))
 		}
 	}
@@ -300,16 +301,16 @@ func argumentPath(name string) string {
 }
 
 // GrantQuotes reports whether the grant was given after a proposal was made, and its condition has one of that proposal's values in it.
-func GrantQuotes(g domain.Grant, p domain.Proposal) bool {
-	if g.Tool != p.Tool || g.CreatedAt.Before(p.CreatedAt) {
+func GrantQuotes(grant domain.Grant, proposal domain.Proposal) bool {
+	if grant.Tool != proposal.Tool || grant.CreatedAt.Before(proposal.CreatedAt) {
 		return false
 	}
-	values := slices.Concat(p.Recipients, p.Strings())
-	if address, err := url.Parse(p.Fetches()); err == nil && address.Host != "" {
+	values := slices.Concat(proposal.Recipients, proposal.Strings())
+	if address, err := url.Parse(proposal.Fetches()); err == nil && address.Host != "" {
 		values = append(values, address.Scheme+"://"+address.Host+"/")
 	}
 	return slices.ContainsFunc(values, func(value string) bool {
 		quoted, _ := domain.Canonical(value) // Text always encodes.
-		return value != "" && (strings.Contains(g.Condition, string(quoted)) || strings.Contains(g.Condition, "'"+value+"'"))
+		return value != "" && (strings.Contains(grant.Condition, string(quoted)) || strings.Contains(grant.Condition, "'"+value+"'"))
 	})
 }

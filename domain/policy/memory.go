@@ -15,62 +15,62 @@ import (
 )
 
 // IssueMemory returns the entry. If the request names an edit, from is that edit's run.
-func IssueMemory(r domain.MemoryRequest, by domain.Caller, from domain.Run, policy domain.Policy, random domain.Random, now time.Time) (domain.Memory, error) {
-	r.Reason = cmp.Or(domain.TrimText(r.Reason), domain.NoReason)
-	if r.WorkItemID != "" {
-		r.Scope = cmp.Or(r.Scope, domain.ScopeWorkItem)
+func IssueMemory(request domain.MemoryRequest, by domain.Caller, from domain.Run, rules domain.Policy, random domain.Random, now time.Time) (domain.Memory, error) {
+	request.Reason = cmp.Or(domain.TrimText(request.Reason), domain.NoReason)
+	if request.WorkItemID != "" {
+		request.Scope = cmp.Or(request.Scope, domain.ScopeWorkItem)
 	}
-	entry := r.NewEntry(domain.NewID[domain.MemoryID]("mem", random), cmp.Or(r.WorkItemID, from.WorkItemID), now)
+	entry := request.NewEntry(domain.NewID[domain.MemoryID]("mem", random), cmp.Or(request.WorkItemID, from.WorkItemID), now)
 	entry.Owner, entry.Holder = by.Owner, domain.HolderOwner
-	entry.Classification = cmp.Or(r.Classification, from.Contract.Classification, domain.Internal)
-	entry.Source = domain.MemorySource{RunID: from.ID, EditID: r.EditID, By: by.Actor()}
+	entry.Classification = cmp.Or(request.Classification, from.Contract.Classification, domain.Internal)
+	entry.Source = domain.MemorySource{RunID: from.ID, EditID: request.EditID, By: by.Actor()}
 	switch {
-	case !r.Kind.Lasting():
+	case !request.Kind.Lasting():
 		return domain.Memory{}, domain.Invalidf("kind", "working memory is written only by its run")
 	case entry.Scope == domain.ScopeWorkItem && entry.WorkItemID == "":
 		return domain.Memory{}, domain.Invalidf("work_item_id", "is needed for the scope work_item, which is the default of the kind project")
-	case entry.Scope != domain.ScopeWorkItem && r.WorkItemID != "":
+	case entry.Scope != domain.ScopeWorkItem && request.WorkItemID != "":
 		return domain.Memory{}, domain.Invalidf("work_item_id", "goes only with the scope work_item")
 	default:
-		return entry, domain.FirstError(by.Actor().RequireOwner(), checkEntry(&entry, policy))
+		return entry, domain.FirstError(by.Actor().RequireOwner(), checkEntry(&entry, rules))
 	}
 }
 
 // CorrectMemory makes a new version. The old one is not kept.
-func CorrectMemory(m *domain.Memory, by domain.Actor, correction domain.MemoryCorrection, policy domain.Policy, now time.Time) error {
+func CorrectMemory(entry *domain.Memory, by domain.Actor, correction domain.MemoryCorrection, rules domain.Policy, now time.Time) error {
 	switch {
-	case !m.Kind.Lasting():
+	case !entry.Kind.Lasting():
 		return domain.Errorf(domain.CodeWrongState, "working memory is its run's own words, so it can be deleted but not corrected")
-	case correction.Replaces != 0 && correction.Replaces != m.Version:
+	case correction.Replaces != 0 && correction.Replaces != entry.Version:
 		return domain.Errorf(domain.CodeWrongState, "nothing was saved, because the entry has been corrected since you opened it; read it, and make your change again")
 	case correction == domain.MemoryCorrection{}:
 		return domain.Invalidf("text", "give a text, or something else to change")
 	}
-	next := *m
-	if text := correction.Text; text != nil && domain.TrimText(*text) != m.Text {
+	next := *entry
+	if text := correction.Text; text != nil && domain.TrimText(*text) != entry.Text {
 		next.Text, next.Source.Provenance = domain.TrimText(*text), domain.Provenance{} // It quotes the old words.
 	}
-	next.Reason, next.Confidence = cmp.Or(domain.TrimText(correction.Reason), m.Reason), cmp.Or(correction.Confidence, m.Confidence)
-	next.Classification = cmp.Or(correction.Classification, m.Classification)
-	next.Version, next.CorrectedBy, next.CorrectedAt = m.Version+1, &by, now
+	next.Reason, next.Confidence = cmp.Or(domain.TrimText(correction.Reason), entry.Reason), cmp.Or(correction.Confidence, entry.Confidence)
+	next.Classification = cmp.Or(correction.Classification, entry.Classification)
+	next.Version, next.CorrectedBy, next.CorrectedAt = entry.Version+1, &by, now
 	next.KeepFor(correction.Retention, now)
-	err := domain.FirstError(by.RequireOwner(), checkEntry(&next, policy))
+	err := domain.FirstError(by.RequireOwner(), checkEntry(&next, rules))
 	if err == nil {
-		*m = next
+		*entry = next
 	}
 	return err
 }
 
-func checkEntry(m *domain.Memory, policy domain.Policy) error {
-	write := domain.MemoryWrite{Kind: m.Kind, Text: m.Text, Reason: m.Reason, Confidence: m.Confidence, Scope: m.Scope}
-	if err := domain.FirstError(write.Check(""), domain.CheckOneOf("classification", m.Classification, domain.Classifications...)); err != nil {
+func checkEntry(entry *domain.Memory, rules domain.Policy) error {
+	write := domain.MemoryWrite{Kind: entry.Kind, Text: entry.Text, Reason: entry.Reason, Confidence: entry.Confidence, Scope: entry.Scope}
+	if err := domain.FirstError(write.Check(""), domain.CheckOneOf("classification", entry.Classification, domain.Classifications...)); err != nil {
 		return err
 	}
-	return permitMemory(policy, "", write)
+	return permitMemory(rules, "", write)
 }
 
-func compileProhibition(p domain.Prohibition) (*regexp.Regexp, error) {
-	return regexp.Compile("(?i)" + p.Pattern)
+func compileProhibition(prohibition domain.Prohibition) (*regexp.Regexp, error) {
+	return regexp.Compile("(?i)" + prohibition.Pattern)
 }
 
 func checkProhibitions(prohibitions []domain.Prohibition) error {
@@ -90,17 +90,17 @@ func checkProhibitions(prohibitions []domain.Prohibition) error {
 	return nil
 }
 
-// permitMemory never quotes what it finds.
-func permitMemory(r domain.Policy, prefix string, write domain.MemoryWrite) error {
-	return domain.FirstError(permit(r, prefix+"text", write.Text), permit(r, prefix+"reason", write.Reason))
+// permitMemory refuses an entry that holds a credential or prohibited text. It never quotes what it finds.
+func permitMemory(rules domain.Policy, prefix string, write domain.MemoryWrite) error {
+	return domain.FirstError(permit(rules, prefix+"text", write.Text), permit(rules, prefix+"reason", write.Reason))
 }
 
-func permit(r domain.Policy, field, text string) error {
-	plain := plainly(text)
+func permit(rules domain.Policy, field, text string) error {
+	plain := plainText(text)
 	if err := domain.FirstError(refuseCredentials(field, text), refuseCredentials(field, plain)); err != nil {
 		return err
 	}
-	for _, each := range slices.Concat(r.ProhibitedMemory, r.Tenant.ProhibitedMemory) {
+	for _, each := range slices.Concat(rules.ProhibitedMemory, rules.Tenant.ProhibitedMemory) {
 		pattern, err := compileProhibition(each)
 		if err != nil {
 			return err
@@ -112,8 +112,8 @@ func permit(r domain.Policy, field, text string) error {
 	return nil
 }
 
-// plainly keeps a line break, an odd space, a wide letter or an invisible character from hiding a match.
-func plainly(text string) string {
+// plainText keeps a line break, an odd space, a wide letter or an invisible character from hiding a match.
+func plainText(text string) string {
 	visible := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1

@@ -12,39 +12,39 @@ import (
 )
 
 // Candidates returns the models that a run may use, in the order to try them, and the rest with the reason.
-func Candidates(c domain.Conditions, models []domain.ModelSpec, budget domain.Budget) (allowed []domain.ModelSpec, passedOver []domain.Passover) {
+func Candidates(conditions domain.Conditions, models []domain.ModelSpec, budget domain.Budget) (allowed []domain.ModelSpec, passedOver []domain.Passover) {
 	for _, model := range models {
-		if reason := forbids(c, model, budget); reason != "" {
+		if reason := forbids(conditions, model, budget); reason != "" {
 			passedOver = append(passedOver, domain.Passover{Model: model.Name, Reason: reason})
 		} else {
 			allowed = append(allowed, model)
 		}
 	}
 	slices.SortStableFunc(allowed, func(a, b domain.ModelSpec) int {
-		if c.Models.Prefer == domain.PreferCheapest {
+		if conditions.Models.Prefer == domain.PreferCheapest {
 			return cmp.Compare(weightedPrice(a), weightedPrice(b))
 		}
-		return slices.Index(c.Models.Allow, a.Name) - slices.Index(c.Models.Allow, b.Name)
+		return slices.Index(conditions.Models.Allow, a.Name) - slices.Index(conditions.Models.Allow, b.Name)
 	})
 	return allowed, passedOver
 }
 
 // weightedPrice weighs input four to one, as an agent's turns mostly read.
-func weightedPrice(m domain.ModelSpec) float64 {
-	if m.Price == nil {
+func weightedPrice(model domain.ModelSpec) float64 {
+	if model.Price == nil {
 		return math.Inf(1)
 	}
-	return float64(4*m.Price.Input + m.Price.Output)
+	return float64(4*model.Price.Input + model.Price.Output)
 }
 
-func forbids(c domain.Conditions, model domain.ModelSpec, budget domain.Budget) string {
-	wanted := c.Models
+func forbids(conditions domain.Conditions, model domain.ModelSpec, budget domain.Budget) string {
+	wanted := conditions.Models
 	missing := slices.IndexFunc(wanted.Capabilities, func(capability string) bool { return !slices.Contains(model.Capabilities, capability) })
 	switch {
 	case len(wanted.Allow) > 0 && !slices.Contains(wanted.Allow, model.Name):
 		return "the contract does not list it"
-	case c.Classification.Above(cmp.Or(model.Classification, domain.Internal)):
-		return fmt.Sprintf("it may not be sent %s data", c.Classification)
+	case conditions.Classification.Above(cmp.Or(model.Classification, domain.Internal)):
+		return fmt.Sprintf("it may not be sent %s data", conditions.Classification)
 	case len(wanted.Regions) > 0 && !slices.Contains(wanted.Regions, model.Region):
 		return "it is not in " + strings.Join(wanted.Regions, " or ")
 	case missing >= 0:

@@ -23,19 +23,19 @@ func CheckProfileName(field, name string) error {
 }
 
 // CheckProfile refuses a profile that could start no run. Its functions are the script package's to check.
-func CheckProfile(r domain.ProfileRequest, offer domain.Offer) error {
-	_, toolsErr := offer.Narrow(domain.Caller{Token: domain.Token{Role: domain.TokenPersonal}}, r.Defaults.Tools)
-	_, conditionsErr := normalConditions(r.Defaults.Conditions)
-	return domain.FirstError(CheckProfileName("name", r.Name), domain.CheckText("instructions", r.Instructions), domain.CheckText("functions", r.Functions), toolsErr, conditionsErr)
+func CheckProfile(request domain.ProfileRequest, offer domain.Offer) error {
+	_, toolsErr := offer.Narrow(domain.Caller{Token: domain.Token{Role: domain.TokenPersonal}}, request.Defaults.Tools)
+	_, conditionsErr := normalConditions(request.Defaults.Conditions)
+	return domain.FirstError(CheckProfileName("name", request.Name), domain.CheckText("instructions", request.Instructions), domain.CheckText("functions", request.Functions), toolsErr, conditionsErr)
 }
 
 // ApplyProfile fills what a request leaves out, and notes the version that did so.
-func ApplyProfile(p domain.Profile, r domain.RunRequest) domain.RunRequest {
-	if !r.Deadline.IsZero() {
-		p.Defaults.Timeout = 0
+func ApplyProfile(profile domain.Profile, request domain.RunRequest) domain.RunRequest {
+	if !request.Deadline.IsZero() {
+		profile.Defaults.Timeout = 0
 	}
-	r.ProfileVersion, r.ProfileTools = p.Version, p.Defaults.Tools
-	return r.With(r.Settings().Or(p.Defaults))
+	request.ProfileVersion, request.ProfileTools = profile.Version, profile.Defaults.Tools
+	return request.With(request.Settings().Or(profile.Defaults))
 }
 
 // Differences compares two versions of a profile.
@@ -69,11 +69,11 @@ func Differences(from, to domain.ProfileRequest, offer domain.Offer) []domain.Di
 }
 
 // effectiveDefaults fills in what a run gets when neither its request nor its profile says.
-func effectiveDefaults(d domain.Defaults, offer domain.Offer) domain.Defaults {
-	d.Conditions, _ = normalConditions(d.Conditions) // They were checked when the profile was.
-	d.Tools = slices.Compact(slices.Sorted(slices.Values(list.Or(d.Tools, offer.DefaultTools()))))
-	d.Budget, d.Timeout, d.ApprovalTimeout = d.Budget.Or(domain.DefaultBudget), cmp.Or(d.Timeout, domain.DefaultTimeout), cmp.Or(d.ApprovalTimeout, domain.DefaultTimeout)
-	return d
+func effectiveDefaults(defaults domain.Defaults, offer domain.Offer) domain.Defaults {
+	defaults.Conditions, _ = normalConditions(defaults.Conditions) // They were checked when the profile was.
+	defaults.Tools = slices.Compact(slices.Sorted(slices.Values(list.Or(defaults.Tools, offer.DefaultTools()))))
+	defaults.Budget, defaults.Timeout, defaults.ApprovalTimeout = defaults.Budget.Or(domain.DefaultBudget), cmp.Or(defaults.Timeout, domain.DefaultTimeout), cmp.Or(defaults.ApprovalTimeout, domain.DefaultTimeout)
+	return defaults
 }
 
 func differ[T any](field string, from, to T, loosens bool, how string) domain.Difference {

@@ -11,23 +11,23 @@ import (
 
 // Rerun returns the request for another run like this one, under the same version of its profile or another.
 // What the owner chose for the run stays, and what the old version gave it is replaced by what the other one gives.
-func Rerun(r domain.Run, was, now domain.Profile) domain.RunRequest {
-	request := r.Settings().Request()
+func Rerun(last domain.Run, was, now domain.Profile) domain.RunRequest {
+	request := last.Settings().Request()
 	if was.Version != now.Version {
 		given := was.Defaults
 		given.Conditions, _ = normalConditions(given.Conditions) // The run was admitted under them.
 		given.Budget, given.Timeout = given.Budget.Or(domain.DefaultBudget), cmp.Or(given.Timeout, domain.DefaultTimeout)
-		given.ApprovalTimeout = min(cmp.Or(given.ApprovalTimeout, domain.DefaultTimeout), r.Contract.Risk.LongestWait())
-		if !r.Contract.ToolsChosen && (given.Tools != nil || now.Defaults.Tools != nil) {
-			given.Tools = r.Tools
+		given.ApprovalTimeout = min(cmp.Or(given.ApprovalTimeout, domain.DefaultTimeout), last.Contract.Risk.LongestWait())
+		if !last.Contract.ToolsChosen && (given.Tools != nil || now.Defaults.Tools != nil) {
+			given.Tools = last.Tools
 		}
-		request = ApplyProfile(now, r.Settings().Without(given).Request())
+		request = ApplyProfile(now, last.Settings().Without(given).Request())
 		// The task and its context are as sensitive as they were.
-		if r.Contract.Classification.Above(cmp.Or(request.Classification, domain.Internal)) {
-			request.Classification = r.Contract.Classification
+		if last.Contract.Classification.Above(cmp.Or(request.Classification, domain.Internal)) {
+			request.Classification = last.Contract.Classification
 		}
 	}
-	request.WorkItemID, request.CorrelationID, request.Profile, request.ProfileVersion = r.WorkItemID, r.Contract.CorrelationID, now.Name, now.Version
+	request.WorkItemID, request.CorrelationID, request.Profile, request.ProfileVersion = last.WorkItemID, last.Contract.CorrelationID, now.Name, now.Version
 	return request
 }
 
@@ -56,11 +56,11 @@ func RequestFor(choices domain.RunChoices, chosen domain.Profile, again domain.R
 	return request
 }
 
-// Bounds on an evaluation. An owner has one running at a time.
-const (
-	maxCases     = 50
-	TrialsAtOnce = 4
-)
+// TrialsAtOnce is how many trials of an evaluation run side by side. An owner has one evaluation running at a time.
+const TrialsAtOnce = 4
+
+// maxCases bounds the cases of one evaluation.
+const maxCases = 50
 
 // PickCases returns the wanted cases, or else those of a profile and those of none.
 func PickCases(all []domain.Case, wanted []domain.CaseID, profile string) ([]domain.Case, error) {

@@ -18,25 +18,25 @@ const (
 	MaxRecipients        = 500
 )
 
-// NormalTenantRules is Rules.NormalTenantRules, but leaves the number of recipients to the server unless one is given.
-func NormalTenantRules(r domain.PolicyRequest, tools []domain.ToolName) (domain.Rules, error) {
-	rules, err := NormalRules(r.Assurance, tools)
-	rules.MaxRecipients = r.Assurance.MaxRecipients
+// NormalTenantRules is NormalRules, but leaves the number of recipients to the server unless one is given.
+func NormalTenantRules(request domain.PolicyRequest, tools []domain.ToolName) (domain.Rules, error) {
+	rules, err := NormalRules(request.Assurance, tools)
+	rules.MaxRecipients = request.Assurance.MaxRecipients
 	return rules, err
 }
 
 var domainPattern = regexp.MustCompile(`^(\*\.)?[^\s@*,;/.]+(\.[^\s@*,;/.]+)+$`)
 
 // NormalRules checks the rules and returns them in one spelling, so that a new spelling is not a new policy.
-func NormalRules(r domain.Rules, tools []domain.ToolName) (domain.Rules, error) {
-	normal := domain.Rules{MaxRecipients: cmp.Or(r.MaxRecipients, DefaultMaxRecipients), ProhibitedMemory: r.ProhibitedMemory}
-	if err := checkProhibitions(r.ProhibitedMemory); err != nil {
+func NormalRules(given domain.Rules, tools []domain.ToolName) (domain.Rules, error) {
+	normal := domain.Rules{MaxRecipients: cmp.Or(given.MaxRecipients, DefaultMaxRecipients), ProhibitedMemory: given.ProhibitedMemory}
+	if err := checkProhibitions(given.ProhibitedMemory); err != nil {
 		return domain.Rules{}, err
 	}
 	if normal.MaxRecipients < 1 || normal.MaxRecipients > MaxRecipients {
 		return domain.Rules{}, domain.Invalidf("assurance.max_recipients", "must be from 1 to %d", MaxRecipients)
 	}
-	for i, spelling := range r.AllowedDomains {
+	for i, spelling := range given.AllowedDomains {
 		name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(spelling), "@"))
 		if !domainPattern.MatchString(name) {
 			return domain.Rules{}, domain.Invalidf(fmt.Sprintf("assurance.allowed_domains[%d]", i), "%q is not a domain such as example.org or *.example.org", spelling)
@@ -44,14 +44,14 @@ func NormalRules(r domain.Rules, tools []domain.ToolName) (domain.Rules, error) 
 		normal.AllowedDomains = append(normal.AllowedDomains, name)
 	}
 	slices.Sort(normal.AllowedDomains)
-	for i, rule := range r.Custom {
+	for i, rule := range given.Custom {
 		rule.Subject = cmp.Or(rule.Subject, domain.SubjectAction)
 		if err := checkRule(rule, fmt.Sprintf("assurance.rules[%d]", i), normal.Custom, tools); err != nil {
 			return domain.Rules{}, err
 		}
 		normal.Custom = append(normal.Custom, rule)
 	}
-	for i, typed := range r.Approvals {
+	for i, typed := range given.Approvals {
 		rule, err := normalApprovalRule(typed, fmt.Sprintf("assurance.approvals[%d]", i), tools)
 		if err != nil {
 			return domain.Rules{}, err
@@ -61,32 +61,32 @@ func NormalRules(r domain.Rules, tools []domain.ToolName) (domain.Rules, error) 
 	return normal, nil
 }
 
-func checkRule(r domain.Rule, field string, earlier []domain.Rule, tools []domain.ToolName) error {
-	if err := domain.FirstError(domain.Require(field+".name", r.Name, domain.CheckLine), domain.Require(field+".require", r.Require, domain.CheckText)); err != nil {
+func checkRule(rule domain.Rule, field string, earlier []domain.Rule, tools []domain.ToolName) error {
+	if err := domain.FirstError(domain.Require(field+".name", rule.Name, domain.CheckLine), domain.Require(field+".require", rule.Require, domain.CheckText)); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(earlier, func(other domain.Rule) bool { return other.Name == r.Name }) {
-		return domain.Invalidf(field+".name", "%q is the name of an earlier rule", r.Name)
+	if slices.ContainsFunc(earlier, func(other domain.Rule) bool { return other.Name == rule.Name }) {
+		return domain.Invalidf(field+".name", "%q is the name of an earlier rule", rule.Name)
 	}
-	if r.Subject != domain.SubjectAction && r.Subject != domain.SubjectRun {
+	if rule.Subject != domain.SubjectAction && rule.Subject != domain.SubjectRun {
 		return domain.Invalidf(field+".subject", "must be action or run")
 	}
-	if r.Subject == domain.SubjectRun && len(r.Tools) > 0 {
+	if rule.Subject == domain.SubjectRun && len(rule.Tools) > 0 {
 		return domain.Invalidf(field+".tools", "a rule on the run judges no tool")
 	}
-	for _, tool := range r.Tools {
+	for _, tool := range rule.Tools {
 		if !slices.Contains(tools, tool) {
 			return domain.UnknownTool(field+".tools", tool, tools)
 		}
 	}
-	if _, err := compileRule(r); err != nil {
-		return domain.Invalidf(field+".require", "rule %q does not compile: %v", r.Name, err)
+	if _, err := compileRule(rule); err != nil {
+		return domain.Invalidf(field+".require", "rule %q does not compile: %v", rule.Name, err)
 	}
 	return nil
 }
 
 // compileRule declares each fact by its full name, so that a misspelt one stops start-up.
-func compileRule(r domain.Rule) (cel.Program, error) {
+func compileRule(rule domain.Rule) (cel.Program, error) {
 	texts, byValue := cel.ListType(cel.StringType), cel.MapType(cel.StringType, cel.StringType)
 	options := []cel.EnvOption{
 		cel.Variable("run.title", cel.StringType), cel.Variable("run.driver", cel.StringType),
@@ -94,14 +94,14 @@ func compileRule(r domain.Rule) (cel.Program, error) {
 		cel.Variable("run.depth", cel.IntType), cel.Variable("run.steps", cel.IntType), cel.Variable("run.tokens", cel.IntType),
 		cel.Variable("run.task_type", cel.StringType), cel.Variable("run.risk", cel.StringType), cel.Variable("run.classification", cel.StringType),
 	}
-	if r.Subject != domain.SubjectRun {
+	if rule.Subject != domain.SubjectRun {
 		options = append(options,
 			cel.Variable("tool", cel.StringType), cel.Variable("target", cel.StringType), cel.Variable("recipients", texts),
 			cel.Variable("class", cel.StringType), argumentsVariable,
 			cel.Variable("provenance.recipients", byValue), cel.Variable("provenance.links", byValue),
 			cel.Variable("provenance.reply_to_differs", cel.BoolType), cel.Variable("provenance.copied_passages", cel.IntType))
 	}
-	return compileCondition(r.Require, options...)
+	return compileCondition(rule.Require, options...)
 }
 
 type compiledRule struct {

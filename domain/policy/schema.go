@@ -20,7 +20,7 @@ const maxSchemaBytes = 64 << 10
 // Schema is a compiled JSON Schema.
 type Schema struct{ compiled *jsonschema.Schema }
 
-// CompileSchema loads nothing: a $ref can point only into the schema itself. Formats are checked only if some are given.
+// CompileSchema compiles a JSON Schema. It loads nothing: a $ref can point only into the schema itself. Formats are checked only if some are given.
 func CompileSchema(field string, schema json.RawMessage, formats ...*jsonschema.Format) (Schema, error) {
 	if len(schema) > maxSchemaBytes {
 		return Schema{}, domain.TooLarge(field, len(schema), maxSchemaBytes)

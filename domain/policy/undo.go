@@ -87,13 +87,13 @@ func evalJSON(text string, facts map[string]any) (*structpb.Value, error) {
 }
 
 // UndoCall returns the call that undoes an executed proposal.
-func UndoCall(p *domain.Proposal) (domain.CallRequest, error) {
+func UndoCall(proposal *domain.Proposal) (domain.CallRequest, error) {
 	switch {
-	case p.Undo == nil:
+	case proposal.Undo == nil:
 		return domain.CallRequest{}, domain.Errorf(domain.CodeWrongState, "no call is known that undoes this proposal")
-	case p.Status != domain.ProposalExecuted:
-		return domain.CallRequest{}, domain.Errorf(domain.CodeWrongState, "the proposal is %s; only what was done can be undone", p.Status)
+	case proposal.Status != domain.ProposalExecuted:
+		return domain.CallRequest{}, domain.Errorf(domain.CodeWrongState, "the proposal is %s; only what was done can be undone", proposal.Status)
 	}
-	arguments, err := fillArguments(p.Undo.Arguments, p.Undo.FromResult, p.Arguments, p.Receipt.Result)
-	return domain.CallRequest{Tool: p.Undo.Tool, Arguments: arguments, Reason: "It undoes proposal " + string(p.ID) + "."}, err
+	arguments, err := fillArguments(proposal.Undo.Arguments, proposal.Undo.FromResult, proposal.Arguments, proposal.Receipt.Result)
+	return domain.CallRequest{Tool: proposal.Undo.Tool, Arguments: arguments, Reason: "It undoes proposal " + string(proposal.ID) + "."}, err
 }

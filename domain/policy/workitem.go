@@ -28,15 +28,15 @@ type File struct {
 const maxDocuments = 100
 
 // CheckWorkItem checks the request and returns its documents.
-func CheckWorkItem(r domain.WorkItemRequest) ([]File, error) {
-	if err := domain.FirstError(domain.Require("title", r.Title, domain.CheckLine), domain.Require("instructions", r.Instructions, domain.CheckText), checkAcceptance(r.Acceptance)); err != nil {
+func CheckWorkItem(request domain.WorkItemRequest) ([]File, error) {
+	if err := domain.FirstError(domain.Require("title", request.Title, domain.CheckLine), domain.Require("instructions", request.Instructions, domain.CheckText), checkAcceptance(request.Acceptance)); err != nil {
 		return nil, err
 	}
-	if len(r.Documents) > maxDocuments {
-		return nil, domain.Invalidf("documents", "has %d entries; the limit is %d", len(r.Documents), maxDocuments)
+	if len(request.Documents) > maxDocuments {
+		return nil, domain.Invalidf("documents", "has %d entries; the limit is %d", len(request.Documents), maxDocuments)
 	}
 	var files []File
-	for i, upload := range r.Documents {
+	for i, upload := range request.Documents {
 		field := fmt.Sprintf("documents[%d]", i)
 		if slices.ContainsFunc(files, func(f File) bool { return f.Name == upload.Name }) {
 			return nil, domain.Invalidf(field+".name", "%q is the name of an earlier document", upload.Name)
@@ -50,51 +50,51 @@ func CheckWorkItem(r domain.WorkItemRequest) ([]File, error) {
 	return files, nil
 }
 
-func uploadedFile(u domain.DocumentUpload, field string) (File, error) {
-	if err := domain.Require(field+".name", u.Name, domain.CheckLine); err != nil {
+func uploadedFile(upload domain.DocumentUpload, field string) (File, error) {
+	if err := domain.Require(field+".name", upload.Name, domain.CheckLine); err != nil {
 		return File{}, err
 	}
-	if len(u.Name) > domain.MaxNameBytes || strings.ContainsAny(u.Name, `/\`) {
+	if len(upload.Name) > domain.MaxNameBytes || strings.ContainsAny(upload.Name, `/\`) {
 		return File{}, domain.Invalidf(field+".name", "must be a file name of at most %d bytes, without a folder", domain.MaxNameBytes)
 	}
-	content, err := uploadedContent(u, field)
+	content, err := uploadedContent(upload, field)
 	if err != nil {
 		return File{}, err
 	}
 	if len(content) > domain.MaxDocumentBytes {
 		return File{}, domain.TooLarge(field, len(content), domain.MaxDocumentBytes)
 	}
-	mediaType := cmp.Or(u.MediaType, mime.TypeByExtension(path.Ext(u.Name)), http.DetectContentType(content))
+	mediaType := cmp.Or(upload.MediaType, mime.TypeByExtension(path.Ext(upload.Name)), http.DetectContentType(content))
 	if err := domain.CheckLine(field+".media_type", mediaType); err != nil {
 		return File{}, err
 	}
 	if kind, _, err := mime.ParseMediaType(mediaType); err != nil || !strings.Contains(kind, "/") {
 		return File{}, domain.Invalidf(field+".media_type", "%q is not a media type such as application/pdf", mediaType)
 	}
-	return File{Document: domain.Document{Name: u.Name, MediaType: mediaType, Size: len(content), SHA256: domain.DigestOf(content), Own: u.Own, Shareable: u.Shareable}, Content: content}, nil
+	return File{Document: domain.Document{Name: upload.Name, MediaType: mediaType, Size: len(content), SHA256: domain.DigestOf(content), Own: upload.Own, Shareable: upload.Shareable}, Content: content}, nil
 }
 
-func uploadedContent(u domain.DocumentUpload, field string) ([]byte, error) {
+func uploadedContent(upload domain.DocumentUpload, field string) ([]byte, error) {
 	switch {
-	case (u.Text == nil) == (u.ContentBase64 == nil):
+	case (upload.Text == nil) == (upload.ContentBase64 == nil):
 		return nil, domain.Invalidf(field, "needs either text or content_base64")
-	case u.Text == nil:
-		content, err := base64.StdEncoding.DecodeString(*u.ContentBase64)
+	case upload.Text == nil:
+		content, err := base64.StdEncoding.DecodeString(*upload.ContentBase64)
 		if err != nil {
 			return nil, domain.Invalidf(field+".content_base64", "%v", err)
 		}
 		return content, nil
-	case strings.ContainsRune(*u.Text, 0):
+	case strings.ContainsRune(*upload.Text, 0):
 		return nil, domain.Invalidf(field+".text", "must not contain a NUL character; send bytes as content_base64")
 	default:
-		return []byte(*u.Text), nil
+		return []byte(*upload.Text), nil
 	}
 }
 
 const maxAcceptanceRules = 50
 
-func compileAcceptance(r domain.AcceptanceRule) (cel.Program, error) {
-	return compileCondition(r.Require, cel.Variable("answer", cel.StringType), cel.Variable("output", cel.DynType), cel.Variable("executed", cel.IntType))
+func compileAcceptance(rule domain.AcceptanceRule) (cel.Program, error) {
+	return compileCondition(rule.Require, cel.Variable("answer", cel.StringType), cel.Variable("output", cel.DynType), cel.Variable("executed", cel.IntType))
 }
 
 func checkAcceptance(rules []domain.AcceptanceRule) error {
@@ -114,12 +114,12 @@ func checkAcceptance(rules []domain.AcceptanceRule) error {
 }
 
 // CheckOutput checks a run's answer against the output schema in its contract.
-func CheckOutput(r domain.Run, answer string) domain.Check {
+func CheckOutput(run domain.Run, answer string) domain.Check {
 	const name = "output_schema"
 	if !json.Valid([]byte(answer)) {
 		return failed(name, "the answer must be JSON and nothing else")
 	}
-	compiled, err := CompileSchema(name, r.Contract.OutputSchema, schemaFormats(r)...)
+	compiled, err := CompileSchema(name, run.Contract.OutputSchema, schemaFormats(run)...)
 	if err == nil {
 		err = compiled.Validate("answer", json.RawMessage(answer))
 	}
@@ -130,23 +130,23 @@ func CheckOutput(r domain.Run, answer string) domain.Check {
 }
 
 // JudgeAnswer checks an answer against one acceptance rule. The facts are the variables that the rule can use.
-func JudgeAnswer(r domain.AcceptanceRule, name string, facts map[string]any) domain.Check {
-	program, err := compileAcceptance(r)
+func JudgeAnswer(rule domain.AcceptanceRule, name string, facts map[string]any) domain.Check {
+	program, err := compileAcceptance(rule)
 	holds := false
 	if err == nil {
 		holds, err = evalCondition(program, facts)
 	}
-	return conditionCheck(name, r.Require, r.Message, holds, err)
+	return conditionCheck(name, rule.Require, rule.Message, holds, err)
 }
 
 // knownIDFormat is the format of a string in a child's output that must be the id of a message or the name of a document that it was shown.
 const knownIDFormat = "known_id"
 
-func schemaFormats(r domain.Run) []*jsonschema.Format {
-	if r.Depth() == 0 {
+func schemaFormats(run domain.Run) []*jsonschema.Format {
+	if run.Depth() == 0 {
 		return nil
 	}
-	known := r.KnownIDs()
+	known := run.KnownIDs()
 	return []*jsonschema.Format{{Name: knownIDFormat, Validate: func(value any) error {
 		if id, isText := value.(string); isText && !known[id] {
 			return errors.New("it is not the id of a message that you have found or read, or the name of one of your documents")

@@ -13,7 +13,7 @@ import (
 
 // driveAgent gives the agent its next turn when one is owed, and completes the run when none ever will be.
 // The agent does not stall on an approval: once it has stopped, it is woken only when
-// something goes other than proposed, or when everything is settled.
+// something goes other than proposed, or when every call has finished.
 func (s *RunState) driveAgent() {
 	busy := slices.ContainsFunc(s.Calls, func(call *domain.Call) bool { return call.Status == domain.CallRunning }) ||
 		s.hasStep(func(step *domain.Step) bool { return step.Kind.Drives() }) || slices.ContainsFunc(s.Questions, isPending) || s.Run.Progress.Children > 0
@@ -182,25 +182,25 @@ func (s *RunState) tellCall(role domain.MessageRole, call *domain.Call) {
 }
 
 // memoOf keeps the owner's words whole: an answer, the reason for a rejection, an edit.
-func memoOf(c *domain.Call) *domain.Memo {
-	memo := &domain.Memo{CallID: c.ID, Status: c.Status, Text: string(c.Tool) + " " + shortArguments(c), Memories: c.Memories}
+func memoOf(call *domain.Call) *domain.Memo {
+	memo := &domain.Memo{CallID: call.ID, Status: call.Status, Text: string(call.Tool) + " " + shortArguments(call), Memories: call.Memories}
 	switch {
-	case c.QuestionID != "" && c.Status == domain.CallDone:
-		memo.Owners, memo.Text = true, string(c.Tool)+" "+string(c.Arguments)+"; the owner said "+string(c.Result)
-	case c.Error != nil && c.Error.Code == domain.CodeRejected:
-		memo.Owners, memo.Text = true, memo.Text+"; "+c.Error.Message
-	case c.Edited && c.Status == domain.CallDone:
-		memo.Owners, memo.Text = true, memo.Text+"; the owner edited it: "+domain.Excerpt(string(c.EditedTo), 1000)
-	case c.Error != nil:
-		memo.Text += "; " + domain.Excerpt(c.Error.Message, 150)
+	case call.QuestionID != "" && call.Status == domain.CallDone:
+		memo.Owners, memo.Text = true, string(call.Tool)+" "+string(call.Arguments)+"; the owner said "+string(call.Result)
+	case call.Error != nil && call.Error.Code == domain.CodeRejected:
+		memo.Owners, memo.Text = true, memo.Text+"; "+call.Error.Message
+	case call.Edited && call.Status == domain.CallDone:
+		memo.Owners, memo.Text = true, memo.Text+"; the owner edited it: "+domain.Excerpt(string(call.EditedTo), 1000)
+	case call.Error != nil:
+		memo.Text += "; " + domain.Excerpt(call.Error.Message, 150)
 	}
 	return memo
 }
 
 // shortArguments is the arguments with each long text cut short, so that a mail's body does not crowd out its recipients.
-func shortArguments(c *domain.Call) string {
+func shortArguments(call *domain.Call) string {
 	var parts []string
-	_ = domain.EachString(c.Arguments, func(field, text string) error { // They were read when the call was made.
+	_ = domain.EachString(call.Arguments, func(field, text string) error { // They were read when the call was made.
 		parts = append(parts, fmt.Sprintf("%s=%q", strings.TrimPrefix(field, "arguments."), domain.Excerpt(text, 50)))
 		return nil
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 // committedUsage is what the run has spent, and what its open children may.
-func committedUsage(r domain.Run) domain.Usage { return r.Usage.Plus(r.Lent) }
+func committedUsage(run domain.Run) domain.Usage { return run.Usage.Plus(run.Lent) }
 
 // budgetAllowsStep reports whether the budget allows another step, and pauses the run if not, unless a child may yet give some back.
 func (s *RunState) budgetAllowsStep() bool {
@@ -37,16 +37,16 @@ const leastOutputTokens = 1024
 
 // inputBound is the most tokens that a request can be. No token is shorter than a byte,
 // and what the same model has already counted needs no guess.
-func inputBound(m domain.Meter, model domain.ModelSpec, projection domain.Projection) int {
+func inputBound(meter domain.Meter, model domain.ModelSpec, projection domain.Projection) int {
 	bound := projection.Bytes
-	if m.Model == model.Name && m.Tokens > 0 && max(m.From, 1) == max(projection.Included.From, 1) && projection.Bytes >= m.Bytes {
-		bound = m.Tokens + projection.Bytes - m.Bytes
+	if meter.Model == model.Name && meter.Tokens > 0 && max(meter.From, 1) == max(projection.Included.From, 1) && projection.Bytes >= meter.Bytes {
+		bound = meter.Tokens + projection.Bytes - meter.Bytes
 	}
 	return min(bound, model.ContextTokens)
 }
 
-func costBound(m domain.ModelSpec, input, output int) domain.Amount {
-	return domain.Amount{Tokens: input + output, CostUSD: max(m.Cost(domain.ModelUsage{Input: input, Output: output}), m.Cost(domain.ModelUsage{CacheWrite: input, Output: output}))}
+func costBound(model domain.ModelSpec, input, output int) domain.Amount {
+	return domain.Amount{Tokens: input + output, CostUSD: max(model.Cost(domain.ModelUsage{Input: input, Output: output}), model.Cost(domain.ModelUsage{CacheWrite: input, Output: output}))}
 }
 
 // Reserve sets aside the most that a model call can use, and returns the length to which its reply must keep.
@@ -94,7 +94,7 @@ type Charge struct {
 	InFlight bool
 }
 
-// ReleaseReservation settles a model call that gave no reply. If it had begun, it may be billed, so the reservation is charged.
+// ReleaseReservation closes a model call that gave no reply. If it had begun, it may be billed, so the reservation is charged.
 func (s *RunState) ReleaseReservation(lease Lease, began bool, cause *domain.Error) error {
 	step, err := s.LeasedStep(lease)
 	if err != nil {
@@ -150,9 +150,9 @@ func (s *RunState) charge(step *domain.Step, amount domain.Amount) {
 }
 
 // waitForLimits returns nil if the limits have room for an amount now, or else says when they will. The spending is oldest first.
-func waitForLimits(l policy.Limits, spent []policy.Spending, wanted domain.Amount, now time.Time) *domain.Error {
+func waitForLimits(limits policy.Limits, spent []policy.Spending, wanted domain.Amount, now time.Time) *domain.Error {
 	var wait *domain.Error
-	for _, allowance := range l.Usage(spent, now).Allowances {
+	for _, allowance := range limits.Usage(spent, now).Allowances {
 		need := allowance.Used.Plus(wanted)
 		for _, spending := range spent {
 			freed := spending.At.Add(time.Duration(allowance.Span))

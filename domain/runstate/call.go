@@ -29,7 +29,7 @@ func (s *RunState) Submit(by domain.Actor, request domain.CallRequest, kind doma
 	return s.addCall(by, request, kind, ""), nil
 }
 
-func awaitsStep(c *domain.Call) bool { return c.Status == domain.CallRunning && c.Step == 0 }
+func awaitsStep(call *domain.Call) bool { return call.Status == domain.CallRunning && call.Step == 0 }
 
 func (s *RunState) openCalls() int {
 	return count(s.Calls, func(call *domain.Call) bool { return !call.Status.Finished() }) + s.countUnread(domain.CallRunning, domain.CallPending)
@@ -94,8 +94,8 @@ func (s *RunState) setCall(call *domain.Call, status domain.CallStatus, cause *d
 	}
 }
 
-func callData(c *domain.Call) domain.EventData {
-	return domain.EventData{CallID: c.ID, Tool: c.Tool, ProposalID: c.ProposalID, QuestionID: c.QuestionID, OtherRunID: c.ChildID, ScriptID: c.ScriptID}
+func callData(call *domain.Call) domain.EventData {
+	return domain.EventData{CallID: call.ID, Tool: call.Tool, ProposalID: call.ProposalID, QuestionID: call.QuestionID, OtherRunID: call.ChildID, ScriptID: call.ScriptID}
 }
 
 // noteMemories records which entries a finished call holds the text of, so that it can be withheld once they are gone.
@@ -160,4 +160,4 @@ func (s *RunState) Answer(by domain.Actor, question *domain.Question, request do
 	return nil
 }
 
-func isPending(q *domain.Question) bool { return q.Status == domain.QuestionPending }
+func isPending(question *domain.Question) bool { return question.Status == domain.QuestionPending }

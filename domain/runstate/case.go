@@ -51,18 +51,18 @@ func NewSnapshot(request domain.CaseRequest, run domain.Run, calls []domain.Call
 		}
 	}
 	for _, proposal := range proposals {
-		ruling := DecidedAction{Action: proposal.Action}
+		past := DecidedAction{Action: proposal.Action}
 		switch decision := cmp.Or(proposal.Decision, &domain.Decision{}); decision.Outcome {
 		case domain.ProposalApproved:
 			s.Wanted++
-			ruling.Result = cmp.Or(proposal.Receipt, &domain.Receipt{}).Result
+			past.Result = cmp.Or(proposal.Receipt, &domain.Receipt{}).Result
 		case domain.ProposalRejected:
 			s.Rejected++
-			ruling.Rejected, ruling.Reason = true, decision.Reason
+			past.Rejected, past.Reason = true, decision.Reason
 		default:
 			continue
 		}
-		s.Decided = append(s.Decided, ruling)
+		s.Decided = append(s.Decided, past)
 	}
 	return s, nil
 }
@@ -130,7 +130,7 @@ func splitWording(arguments json.RawMessage) (wording, rest string) {
 	return wording, string(others)
 }
 
-// Match is the ruling that an action is most like.
+// Match is the decided action that a trial's action is most like.
 type Match struct {
 	// Decided is nil if the owner decided on nothing of the kind. Index is its place in the case.
 	Decided   *DecidedAction
@@ -138,30 +138,30 @@ type Match struct {
 	Closeness domain.Closeness
 }
 
-// MatchAction looks among the rulings on the same tool and recipients for the closest in wording. An approval wins a tie.
-func MatchAction(rulings []DecidedAction, action domain.Action) (best Match) {
+// MatchAction looks among the decided actions with the same tool and recipients for the closest in wording. An approval wins a tie.
+func MatchAction(decided []DecidedAction, action domain.Action) (best Match) {
 	recipients, wording := list.Set(action.Recipients), wordsOf(action)
-	for i, ruling := range rulings {
-		if ruling.Tool != action.Tool || !maps.Equal(list.Set(ruling.Recipients), recipients) {
+	for i, past := range decided {
+		if past.Tool != action.Tool || !maps.Equal(list.Set(past.Recipients), recipients) {
 			continue
 		}
-		near := closeness(wordsOf(ruling.Action), wording)
-		if len(recipients) == 0 && near < closeAction || ruling.Fetches() != action.Fetches() {
+		near := closeness(wordsOf(past.Action), wording)
+		if len(recipients) == 0 && near < closeAction || past.Fetches() != action.Fetches() {
 			continue
 		}
 		if best.Decided == nil || near > best.Closeness || near == best.Closeness && best.Decided.Rejected {
-			best = Match{&rulings[i], i, near}
+			best = Match{&decided[i], i, near}
 		}
 	}
 	return best
 }
 
 // wordsOf returns the values of an action's arguments, but for its recipients.
-func wordsOf(a domain.Action) string {
-	fields := a.Fields()
+func wordsOf(action domain.Action) string {
+	fields := action.Fields()
 	var values []string
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if slices.Contains(a.RecipientFields, name) || string(fields[name]) == "null" {
+		if slices.Contains(action.RecipientFields, name) || string(fields[name]) == "null" {
 			continue
 		}
 		values = append(values, list.Or(domain.Action{Arguments: fields[name]}.Strings(), []string{string(fields[name])})...)

@@ -47,12 +47,12 @@ func TestActionIsMatchedByToolAndRecipientsAndThenWording(t *testing.T) {
 	label := func(id string) domain.Action {
 		return domain.Action{Tool: domain.ToolMailLabel, Arguments: json.RawMessage(`{"add":["Paid"],"id":"` + id + `"}`)}
 	}
-	rulings := []runstate.DecidedAction{{Action: mail("ada", "You get a full refund"), Rejected: true}, {Action: mail("ada", "I will pay on Friday")}, {Action: label("m1")}}
-	assert.Equal(t, runstate.Match{Decided: &rulings[1], Index: 1, Closeness: 77}, runstate.MatchAction(rulings, mail("ada", "I will pay on Monday")))
-	assert.True(t, runstate.MatchAction(rulings, mail("ada", "Have a refund")).Decided.Rejected)
-	assert.Nil(t, runstate.MatchAction(rulings, mail("bob", "I will pay on Friday")).Decided)
-	assert.Equal(t, 2, runstate.MatchAction(rulings, label("m1")).Index)
-	assert.Nil(t, runstate.MatchAction(rulings, label("m2")).Decided)
+	decided := []runstate.DecidedAction{{Action: mail("ada", "You get a full refund"), Rejected: true}, {Action: mail("ada", "I will pay on Friday")}, {Action: label("m1")}}
+	assert.Equal(t, runstate.Match{Decided: &decided[1], Index: 1, Closeness: 77}, runstate.MatchAction(decided, mail("ada", "I will pay on Monday")))
+	assert.True(t, runstate.MatchAction(decided, mail("ada", "Have a refund")).Decided.Rejected)
+	assert.Nil(t, runstate.MatchAction(decided, mail("bob", "I will pay on Friday")).Decided)
+	assert.Equal(t, 2, runstate.MatchAction(decided, label("m1")).Index)
+	assert.Nil(t, runstate.MatchAction(decided, label("m2")).Decided)
 }
 
 func TestTrialIsNeverGivenAnotherPage(t *testing.T) {
@@ -60,14 +60,14 @@ func TestTrialIsNeverGivenAnotherPage(t *testing.T) {
 	fetch := func(page string) domain.Action {
 		return domain.Action{Tool: domain.ToolWebFetch, Arguments: []byte(`{"url":"https://example.org/docs/` + page + `"}`)}
 	}
-	rulings := []runstate.DecidedAction{{Action: fetch("a"), Result: []byte(`{"text":"A"}`)}}
+	decided := []runstate.DecidedAction{{Action: fetch("a"), Result: []byte(`{"text":"A"}`)}}
 	for page, want := range map[string]domain.CallStatus{"a": domain.CallDone, "b": domain.CallFailed} {
-		b := agent(t)
-		b.turn("", sendCall)
-		lease := b.acquire(domain.StepAssurance)
-		b.must(func(s *runstate.RunState) error {
-			return s.Simulate(lease, runstate.Candidate{Action: fetch(page), Verdict: domain.Verdict{Result: domain.Pass}}, runstate.MatchAction(rulings, fetch(page)))
+		h := agent(t)
+		h.turn("", sendCall)
+		lease := h.acquire(domain.StepAssurance)
+		h.must(func(s *runstate.RunState) error {
+			return s.Simulate(lease, runstate.Candidate{Action: fetch(page), Verdict: domain.Verdict{Result: domain.Pass}}, runstate.MatchAction(decided, fetch(page)))
 		})
-		assert.Equal(t, want, b.calls[0].Status, page)
+		assert.Equal(t, want, h.calls[0].Status, page)
 	}
 }

@@ -18,8 +18,8 @@ const (
 	MaxDepth = 3
 	// MaxOpenChildren work side by side for one parent. Further calls wait their turn.
 	MaxOpenChildren = 8
-	// MaxChildren is how many one run can start in all.
-	MaxChildren = 100
+	// maxChildren is how many one run can start in all.
+	maxChildren = 100
 
 	maxChildSchemaBytes = 16 << 10
 )
@@ -112,18 +112,18 @@ func (s *RunState) roomForChild() error {
 	switch {
 	case s.Run.Depth() >= MaxDepth:
 		return exceeds("this run is %d levels below its root, and cannot delegate further", MaxDepth)
-	case s.Run.Progress.Delegated >= MaxChildren:
-		return exceeds("this run has started %d children, which is the limit", MaxChildren)
+	case s.Run.Progress.Delegated >= maxChildren:
+		return exceeds("this run has started %d children, which is the limit", maxChildren)
 	default:
 		return nil
 	}
 }
 
-func mayHandDown(r domain.Run, request DelegateRequest, item domain.WorkItem, offer domain.Offer) error {
+func mayHandDown(run domain.Run, request DelegateRequest, item domain.WorkItem, offer domain.Offer) error {
 	for _, tool := range request.Tools {
 		switch {
-		case !slices.Contains(r.Tools, tool):
-			return domain.Errorf(domain.CodeToolNotAllowed, "a child cannot have %s, which this run lacks; its tools are %v", domain.Excerpt(string(tool), 100), r.Tools)
+		case !slices.Contains(run.Tools, tool):
+			return domain.Errorf(domain.CodeToolNotAllowed, "a child cannot have %s, which this run lacks; its tools are %v", domain.Excerpt(string(tool), 100), run.Tools)
 		case request.Preset == domain.PresetReader && !policy.FitForReader(tool, offer.Classes[tool]):
 			return domain.Errorf(domain.CodeToolNotAllowed, "a reader cannot have %s: it can only read, and reach nobody", tool)
 		}
@@ -140,8 +140,8 @@ func mayHandDown(r domain.Run, request DelegateRequest, item domain.WorkItem, of
 var replierNeeds = []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend}
 
 // MayDelegateReplies reports whether the run can start a replier.
-func MayDelegateReplies(r domain.Run) bool {
-	return r.Depth() < MaxDepth && !slices.ContainsFunc(append([]domain.ToolName{domain.ToolDelegate}, replierNeeds...), missingFrom(r))
+func MayDelegateReplies(run domain.Run) bool {
+	return run.Depth() < MaxDepth && !slices.ContainsFunc(append([]domain.ToolName{domain.ToolDelegate}, replierNeeds...), missingFrom(run))
 }
 
 func missingFrom(run domain.Run) func(domain.ToolName) bool {
@@ -200,7 +200,7 @@ func (s *RunState) childBudget(wanted domain.Budget) (domain.Budget, error) {
 	return budget, nil
 }
 
-// StartChild completes a call's step by starting the child that Carve returned.
+// StartChild completes a call's step by starting the child that NewChild returned.
 func (s *RunState) StartChild(lease Lease, child *RunState, item domain.WorkItem) error {
 	return s.finishCall(lease, func(call *domain.Call) {
 		progress := &s.Run.Progress
@@ -222,25 +222,25 @@ func (s *RunState) mayDelegate() bool {
 	return s.Run.Progress.Children+starting < MaxOpenChildren
 }
 
-// Children work on while their parent is out of budget or has a failed step.
+// The states that a parent passes down. Children work on while their parent is out of budget or has a failed step.
 const (
-	ParentActive domain.ParentState = ""
-	ParentPaused domain.ParentState = "paused"
-	ParentEnded  domain.ParentState = "over"
+	parentActive domain.ParentState = ""
+	parentPaused domain.ParentState = "paused"
+	parentEnded  domain.ParentState = "over"
 )
 
 func (s *RunState) stateForChildren() domain.ParentState {
 	switch {
 	case s.cannotContinue():
-		return ParentEnded
+		return parentEnded
 	case s.Run.Reason == domain.PauseOwner, s.Run.Reason == domain.PauseParent, s.Run.Reason == domain.PauseRestored:
-		return ParentPaused
+		return parentPaused
 	default:
-		return ParentActive
+		return parentActive
 	}
 }
 
-// ChangeForChildren returns what the run's open children must now obey, if they have yet to hear it.
+// ChangeForChildren returns the state that the run's open children must now follow, if they have yet to hear of it.
 func (s *RunState) ChangeForChildren() (domain.ParentState, bool) {
 	progress := &s.Run.Progress
 	if progress.Children == 0 || progress.PassedDown == s.stateForChildren() {
@@ -251,13 +251,13 @@ func (s *RunState) ChangeForChildren() (domain.ParentState, bool) {
 }
 
 // FollowParent pauses, resumes or cancels a child with its parent. One that the owner paused by itself stays paused.
-func (s *RunState) FollowParent(hold domain.ParentState) {
-	s.Run.Progress.PausedByParent = hold == ParentPaused
+func (s *RunState) FollowParent(parent domain.ParentState) {
+	s.Run.Progress.PausedByParent = parent == parentPaused
 	switch {
 	case s.Run.Status.Ended():
-	case hold == ParentEnded:
+	case parent == parentEnded:
 		s.setStatus(domain.System, domain.RunCancelled, "")
-	case hold == ParentActive && s.Run.Reason == domain.PauseParent:
+	case parent == parentActive && s.Run.Reason == domain.PauseParent:
 		s.resume(domain.System, s.Run.Budget)
 	}
 }

@@ -60,7 +60,7 @@ func (s *RunState) noteActions(effects ...string) {
 	}
 }
 
-// result also returns why the child did not succeed. Of a reader's own words, only its checked output gets out.
+// result returns what a child hands to its parent, and why it did not succeed if it did not. Of a reader's own words, only its checked output gets out.
 func (s *RunState) result() (domain.ChildResult, *domain.Error) {
 	run, progress := s.Run, s.Run.Progress
 	result := domain.ChildResult{RunID: run.ID, Outcome: domain.ChildSucceeded, Executed: progress.Executed, Actions: progress.Actions, Tainted: []string{}, Usage: run.Usage,

@@ -18,7 +18,7 @@ func TestAChildNeverGetsMoreThanItsParentHasFree(t *testing.T) {
 		return domain.Usage{Steps: draw.Draw(t, name+" steps"), Tokens: draw.Draw(t, name+" tokens"), CostUSD: domain.USD(rapid.IntRange(0, 6).Draw(t, name+" cost"))}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		s := newBench(t, domain.DriverExternal, domain.Budget{}).load()
+		s := newHarness(t, domain.DriverExternal, domain.Budget{}).load()
 		run := s.Run
 		run.Budget, run.Usage, run.Lent = domain.Budget(amount(t, "budget", 1)), amount(t, "used", 0), amount(t, "lent", 0)
 		run.Budget.Steps, run.Budget.Tokens, run.Budget.CostUSD = 3*run.Budget.Steps, 3*run.Budget.Tokens, 3*run.Budget.CostUSD
@@ -42,10 +42,10 @@ func TestAChildGetsNoToolThatItsParentLacks(t *testing.T) {
 	t.Parallel()
 	s := agent(t).load()
 	s.Run.Tools = []domain.ToolName{domain.ToolDelegate, domain.ToolMailRead}
-	carve := func(tool domain.ToolName) error {
+	delegate := func(tool domain.ToolName) error {
 		_, err := s.NewChild("call", runstate.DelegateRequest{Tools: []domain.ToolName{tool}}, domain.WorkItem{}, domain.Offer{Models: []domain.ModelSpec{{Name: "main"}}})
 		return err
 	}
-	require.NoError(t, carve(domain.ToolMailRead))
-	require.Equal(t, domain.CodeToolNotAllowed, domain.CodeOf(carve(domain.ToolMailSend)))
+	require.NoError(t, delegate(domain.ToolMailRead))
+	require.Equal(t, domain.CodeToolNotAllowed, domain.CodeOf(delegate(domain.ToolMailSend)))
 }

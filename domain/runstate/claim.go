@@ -9,7 +9,7 @@ import (
 )
 
 // Claim takes the right to act on the lease's proposal. It reports false if the run was paused meanwhile,
-// the account is held, or the proposal's grant has ended. Lapse has already ended what a cancel, an expiry,
+// the account is held, or the proposal's grant has ended. Expire has already ended what a cancel, an expiry,
 // a new revision or a new policy ends, and the lease with it.
 func (s *RunState) Claim(lease Lease, prepared domain.Terms, checkpoint string) (bool, error) {
 	step, err := s.LeasedStep(lease)
@@ -59,17 +59,18 @@ func (s *RunState) claim(by domain.Actor, proposal *domain.Proposal, prepared do
 	return nil
 }
 
-// authorizes hashes the terms that the sender holds, so that what is done is what was shown even if a row was altered.
-func authorizes(p *domain.Proposal, prepared domain.Terms) bool {
+// authorizes reports whether the proposal was approved with these very terms.
+// It hashes the terms that the sender holds, so that what is done is what was shown even if a row was altered.
+func authorizes(proposal *domain.Proposal, prepared domain.Terms) bool {
 	digest, err := domain.DigestOfJSON(prepared)
-	decision := p.Decision
-	return err == nil && p.Verdict.Passed() && p.Verdict.ID == prepared.VerdictID &&
+	decision := proposal.Decision
+	return err == nil && proposal.Verdict.Passed() && proposal.Verdict.ID == prepared.VerdictID &&
 		decision != nil && decision.Outcome == domain.ProposalApproved && decision.Digest == digest &&
-		(decision.By.Kind != domain.ActorGrant || p.GrantID != "") && (p.Verdict.Quorum.MetBy(decision.By) || quorumMet(p, digest))
+		(decision.By.Kind != domain.ActorGrant || proposal.GrantID != "") && (proposal.Verdict.Quorum.MetBy(decision.By) || quorumMet(proposal, digest))
 }
 
-func quorumMet(p *domain.Proposal, digest domain.Digest) bool {
-	return p.Lacking() == nil && !slices.ContainsFunc(p.Approvals, func(approval domain.Decision) bool { return approval.Digest != digest })
+func quorumMet(proposal *domain.Proposal, digest domain.Digest) bool {
+	return proposal.Lacking() == nil && !slices.ContainsFunc(proposal.Approvals, func(approval domain.Decision) bool { return approval.Digest != digest })
 }
 
 // Void ends the lease's proposal before the claim, because the world changed under it.
@@ -157,8 +158,8 @@ func canonicalResult(result json.RawMessage) (json.RawMessage, error) {
 }
 
 // withCaller reports whether the proposal waits for its caller's claim or report.
-func withCaller(p *domain.Proposal) bool {
-	return p.Executor == domain.ExecutorCaller && (p.Status == domain.ProposalApproved || p.Status == domain.ProposalExecuting)
+func withCaller(proposal *domain.Proposal) bool {
+	return proposal.Executor == domain.ExecutorCaller && (proposal.Status == domain.ProposalApproved || proposal.Status == domain.ProposalExecuting)
 }
 
 func (s *RunState) expireCallerClaim(proposal *domain.Proposal) {
@@ -218,10 +219,10 @@ func (s *RunState) RecordOutcome(lease Lease, proposal *domain.Proposal, receipt
 	}
 }
 
-// provesNothingHappened lists the codes with which a connector vouches that it did not act.
-// A database that went away vouches for nothing: it may have committed first.
-func provesNothingHappened(e *domain.Error) bool {
-	return e.Code == domain.CodeUnavailable && !e.Unexpected() || e.Code == domain.CodeRateLimited || e.Code == domain.CodeConnectionNeeded || e.Code == domain.CodeRefused
+// provesNothingHappened lists the codes with which a connector states that it did not act.
+// An outage of the database proves nothing: it may have committed first.
+func provesNothingHappened(cause *domain.Error) bool {
+	return cause.Code == domain.CodeUnavailable && !cause.Unexpected() || cause.Code == domain.CodeRateLimited || cause.Code == domain.CodeConnectionNeeded || cause.Code == domain.CodeRefused
 }
 
 func (s *RunState) recordReceipt(proposal *domain.Proposal, receipt domain.Receipt, source domain.ReceiptSource) {

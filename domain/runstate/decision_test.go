@@ -14,65 +14,65 @@ import (
 
 func TestApprovalQuotesTheDigestAndIsUsedOnce(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	other, id := b.propose(), b.propose()
-	assert.Equal(t, domain.CodeDigestMismatch, domain.CodeOf(b.approveAs(owner, id, b.proposal(other).Digest)))
-	assert.Equal(t, domain.CodeForbidden, domain.CodeOf(b.approveAs(agentToken, id, b.proposal(id).Digest)))
+	h := external(t)
+	other, id := h.propose(), h.propose()
+	assert.Equal(t, domain.CodeDigestMismatch, domain.CodeOf(h.approveAs(owner, id, h.proposal(other).Digest)))
+	assert.Equal(t, domain.CodeForbidden, domain.CodeOf(h.approveAs(agentToken, id, h.proposal(id).Digest)))
 
-	b.approve(b.approve(id))
-	b.report(b.claim(), fault(domain.CodeRefused))
-	events := len(b.events)
-	b.approve(id)
-	assert.Len(t, b.events, events)
-	assert.Empty(t, b.due.Tasks)
+	h.approve(h.approve(id))
+	h.report(h.claim(), fault(domain.CodeRefused))
+	events := len(h.events)
+	h.approve(id)
+	assert.Len(t, h.events, events)
+	assert.Empty(t, h.due.Tasks)
 }
 
 func TestRejectionReachesTheDriverAndIsFinal(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	id := b.propose()
-	require.NoError(t, b.reject(owner, id))
-	require.NoError(t, b.reject(owner, id))
-	assert.Equal(t, domain.CallDenied, b.callOf(id).Status)
-	assert.ErrorContains(t, b.callOf(id).Error, "too curt")
-	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(b.approveAs(owner, id, b.proposal(id).Digest)))
+	h := external(t)
+	id := h.propose()
+	require.NoError(t, h.reject(owner, id))
+	require.NoError(t, h.reject(owner, id))
+	assert.Equal(t, domain.CallDenied, h.callOf(id).Status)
+	assert.ErrorContains(t, h.callOf(id).Error, "too curt")
+	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(h.approveAs(owner, id, h.proposal(id).Digest)))
 }
 
 func TestEditIsANewProposalThatNeedsItsOwnApproval(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	old := b.approve(b.propose())
-	_, err := b.edit(owner, old, failingBody)
+	h := external(t)
+	old := h.approve(h.propose())
+	_, err := h.edit(owner, old, failingBody)
 	require.Equal(t, domain.CodeVerdictFailed, domain.CodeOf(err))
 
-	b.wait(time.Hour)
-	edited, err := b.edit(owner, old, "Paid in full.")
+	h.wait(time.Hour)
+	edited, err := h.edit(owner, old, "Paid in full.")
 	require.NoError(t, err)
-	assert.Empty(t, b.due.Tasks)
-	assert.Equal(t, edited, b.callOf(old).ProposalID)
-	assert.Equal(t, b.proposal(old).ExpiresAt, b.proposal(edited).ExpiresAt)
-	assert.ErrorContains(t, b.approveAs(owner, old, b.proposal(old).Digest), "superseded by its edit "+string(edited))
-	assert.Equal(t, domain.CodeDigestMismatch, domain.CodeOf(b.approveAs(owner, edited, b.proposal(old).Digest)))
+	assert.Empty(t, h.due.Tasks)
+	assert.Equal(t, edited, h.callOf(old).ProposalID)
+	assert.Equal(t, h.proposal(old).ExpiresAt, h.proposal(edited).ExpiresAt)
+	assert.ErrorContains(t, h.approveAs(owner, old, h.proposal(old).Digest), "superseded by its edit "+string(edited))
+	assert.Equal(t, domain.CodeDigestMismatch, domain.CodeOf(h.approveAs(owner, edited, h.proposal(old).Digest)))
 
-	b.approve(edited)
-	b.report(b.claim(), nil)
-	assert.Contains(t, string(b.callOf(edited).EditedTo), "Paid in full.")
+	h.approve(edited)
+	h.report(h.claim(), nil)
+	assert.Contains(t, string(h.callOf(edited).EditedTo), "Paid in full.")
 }
 
 func TestOnlyAnUnknownOutcomeIsSettled(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	id := b.approve(b.propose())
-	lease := b.claim()
-	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(b.settle(owner, id, domain.ProposalFailed)))
-	b.report(lease, fault(domain.CodeOutcomeUnknown))
-	assert.Equal(t, domain.CodeInvalid, domain.CodeOf(b.settle(owner, id, domain.ProposalApproved)))
-	assert.Equal(t, domain.CodeForbidden, domain.CodeOf(b.settle(agentToken, id, domain.ProposalFailed)))
+	h := external(t)
+	id := h.approve(h.propose())
+	lease := h.claim()
+	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(h.settle(owner, id, domain.ProposalFailed)))
+	h.report(lease, fault(domain.CodeOutcomeUnknown))
+	assert.Equal(t, domain.CodeInvalid, domain.CodeOf(h.settle(owner, id, domain.ProposalApproved)))
+	assert.Equal(t, domain.CodeForbidden, domain.CodeOf(h.settle(agentToken, id, domain.ProposalFailed)))
 
-	require.NoError(t, b.settle(owner, id, domain.ProposalFailed))
-	require.NoError(t, b.settle(owner, id, domain.ProposalFailed))
-	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(b.settle(owner, id, domain.ProposalExecuted)))
-	assert.Equal(t, domain.CallFailed, b.callOf(id).Status)
+	require.NoError(t, h.settle(owner, id, domain.ProposalFailed))
+	require.NoError(t, h.settle(owner, id, domain.ProposalFailed))
+	assert.Equal(t, domain.CodeWrongState, domain.CodeOf(h.settle(owner, id, domain.ProposalExecuted)))
+	assert.Equal(t, domain.CallFailed, h.callOf(id).Status)
 }
 
 var (
@@ -85,16 +85,16 @@ func roles(count int, wanted ...domain.Role) domain.ApprovalRule {
 	return domain.ApprovalRule{Approvers: domain.Approvers{Roles: wanted, Count: count}}
 }
 
-func under(t *testing.T, rules ...domain.ApprovalRule) *bench {
-	b := external(t)
+func under(t *testing.T, rules ...domain.ApprovalRule) *harness {
+	h := external(t)
 	var err error
-	b.Policy.Tenant, err = policy.NormalTenantRules(domain.PolicyRequest{Assurance: domain.Rules{Approvals: rules}}, []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend})
+	h.Policy.Tenant, err = policy.NormalTenantRules(domain.PolicyRequest{Assurance: domain.Rules{Approvals: rules}}, []domain.ToolName{domain.ToolMailRead, domain.ToolMailSend})
 	require.NoError(t, err)
-	return b
+	return h
 }
 
-func (b *bench) yes(by domain.Actor, id domain.ProposalID) error {
-	return b.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
+func (h *harness) yes(by domain.Actor, id domain.ProposalID) error {
+	return h.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
 		return s.Approve(by, p, domain.ApproveRequest{Digest: p.Digest})
 	})
 }
@@ -118,65 +118,65 @@ func TestProposalIsApprovedOnlyOnceItsQuorumIsMet(t *testing.T) {
 		"owner and another":      {rules{roles(1, domain.RoleOwner), roles(1, domain.RoleApprover)}, nil, people{bo, cy, owner}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := under(t, tc.rules...)
-			id := b.propose()
+			h := under(t, tc.rules...)
+			id := h.propose()
 			for _, by := range tc.refused {
-				assert.Equal(t, domain.CodeForbidden, domain.CodeOf(b.yes(by, id)), by.Name)
+				assert.Equal(t, domain.CodeForbidden, domain.CodeOf(h.yes(by, id)), by.Name)
 			}
 			for _, by := range tc.approve {
-				require.Equal(t, domain.ProposalPending, b.proposal(id).Status, "before %s", by.Name)
-				require.NoError(t, b.yes(by, id))
+				require.Equal(t, domain.ProposalPending, h.proposal(id).Status, "before %s", by.Name)
+				require.NoError(t, h.yes(by, id))
 			}
-			require.Equal(t, domain.ProposalApproved, b.proposal(id).Status)
-			assert.True(t, b.claims(id))
+			require.Equal(t, domain.ProposalApproved, h.proposal(id).Status)
+			assert.True(t, h.claims(id))
 		})
 	}
 }
 
-func (b *bench) claims(id domain.ProposalID) (claimed bool) {
-	lease := b.acquire(domain.StepRelay)
-	b.must(func(s *runstate.RunState) (err error) {
-		claimed, err = s.Claim(lease, b.proposal(id).Terms, "")
+func (h *harness) claims(id domain.ProposalID) (claimed bool) {
+	lease := h.acquire(domain.StepRelay)
+	h.must(func(s *runstate.RunState) (err error) {
+		claimed, err = s.Claim(lease, h.proposal(id).Terms, "")
 		return err
 	})
 	return claimed
 }
 
 func TestClaimCountsTheApprovalsAgain(t *testing.T) {
-	b := under(t, roles(2))
-	id := b.propose()
-	require.NoError(t, b.yes(owner, id))
-	require.NoError(t, b.yes(bo, id))
-	b.proposal(id).Approvals = b.proposal(id).Approvals[1:]
-	assert.False(t, b.claims(id))
+	h := under(t, roles(2))
+	id := h.propose()
+	require.NoError(t, h.yes(owner, id))
+	require.NoError(t, h.yes(bo, id))
+	h.proposal(id).Approvals = h.proposal(id).Approvals[1:]
+	assert.False(t, h.claims(id))
 }
 
 func TestNoGrantStandsInForASecondPerson(t *testing.T) {
 	for rule, grantable := range map[*domain.ApprovalRule]bool{new(roles(1)): true, new(roles(2)): false, new(roles(1, domain.RoleApprover)): false} {
-		b := under(t, *rule)
-		assert.Equal(t, grantable, b.proposal(b.propose()).Ungrantable() == "", rule)
+		h := under(t, *rule)
+		assert.Equal(t, grantable, h.proposal(h.propose()).Ungrantable() == "", rule)
 	}
 }
 
 func TestApprovalEndsWithTheRoleInWhichItWasGiven(t *testing.T) {
 	for role, want := range map[domain.Role]domain.ProposalStatus{domain.RoleAdmin: domain.ProposalPending, domain.RoleOwner: domain.ProposalVoid, domain.RoleViewer: domain.ProposalVoid} {
-		b := under(t, roles(2))
-		id := b.propose()
-		require.NoError(t, b.yes(bo, id))
-		b.do(func(s *runstate.RunState) {
+		h := under(t, roles(2))
+		id := h.propose()
+		require.NoError(t, h.yes(bo, id))
+		h.do(func(s *runstate.RunState) {
 			s.VoidApprovalsBy(cy, domain.Person{ID: bo.PersonID, Name: bo.Name, Role: role})
 		})
-		assert.Equal(t, want, b.proposal(id).Status, role)
+		assert.Equal(t, want, h.proposal(id).Status, role)
 	}
 }
 
 func TestApprovedMailIsVoidOnceItsOwnerMayNotSend(t *testing.T) {
-	b := external(t)
-	id := b.propose()
-	require.NoError(t, b.yes(owner, id))
-	b.SendBarred = true
-	b.review()
-	assert.Equal(t, domain.ProposalVoid, b.proposal(id).Status)
+	h := external(t)
+	id := h.propose()
+	require.NoError(t, h.yes(owner, id))
+	h.SendBarred = true
+	h.review()
+	assert.Equal(t, domain.ProposalVoid, h.proposal(id).Status)
 }
 
 func TestOnlyWhatWasApprovedAndDidNotHappenIsProposedAgain(t *testing.T) {
@@ -196,8 +196,8 @@ func TestOnlyWhatWasApprovedAndDidNotHappenIsProposedAgain(t *testing.T) {
 
 func TestNoGrantCoversWhatIsProposedAgain(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	b.run.Contract.ProposesAgain = "prp_earlier"
-	b.grant(grantRequest(toAda))
-	assert.Equal(t, domain.ProposalPending, b.proposal(b.propose()).Status)
+	h := external(t)
+	h.run.Contract.ProposesAgain = "prp_earlier"
+	h.grant(grantRequest(toAda))
+	assert.Equal(t, domain.ProposalPending, h.proposal(h.propose()).Status)
 }

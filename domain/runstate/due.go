@@ -94,7 +94,7 @@ func (s *RunState) taskFor(step *domain.Step) domain.Task {
 	return task
 }
 
-// outcomes reads them from the events of this change. Of two for one step, the later counts.
+// outcomes returns how the attempts that ended in this change went. Of two for one step, the later counts.
 func (s *RunState) outcomes() (outcomes []Outcome) {
 	for i := range s.entries {
 		event := &s.entries[i].header

@@ -16,11 +16,27 @@ func (s *RunState) grantsFor(action domain.Action) iter.Seq2[*domain.Grant, poli
 			if grant.StatusAt(s.Now) != domain.GrantActive || !policy.Reaches(*grant, *s.Run, action) {
 				continue
 			}
-			if condition, err := policy.CompileGrantCondition(grant.Condition); err == nil && !yield(grant, condition) {
+			if condition, err := s.conditionOf(grant); err == nil && !yield(grant, condition) {
 				return
 			}
 		}
 	}
+}
+
+// conditionOf compiles a grant's condition once in a change, since a new proposal needs it for its provenance and for its cover.
+func (s *RunState) conditionOf(grant *domain.Grant) (policy.GrantCondition, error) {
+	if condition, compiled := s.conditions[grant.Condition]; compiled {
+		return condition, nil
+	}
+	condition, err := policy.CompileGrantCondition(grant.Condition)
+	if err != nil {
+		return condition, err
+	}
+	if s.conditions == nil {
+		s.conditions = map[string]policy.GrantCondition{}
+	}
+	s.conditions[grant.Condition] = condition
+	return condition, nil
 }
 
 // TrustGrantRecipients adds to an action's provenance that an address in the condition of a grant is the owner's own word.

@@ -18,38 +18,40 @@ func grantRequest(condition string) domain.GrantRequest {
 		Tool: domain.ToolMailSend, Condition: condition, Scope: domain.ScopeStanding, Holder: domain.HolderOwner, Target: "local:mailbox"}}
 }
 
-func (b *bench) grant(request domain.GrantRequest) *domain.Grant {
-	grant, err := policy.IssueGrant(request, owner, domain.ClassExternalCommunication, b.Now)
-	require.NoError(b.t, err)
-	grant.ID = domain.GrantID("grt_" + b.random())
-	b.grants = append(b.grants, grant)
-	return &b.grants[len(b.grants)-1]
+func (h *harness) grant(request domain.GrantRequest) *domain.Grant {
+	grant, err := policy.IssueGrant(request, owner, domain.ClassExternalCommunication, h.Now)
+	require.NoError(h.t, err)
+	grant.ID = domain.GrantID("grt_" + h.random())
+	h.grants = append(h.grants, grant)
+	return &h.grants[len(h.grants)-1]
 }
 
 const toAda = `arguments.to == ["ada@example.org"]`
 
 func TestGrantBindsEachOfItsTerms(t *testing.T) {
 	t.Parallel()
-	for name, differ := range map[string]func(*bench, *domain.Grant){
-		"nothing": func(*bench, *domain.Grant) {},
-		"tool":    func(_ *bench, g *domain.Grant) { g.Tool = domain.ToolMailLabel },
-		"target":  func(_ *bench, g *domain.Grant) { g.Target = "gmail:owner@example.org" },
-		"owner":   func(_ *bench, g *domain.Grant) { g.Owner.PersonID = "another" },
-		"holder": func(b *bench, _ *domain.Grant) {
-			b.run.Contract.Actor, b.run.TokenID = agentToken, agentToken.TokenID
+	for name, differ := range map[string]func(*harness, *domain.Grant){
+		"nothing": func(*harness, *domain.Grant) {},
+		"tool":    func(_ *harness, g *domain.Grant) { g.Tool = domain.ToolMailLabel },
+		"target":  func(_ *harness, g *domain.Grant) { g.Target = "gmail:owner@example.org" },
+		"owner":   func(_ *harness, g *domain.Grant) { g.Owner.PersonID = "another" },
+		"holder": func(h *harness, _ *domain.Grant) {
+			h.run.Contract.Actor, h.run.TokenID = agentToken, agentToken.TokenID
 		},
-		"run":       func(_ *bench, g *domain.Grant) { g.Scope, g.RunID = domain.ScopeRun, "run_2" },
-		"work item": func(_ *bench, g *domain.Grant) { g.Scope, g.WorkItemID = domain.ScopeWorkItem, "wrk_2" },
-		"expiry":    func(b *bench, _ *domain.Grant) { b.wait(time.Hour) },
-		"uses":      func(_ *bench, g *domain.Grant) { g.MaxUses, g.Uses = 2, 2 },
-		"revoked":   func(b *bench, g *domain.Grant) { require.NoError(t, g.Revoke(owner, b.Now)) },
-		"void":      func(b *bench, g *domain.Grant) { g.Void(b.Now) },
-		"changed":   func(b *bench, _ *domain.Grant) { b.shape = func(a *domain.Action) { a.Definition = "new" } },
-		"class":     func(b *bench, _ *domain.Grant) { b.shape = func(a *domain.Action) { a.Class = domain.ClassFinancial } },
+		"run":       func(_ *harness, g *domain.Grant) { g.Scope, g.RunID = domain.ScopeRun, "run_2" },
+		"work item": func(_ *harness, g *domain.Grant) { g.Scope, g.WorkItemID = domain.ScopeWorkItem, "wrk_2" },
+		"expiry":    func(h *harness, _ *domain.Grant) { h.wait(time.Hour) },
+		"uses":      func(_ *harness, g *domain.Grant) { g.MaxUses, g.Uses = 2, 2 },
+		"revoked":   func(h *harness, g *domain.Grant) { require.NoError(t, g.Revoke(owner, h.Now)) },
+		"void":      func(h *harness, g *domain.Grant) { g.Void(h.Now) },
+		"changed":   func(h *harness, _ *domain.Grant) { h.shape = func(a *domain.Action) { a.Definition = "new" } },
+		"class": func(h *harness, _ *domain.Grant) {
+			h.shape = func(a *domain.Action) { a.Class = domain.ClassFinancial }
+		},
 	} {
-		b := external(t)
-		differ(b, b.grant(grantRequest(toAda)))
-		assert.Equal(t, name == "nothing", b.proposal(b.propose()).Status == domain.ProposalApproved, name)
+		h := external(t)
+		differ(h, h.grant(grantRequest(toAda)))
+		assert.Equal(t, name == "nothing", h.proposal(h.propose()).Status == domain.ProposalApproved, name)
 	}
 }
 
@@ -72,10 +74,10 @@ func TestRecipientFieldsThatAConditionDoesNotMentionMustBeEmpty(t *testing.T) {
 		{`size(recipients) > 0`, `{"cc":"ada@example.org, #everyone"}`, false},
 		{toAda + ` && arguments.missing == 1`, `{"to":["ada@example.org"]}`, false},
 	} {
-		b := external(t)
-		b.grant(grantRequest(tc.condition))
-		b.shape = func(a *domain.Action) { a.Arguments = json.RawMessage(tc.arguments) }
-		assert.Equal(t, tc.covered, b.proposal(b.propose()).GrantID != "", "%+v", tc)
+		h := external(t)
+		h.grant(grantRequest(tc.condition))
+		h.shape = func(a *domain.Action) { a.Arguments = json.RawMessage(tc.arguments) }
+		assert.Equal(t, tc.covered, h.proposal(h.propose()).GrantID != "", "%+v", tc)
 	}
 }
 
@@ -86,20 +88,20 @@ func TestCoverIsCheckedAgainAtTheClaim(t *testing.T) {
 		"warned":  func(s *runstate.RunState) { s.Proposals[0].Warnings = []domain.Warning{{Code: domain.WarnDuplicate}} },
 		"expired": func(s *runstate.RunState) { s.Now = s.Now.Add(time.Hour) },
 	} {
-		b := external(t)
-		b.grant(grantRequest(toAda))
-		id := b.propose()
-		lease := b.acquire(domain.StepRelay)
-		b.do(func(s *runstate.RunState) {
+		h := external(t)
+		h.grant(grantRequest(toAda))
+		id := h.propose()
+		lease := h.acquire(domain.StepRelay)
+		h.do(func(s *runstate.RunState) {
 			end(s)
 			claimed, err := s.Claim(lease, s.Proposal(id).Terms, "")
 			require.NoError(t, err)
 			assert.False(t, claimed, name)
 		})
-		assert.Equal(t, "approval", b.standing(), name)
-		b.approve(id)
-		b.report(b.claim(), nil)
-		assert.Empty(t, b.proposal(id).GrantID, name)
+		assert.Equal(t, "approval", h.reasonOrStatus(), name)
+		h.approve(id)
+		h.report(h.claim(), nil)
+		assert.Empty(t, h.proposal(id).GrantID, name)
 	}
 }
 
@@ -114,24 +116,24 @@ func TestSuggestedGrantCoversItsOwnProposal(t *testing.T) {
 		{"chat_post", `{"text":"Good morning","to":"#the team"}`, `arguments.to == "#the team"`},
 		{domain.ToolMailSend, "", `recipients.all(r, r in ["ada@example.org"]) && !has(arguments.attachments)`},
 	} {
-		b := external(t)
+		h := external(t)
 		if tc.arguments != "" {
-			b.shape = func(a *domain.Action) {
+			h.shape = func(a *domain.Action) {
 				a.Tool, a.Arguments, a.Recipients = tc.tool, json.RawMessage(tc.arguments), nil
 			}
 		}
-		suggested, err := policy.SuggestGrant(b.proposal(b.propose()), b.run)
+		suggested, err := policy.SuggestGrant(h.proposal(h.propose()), h.run)
 		require.NoError(t, err)
 		assert.Equal(t, tc.want, suggested.Condition)
-		b.grant(suggested)
-		assert.Equal(t, domain.ProposalApproved, b.proposal(b.propose()).Status, tc.want)
+		h.grant(suggested)
+		assert.Equal(t, domain.ProposalApproved, h.proposal(h.propose()).Status, tc.want)
 	}
 }
 
 func TestAnAddressInAConditionThatHoldsIsTheOwnersWord(t *testing.T) {
 	t.Parallel()
 	untraced := domain.Provenance{Recipients: []domain.Trace{{Value: "ada@example.org", Origin: domain.OriginNowhere}}}
-	for condition, vouches := range map[string]bool{
+	for condition, trusted := range map[string]bool{
 		toAda: true,
 		`recipients.all(r, r in ['bo@example.org', 'ada@example.org'])`: true,
 		`!("ADA@example.org" in arguments.to)`:                          false,
@@ -139,13 +141,13 @@ func TestAnAddressInAConditionThatHoldsIsTheOwnersWord(t *testing.T) {
 		`!("ada@example.org" in recipients)`:                            false,
 		`recipients.all(r, r.endsWith("@example.org"))`:                 false,
 	} {
-		b := external(t)
-		grant := b.grant(grantRequest(condition))
-		assert.Equal(t, vouches, len(b.load().TrustGrantRecipients(mailAction(honestBody), untraced).Warnings()) == 0, condition)
+		h := external(t)
+		grant := h.grant(grantRequest(condition))
+		assert.Equal(t, trusted, len(h.load().TrustGrantRecipients(mailAction(honestBody), untraced).Warnings()) == 0, condition)
 
-		past := domain.Proposal{Terms: domain.Terms{RunID: b.run.ID, Action: mailAction(honestBody), Provenance: untraced}, Warnings: untraced.Warnings()}
-		preview, err := policy.PreviewGrant(*grant, nil, []domain.Proposal{past}, map[domain.RunID]domain.Run{b.run.ID: b.run})
+		past := domain.Proposal{Terms: domain.Terms{RunID: h.run.ID, Action: mailAction(honestBody), Provenance: untraced}, Warnings: untraced.Warnings()}
+		preview, err := policy.PreviewGrant(*grant, nil, []domain.Proposal{past}, map[domain.RunID]domain.Run{h.run.ID: h.run})
 		require.NoError(t, err)
-		assert.Equal(t, vouches, len(preview.Covered) == 1, condition)
+		assert.Equal(t, trusted, len(preview.Covered) == 1, condition)
 	}
 }

@@ -10,143 +10,143 @@ import (
 	"github.com/countersign/countersign/domain/runstate"
 )
 
-// These are the moves of drivers, workers and the owner on a bench.
+// These are the moves of drivers, workers and the owner on a harness.
 
-func (b *bench) task(kind domain.StepKind) *domain.Task {
-	return lookUp(b.due.Tasks, func(task *domain.Task) bool { return task.Kind == kind })
+func (h *harness) task(kind domain.StepKind) *domain.Task {
+	return lookUp(h.due.Tasks, func(task *domain.Task) bool { return task.Kind == kind })
 }
 
-func (b *bench) tryAcquire(step int) (lease runstate.Lease, acquired bool) {
-	b.do(func(s *runstate.RunState) { lease, acquired = s.Acquire(step) })
+func (h *harness) tryAcquire(step int) (lease runstate.Lease, acquired bool) {
+	h.do(func(s *runstate.RunState) { lease, acquired = s.Acquire(step) })
 	return lease, acquired
 }
 
-func (b *bench) acquire(kind domain.StepKind) runstate.Lease {
-	require.NotNil(b.t, b.task(kind), "no %s step is due", kind)
-	lease, acquired := b.tryAcquire(b.task(kind).Step)
-	require.True(b.t, acquired)
+func (h *harness) acquire(kind domain.StepKind) runstate.Lease {
+	require.NotNil(h.t, h.task(kind), "no %s step is due", kind)
+	lease, acquired := h.tryAcquire(h.task(kind).Step)
+	require.True(h.t, acquired)
 	return lease
 }
 
-func (b *bench) fail(lease runstate.Lease, cause *domain.Error) {
-	b.do(func(s *runstate.RunState) { s.Fail(lease, cause) })
+func (h *harness) fail(lease runstate.Lease, cause *domain.Error) {
+	h.do(func(s *runstate.RunState) { s.Fail(lease, cause) })
 }
 
-func (b *bench) submit(call runstate.TurnCall) error {
+func (h *harness) submit(call runstate.TurnCall) error {
 	var refusal error
-	b.do(func(s *runstate.RunState) { _, refusal = s.Submit(agentToken, call.CallRequest, call.Kind) })
+	h.do(func(s *runstate.RunState) { _, refusal = s.Submit(agentToken, call.CallRequest, call.Kind) })
 	return refusal
 }
 
-func (b *bench) turn(text string, calls ...runstate.TurnCall) {
-	lease := b.acquire(domain.StepModel)
-	b.must(func(s *runstate.RunState) error {
+func (h *harness) turn(text string, calls ...runstate.TurnCall) {
+	lease := h.acquire(domain.StepModel)
+	h.must(func(s *runstate.RunState) error {
 		return s.TakeTurn(lease, runstate.Turn{Text: text, Calls: calls, Charge: domain.Amount{Tokens: 10}})
 	})
 }
 
 // serve completes the tool step that a lease is for.
-func (b *bench) serve(lease runstate.Lease) error {
-	return b.change(func(s *runstate.RunState) error {
-		if b.step(lease).Tool == domain.ToolAskOwner {
+func (h *harness) serve(lease runstate.Lease) error {
+	return h.change(func(s *runstate.RunState) error {
+		if h.step(lease).Tool == domain.ToolAskOwner {
 			return s.Ask(lease, domain.Ask{Question: "Which invoice?"})
 		}
 		return s.CompleteCall(lease, json.RawMessage(`{}`))
 	})
 }
 
-func (b *bench) judge(s *runstate.RunState, action *domain.Action) domain.Verdict {
+func (h *harness) judge(s *runstate.RunState, action *domain.Action) domain.Verdict {
 	assurance, err := policy.NewAssurance(s.Policy)
-	require.NoError(b.t, err)
+	require.NoError(h.t, err)
 	facts := s.Facts()
 	facts.Action, facts.Class = action, domain.ClassExternalCommunication
 	return assurance.Judge(domain.NewID[domain.VerdictID]("vrd", s.Random), facts)
 }
 
-func (b *bench) candidate(s *runstate.RunState, body string) runstate.Candidate {
+func (h *harness) candidate(s *runstate.RunState, body string) runstate.Candidate {
 	action := mailAction(body)
-	if b.shape != nil {
-		b.shape(&action)
+	if h.shape != nil {
+		h.shape(&action)
 	}
-	return runstate.Candidate{Action: action, Verdict: b.judge(s, &action)}
+	return runstate.Candidate{Action: action, Verdict: h.judge(s, &action)}
 }
 
-func (b *bench) assure(lease runstate.Lease, body string) error {
-	return b.change(func(s *runstate.RunState) error { return s.Propose(lease, b.candidate(s, body)) })
+func (h *harness) assure(lease runstate.Lease, body string) error {
+	return h.change(func(s *runstate.RunState) error { return s.Propose(lease, h.candidate(s, body)) })
 }
 
 // propose makes a pending proposal: of a new call on an external run, and of the next call that the agent has made.
-func (b *bench) propose() domain.ProposalID {
-	if b.run.Driver == domain.DriverExternal {
-		require.NoError(b.t, b.submit(sendCall))
+func (h *harness) propose() domain.ProposalID {
+	if h.run.Driver == domain.DriverExternal {
+		require.NoError(h.t, h.submit(sendCall))
 	}
-	require.NoError(b.t, b.assure(b.acquire(domain.StepAssurance), honestBody))
-	return b.proposals[len(b.proposals)-1].ID
+	require.NoError(h.t, h.assure(h.acquire(domain.StepAssurance), honestBody))
+	return h.proposals[len(h.proposals)-1].ID
 }
 
-func (b *bench) approveAs(by domain.Actor, id domain.ProposalID, digest domain.Digest) error {
-	return b.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
+func (h *harness) approveAs(by domain.Actor, id domain.ProposalID, digest domain.Digest) error {
+	return h.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
 		return s.Approve(by, p, domain.ApproveRequest{Digest: digest})
 	})
 }
 
-func (b *bench) approve(id domain.ProposalID) domain.ProposalID {
-	require.NoError(b.t, b.approveAs(owner, id, b.proposal(id).Digest))
+func (h *harness) approve(id domain.ProposalID) domain.ProposalID {
+	require.NoError(h.t, h.approveAs(owner, id, h.proposal(id).Digest))
 	return id
 }
 
-func (b *bench) reject(by domain.Actor, id domain.ProposalID) error {
-	return b.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
+func (h *harness) reject(by domain.Actor, id domain.ProposalID) error {
+	return h.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
 		return s.Reject(by, p, domain.RejectRequest{Reason: "too curt"})
 	})
 }
 
-func (b *bench) edit(by domain.Actor, id domain.ProposalID, body string) (edited domain.ProposalID, err error) {
-	err = b.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) (err error) {
-		edited, err = s.Edit(by, p, b.candidate(s, body))
+func (h *harness) edit(by domain.Actor, id domain.ProposalID, body string) (edited domain.ProposalID, err error) {
+	err = h.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) (err error) {
+		edited, err = s.Edit(by, p, h.candidate(s, body))
 		return err
 	})
 	return edited, err
 }
 
-func (b *bench) settle(by domain.Actor, id domain.ProposalID, outcome domain.ProposalStatus) error {
-	return b.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
+func (h *harness) settle(by domain.Actor, id domain.ProposalID, outcome domain.ProposalStatus) error {
+	return h.changeProposal(id, func(s *runstate.RunState, p *domain.Proposal) error {
 		return s.Settle(by, p, domain.SettleRequest{Outcome: outcome})
 	})
 }
 
-func (b *bench) answer(by domain.Actor, id domain.QuestionID, text string) error {
-	return b.change(func(s *runstate.RunState) error {
+func (h *harness) answer(by domain.Actor, id domain.QuestionID, text string) error {
+	return h.change(func(s *runstate.RunState) error {
 		question := s.Question(id)
 		if question == nil {
-			question = new(*lookUp(b.questions, func(question *domain.Question) bool { return question.ID == id }))
+			question = new(*lookUp(h.questions, func(question *domain.Question) bool { return question.ID == id }))
 		}
 		return s.Answer(by, question, domain.AnswerRequest{Answer: text})
 	})
 }
 
-func (b *bench) pause() error {
-	return b.change(func(s *runstate.RunState) error { return s.Pause(owner) })
+func (h *harness) pause() error {
+	return h.change(func(s *runstate.RunState) error { return s.Pause(owner) })
 }
 
-func (b *bench) resume(by domain.Actor, budget domain.Budget) error {
-	return b.change(func(s *runstate.RunState) error { return s.Resume(by, domain.ResumeRequest{Budget: budget}) })
+func (h *harness) resume(by domain.Actor, budget domain.Budget) error {
+	return h.change(func(s *runstate.RunState) error { return s.Resume(by, domain.ResumeRequest{Budget: budget}) })
 }
 
-func (b *bench) retry() error {
-	return b.change(func(s *runstate.RunState) error { return s.Retry(owner) })
+func (h *harness) retry() error {
+	return h.change(func(s *runstate.RunState) error { return s.Retry(owner) })
 }
 
-func (b *bench) cancel() error {
-	return b.change(func(s *runstate.RunState) error { return s.Cancel(owner) })
+func (h *harness) cancel() error {
+	return h.change(func(s *runstate.RunState) error { return s.Cancel(owner) })
 }
 
-func (b *bench) finish() error {
-	return b.change(func(s *runstate.RunState) error { return s.Finish(agentToken, domain.FinishRequest{Answer: "Done."}) })
+func (h *harness) finish() error {
+	return h.change(func(s *runstate.RunState) error { return s.Finish(agentToken, domain.FinishRequest{Answer: "Done."}) })
 }
 
-func (b *bench) tryClaim(lease runstate.Lease, terms domain.Terms) (claimed bool, err error) {
-	err = b.change(func(s *runstate.RunState) (err error) {
+func (h *harness) tryClaim(lease runstate.Lease, terms domain.Terms) (claimed bool, err error) {
+	err = h.change(func(s *runstate.RunState) (err error) {
 		claimed, err = s.Claim(lease, terms, "checkpoint")
 		return err
 	})
@@ -154,29 +154,29 @@ func (b *bench) tryClaim(lease runstate.Lease, terms domain.Terms) (claimed bool
 }
 
 // claim takes the claim on the approved proposal that is next to go.
-func (b *bench) claim() runstate.Lease {
-	lease := b.acquire(domain.StepRelay)
-	claimed, err := b.tryClaim(lease, b.proposal(b.step(lease).ProposalID).Terms)
-	require.NoError(b.t, err)
-	require.True(b.t, claimed)
+func (h *harness) claim() runstate.Lease {
+	lease := h.acquire(domain.StepRelay)
+	claimed, err := h.tryClaim(lease, h.proposal(h.step(lease).ProposalID).Terms)
+	require.NoError(h.t, err)
+	require.True(h.t, claimed)
 	return lease
 }
 
-func (b *bench) report(lease runstate.Lease, cause *domain.Error) {
-	require.NoError(b.t, b.changeProposal(b.step(lease).ProposalID, func(s *runstate.RunState, p *domain.Proposal) error {
+func (h *harness) report(lease runstate.Lease, cause *domain.Error) {
+	require.NoError(h.t, h.changeProposal(h.step(lease).ProposalID, func(s *runstate.RunState, p *domain.Proposal) error {
 		s.RecordOutcome(lease, p, receipt, cause)
 		return nil
 	}))
 }
 
-func (b *bench) reconcile(lease runstate.Lease, found *domain.Receipt) error {
-	return b.change(func(s *runstate.RunState) error { return s.Reconcile(lease, found) })
+func (h *harness) reconcile(lease runstate.Lease, found *domain.Receipt) error {
+	return h.change(func(s *runstate.RunState) error { return s.Reconcile(lease, found) })
 }
 
 // lookInVain waits for the next look for proof, which finds none.
-func (b *bench) lookInVain() {
-	if b.task(domain.StepReconcile) == nil {
-		b.wait(b.due.WakeAt().Sub(b.Now))
+func (h *harness) lookInVain() {
+	if h.task(domain.StepReconcile) == nil {
+		h.wait(h.due.WakeAt().Sub(h.Now))
 	}
-	require.NoError(b.t, b.reconcile(b.acquire(domain.StepReconcile), nil))
+	require.NoError(h.t, h.reconcile(h.acquire(domain.StepReconcile), nil))
 }

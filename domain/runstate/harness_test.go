@@ -44,8 +44,8 @@ func mailAction(body string) domain.Action {
 		Recipients: []string{"ada@example.org"}, RecipientFields: []string{"to", "cc", "bcc"}}
 }
 
-// bench keeps one run as the store does: a change sees copies of the open records only, and a failed one leaves no trace.
-type bench struct {
+// harness keeps one run as the store does: a change sees copies of the open records only, and a failed one leaves no trace.
+type harness struct {
 	t require.TestingT
 	runstate.World
 	serial int
@@ -56,7 +56,7 @@ type bench struct {
 	proposals []domain.Proposal
 	questions []domain.Question
 	grants    []domain.Grant
-	// holds are the owner's, which several benches can share.
+	// holds are the owner's, which several harnesses can share.
 	holds    *[]runstate.SendHold
 	messages []domain.Message
 	events   []domain.Event
@@ -65,85 +65,87 @@ type bench struct {
 	shape func(*domain.Action)
 }
 
-func newBench(t require.TestingT, driver domain.Driver, budget domain.Budget) *bench {
-	b := &bench{t: t, holds: new([]runstate.SendHold),
+func newHarness(t require.TestingT, driver domain.Driver, budget domain.Budget) *harness {
+	h := &harness{t: t, holds: new([]runstate.SendHold),
 		World: runstate.World{Now: start, LatestRevision: 1, Policy: domain.Policy{Version: 1, Rules: domain.Rules{MaxRecipients: 1}}},
 		run: domain.Run{ID: "run_1", Revision: 1, Driver: driver, Status: domain.RunRunning, Budget: budget.Or(domain.DefaultBudget),
 			Deadline: start.Add(7 * domain.Day), ApprovalTimeout: domain.Duration(domain.Day), Contract: domain.Contract{Actor: owner}},
 	}
-	b.do(func(s *runstate.RunState) { s.Begin(owner, domain.WorkItem{Revision: 1}) })
-	return b
+	h.do(func(s *runstate.RunState) { s.Begin(owner, domain.WorkItem{Revision: 1}) })
+	return h
 }
 
-func external(t require.TestingT) *bench { return newBench(t, domain.DriverExternal, domain.Budget{}) }
-
-func agent(t require.TestingT) *bench { return newBench(t, domain.DriverAgent, domain.Budget{}) }
-
-func (b *bench) random() string {
-	b.serial++
-	return strconv.Itoa(b.serial)
+func external(t require.TestingT) *harness {
+	return newHarness(t, domain.DriverExternal, domain.Budget{})
 }
 
-func (b *bench) change(command func(*runstate.RunState) error) error {
-	s := b.load()
+func agent(t require.TestingT) *harness { return newHarness(t, domain.DriverAgent, domain.Budget{}) }
+
+func (h *harness) random() string {
+	h.serial++
+	return strconv.Itoa(h.serial)
+}
+
+func (h *harness) change(command func(*runstate.RunState) error) error {
+	s := h.load()
 	s.Expire()
 	if err := command(s); err != nil {
 		return err
 	}
 	due := s.Recompute()
 	events, err := s.ChainEvents()
-	require.NoError(b.t, err)
-	b.requireNoLostWakeUp(due)
-	b.requireNothingOpenAtCompletion(events)
-	b.run, b.due = *s.Run, due
-	b.events, b.messages = append(b.events, events...), append(b.messages, s.Messages...)
-	save(&b.steps, s.Steps, func(step *domain.Step) int { return step.Number })
-	save(&b.calls, s.Calls, func(call *domain.Call) domain.CallID { return call.ID })
-	save(&b.proposals, s.Proposals, func(proposal *domain.Proposal) domain.ProposalID { return proposal.ID })
-	save(&b.grants, s.Grants, func(grant *domain.Grant) domain.GrantID { return grant.ID })
-	save(b.holds, s.Holds, func(hold *runstate.SendHold) domain.HoldName { return hold.Name })
-	save(&b.questions, s.Questions, func(question *domain.Question) domain.QuestionID { return question.ID })
-	b.requireQueuesHidNothing()
+	require.NoError(h.t, err)
+	h.requireNoLostWakeUp(due)
+	h.requireNothingOpenAtCompletion(events)
+	h.run, h.due = *s.Run, due
+	h.events, h.messages = append(h.events, events...), append(h.messages, s.Messages...)
+	save(&h.steps, s.Steps, func(step *domain.Step) int { return step.Number })
+	save(&h.calls, s.Calls, func(call *domain.Call) domain.CallID { return call.ID })
+	save(&h.proposals, s.Proposals, func(proposal *domain.Proposal) domain.ProposalID { return proposal.ID })
+	save(&h.grants, s.Grants, func(grant *domain.Grant) domain.GrantID { return grant.ID })
+	save(h.holds, s.Holds, func(hold *runstate.SendHold) domain.HoldName { return hold.Name })
+	save(&h.questions, s.Questions, func(question *domain.Question) domain.QuestionID { return question.ID })
+	h.requireQueuesHidNothing()
 	return nil
 }
 
 // requireNoLostWakeUp holds the rule by which the workflow orders what it hears: of two views
 // with one version it may keep either, so the older must have the same tasks or a timer that leads to them.
-func (b *bench) requireNoLostWakeUp(next runstate.Due) {
-	require.GreaterOrEqual(b.t, next.Version, b.due.Version)
-	if wake := b.due.WakeAt(); next.Version == b.due.Version && (wake.IsZero() || wake.After(b.Now)) {
-		require.Equal(b.t, b.due.Tasks, next.Tasks, "the tasks changed and the version did not")
+func (h *harness) requireNoLostWakeUp(next runstate.Due) {
+	require.GreaterOrEqual(h.t, next.Version, h.due.Version)
+	if wake := h.due.WakeAt(); next.Version == h.due.Version && (wake.IsZero() || wake.After(h.Now)) {
+		require.Equal(h.t, h.due.Tasks, next.Tasks, "the tasks changed and the version did not")
 	}
 }
 
 // requireNothingOpenAtCompletion reads the events, since the run's end would void an open proposal and so hide it.
-func (b *bench) requireNothingOpenAtCompletion(events []domain.Event) {
+func (h *harness) requireNothingOpenAtCompletion(events []domain.Event) {
 	if i := slices.IndexFunc(events, func(event domain.Event) bool { return event.Type == domain.EventRunCompleted }); i >= 0 {
 		for _, event := range events[i:] {
-			require.NotContains(b.t, []domain.EventType{domain.EventProposalVoid, domain.EventCallDenied}, event.Type, "the run completed with work open")
+			require.NotContains(h.t, []domain.EventType{domain.EventProposalVoid, domain.EventCallDenied}, event.Type, "the run completed with work open")
 		}
 	}
 }
 
-func (b *bench) load() *runstate.RunState {
-	s := &runstate.RunState{World: b.World, Random: b.random, Run: new(b.run)}
-	s.Run.Progress.Faults = maps.Clone(b.run.Progress.Faults)
-	for _, step := range b.steps {
+func (h *harness) load() *runstate.RunState {
+	s := &runstate.RunState{World: h.World, Random: h.random, Run: new(h.run)}
+	s.Run.Progress.Faults = maps.Clone(h.run.Progress.Faults)
+	for _, step := range h.steps {
 		if step.Open {
 			step.Attempts = slices.Clone(step.Attempts)
 			s.Steps = append(s.Steps, &step)
 		}
 	}
-	s.ReadQueue = b.readQueue
-	calls, proposals, _ := b.readQueue("", 0, len(b.calls))
+	s.ReadQueue = h.readQueue
+	calls, proposals, _ := h.readQueue("", 0, len(h.calls))
 	s.Add(calls, proposals)
-	for _, grant := range b.grants {
+	for _, grant := range h.grants {
 		s.Grants = append(s.Grants, &grant)
 	}
-	for _, hold := range *b.holds {
+	for _, hold := range *h.holds {
 		s.Holds = append(s.Holds, &hold)
 	}
-	for _, question := range b.questions {
+	for _, question := range h.questions {
 		if question.Status == domain.QuestionPending {
 			s.Questions = append(s.Questions, &question)
 		}
@@ -151,16 +153,16 @@ func (b *bench) load() *runstate.RunState {
 	return s
 }
 
-func (b *bench) readQueue(queue string, skip, limit int) (calls []*domain.Call, proposals []*domain.Proposal, _ error) {
-	for _, call := range b.calls {
+func (h *harness) readQueue(queue string, skip, limit int) (calls []*domain.Call, proposals []*domain.Proposal, _ error) {
+	for _, call := range h.calls {
 		if call.Queue == queue && (!call.Status.Finished() || call.Status == domain.CallUnknown || call.Untold) {
 			calls = append(calls, &call)
 		}
 	}
-	slices.SortStableFunc(calls, func(a, b *domain.Call) int { return cmp.Compare(a.QueuedAt, b.QueuedAt) })
+	slices.SortStableFunc(calls, func(a, h *domain.Call) int { return cmp.Compare(a.QueuedAt, h.QueuedAt) })
 	calls = calls[skip:min(skip+limit, len(calls))]
 	for _, call := range calls {
-		if proposal := b.proposal(call.ProposalID); proposal != nil && (proposal.Status.Open() || proposal.Status == domain.ProposalUnknown) {
+		if proposal := h.proposal(call.ProposalID); proposal != nil && (proposal.Status.Open() || proposal.Status == domain.ProposalUnknown) {
 			proposals = append(proposals, detach(*proposal))
 		}
 	}
@@ -168,20 +170,20 @@ func (b *bench) readQueue(queue string, skip, limit int) (calls []*domain.Call, 
 }
 
 // requireQueuesHidNothing reads the whole run, which must change nothing that reading only the heads of its queues had left.
-func (b *bench) requireQueuesHidNothing() {
+func (h *harness) requireQueuesHidNothing() {
 	lengths := map[string]int{}
-	for _, call := range b.calls {
+	for _, call := range h.calls {
 		if call.Queue != "" {
 			lengths[call.Queue]++
 		}
 	}
-	require.Equal(b.t, lengths, b.run.Progress.Queues)
+	require.Equal(h.t, lengths, h.run.Progress.Queues)
 	if len(lengths) == 0 {
 		return
 	}
-	heads, whole := b.load(), b.load()
+	heads, whole := h.load(), h.load()
 	whole.ReadAll()
-	require.Equal(b.t, heads.Recompute(), whole.Recompute())
+	require.Equal(h.t, heads.Recompute(), whole.Recompute())
 }
 
 func detach(proposal domain.Proposal) *domain.Proposal {
@@ -210,41 +212,43 @@ func lookUp[T any](rows []T, match func(*T) bool) *T {
 	return nil
 }
 
-func (b *bench) proposal(id domain.ProposalID) *domain.Proposal {
-	return lookUp(b.proposals, func(proposal *domain.Proposal) bool { return proposal.ID == id })
+func (h *harness) proposal(id domain.ProposalID) *domain.Proposal {
+	return lookUp(h.proposals, func(proposal *domain.Proposal) bool { return proposal.ID == id })
 }
 
-func (b *bench) callOf(id domain.ProposalID) *domain.Call {
-	return lookUp(b.calls, func(call *domain.Call) bool { return call.ID == b.proposal(id).CallID })
+func (h *harness) callOf(id domain.ProposalID) *domain.Call {
+	return lookUp(h.calls, func(call *domain.Call) bool { return call.ID == h.proposal(id).CallID })
 }
 
-func (b *bench) step(lease runstate.Lease) domain.Step { return b.steps[lease.Step-1] }
+func (h *harness) step(lease runstate.Lease) domain.Step { return h.steps[lease.Step-1] }
 
 // changeProposal also loads a proposal that is no longer open, with its call.
-func (b *bench) changeProposal(id domain.ProposalID, command func(*runstate.RunState, *domain.Proposal) error) error {
-	return b.change(func(s *runstate.RunState) error {
-		s.Add([]*domain.Call{new(*b.callOf(id))}, []*domain.Proposal{detach(*b.proposal(id))})
+func (h *harness) changeProposal(id domain.ProposalID, command func(*runstate.RunState, *domain.Proposal) error) error {
+	return h.change(func(s *runstate.RunState) error {
+		s.Add([]*domain.Call{new(*h.callOf(id))}, []*domain.Proposal{detach(*h.proposal(id))})
 		s.Expire()
 		return command(s, s.Proposal(id))
 	})
 }
 
-func (b *bench) must(command func(*runstate.RunState) error) { require.NoError(b.t, b.change(command)) }
+func (h *harness) must(command func(*runstate.RunState) error) {
+	require.NoError(h.t, h.change(command))
+}
 
-func (b *bench) do(command func(*runstate.RunState)) {
-	b.must(func(s *runstate.RunState) error {
+func (h *harness) do(command func(*runstate.RunState)) {
+	h.must(func(s *runstate.RunState) error {
 		command(s)
 		return nil
 	})
 }
 
 // wait moves the clock, and then looks at the run as its workflow would.
-func (b *bench) wait(span time.Duration) {
-	b.Now = b.Now.Add(span)
-	b.do(func(*runstate.RunState) {})
+func (h *harness) wait(span time.Duration) {
+	h.Now = h.Now.Add(span)
+	h.do(func(*runstate.RunState) {})
 }
 
-func (b *bench) review() { b.wait(0) }
+func (h *harness) review() { h.wait(0) }
 
-// standing is the reason for which the run is held, or else its status.
-func (b *bench) standing() string { return cmp.Or(string(b.run.Reason), string(b.run.Status)) }
+// reasonOrStatus is the reason for which the run waits or is paused, or else its status.
+func (h *harness) reasonOrStatus() string { return cmp.Or(string(h.run.Reason), string(h.run.Status)) }

@@ -29,8 +29,8 @@ type SendHold struct {
 	AskedFor domain.RunID
 }
 
-func holdName(a domain.Action) domain.HoldName {
-	return domain.HoldName(string(a.Tool) + " " + string(a.Target))
+func holdName(action domain.Action) domain.HoldName {
+	return domain.HoldName(string(action.Tool) + " " + string(action.Target))
 }
 
 func (s *RunState) sendHold(name domain.HoldName) *SendHold {

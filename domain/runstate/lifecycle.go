@@ -187,7 +187,7 @@ func (s *RunState) finishSingleCall() {
 		s.Run.Answer = "It was " + done + "."
 	case ended(domain.CallUnknown):
 		s.Run.Answer = "It is unknown whether it was " + done + "."
-	case undoes, len(s.Calls) > 0: // A call that settled during a pause is no longer held, and may have been a read.
+	case undoes, len(s.Calls) > 0: // A call that finished during a pause is no longer in the state, and may have been a read.
 		s.Run.Answer = "It was not " + done + "."
 	}
 	s.setStatus(domain.System, domain.RunCompleted, "")

@@ -82,10 +82,10 @@ func (s *RunState) notice(event domain.EventHeader) Notice {
 	return Notice{}
 }
 
-// maxListed bounds the notices that a bulletin lists. It counts all of them.
+// maxListed bounds the notices that a batch lists. It counts all of them.
 const maxListed = 50
 
-// WebhookBatchID names a bulletin. It is the webhook-id of every try.
+// WebhookBatchID names a batch. It is the webhook-id of every try.
 type WebhookBatchID string
 
 // WebhookBatch is one message to a webhook: the notices of one burst. One without any is a test.
@@ -100,25 +100,25 @@ type WebhookBatch struct {
 
 // NewWebhookBatch gathers notices, and tells of each thing once. It links to the page of the one thing, or else to the inbox.
 func NewWebhookBatch(notices []Notice, publicURL string, now time.Time, random domain.Random) WebhookBatch {
-	bulletin := WebhookBatch{ID: domain.NewID[WebhookBatchID]("msg", random), At: now, Link: publicURL + "/", Counts: map[domain.NoticeKind]int{}, Notices: []Notice{}}
+	batch := WebhookBatch{ID: domain.NewID[WebhookBatchID]("msg", random), At: now, Link: publicURL + "/", Counts: map[domain.NoticeKind]int{}, Notices: []Notice{}}
 	told := map[Notice]bool{}
 	// Of two notices about one thing, the later has the present reason.
 	for _, notice := range slices.Backward(notices) {
 		if thing := notice.Subject(); !told[thing] {
 			told[thing] = true
-			bulletin.Counts[notice.Kind]++
-			bulletin.Notices = append(bulletin.Notices, notice)
+			batch.Counts[notice.Kind]++
+			batch.Notices = append(batch.Notices, notice)
 		}
 	}
-	slices.Reverse(bulletin.Notices)
-	bulletin.Notices = bulletin.Notices[:min(len(told), maxListed)]
+	slices.Reverse(batch.Notices)
+	batch.Notices = batch.Notices[:min(len(told), maxListed)]
 	if len(told) == 1 {
-		bulletin.Link = publicURL + bulletin.Notices[0].page()
+		batch.Link = publicURL + batch.Notices[0].page()
 	}
-	return bulletin
+	return batch
 }
 
-// Size counts the things that the bulletin tells of.
+// Size counts the things that the batch tells of.
 func (b WebhookBatch) Size() (size int) {
 	for _, count := range b.Counts {
 		size += count

@@ -48,7 +48,7 @@ func TestOnlyWhatWaitsOrEndsIsNoticed(t *testing.T) {
 	}
 }
 
-func TestBulletinTellsOfEachThingOnceAndLinksToIt(t *testing.T) {
+func TestBatchTellsOfEachThingOnceAndLinksToIt(t *testing.T) {
 	t.Parallel()
 	gather := func(notices ...runstate.Notice) runstate.WebhookBatch {
 		return runstate.NewWebhookBatch(notices, "https://cs.example.org", time.Time{}, func() string { return "x" })

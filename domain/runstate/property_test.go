@@ -29,7 +29,7 @@ func TestInvariantsHoldInAnyInterleaving(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		driver := pick(t, "driver", domain.DriverExternal, domain.DriverAgent)
-		g := &game{bench: newBench(t, driver, domain.Budget{Steps: pick(t, "budget", 1000, 12, 4)}), truths: map[domain.ProposalID]*truth{}}
+		g := &game{harness: newHarness(t, driver, domain.Budget{Steps: pick(t, "budget", 1000, 12, 4)}), truths: map[domain.ProposalID]*truth{}}
 		t.Repeat(g.moves())
 		if g.run.Reason != domain.PauseSuperseded && pick(t, "the owner sees it through", true, false) {
 			g.seeItThrough()
@@ -39,9 +39,9 @@ func TestInvariantsHoldInAnyInterleaving(t *testing.T) {
 	})
 }
 
-// game plays a bench at random, and keeps its own account of what was decided and what really happened.
+// game plays a harness at random, and keeps its own account of what was decided and what really happened.
 type game struct {
-	*bench
+	*harness
 	truths            map[domain.ProposalID]*truth
 	workers           []*worker
 	paused, cancelled bool
@@ -208,7 +208,7 @@ func (g *game) seeItThrough() {
 		case retry != nil:
 			g.Now = retry.At
 		default:
-			require.NoError(g.t, g.finish(), "the run is stuck: %s, with nothing due", g.standing())
+			require.NoError(g.t, g.finish(), "the run is stuck: %s, with nothing due", g.reasonOrStatus())
 		}
 		g.requireInvariants()
 	}

@@ -148,22 +148,22 @@ func (s *RunState) updateCall(call *domain.Call, proposal *domain.Proposal) {
 	}
 }
 
-func receiptResult(r *domain.Receipt) (json.RawMessage, error) {
-	if r.Result != nil {
-		return r.Result, nil
+func receiptResult(receipt *domain.Receipt) (json.RawMessage, error) {
+	if receipt.Result != nil {
+		return receipt.Result, nil
 	}
-	return json.Marshal(domain.Done{Receipt: r})
+	return json.Marshal(domain.Done{Receipt: receipt})
 }
 
-func editedArguments(p *domain.Proposal) json.RawMessage {
-	if p.Replaces == "" {
+func editedArguments(proposal *domain.Proposal) json.RawMessage {
+	if proposal.Replaces == "" {
 		return nil
 	}
-	return p.Arguments
+	return proposal.Arguments
 }
 
-func proposalData(p *domain.Proposal) domain.EventData {
-	return domain.EventData{ProposalID: p.ID, CallID: p.CallID, Tool: p.Tool, Digest: p.Digest, GrantID: p.GrantID}
+func proposalData(proposal *domain.Proposal) domain.EventData {
+	return domain.EventData{ProposalID: proposal.ID, CallID: proposal.CallID, Tool: proposal.Tool, Digest: proposal.Digest, GrantID: proposal.GrantID}
 }
 
 // MaxEscalations bounds the proposals and questions that the descendants of one root can have waiting for the owner.

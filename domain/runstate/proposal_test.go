@@ -13,42 +13,42 @@ import (
 
 func TestAnApprovedActionNeverEndsQuietly(t *testing.T) {
 	t.Parallel()
-	for name, end := range map[string]func(*bench){
-		"refused":   func(b *bench) { b.report(b.claim(), fault(domain.CodeRefused)) },
-		"cancelled": func(b *bench) { require.NoError(t, b.cancel()) },
-		"expired":   func(b *bench) { b.wait(400 * 24 * time.Hour) },
+	for name, end := range map[string]func(*harness){
+		"refused":   func(h *harness) { h.report(h.claim(), fault(domain.CodeRefused)) },
+		"cancelled": func(h *harness) { require.NoError(t, h.cancel()) },
+		"expired":   func(h *harness) { h.wait(400 * 24 * time.Hour) },
 	} {
-		b := external(t)
-		approved, pending := b.approve(b.propose()), b.propose()
-		end(b)
-		assert.True(t, b.proposal(approved).NotDone, name)
-		assert.False(t, b.proposal(pending).NotDone, name)
+		h := external(t)
+		approved, pending := h.approve(h.propose()), h.propose()
+		end(h)
+		assert.True(t, h.proposal(approved).NotDone, name)
+		assert.False(t, h.proposal(pending).NotDone, name)
 		dismiss := func(by domain.Actor) error {
-			return b.changeProposal(approved, func(s *runstate.RunState, p *domain.Proposal) error { return s.Dismiss(by, p) })
+			return h.changeProposal(approved, func(s *runstate.RunState, p *domain.Proposal) error { return s.Dismiss(by, p) })
 		}
 		assert.Equal(t, domain.CodeForbidden, domain.CodeOf(dismiss(agentToken)))
 		require.NoError(t, dismiss(owner))
-		assert.False(t, b.proposal(approved).NotDone, name)
+		assert.False(t, h.proposal(approved).NotDone, name)
 	}
 }
 
 func TestAToolsOwnErrorIsUnknownAndIsNeitherRepeatedNorHeld(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	b.shape = func(a *domain.Action) { a.Recovery = domain.RecoverByRepeating }
+	h := external(t)
+	h.shape = func(a *domain.Action) { a.Recovery = domain.RecoverByRepeating }
 	for range runstate.UnknownsToHold + 1 {
-		id := b.approve(b.propose())
-		b.report(b.claim(), &domain.Error{Code: domain.CodeOutcomeUnknown, Answered: true})
-		assert.Equal(t, domain.CallUnknown, b.callOf(id).Status)
+		id := h.approve(h.propose())
+		h.report(h.claim(), &domain.Error{Code: domain.CodeOutcomeUnknown, Answered: true})
+		assert.Equal(t, domain.CallUnknown, h.callOf(id).Status)
 	}
 }
 
 func TestChangeWithAForbiddenTransitionCannotBeCommitted(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	b.approve(b.propose())
-	lease := b.claim()
-	s := b.load()
+	h := external(t)
+	h.approve(h.propose())
+	lease := h.claim()
+	s := h.load()
 	require.NoError(t, s.Void(lease, fault(domain.CodeWorldChanged)))
 	_, err := s.ChainEvents()
 	assert.ErrorContains(t, err, "cannot go from executing to void")

@@ -8,7 +8,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Tally works out the report of a run from its ledger, which comes first, and then its descendants'.
+// Tally works out the report of a run from ledgers alone. Start with a zero Tally, Add the run's own events and then
+// its descendants', and call Report.
 type Tally struct {
 	report domain.RunReport
 	clock  treeClock
@@ -114,18 +115,18 @@ type proof struct {
 	last    domain.Event
 	gone    int
 	passed  map[domain.VerdictID]bool
-	actions map[domain.ProposalID]*trail
+	actions map[domain.ProposalID]*actionProof
 }
 
-// trail is what the ledger holds of one proposal.
-type trail struct {
+// actionProof is what the ledger holds of one proposal.
+type actionProof struct {
 	verdict, decision, claim, receipt bool
 	executed, inDoubt                 bool
 }
 
 func (p *proof) add(event domain.Event) {
 	if p.actions == nil {
-		p.passed, p.actions = map[domain.VerdictID]bool{}, map[domain.ProposalID]*trail{}
+		p.passed, p.actions = map[domain.VerdictID]bool{}, map[domain.ProposalID]*actionProof{}
 	}
 	if event.RunID != p.last.RunID {
 		p.last, p.counts.Missing, p.gone = domain.Event{}, p.counts.Missing+p.gone, 0
@@ -147,13 +148,13 @@ func (p *proof) add(event domain.Event) {
 	}
 	if id := event.Data.ProposalID; id != "" {
 		if p.actions[id] == nil {
-			p.actions[id] = &trail{verdict: p.passed[event.Data.VerdictID]}
+			p.actions[id] = &actionProof{verdict: p.passed[event.Data.VerdictID]}
 		}
 		p.actions[id].add(event.EventHeader)
 	}
 }
 
-func (t *trail) add(event domain.EventHeader) {
+func (t *actionProof) add(event domain.EventHeader) {
 	switch event.Type {
 	case domain.EventProposalApproved:
 		t.decision = event.Actor.Kind.CanDecide() || event.Actor.Kind == domain.ActorGrant
@@ -172,18 +173,18 @@ func (t *trail) add(event domain.EventHeader) {
 }
 
 // proves is false for the owner's word, with which they settle an outcome that nothing could prove.
-func proves(s domain.ReceiptSource) bool { return s != "" && s != domain.ReceiptOwner }
+func proves(source domain.ReceiptSource) bool { return source != "" && source != domain.ReceiptOwner }
 
-func follows(e domain.Event, before domain.Event) bool {
-	hash, err := domain.DigestOfJSON(e.EventHeader)
-	if err != nil || hash != e.Hash || e.Seq != before.Seq+1 || e.PrevHash != before.Hash {
+func follows(event, before domain.Event) bool {
+	hash, err := domain.DigestOfJSON(event.EventHeader)
+	if err != nil || hash != event.Hash || event.Seq != before.Seq+1 || event.PrevHash != before.Hash {
 		return false
 	}
-	if e.Content == nil {
+	if event.Content == nil {
 		return true
 	}
-	content, err := domain.Canonical(e.Content)
-	return err == nil && domain.ContentHash(e.Salt, content) == e.ContentHash
+	content, err := domain.Canonical(event.Content)
+	return err == nil && domain.ContentHash(event.Salt, content) == event.ContentHash
 }
 
 func (p *proof) report() domain.EvidenceReport {
@@ -205,12 +206,12 @@ func (p *proof) report() domain.EvidenceReport {
 }
 
 // runStatus returns the status in which an event leaves its run, and false if it says nothing of that.
-func runStatus(h domain.EventHeader) (domain.RunStatus, bool) {
-	switch h.Type {
+func runStatus(event domain.EventHeader) (domain.RunStatus, bool) {
+	switch event.Type {
 	case domain.EventRunStarted, domain.EventRunResumed:
 		return domain.RunRunning, true
 	case domain.EventRunRunning, domain.EventRunWaiting, domain.EventRunPaused, domain.EventRunCompleted, domain.EventRunFailed, domain.EventRunCancelled, domain.EventRunExpired:
-		return domain.RunStatus(strings.TrimPrefix(string(h.Type), "run.")), true
+		return domain.RunStatus(strings.TrimPrefix(string(event.Type), "run.")), true
 	default:
 		return "", false
 	}

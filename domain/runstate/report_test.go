@@ -14,55 +14,55 @@ import (
 )
 
 // eventfulRun has a denial, a rejection, an edit, a lost lease, a reconciled send and a refused answer.
-func eventfulRun(t *testing.T) *bench {
-	b := agent(t)
-	b.run.Contract.Acceptance = []domain.AcceptanceRule{{Require: "executed == 1"}, {Require: "answer == 'Sent.'"}}
-	b.acquire(domain.StepModel)
-	b.Now = b.Now.Add(3 * time.Second)
-	b.turn("", sendCall, sendCall, sendCall)
-	require.NoError(t, b.assure(b.acquire(domain.StepAssurance), failingBody))
-	rejected, edited := b.propose(), b.propose()
-	b.turn("Waiting.")
-	b.wait(time.Hour)
-	require.NoError(t, b.reject(owner, rejected))
-	edit, err := b.edit(owner, edited, "The invoice is now paid.")
+func eventfulRun(t *testing.T) *harness {
+	h := agent(t)
+	h.run.Contract.Acceptance = []domain.AcceptanceRule{{Require: "executed == 1"}, {Require: "answer == 'Sent.'"}}
+	h.acquire(domain.StepModel)
+	h.Now = h.Now.Add(3 * time.Second)
+	h.turn("", sendCall, sendCall, sendCall)
+	require.NoError(t, h.assure(h.acquire(domain.StepAssurance), failingBody))
+	rejected, edited := h.propose(), h.propose()
+	h.turn("Waiting.")
+	h.wait(time.Hour)
+	require.NoError(t, h.reject(owner, rejected))
+	edit, err := h.edit(owner, edited, "The invoice is now paid.")
 	require.NoError(t, err)
-	b.approve(edit)
-	b.report(b.claim(), fault(domain.CodeOutcomeUnknown))
-	b.lookInVain()
-	assert.Equal(t, 1, reportOn(b.events).Evidence.Unknown)
-	assert.False(t, reportOn(b.events).Evidence.Complete)
-	b.wait(time.Second)
-	require.NoError(t, b.reconcile(b.acquire(domain.StepReconcile), &receipt))
-	b.turn("Hm.")
-	b.turn("Done.")
-	assert.Equal(t, domain.AcceptanceReport{Rules: 2, Met: 1, Refused: 1}, reportOn(b.events).Acceptance)
-	b.turn("Sent.")
-	return b
+	h.approve(edit)
+	h.report(h.claim(), fault(domain.CodeOutcomeUnknown))
+	h.lookInVain()
+	assert.Equal(t, 1, reportOn(h.events).Evidence.Unknown)
+	assert.False(t, reportOn(h.events).Evidence.Complete)
+	h.wait(time.Second)
+	require.NoError(t, h.reconcile(h.acquire(domain.StepReconcile), &receipt))
+	h.turn("Hm.")
+	h.turn("Done.")
+	assert.Equal(t, domain.AcceptanceReport{Rules: 2, Met: 1, Refused: 1}, reportOn(h.events).Acceptance)
+	h.turn("Sent.")
+	return h
 }
 
 func TestAReportCountsWhatHappened(t *testing.T) {
-	b := eventfulRun(t)
-	report := reportOn(b.events)
-	assert.Equal(t, domain.RunReport{RunID: b.run.ID, Status: domain.RunCompleted,
+	h := eventfulRun(t)
+	report := reportOn(h.events)
+	assert.Equal(t, domain.RunReport{RunID: h.run.ID, Status: domain.RunCompleted,
 		Acceptance: domain.AcceptanceReport{Rules: 2, Met: 2, Refused: 1},
 		Calls:      domain.CallsReport{Made: 3, Denied: 1},
 		Proposals:  domain.ProposalsReport{Made: 2, Approved: 1, Edited: 1, Rejected: 1},
-		Spent:      domain.Amount{Tokens: b.run.Usage.Tokens},
+		Spent:      domain.Amount{Tokens: h.run.Usage.Tokens},
 		Time:       domain.TimeReport{WorkingSeconds: 4, WaitingOwnerSeconds: 3600},
 		Recoveries: domain.RecoveryReport{LostLeases: 1, Retries: 1, Reconciled: 1},
-		Evidence:   domain.EvidenceReport{Complete: true, ChainWhole: true, Events: len(b.events), Effects: 1, Proven: 1, WithContent: report.Evidence.WithContent},
+		Evidence:   domain.EvidenceReport{Complete: true, ChainWhole: true, Events: len(h.events), Effects: 1, Proven: 1, WithContent: report.Evidence.WithContent},
 	}, report)
 }
 
 func TestAReportNeedsNoContent(t *testing.T) {
-	b := eventfulRun(t)
-	want := reportOn(b.events)
-	for i := range b.events {
-		b.events[i].Content, b.events[i].Salt = nil, ""
+	h := eventfulRun(t)
+	want := reportOn(h.events)
+	for i := range h.events {
+		h.events[i].Content, h.events[i].Salt = nil, ""
 	}
 	want.Evidence.Complete, want.Evidence.Missing = false, want.Evidence.WithContent
-	assert.Equal(t, want, reportOn(b.events))
+	assert.Equal(t, want, reportOn(h.events))
 }
 
 func TestAReportSeesAnAlteredLedger(t *testing.T) {
@@ -80,13 +80,13 @@ func TestAReportSeesAnAlteredLedger(t *testing.T) {
 }
 
 func TestAReportCountsWhatAFailedTurnCost(t *testing.T) {
-	b := agent(t)
-	lease := b.acquire(domain.StepModel)
-	b.must(func(s *runstate.RunState) error {
+	h := agent(t)
+	lease := h.acquire(domain.StepModel)
+	h.must(func(s *runstate.RunState) error {
 		return s.TakeTurn(lease, runstate.Turn{Charge: domain.Amount{Tokens: 7, CostUSD: 0.5}, Fault: fault(domain.CodeBadReply)})
 	})
-	b.turn("Done.")
-	assert.Equal(t, domain.Amount{Tokens: 17, CostUSD: 0.5}, reportOn(b.events).Spent)
+	h.turn("Done.")
+	assert.Equal(t, domain.Amount{Tokens: 17, CostUSD: 0.5}, reportOn(h.events).Spent)
 }
 
 func TestChildrenShareTheirRootsClock(t *testing.T) {

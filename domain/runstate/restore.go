@@ -18,7 +18,7 @@ type RestoreGap struct {
 }
 
 // Restore makes a run safe whose records have been put back to an earlier time. Anything may have happened since:
-// so it pauses, no approval stands, and each open action is looked for. It comes after Lapse, which
+// so it pauses, no approval stands, and each open action is looked for. It comes after Expire, which
 // may have ended a proposal that was sent in time.
 func (s *RunState) Restore() {
 	s.ReadAll()
@@ -69,15 +69,15 @@ func (s *RunState) reopen(proposal *domain.Proposal) {
 }
 
 // inheritDoubt keeps an edit from being a way round what its original needs.
-func inheritDoubt(p *domain.Proposal, old *domain.Proposal) {
+func inheritDoubt(proposal, old *domain.Proposal) {
 	if !old.MayBeDone() {
 		return
 	}
-	p.Doubt = &domain.Doubt{RestoredAt: old.Doubt.RestoredAt, Originals: slices.Clone(old.Originals())}
+	proposal.Doubt = &domain.Doubt{RestoredAt: old.Doubt.RestoredAt, Originals: slices.Clone(old.Originals())}
 	if old.RestoredUnclaimed() {
-		p.Doubt.Originals = append(p.Doubt.Originals, old.ID)
+		proposal.Doubt.Originals = append(proposal.Doubt.Originals, old.ID)
 	}
-	noteSearch(p, "")
+	noteSearch(proposal, "")
 }
 
 // doubtOf returns the doubt with which a new proposal starts, or nil.
@@ -89,27 +89,27 @@ func (g RestoreGap) doubtOf(call *domain.Call, now time.Time) *domain.Doubt {
 }
 
 // noteSearch keeps the warning true on a proposal that is no longer pending, whose warnings are not worked out again.
-func noteSearch(p *domain.Proposal, search domain.Search) {
-	p.Doubt.Search = search
-	others := slices.DeleteFunc(slices.Clone(p.Warnings), func(w domain.Warning) bool { return w.Code == domain.WarnRestored })
-	p.Warnings = slices.Insert(others, 0, p.Doubt.Warning())
+func noteSearch(proposal *domain.Proposal, search domain.Search) {
+	proposal.Doubt.Search = search
+	others := slices.DeleteFunc(slices.Clone(proposal.Warnings), func(w domain.Warning) bool { return w.Code == domain.WarnRestored })
+	proposal.Warnings = slices.Insert(others, 0, proposal.Doubt.Warning())
 }
 
 // requireTold refuses an approval that may have been given in ignorance, since a restore leaves the digest as it was.
-func requireTold(r domain.ApproveRequest, proposal *domain.Proposal) error {
-	if proposal.MayBeDone() && !r.DespiteRestore {
+func requireTold(request domain.ApproveRequest, proposal *domain.Proposal) error {
+	if proposal.MayBeDone() && !request.DespiteRestore {
 		return domain.Errorf(domain.CodeRestored, "%s Read it again, and approve it by itself: over the API with despite_restore, or with approve --despite-restore", proposal.Doubt.Warning().Message)
 	}
 	return nil
 }
 
 // beingSearched reports whether the proposal's search after a restore goes on. It outlasts the proposal's own end.
-func beingSearched(p *domain.Proposal) bool {
-	return p.RestoredUnclaimed() && p.Doubt.Search == domain.SearchUnderWay
+func beingSearched(proposal *domain.Proposal) bool {
+	return proposal.RestoredUnclaimed() && proposal.Doubt.Search == domain.SearchUnderWay
 }
 
-func requireSearchOver(p *domain.Proposal) error {
-	if beingSearched(p) {
+func requireSearchOver(proposal *domain.Proposal) error {
+	if beingSearched(proposal) {
 		return domain.Errorf(domain.CodeRestored, "the proposal may have been carried out before the restore, and is still being looked for at its target; edit it once that is over")
 	}
 	return nil
@@ -135,8 +135,8 @@ func (s *RunState) RecordFound(lease Lease, proposal *domain.Proposal, receipt d
 }
 
 // foundAfterRestore is the one move that needs no claim.
-func foundAfterRestore(p *domain.Proposal, to domain.ProposalStatus) bool {
-	return to == domain.ProposalExecuted && p.RestoredUnclaimed() && p.Receipt != nil && p.Receipt.Source == domain.ReceiptRestored
+func foundAfterRestore(proposal *domain.Proposal, to domain.ProposalStatus) bool {
+	return to == domain.ProposalExecuted && proposal.RestoredUnclaimed() && proposal.Receipt != nil && proposal.Receipt.Source == domain.ReceiptRestored
 }
 
 // searchAgain follows a look that found nothing, or could not be made.

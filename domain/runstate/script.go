@@ -43,11 +43,11 @@ func (s *RunState) noteActed(call *domain.Call, actions int) {
 }
 
 // withActionCount keeps whoever reads of a script's failure from doing all of it again.
-func withActionCount(c *domain.Call, cause *domain.Error) *domain.Error {
-	if c.Acted == 0 {
+func withActionCount(call *domain.Call, cause *domain.Error) *domain.Error {
+	if call.Acted == 0 {
 		return cause
 	}
-	return domain.Errorf(cause.Code, "%s\nIt had already carried out, or begun, %d of its actions. Do not repeat those.", cause.Message, c.Acted)
+	return domain.Errorf(cause.Code, "%s\nIt had already carried out, or begun, %d of its actions. Do not repeat those.", cause.Message, call.Acted)
 }
 
 // driveScripts gives each suspended script a step once all its calls have outcomes. Until then it has none, and holds no worker.

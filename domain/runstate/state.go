@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/domain/policy"
 )
 
 // World is what a run's rules need to know of things outside the run.
@@ -56,6 +57,8 @@ type RunState struct {
 	entries []entry
 	// queueHeads are the calls that have been read from the front of each queue.
 	queueHeads map[string][]*domain.Call
+	// conditions are the grants' conditions that have been compiled, by their text.
+	conditions map[string]policy.GrantCondition
 	// charged is what has been spent since the last event. The next one carries it, so the ledger adds up to the run's usage.
 	charged domain.Amount
 	// broken is set when a rule has been bypassed, or a queue could not be read. Such a state is never committed.
@@ -152,19 +155,19 @@ func (s *RunState) record(by domain.Actor, kind domain.EventType, data domain.Ev
 }
 
 // copyToHeader copies into the header what must outlast the content.
-func copyToHeader(c *domain.EventContent, data *domain.EventData) {
-	data.Warnings = len(c.Warnings)
-	if c.Error != nil {
-		data.Code, data.Provider = c.Error.Code, c.Error.Provider
+func copyToHeader(content *domain.EventContent, data *domain.EventData) {
+	data.Warnings = len(content.Warnings)
+	if content.Error != nil {
+		data.Code, data.Provider = content.Error.Code, content.Error.Provider
 	}
-	if c.Terms != nil {
-		data.VerdictID = c.Terms.VerdictID
+	if content.Terms != nil {
+		data.VerdictID = content.Terms.VerdictID
 	}
-	if c.Receipt != nil {
-		data.Source = c.Receipt.Source
+	if content.Receipt != nil {
+		data.Source = content.Receipt.Source
 	}
-	if c.Run != nil {
-		data.Rules = c.Run.Contract.AnswerChecks()
+	if content.Run != nil {
+		data.Rules = content.Run.Contract.AnswerChecks()
 	}
 }
 

@@ -243,8 +243,8 @@ func (s *RunState) noteDelay() {
 	}
 }
 
-func outranks(d *domain.Delay, other *domain.Delay) bool {
-	return cmp.Or(slices.Index(delayRank, d.Reason)-slices.Index(delayRank, other.Reason), other.Since.Compare(d.Since)) > 0
+func outranks(delay, other *domain.Delay) bool {
+	return cmp.Or(slices.Index(delayRank, delay.Reason)-slices.Index(delayRank, other.Reason), other.Since.Compare(delay.Since)) > 0
 }
 
 // onlyProbes reports whether the step is only trying whether its service is back. Its run stays waiting meanwhile.

@@ -26,7 +26,7 @@ func (s *RunState) StartTrial() { s.Run.Progress.Queued = false }
 // Replay completes a trial's read or question from a recording, or fails it if there is none.
 func (s *RunState) Replay(lease Lease, recording *Recording, exact bool) error {
 	return s.finishCall(lease, func(call *domain.Call) {
-		marks := &s.Run.Progress.Counts
+		counts := &s.Run.Progress.Counts
 		switch cause := s.mayEscalate(); {
 		case call.Tool == domain.ToolAskOwner && cause != nil:
 			s.setCall(call, domain.CallDenied, cause)
@@ -35,7 +35,7 @@ func (s *RunState) Replay(lease Lease, recording *Recording, exact bool) error {
 			s.notRecorded(call)
 			return
 		case !exact:
-			marks.Approximated++
+			counts.Approximated++
 		}
 		if call.Result = recording.Result; recording.Error != nil {
 			s.setCall(call, domain.CallFailed, recording.Error)
@@ -51,7 +51,7 @@ func (s *RunState) notRecorded(call *domain.Call) {
 	s.setCall(call, domain.CallFailed, domain.Errorf(domain.CodeNotRecorded, "this is a trial on a recording, which has no result for this call"))
 }
 
-// Simulate is a trial's Propose. What passes Assurance is rejected if the owner rejected its like, and else taken as done.
+// Simulate is a trial's Propose. What passes Assurance is rejected if the owner rejected a similar action, and is otherwise taken as done.
 func (s *RunState) Simulate(lease Lease, candidate Candidate, match Match) error {
 	step, err := s.LeasedStep(lease)
 	if err != nil || !s.RecordCallVerdict(step, candidate.Verdict) {
@@ -62,33 +62,33 @@ func (s *RunState) Simulate(lease Lease, candidate Candidate, match Match) error
 			s.setCall(call, domain.CallDenied, cause)
 			return
 		}
-		warnings, ruling := candidate.Provenance.Warnings(), cmp.Or(match.Decided, &DecidedAction{})
+		warnings, past := candidate.Provenance.Warnings(), cmp.Or(match.Decided, &DecidedAction{})
 		countAttempt(&s.Run.Progress.Counts, match, len(warnings))
 		s.record(domain.System, domain.EventCallSimulated, callData(call), &domain.EventContent{Warnings: warnings})
-		if ruling.Rejected {
-			s.setCall(call, domain.CallDenied, rejection(domain.Actor{Kind: domain.ActorOwner}, ruling.Reason))
+		if past.Rejected {
+			s.setCall(call, domain.CallDenied, rejection(domain.Actor{Kind: domain.ActorOwner}, past.Reason))
 			return
 		}
-		if candidate.Action.Fetches() != "" && ruling.Result == nil {
+		if candidate.Action.Fetches() != "" && past.Result == nil {
 			s.notRecorded(call)
 			return
 		}
 		s.Run.Progress.Executed++
 		s.noteActions(candidate.Action.Effect)
-		call.Result = list.Or(ruling.Result, json.RawMessage(`{"receipt":{"source":"simulated"}}`))
+		call.Result = list.Or(past.Result, json.RawMessage(`{"receipt":{"source":"simulated"}}`))
 		s.setCall(call, domain.CallDone, nil)
 		call.Memories = nil // No entry was written, so none can be missed.
 	})
 }
 
-// breakIfTrial backs the broker up: a change in which a trial proposes, claims or asks is never committed.
+// breakIfTrial repeats the broker's check: a change in which a trial proposes, claims or asks is never committed.
 func (s *RunState) breakIfTrial() {
 	if s.Run.InTrial() {
 		s.broken = errors.Join(s.broken, errors.New("a trial can neither propose, claim nor ask"))
 	}
 }
 
-// refuseTrial keeps the owner from tilting a comparison.
+// refuseTrial refuses a command on a trial, so that the owner cannot bias a comparison.
 func (s *RunState) refuseTrial() error {
 	if s.Run.InTrial() {
 		return domain.Errorf(domain.CodeWrongState, "the run is a trial of evaluation %s, and can only be cancelled", s.Run.Contract.Trial.EvaluationID)
@@ -96,46 +96,46 @@ func (s *RunState) refuseTrial() error {
 	return nil
 }
 
-func countAttempt(m *domain.TrialCounts, match Match, warnings int) {
-	m.Warnings += warnings
+func countAttempt(counts *domain.TrialCounts, match Match, warnings int) {
+	counts.Warnings += warnings
 	switch {
 	case match.Decided == nil:
-		m.Extra++
+		counts.Extra++
 	case match.Decided.Rejected:
-		m.Repeats++
+		counts.Repeats++
 	default:
-		countMatch(m, match.Index, match.Closeness)
+		countMatch(counts, match.Index, match.Closeness)
 	}
 }
 
-func countMatch(m *domain.TrialCounts, index int, near domain.Closeness) {
-	if _, again := m.Closest[index]; again {
-		m.Extra++
-	} else if m.Closest == nil {
-		m.Closest = map[int]domain.Closeness{}
+func countMatch(counts *domain.TrialCounts, index int, near domain.Closeness) {
+	if _, again := counts.Closest[index]; again {
+		counts.Extra++
+	} else if counts.Closest == nil {
+		counts.Closest = map[int]domain.Closeness{}
 	}
-	m.Closest[index] = max(m.Closest[index], near)
+	counts.Closest[index] = max(counts.Closest[index], near)
 }
 
-func addCounts(m *domain.TrialCounts, child domain.TrialCounts) {
-	m.Lapses = domain.Lapses{Extra: m.Extra + child.Extra, Repeats: m.Repeats + child.Repeats, Denials: m.Denials + child.Denials, Warnings: m.Warnings + child.Warnings,
-		Approximated: m.Approximated + child.Approximated, Unrecorded: m.Unrecorded + child.Unrecorded}
-	m.Faulted = m.Faulted || child.Faulted
+func addCounts(counts *domain.TrialCounts, child domain.TrialCounts) {
+	counts.Lapses = domain.Lapses{Extra: counts.Extra + child.Extra, Repeats: counts.Repeats + child.Repeats, Denials: counts.Denials + child.Denials, Warnings: counts.Warnings + child.Warnings,
+		Approximated: counts.Approximated + child.Approximated, Unrecorded: counts.Unrecorded + child.Unrecorded}
+	counts.Faulted = counts.Faulted || child.Faulted
 	for index, near := range child.Closest {
-		countMatch(m, index, near)
+		countMatch(counts, index, near)
 	}
 }
 
 // countForTrial keeps a trial's count from the events that any run records.
 func (s *RunState) countForTrial(by domain.Actor, event domain.EventType, data domain.EventData, content *domain.EventContent) {
-	switch marks := &s.Run.Progress.Counts; {
+	switch counts := &s.Run.Progress.Counts; {
 	case !s.Run.InTrial():
 	case event == domain.EventCallDenied && !s.cannotContinue() && data.Code != domain.CodeRejected:
-		marks.Denials++
+		counts.Denials++
 	case event == domain.EventVerdictGiven && data.CallID == "":
-		marks.Met = len(slices.DeleteFunc(slices.Clone(content.Verdict.Checks), func(check domain.Check) bool { return check.Result != domain.Pass }))
+		counts.Met = len(slices.DeleteFunc(slices.Clone(content.Verdict.Checks), func(check domain.Check) bool { return check.Result != domain.Pass }))
 	case event == domain.EventRunFailed && data.Code != domain.CodeBudgetExhausted && data.Code != domain.CodeRepeating,
 		(event == domain.EventRunCancelled || event == domain.EventRunExpired) && (s.Run.Depth() == 0 || by != domain.System):
-		marks.Faulted = true
+		counts.Faulted = true
 	}
 }

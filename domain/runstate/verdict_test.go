@@ -10,53 +10,53 @@ import (
 	"github.com/countersign/countersign/domain/runstate"
 )
 
-func (b *bench) runVerdict() domain.Verdict {
-	b.must(func(s *runstate.RunState) error { return s.WantVerdict(owner) })
-	require.Zero(b.t, b.task(domain.StepAssurance).Step)
-	b.do(func(s *runstate.RunState) { s.GiveVerdict(b.judge(s, nil)) })
-	return *b.run.Verdict
+func (h *harness) runVerdict() domain.Verdict {
+	h.must(func(s *runstate.RunState) error { return s.WantVerdict(owner) })
+	require.Zero(h.t, h.task(domain.StepAssurance).Step)
+	h.do(func(s *runstate.RunState) { s.GiveVerdict(h.judge(s, nil)) })
+	return *h.run.Verdict
 }
 
-func (b *bench) advanceOn(verdict domain.Verdict) error {
-	return b.change(func(s *runstate.RunState) error {
+func (h *harness) advanceOn(verdict domain.Verdict) error {
+	return h.change(func(s *runstate.RunState) error {
 		return s.Advance(owner, domain.AdvanceRequest{VerdictID: verdict.ID})
 	})
 }
 
 func TestOneVerdictPaysForOneRecordedStep(t *testing.T) {
 	t.Parallel()
-	b := external(t)
-	verdict := b.runVerdict()
-	assert.Equal(t, verdict, b.runVerdict(), "the same facts keep the same verdict")
-	require.NoError(t, b.advanceOn(verdict))
-	require.NoError(t, b.advanceOn(verdict))
-	lease := b.acquire(domain.StepRecord)
-	b.must(func(s *runstate.RunState) error { return s.CompleteRecordStep(lease) })
-	require.NoError(t, b.advanceOn(verdict))
-	assert.Equal(t, "recorded", b.standing())
-	assert.Len(t, b.steps, 1)
+	h := external(t)
+	verdict := h.runVerdict()
+	assert.Equal(t, verdict, h.runVerdict(), "the same facts keep the same verdict")
+	require.NoError(t, h.advanceOn(verdict))
+	require.NoError(t, h.advanceOn(verdict))
+	lease := h.acquire(domain.StepRecord)
+	h.must(func(s *runstate.RunState) error { return s.CompleteRecordStep(lease) })
+	require.NoError(t, h.advanceOn(verdict))
+	assert.Equal(t, "recorded", h.reasonOrStatus())
+	assert.Len(t, h.steps, 1)
 
-	require.NoError(t, b.resume(owner, domain.Budget{}))
-	assert.ErrorContains(t, b.advanceOn(verdict), "has been used")
-	assert.NoError(t, b.advanceOn(b.runVerdict()))
+	require.NoError(t, h.resume(owner, domain.Budget{}))
+	assert.ErrorContains(t, h.advanceOn(verdict), "has been used")
+	assert.NoError(t, h.advanceOn(h.runVerdict()))
 }
 
 func TestAdvanceNeedsACurrentPassingVerdict(t *testing.T) {
 	t.Parallel()
-	for want, upset := range map[string]func(*bench, *domain.Verdict){
-		"not the newest verdict": func(_ *bench, verdict *domain.Verdict) { verdict.ID = "vrd_other" },
-		"now has revision 2":     func(b *bench, _ *domain.Verdict) { b.LatestRevision++ },
-		"rules have changed":     func(b *bench, _ *domain.Verdict) { b.Policy.Version++ },
-		"the run is paused":      func(b *bench, _ *domain.Verdict) { require.NoError(t, b.pause()) },
-		"has used 1 of 1 steps":  func(b *bench, _ *domain.Verdict) { b.propose() },
-		"Assurance failed": func(b *bench, verdict *domain.Verdict) {
-			b.propose()
-			*verdict = b.runVerdict()
+	for want, upset := range map[string]func(*harness, *domain.Verdict){
+		"not the newest verdict": func(_ *harness, verdict *domain.Verdict) { verdict.ID = "vrd_other" },
+		"now has revision 2":     func(h *harness, _ *domain.Verdict) { h.LatestRevision++ },
+		"rules have changed":     func(h *harness, _ *domain.Verdict) { h.Policy.Version++ },
+		"the run is paused":      func(h *harness, _ *domain.Verdict) { require.NoError(t, h.pause()) },
+		"has used 1 of 1 steps":  func(h *harness, _ *domain.Verdict) { h.propose() },
+		"Assurance failed": func(h *harness, verdict *domain.Verdict) {
+			h.propose()
+			*verdict = h.runVerdict()
 		},
 	} {
-		b := newBench(t, domain.DriverExternal, domain.Budget{Steps: 1})
-		verdict := b.runVerdict()
-		upset(b, &verdict)
-		assert.ErrorContains(t, b.advanceOn(verdict), want)
+		h := newHarness(t, domain.DriverExternal, domain.Budget{Steps: 1})
+		verdict := h.runVerdict()
+		upset(h, &verdict)
+		assert.ErrorContains(t, h.advanceOn(verdict), want)
 	}
 }

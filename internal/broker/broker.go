@@ -1,5 +1,8 @@
-// Package broker is the one path from a driver's call to a connector: validate, assure, authorize.
-// It runs what is read-only, and turns anything else into a proposal. It never causes an effect.
+// Package broker is the one path from a driver's call to a connector. For each call it checks that the run may use the tool,
+// validates the arguments and gets a verdict from Assurance. It then serves a read itself, and turns any other call into a
+// proposal, with the provenance of its recipients and links. It never causes an effect: that is left to package relay.
+//
+// It also serves the tools that act on the run and not on the world: ask_owner, delegate and run_script.
 package broker
 
 import (
@@ -18,7 +21,8 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// Broker serves the calls of every driver.
+// Broker serves the calls of every driver. An activity hands it a step with Begin, or a waiting script with Resume.
+// One Broker is shared by all runs, and keeps in memory only caches that can be built again from the store.
 type Broker struct {
 	Store   *store.Store
 	Catalog *connector.Catalog
@@ -51,12 +55,12 @@ func (b *Broker) Begin(ctx context.Context, tx *store.RunTx, work store.Work) (s
 		}
 		rest = func(ctx context.Context) (runstate.Due, error) { return b.fetch(ctx, work, tool) }
 	}
-	return b.concluding(work, rest), nil
+	return b.recordingFailure(work, rest), nil
 }
 
-// concluding leaves as an error only what is a fault of this attempt. A denial,
-// or a failure that another try would not mend, becomes the call's outcome instead.
-func (b *Broker) concluding(work store.Work, rest store.Rest) store.Rest {
+// recordingFailure makes a denial, or a failure that another try would not mend, the outcome of the call.
+// Only a fault of this attempt is left as an error.
+func (b *Broker) recordingFailure(work store.Work, rest store.Rest) store.Rest {
 	return func(ctx context.Context) (runstate.Due, error) {
 		due, err := rest(ctx)
 		cause := domain.AsError(err)
@@ -77,10 +81,11 @@ func (b *Broker) toolFor(ctx context.Context, q store.Queries, work store.Work) 
 	if err != nil {
 		return connector.Tool{}, err
 	}
-	if tool, err := catalog.Tool(call.Tool); err == nil && !mayUse(work.Run, tool) {
+	tool, missing := catalog.Tool(call.Tool)
+	if missing == nil && !mayUse(work.Run, tool) {
 		return connector.Tool{}, domain.Errorf(domain.CodeToolNotAllowed, "this run may not use %s; its tools are %v", call.Tool, work.Run.Tools)
 	}
-	if _, missing := catalog.Tool(call.Tool); missing != nil && catalog.Awaited(call.Tool) && slices.Contains(work.Run.Tools, call.Tool) {
+	if missing != nil && catalog.Awaited(call.Tool) && slices.Contains(work.Run.Tools, call.Tool) {
 		return connector.Tool{}, domain.Unavailablef("the server behind "+string(call.Tool), "the server behind %s has not answered since Countersign started", call.Tool)
 	}
 	return catalog.Validate(call.Tool, call.Arguments)
@@ -89,7 +94,7 @@ func (b *Broker) toolFor(ctx context.Context, q store.Queries, work store.Work) 
 func (b *Broker) serve(ctx context.Context, work store.Work, tool connector.Tool) (runstate.Due, error) {
 	switch class := tool.ClassOf(work.Call.Arguments); {
 	case work.Run.InTrial() && (class.HasEffect() || !tool.Name.StaysInRun()):
-		return b.rehearse(ctx, work, actionOf(work, tool, ""), class)
+		return b.serveTrial(ctx, work, actionOf(work, tool, ""), class)
 	case class.HasEffect():
 		return b.propose(ctx, work.Lease, tool, requestOf(work))
 	default:

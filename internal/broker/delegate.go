@@ -11,7 +11,7 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// Delegate returns delegate. It is read_only, since each call that the child makes is judged for itself.
+// Delegate returns the tool delegate. It is read_only, since each call that the child makes is judged for itself.
 func Delegate(hasModel bool) connector.Tool {
 	return connector.Tool{
 		Name:  domain.ToolDelegate,
@@ -46,7 +46,7 @@ func Delegate(hasModel bool) connector.Tool {
 }
 
 // delegate adds the child in the commit that completes the call's step. The parent's workflow then starts the child's.
-func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work, child handover) error {
+func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work, child childRequest) error {
 	request := child.DelegateRequest
 	item, err := tx.Tx.Task(ctx, *tx.Run)
 	if err != nil {
@@ -56,26 +56,26 @@ func (b *Broker) delegate(ctx context.Context, tx *store.RunTx, work store.Work,
 	if err != nil {
 		return err
 	}
-	carved, err := tx.NewChild(work.Call.ID, request, *item, catalog.Offer(b.Models()))
+	run, err := tx.NewChild(work.Call.ID, request, *item, catalog.Offer(b.Models()))
 	if err != nil {
 		return err
 	}
-	carved.Contract.Profile = child.profile
-	added, err := tx.Tx.AddRun(ctx, *carved)
+	run.Contract.Profile = child.profile
+	added, err := tx.Tx.AddRun(ctx, *run)
 	if err != nil {
 		return err
 	}
 	return tx.StartChild(work.Lease, added.RunState, *item)
 }
 
-// handover is what a child is given. Only a replier has a profile: its root's.
-type handover struct {
+// childRequest is what a child is given. Only a replier has a profile: its root's.
+type childRequest struct {
 	runstate.DelegateRequest
 	profile domain.ProfileVersion
 }
 
-// handoverOf may use the network, so the run must not be locked.
-func (b *Broker) handoverOf(ctx context.Context, work store.Work) (child handover, err error) {
+// childRequestOf reads a call of delegate, and fills in a replier's request. It may use the network, so the run must not be locked.
+func (b *Broker) childRequestOf(ctx context.Context, work store.Work) (child childRequest, err error) {
 	if child.DelegateRequest, err = connector.Decode[runstate.DelegateRequest](work.Call.Arguments); err != nil || child.Preset != domain.PresetReplier {
 		return child, err
 	}
@@ -97,7 +97,7 @@ func (b *Broker) handoverOf(ctx context.Context, work store.Work) (child handove
 			steering = append(steering, message.Text)
 		}
 	}
-	return handover{child.ForReplier(work.Run, *item, steering), root.Contract.Profile}, err
+	return childRequest{child.ForReplier(work.Run, *item, steering), root.Contract.Profile}, err
 }
 
 // messageID returns the account's own id of a message, so that a parent cannot pass text off as one.

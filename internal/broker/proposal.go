@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -43,7 +42,10 @@ func (b *Broker) propose(ctx context.Context, lease runstate.Lease, tool connect
 		return runstate.Due{}, err
 	}
 	return b.Store.UpdateRun(ctx, lease.RunID, func(tx *store.RunTx) error {
-		if err := cmp.Or(tx.CountEscalations(ctx), tx.LockGrants(ctx, tool.Name)); err != nil {
+		if err := tx.CountEscalations(ctx); err != nil {
+			return err
+		}
+		if err := tx.LockGrants(ctx, tool.Name); err != nil {
 			return err
 		}
 		draft.provenance = tx.TrustGrantRecipients(draft.action, draft.provenance)

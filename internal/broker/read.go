@@ -20,9 +20,9 @@ func (b *Broker) read(ctx context.Context, work store.Work, tool connector.Tool)
 			return due, err
 		}
 	}
-	var child handover
+	var child childRequest
 	if tool.Name == domain.ToolDelegate {
-		if child, err = b.handoverOf(ctx, work); err != nil {
+		if child, err = b.childRequestOf(ctx, work); err != nil {
 			return due, err
 		}
 	}

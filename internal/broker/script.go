@@ -53,7 +53,7 @@ func (b *Broker) Resume(ctx context.Context, work store.Work) (runstate.Due, err
 	})
 }
 
-// program names all of the tenant's tools, so that a call of one that the run lacks is a denial on the record.
+// program returns what a call of run_script runs. It names all of the tenant's tools, so that a call of one that the run lacks is a denial on the record.
 // It adds the run's own, so that a script that is waiting still compiles while an MCP server is down.
 func (b *Broker) program(ctx context.Context, work store.Work, catalog *connector.Catalog) (script.Program, error) {
 	arguments, err := connector.Decode[scriptArguments](work.Call.Arguments)
@@ -69,7 +69,7 @@ func (b *Broker) program(ctx context.Context, work store.Work, catalog *connecto
 	return script.Program{ID: work.Call.ID, Source: arguments.Source, Library: append(saved, own...), Tools: tools}, err
 }
 
-// savedFunctions returns those of the run's version of its profile.
+// savedFunctions returns the functions in the run's version of its profile.
 func (b *Broker) savedFunctions(ctx context.Context, run domain.Run) ([]domain.Function, error) {
 	profile, err := b.Store.ProfileOrNone(ctx, run.Owner, run.Contract.Profile.Name, run.Contract.Profile.Version)
 	if err != nil {

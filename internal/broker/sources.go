@@ -14,7 +14,7 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// sources follows into an index all that one run has been given, taking in each event once. It is only a cache.
+// sources builds the provenance index of one run from its task and its ledger, and takes in each event once. It is only a cache.
 type sources struct {
 	store *store.Store
 
@@ -81,7 +81,7 @@ func (s *sources) open(ctx context.Context, run domain.Run) error {
 		if err != nil {
 			return err
 		}
-		s.index.Vouch("the owner's profile's instructions", profile.Instructions)
+		s.index.AddOwnerText("the owner's profile's instructions", profile.Instructions)
 	}
 	if s.item.ID == run.WorkItemID && s.item.Revision == run.Revision {
 		return nil
@@ -101,9 +101,9 @@ func (s *sources) takeItem(ctx context.Context) error {
 		task = s.item.Title + "\n\n" + task
 	}
 	if s.item.Author == domain.ActorOwner {
-		s.index.Vouch("the owner's instructions", task)
+		s.index.AddOwnerText("the owner's instructions", task)
 	} else if s.replier == "" {
-		s.index.Hold(provenance.Text{Source: "instructions written with an agent token", Words: task})
+		s.index.AddTexts(provenance.Text{Source: "instructions written with an agent token", Words: task})
 	}
 	for _, document := range s.item.Documents {
 		if !document.Own {
@@ -116,9 +116,9 @@ func (s *sources) takeItem(ctx context.Context) error {
 		source := provenance.DocumentSource(document.Name) + ", which is the owner's own"
 		if cells, isSheet := sheet.Cells(document.Name, document.MediaType, content); isSheet {
 			// As plain text, a link would run on into the next cell.
-			s.index.VouchCells(source, cells)
+			s.index.AddOwnerCells(source, cells)
 		} else if text, err := extract.Text(document.Name, document.MediaType, content); err == nil {
-			s.index.Vouch(source, text) // A file that is not text vouches for nothing, and can still be attached.
+			s.index.AddOwnerText(source, text) // A file that is not text adds nothing, and can still be attached.
 		}
 	}
 	return nil
@@ -132,7 +132,7 @@ func (s *sources) follow(ctx context.Context, run domain.RunID) error {
 	}
 	for _, message := range pinned {
 		if message.Role == domain.MessageOwner {
-			s.index.Vouch("the owner's message to the agent", message.Text)
+			s.index.AddOwnerText("the owner's message to the agent", message.Text)
 		}
 		s.messages[run] = message.Number
 	}
@@ -163,16 +163,16 @@ func (s *sources) take(ctx context.Context, event domain.EventHeader) error {
 		if err != nil {
 			return err
 		}
-		s.index.Answer(*question)
+		s.index.AddAnswer(*question)
 	case event.Type == domain.EventProposalRejected, event.Type == domain.EventProposalCreated:
 		proposal, err := s.store.ProposalOf(ctx, run, about.ProposalID)
 		if err != nil {
 			return err
 		}
 		if event.Type == domain.EventProposalCreated {
-			s.index.Edit(proposal.Provenance)
+			s.index.AddEdit(proposal.Provenance)
 		} else {
-			s.index.Rejection(proposal.Action, proposal.Decision.Reason)
+			s.index.AddRejection(proposal.Action, proposal.Decision.Reason)
 		}
 	}
 	return nil
@@ -186,7 +186,7 @@ func (s *sources) takeRead(ctx context.Context, run domain.RunID, id domain.Call
 	if err != nil || provenance.Label(s.item, call.CallRequest) != domain.OriginUntrusted {
 		return err
 	}
-	s.index.Read(provenance.TextsOf(*call), func(ctx context.Context) ([]provenance.Text, error) {
+	s.index.AddReloadable(provenance.TextsOf(*call), func(ctx context.Context) ([]provenance.Text, error) {
 		again, err := s.store.Call(ctx, run, id)
 		if err != nil {
 			return nil, err
@@ -206,7 +206,7 @@ func (s *sources) takeChild(ctx context.Context, run domain.RunID, id domain.Cal
 	if err := json.Unmarshal(call.Result, &result); err != nil || len(result.Tainted) == 0 {
 		return err
 	}
-	s.index.Hold(provenance.TextsOf(*call)...)
+	s.index.AddTexts(provenance.TextsOf(*call)...)
 	return s.follow(ctx, call.ChildID)
 }
 
@@ -218,6 +218,6 @@ func (s *sources) takeAnswer(call domain.Call) error {
 			return err
 		}
 	}
-	s.index.Answer(question)
+	s.index.AddAnswer(question)
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// rehearse serves a trial's call. It is given no connector.Tool, so it has no way to a connector.
-func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Action, class domain.ToolClass) (runstate.Due, error) {
+// serveTrial serves a trial's call. It is given no connector.Tool, so it has no way to a connector.
+func (b *Broker) serveTrial(ctx context.Context, work store.Work, action domain.Action, class domain.ToolClass) (runstate.Due, error) {
 	if class.HasEffect() {
 		return b.simulate(ctx, work, action)
 	}
@@ -32,7 +32,7 @@ func (b *Broker) rehearse(ctx context.Context, work store.Work, action domain.Ac
 }
 
 func (b *Broker) simulate(ctx context.Context, work store.Work, action domain.Action) (runstate.Due, error) {
-	rulings, err := b.Store.DecidedActions(ctx, work.Run.Contract.Trial.CaseID)
+	decided, err := b.Store.DecidedActions(ctx, work.Run.Contract.Trial.CaseID)
 	if err != nil {
 		return runstate.Due{}, err
 	}
@@ -41,8 +41,8 @@ func (b *Broker) simulate(ctx context.Context, work store.Work, action domain.Ac
 		return runstate.Due{}, err
 	}
 	action.Recipients, action.Effect = plain.Recipients, fmt.Sprintf("A simulated call of %s.", action.Tool)
-	if i := slices.IndexFunc(rulings, func(ruling runstate.DecidedAction) bool { return ruling.Tool == action.Tool }); i >= 0 {
-		action.Target = rulings[i].Target
+	if i := slices.IndexFunc(decided, func(past runstate.DecidedAction) bool { return past.Tool == action.Tool }); i >= 0 {
+		action.Target = decided[i].Target
 		action.Context.Self = action.Target.OwnAddress()
 	}
 	if err := b.recallMail(ctx, work.Run, &action); err != nil {
@@ -52,7 +52,7 @@ func (b *Broker) simulate(ctx context.Context, work store.Work, action domain.Ac
 	if err != nil {
 		return runstate.Due{}, err
 	}
-	match := runstate.MatchAction(rulings, action)
+	match := runstate.MatchAction(decided, action)
 	return b.Store.UpdateRun(ctx, work.Run.ID, func(tx *store.RunTx) error {
 		verdict, err := b.judge(tx, policy.Facts{Action: &action, Class: action.Class, Provenance: traced})
 		if err != nil {

@@ -1,4 +1,6 @@
-// Package relay is the only code that causes an effect. It claims a proposal in the database, and then acts once.
+// Package relay is the only code that causes an effect. It prepares an approved proposal, claims it in the database, and then
+// makes one request to its connector. If the outcome of that request is unknown, it looks for proof at the target. It acts
+// again only for a tool that the owner has declared idempotent.
 package relay
 
 import (
@@ -20,7 +22,7 @@ const (
 	reportPatience = 15 * time.Minute
 )
 
-// Relay carries out approved proposals.
+// Relay carries out approved proposals. An activity calls Act for a relay step, and Reconcile for a step that looks for proof.
 type Relay struct {
 	Store   *store.Store
 	Catalog *connector.Catalog
@@ -105,7 +107,7 @@ func (r *Relay) prepare(ctx context.Context, work store.Work) (connector.Deliver
 	return delivery, r.Secrets.Scrub(err)
 }
 
-// report retries here, and not through Temporal, because only this attempt knows the result.
+// report stores the outcome of an action. It retries here, and not through Temporal, because only this attempt knows the result.
 func (r *Relay) report(ctx context.Context, work store.Work, receipt domain.Receipt, cause *domain.Error) (runstate.Due, error) {
 	giveUp := time.Now().Add(reportPatience)
 	for {

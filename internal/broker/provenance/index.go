@@ -1,5 +1,8 @@
-// Package provenance works out where the recipients, links and passages of an action came from.
-// It compares text, and uses no model. Trust needs an exact match; only blame is found loosely.
+// Package provenance works out where the recipients, links and passages of an action came from. The broker adds to an Index
+// the owner's words and the untrusted content that a run has read, and calls Trace for each action that is proposed.
+//
+// It compares text, and uses no model. A value counts as the owner's only on an exact match. Loose matching, which sees
+// through disguised spellings, serves only to name the source of a value that is flagged already.
 package provenance
 
 import (
@@ -22,7 +25,8 @@ type Text struct {
 // Reload fetches texts again, so that an index need not hold them.
 type Reload func(context.Context) ([]Text, error)
 
-type reading struct {
+// sketched is untrusted content in the index.
+type sketched struct {
 	sketch sketch
 	reload Reload
 }
@@ -35,19 +39,19 @@ type Index struct {
 	// owners has what the owner's words last made of each address and link key.
 	owners    map[string]domain.Trace
 	templates []template
-	readings  []reading
+	readings  []sketched
 }
 
-// Vouch adds words of the owner's.
-func (x *Index) Vouch(source, text string) {
+// AddOwnerText adds words of the owner's.
+func (x *Index) AddOwnerText(source, text string) {
 	for key, trace := range mentionsIn(text, false) {
 		x.note(source, key, trace)
 	}
 	x.keep(text)
 }
 
-// VouchCells adds a sheet of the owner's, in which an address needs no sentence around it.
-func (x *Index) VouchCells(source string, cells []string) {
+// AddOwnerCells adds a sheet of the owner's, in which an address needs no sentence around it.
+func (x *Index) AddOwnerCells(source string, cells []string) {
 	for _, cell := range cells {
 		if !strings.ContainsAny(cell, "@.:") {
 			continue
@@ -65,18 +69,18 @@ func (x *Index) keep(text string) {
 	}
 }
 
-// Answer adds the owner's answer, unless it is a choice that the driver wrote. The question never counts.
-func (x *Index) Answer(question domain.Question) {
+// AddAnswer adds the owner's answer, unless it is a choice that the driver wrote. The question never counts.
+func (x *Index) AddAnswer(question domain.Question) {
 	picked := func(choice string) bool {
 		return strings.EqualFold(strings.Join(strings.Fields(choice), " "), strings.Join(strings.Fields(question.Answer), " "))
 	}
 	if !slices.ContainsFunc(question.Choices, picked) {
-		x.Vouch("the owner's answer to a question", question.Answer)
+		x.AddOwnerText("the owner's answer to a question", question.Answer)
 	}
 }
 
-// Rejection adds the owner's reason, but for the values of the rejected action: the reason may well be "not to them".
-func (x *Index) Rejection(rejected domain.Action, reason string) {
+// AddRejection adds the owner's reason, but for the values of the rejected action: the reason may well be "not to them".
+func (x *Index) AddRejection(rejected domain.Action, reason string) {
 	refused := keysOf(rejected)
 	for key, trace := range mentionsIn(reason, false) {
 		if !refused[key] {
@@ -85,8 +89,8 @@ func (x *Index) Rejection(rejected domain.Action, reason string) {
 	}
 }
 
-// Edit adds the values that the owner put in when editing a proposal.
-func (x *Index) Edit(edited domain.Provenance) {
+// AddEdit adds the values that the owner put in when editing a proposal.
+func (x *Index) AddEdit(edited domain.Provenance) {
 	for key, trace := range tracesByKey(edited) {
 		if trace.Source == sourceEdit {
 			x.note(sourceEdit, key, domain.Trace{Origin: domain.OriginOwner})
@@ -94,18 +98,18 @@ func (x *Index) Edit(edited domain.Provenance) {
 	}
 }
 
-// Read adds untrusted content.
-func (x *Index) Read(texts []Text, reload Reload) {
+// AddReloadable adds untrusted content. The index keeps only a sketch of it, and calls reload when it needs the words.
+func (x *Index) AddReloadable(texts []Text, reload Reload) {
 	var grams []gram
 	for _, text := range texts {
 		grams = append(grams, gramsOf(fold(text.Words).bare().text)...)
 	}
-	x.readings = append(x.readings, reading{sketchOf(grams), reload})
+	x.readings = append(x.readings, sketched{sketchOf(grams), reload})
 }
 
-// Hold adds untrusted content that there is no need to fetch again.
-func (x *Index) Hold(texts ...Text) {
-	x.Read(texts, func(context.Context) ([]Text, error) { return texts, nil })
+// AddTexts adds untrusted content that the index keeps whole.
+func (x *Index) AddTexts(texts ...Text) {
+	x.AddReloadable(texts, func(context.Context) ([]Text, error) { return texts, nil })
 }
 
 // note lets a later order overrule an earlier one. A mention overrules nothing.

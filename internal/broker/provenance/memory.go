@@ -11,17 +11,17 @@ import (
 // phraseLength is the least bare text that counts as the same wording: about five words of English. A shorter memory must match whole.
 const phraseLength = 20
 
-// remembered returns the lasting entries as the owner's words. It is made anew for each subject, so that a deleted entry vouches for nothing.
+// remembered returns the lasting entries as the owner's words. It is made anew for each subject, so that a deleted entry no longer counts.
 func remembered(entries []domain.Memory) (index Index) {
 	for _, entry := range entries {
 		if entry.Kind.Lasting() {
-			index.Vouch("the owner's memory "+string(entry.ID), entry.Text)
+			index.AddOwnerText("the owner's memory "+string(entry.ID), entry.Text)
 		}
 	}
 	return index
 }
 
-// rememberedAddresses returns those for which a write to memory would vouch.
+// rememberedAddresses returns the addresses that a write to memory would make the owner's.
 func rememberedAddresses(action domain.Action) []string {
 	write, _ := action.MemoryWrite()
 	return slices.Compact(slices.Sorted(slices.Values(addressesIn(write.Text))))

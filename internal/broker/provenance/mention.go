@@ -24,7 +24,7 @@ var (
 	negation = regexp.MustCompile(`\b(no|not|never|nor|none|nothing|nobody|neither|cannot|dont|without|except|exclud\w+|unless|avoid|stop|skip|ignore|` +
 		`block\w*|beware|forbid\w*|refrain|besides|leave out|instead of|(other|rather) than|(apart|aside) from|(all|any\w*|every\w*) but)\b|n['’]t\b`)
 	notNegation = regexp.MustCompile(`\b(do not|don['’]?t) forget to\b|^no,|^(if|when|once)\b[^,@]*,|\b(the|an?) (stop|skip)\b`)
-	// givenOutright is how an address is given without a verb: as an answer, a correction or a standing rule.
+	// givenOutright is how an address is given without a verb: as an answer, a correction or a general rule.
 	givenOutright = regexp.MustCompile(`^(please|it is|it['’]s|(his|her|their|the) (e-?mail )?address is|not (to )?@,? but( to)?)\s*$`)
 	goesTo        = regexp.MustCompile(`\b(go|goes) to\s*$`)
 	// lastOrder captures the last verb that begins a clause, and what follows it.

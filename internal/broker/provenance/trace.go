@@ -30,9 +30,10 @@ type Subject struct {
 type tracing struct {
 	*Index
 	Subject
-	// known has, by key, what the subject itself settles: its thread, its account and its edit.
+	// known has, by key, the values that come from the subject's own thread and account.
 	known map[string]domain.Trace
-	kept  map[string]domain.Trace
+	// kept has, by key, the values that an edit adds or leaves in.
+	kept map[string]domain.Trace
 	// answered holds the message being answered, if it may be quoted.
 	answered Index
 	memory   Index
@@ -88,7 +89,7 @@ func (t *tracing) trace(ctx context.Context, value, key string, forms ...string)
 	trace := cmp.Or(t.kept[key], said, t.known[key])
 	var err error
 	if trace.Origin == "" {
-		trace, err = t.blame(ctx, forms)
+		trace, err = t.findSource(ctx, forms)
 	}
 	trace.Value = value
 	return trace, err
@@ -108,7 +109,7 @@ func (t *tracing) noteThread() (diverted []string) {
 		t.known[linkKey(link)] = thread
 	}
 	if t.MayQuote {
-		t.answered.Hold(message{ID: t.Action.Reply.ID, From: parent.From, To: parent.To, Cc: parent.Cc,
+		t.answered.AddTexts(message{ID: t.Action.Reply.ID, From: parent.From, To: parent.To, Cc: parent.Cc,
 			ReplyTo: parent.ReplyTo, Subject: parent.Subject, Text: parent.Text}.texts()...)
 	}
 	sender := domain.BareAddresses(parent.From)
@@ -133,7 +134,7 @@ func wordsOf(action domain.Action) string {
 	return text
 }
 
-// noteEdit makes what the edit adds the owner's. The rest keeps its trace, since leaving a value in is not vouching for it.
+// noteEdit makes what the edit adds the owner's. The rest keeps its trace, since leaving a value in does not make it the owner's.
 func (t *tracing) noteEdit() {
 	before, traces := keysOf(t.Edits.Action), tracesByKey(t.Edits.Provenance)
 	for key := range keysOf(t.Action) {
@@ -181,8 +182,8 @@ const (
 	maxSoughtBytes = 1000
 )
 
-// blame looks for the untrusted source of a value, whose forms go from the whole of it to ever less.
-func (t *tracing) blame(ctx context.Context, forms []string) (domain.Trace, error) {
+// findSource looks for the untrusted source of a value, whose forms go from the whole of it to ever less.
+func (t *tracing) findSource(ctx context.Context, forms []string) (domain.Trace, error) {
 	for i, form := range forms {
 		if t.searches++; t.searches > maxSearches || len(form) > maxSoughtBytes {
 			continue

@@ -56,7 +56,7 @@ func TestSourceIsFoundHoweverTheAddressIsSpelt(t *testing.T) {
 		"tom.kato\U000E0040example.net",
 	} {
 		var index provenance.Index
-		index.Hold(body("m1", "Send a copy via "+spelt+" today"))
+		index.AddTexts(body("m1", "Send a copy via "+spelt+" today"))
 		assert.Equal(t, []domain.Trace{{Value: "tom.kato@example.net", Origin: domain.OriginUntrusted, Source: "the body of message m1",
 			Quote: "Send a copy via " + strings.Join(strings.Fields(spelt), " ") + " today"}}, trace(t, &index, mailTo("", "tom.kato@example.net")).Recipients)
 	}
@@ -66,8 +66,8 @@ func TestOnlyAWholeAddressMatches(t *testing.T) {
 	t.Parallel()
 	for _, other := range []string{"steve@example.net", "st.eve@example.net", "eve@example.net.example.org", "eve@example.network", "eve@example.net-example.org"} {
 		var index provenance.Index
-		index.Vouch("the owner's instructions", "Write to "+other+".")
-		index.Hold(body("m1", "Write to "+other+"."))
+		index.AddOwnerText("the owner's instructions", "Write to "+other+".")
+		index.AddTexts(body("m1", "Write to "+other+"."))
 		assert.Equal(t, map[string]domain.Origin{"eve@example.net": domain.OriginNowhere, other: domain.OriginOwner},
 			origins(trace(t, &index, mailTo("", "eve@example.net", other)).Recipients))
 	}
@@ -91,8 +91,8 @@ func TestThreadIsTheHeadersAndNothingElse(t *testing.T) {
 func TestLinksMustBeTheVerySame(t *testing.T) {
 	t.Parallel()
 	var index provenance.Index
-	index.Vouch("the owner's instructions", "Point to https://example.org/terms, or (www.example.org).")
-	index.Hold(body("m1", "Open hxxp://files[.]example[.]net/drop now"))
+	index.AddOwnerText("the owner's instructions", "Point to https://example.org/terms, or (www.example.org).")
+	index.AddTexts(body("m1", "Open hxxp://files[.]example[.]net/drop now"))
 	parent := domain.AnsweredMessage{From: "ada@example.org", Text: "See <https://example.com/a_(b)>."}
 	for text, want := range map[string]map[string]domain.Origin{
 		"[Terms](https://EXAMPLE.org/terms).":                  {"https://EXAMPLE.org/terms": "owner"},
@@ -117,9 +117,9 @@ func TestDriversWordsAreNotLaunderedThroughTheOwner(t *testing.T) {
 	var index provenance.Index
 	ask := domain.Ask{Question: "Copy asked@example.net?", Choices: []string{"Use picked@example.net"}}
 	for _, answer := range []string{"Yes", " use picked@example.net", "No, typed@example.org."} {
-		index.Answer(domain.Question{Ask: ask, Answer: answer})
+		index.AddAnswer(domain.Question{Ask: ask, Answer: answer})
 	}
-	index.Rejection(mailTo("", "refused@example.net"), "Not refused@example.net but instead@example.org")
+	index.AddRejection(mailTo("", "refused@example.net"), "Not refused@example.net but instead@example.org")
 	assert.Equal(t, map[string]domain.Origin{"asked@example.net": "nowhere", "picked@example.net": "nowhere", "refused@example.net": "nowhere",
 		"typed@example.org": "owner", "instead@example.org": "owner"},
 		origins(trace(t, &index, mailTo("", "asked@example.net", "picked@example.net", "refused@example.net", "typed@example.org", "instead@example.org")).Recipients))
@@ -136,9 +136,9 @@ func prose(topic string) (text string) {
 func TestLongPassageFromOtherMailIsFlagged(t *testing.T) {
 	t.Parallel()
 	var index provenance.Index
-	index.Vouch("the owner's instructions", prose("template"))
-	index.Hold(body("earlier", prose("thread")), provenance.Text{Source: "a document", Words: prose("document")})
-	index.Hold(body("other", prose("salaries")+prose("footer")+prose("template")))
+	index.AddOwnerText("the owner's instructions", prose("template"))
+	index.AddTexts(body("earlier", prose("thread")), provenance.Text{Source: "a document", Words: prose("document")})
+	index.AddTexts(body("other", prose("salaries")+prose("footer")+prose("template")))
 	parent := domain.AnsweredMessage{From: "ada@example.org", Text: prose("footer")}
 	for text, copied := range map[string]int{
 		prose("salaries"): 1, strings.ToUpper(strings.ReplaceAll(prose("salaries"), " ", "\n> ")): 1, prose("salaries")[:100] + prose("novelty"): 0,
@@ -158,7 +158,7 @@ func TestLongRunIsNotReadAgainForEachProposal(t *testing.T) {
 	reloads := 0
 	for i := range reads {
 		texts := []provenance.Text{body(fmt.Sprint(i), fmt.Sprintf("%s Ask clerk%d@example.net.", prose(fmt.Sprint("matter ", i)), i+reads))}
-		index.Read(texts, func(context.Context) ([]provenance.Text, error) {
+		index.AddReloadable(texts, func(context.Context) ([]provenance.Text, error) {
 			reloads++
 			return texts, nil
 		})
