@@ -15,12 +15,13 @@ import (
 	"github.com/countersign/countersign/domain/policy"
 )
 
-// Catalog is the tools that a server has. Those of a Source can change while it runs.
+// Catalog holds a server's tools with their compiled schemas, and checks calls against them. Built-in tools are given to
+// NewCatalog, while those of a Source can change as the server runs. It is safe for concurrent use.
 type Catalog struct {
 	mutex   sync.RWMutex
 	entries []entry
-	// unheard are the sources that have yet to say what tools they have.
-	unheard map[Source]bool
+	// awaited are the sources that have yet to say what tools they have.
+	awaited map[Source]bool
 	wrap    func(Tool) Tool
 }
 
@@ -32,7 +33,7 @@ type entry struct {
 
 // NewCatalog compiles the tools' schemas.
 func NewCatalog(tools ...Tool) (*Catalog, error) {
-	catalog := &Catalog{unheard: map[Source]bool{}}
+	catalog := &Catalog{awaited: map[Source]bool{}}
 	for _, tool := range tools {
 		if err := catalog.add("", tool); err != nil {
 			return nil, err
@@ -59,7 +60,7 @@ func (c *Catalog) add(source Source, tool Tool) error {
 	return nil
 }
 
-// checkView finds a slip in a view when the server starts, since a proposal would keep it for good.
+// checkView finds a mistake in a view when the server starts, since a proposal would store it permanently.
 func checkView(view *domain.View, schema policy.Schema) error {
 	if view == nil {
 		return nil
@@ -214,7 +215,7 @@ func (c *Catalog) Within(tenant domain.TenantName) *Catalog {
 	if !slices.ContainsFunc(c.entries, foreign) {
 		return c
 	}
-	return &Catalog{entries: slices.DeleteFunc(slices.Clone(c.entries), foreign), unheard: maps.Clone(c.unheard)}
+	return &Catalog{entries: slices.DeleteFunc(slices.Clone(c.entries), foreign), awaited: maps.Clone(c.awaited)}
 }
 
 // Tenants knows what tenants are called.
@@ -228,7 +229,7 @@ func (c *Catalog) Of(ctx context.Context, tenants Tenants, owner domain.Owner) (
 	return c.Within(name), err
 }
 
-// Wrap puts every tool through wrap, and each that is added later. It is for observing, and is called once.
+// Wrap passes every tool through wrap, including those that are added later. It is for telemetry, and is called once.
 func (c *Catalog) Wrap(wrap func(Tool) Tool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -241,7 +242,7 @@ func (c *Catalog) Wrap(wrap func(Tool) Tool) {
 // Source names something whose tools are known only while it runs, such as an MCP server. Their names begin with its own and _.
 type Source string
 
-// Expect lists stand-ins for a source that has yet to answer. Until it does, nothing of its tools counts as changed.
+// Expect lists placeholders for the tools of a source that has not answered yet. Until it does, none of them counts as changed.
 func (c *Catalog) Expect(source Source, standIns []Tool) error {
 	return c.replace(source, standIns, true)
 }
@@ -249,10 +250,10 @@ func (c *Catalog) Expect(source Source, standIns []Tool) error {
 // Replace makes these the source's tools. It leaves out, and reports, those with a bad schema or a name that is taken.
 func (c *Catalog) Replace(source Source, tools []Tool) error { return c.replace(source, tools, false) }
 
-func (c *Catalog) replace(source Source, tools []Tool, unheard bool) (err error) {
+func (c *Catalog) replace(source Source, tools []Tool, awaited bool) (err error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.unheard[source] = unheard
+	c.awaited[source] = awaited
 	c.entries = slices.DeleteFunc(c.entries, func(e entry) bool { return e.source == source })
 	for _, tool := range tools {
 		err = errors.Join(err, c.add(source, tool))
@@ -265,15 +266,16 @@ func (c *Catalog) replace(source Source, tools []Tool, unheard bool) (err error)
 func (c *Catalog) Awaited(name domain.ToolName) bool {
 	c.mutex.RLock()
 	defer c.mutex.RUnlock()
-	for source, unheard := range c.unheard {
-		if unheard && strings.HasPrefix(string(name), string(source)+"_") {
+	for source, awaited := range c.awaited {
+		if awaited && strings.HasPrefix(string(name), string(source)+"_") {
 			return true
 		}
 	}
 	return false
 }
 
-// Nameable returns the tools that these rules may name. A source that is down must not hold the rules up, so its tools are taken on trust.
+// Nameable returns the tools that these rules may name. A source that is down must not block a change to the rules,
+// so any name with its prefix is accepted.
 func (c *Catalog) Nameable(rules domain.Rules) []domain.ToolName {
 	return append(slices.DeleteFunc(rules.NamedTools(), func(name domain.ToolName) bool { return !c.Awaited(name) }), c.Names()...)
 }

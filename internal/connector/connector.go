@@ -1,4 +1,6 @@
-// Package connector says what a tool must provide. Each connector is a package below this one.
+// Package connector defines what a tool is, and keeps the catalog of a server's tools. Each connector is a package
+// below this one that returns Tool values, which cmd/countersign puts in the Catalog. The broker calls a tool's Read,
+// or has its Actor describe an action for approval. Only the relay carries an action out.
 package connector
 
 import (
@@ -12,9 +14,10 @@ import (
 	"github.com/countersign/countersign/domain/policy"
 )
 
-// Tool is one tool of a connector. It has Read or an Actor, as its class says.
-// Errors are *domain.Error values; see Error.Passing for which are tried again.
-// CodeUnavailable is waited out for as long as the run lasts, so it is only for faults that pass with time.
+// Tool is one thing that a driver can call. A tool that only reads sets Read, and a tool with an effect sets Actor.
+//
+// Its errors are *domain.Error values, and Error.Retryable says which are tried again. CodeUnavailable is retried for
+// as long as the run lasts, so use it only for a fault that will end without anyone's help.
 type Tool struct {
 	Name        domain.ToolName
 	Class       domain.ToolClass
@@ -123,7 +126,7 @@ type Delivery struct {
 	// If the service has just gone down, a hold then stops the rest before they are claimed.
 	OneAtATime bool
 	// Do acts. By returning CodeUnavailable, CodeRateLimited, CodeConnectionNeeded or CodeRefused
-	// it vouches that nothing happened. Any other error leaves the outcome unknown.
+	// it guarantees that nothing happened. Any other error leaves the outcome unknown.
 	Do func(context.Context) (domain.Receipt, error)
 }
 

@@ -1,4 +1,6 @@
-// Package keys holds the server's two keys: one signs evidence, and one encrypts secrets at rest.
+// Package keys manages the server's two keys, which are files in the data folder: one signs evidence, and one encrypts
+// secrets at rest. The records name the keys that they were written with, so Open notices a wrong or missing file.
+// The package also writes the owner's token, and removes the server's secrets from text.
 package keys
 
 import (
@@ -17,7 +19,7 @@ import (
 	"github.com/countersign/countersign/internal/ops/datadir"
 )
 
-// Keys are the server's keys.
+// Keys are the server's loaded keys. Signing signs evidence, and the methods Seal and Open encrypt and decrypt secrets.
 type Keys struct {
 	Signing ed25519.PrivateKey
 	// Secrets are the keys as their files spell them.

@@ -11,8 +11,8 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// Secrets are the server's own, which no tool may hand to a model, a caller or the ledger.
-// Tokens are known by their shape, since only their hashes are kept.
+// Secrets are the server's own secrets, which no tool may pass to a model, a caller or the ledger.
+// Tokens are recognized by their shape, since only their hashes are kept.
 type Secrets []string
 
 // shortestSecret passes over a word such as "none", given as the key of a local model.

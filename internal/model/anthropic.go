@@ -54,7 +54,7 @@ func (a *messagesAPI) Complete(ctx context.Context, request Request) (Reply, err
 			}
 		}
 		if event, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-			return Reply{}, &complaint{body: []byte(event.RawJSON())}
+			return Reply{}, &serverError{body: []byte(event.RawJSON())}
 		}
 		if err := stream.Err(); err != nil {
 			return Reply{}, err

@@ -41,8 +41,8 @@ func (r *anthropicReply) add(event anthropic.MessageStreamEventUnion) error {
 		if block == nil {
 			return errNoEnd
 		}
-		r.say(delta.Text)
-		r.weigh(delta.PartialJSON, delta.Thinking, delta.Signature)
+		r.addText(delta.Text)
+		r.countBytes(delta.PartialJSON, delta.Thinking, delta.Signature)
 		block.TextBytes += len(delta.Text)
 		block.Signature += delta.Signature
 		block.streamed, block.thinking = append(block.streamed, delta.PartialJSON...), append(block.thinking, delta.Thinking...)
@@ -51,7 +51,7 @@ func (r *anthropicReply) add(event anthropic.MessageStreamEventUnion) error {
 		r.count(usage.InputTokens, usage.CacheReadInputTokens, usage.CacheCreationInputTokens, usage.OutputTokens)
 		r.stopReason = cmp.Or(event.Delta.StopReason, r.stopReason)
 	}
-	return r.checkSize()
+	return r.checkSize(len(r.blocks))
 }
 
 func (r *anthropicReply) addWhole(document []byte) error {
@@ -60,7 +60,7 @@ func (r *anthropicReply) addWhole(document []byte) error {
 		return errNoEnd
 	}
 	if !message.JSON.Content.Valid() {
-		return &complaint{body: document}
+		return &serverError{body: document}
 	}
 	for index, block := range message.Content {
 		if err := r.begin(int64(index), block.RawJSON()); err != nil {
@@ -82,21 +82,14 @@ func (r *anthropicReply) begin(index int64, source string) error {
 	if err := json.Unmarshal([]byte(source), &start); err != nil {
 		return err
 	}
-	r.say(start.Text)
-	r.weigh(start.Name, start.Thinking, start.Signature, start.Data, string(start.Input))
+	r.addText(start.Text)
+	r.countBytes(start.Name, start.Thinking, start.Signature, start.Data, string(start.Input))
 	r.open[index] = &openBlock{
 		nativeBlock: nativeBlock{Kind: start.Type, Signature: start.Signature, Data: start.Data, TextBytes: len(start.Text)},
 		name:        start.Name, input: start.Input, thinking: []byte(start.Thinking),
 	}
 	r.blocks = append(r.blocks, r.open[index])
-	return r.checkSize()
-}
-
-func (r *anthropicReply) checkSize() error {
-	if r.tooLarge() || len(r.blocks) > maxParts {
-		return errTooLarge
-	}
-	return nil
+	return r.checkSize(len(r.blocks))
 }
 
 // count takes running totals. An event leaves out those that it does not change.

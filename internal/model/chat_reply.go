@@ -27,7 +27,7 @@ func (r *chatReply) add(event []byte, whole bool) error {
 		return err
 	}
 	if isGiven(chunk.Error) {
-		return &complaint{body: event}
+		return &serverError{body: event}
 	}
 	if chunk.Usage != nil {
 		r.usage = cmp.Or(chunk.Usage.split(), r.usage)
@@ -43,26 +43,23 @@ func (r *chatReply) add(event []byte, whole bool) error {
 	} else {
 		r.addDelta(choice.Delta, whole)
 	}
-	if r.tooLarge() || len(r.calls) > maxParts {
-		return errTooLarge
-	}
-	return nil
+	return r.checkSize(len(r.calls))
 }
 
 func (r *chatReply) addDelta(delta chatDelta, whole bool) {
-	r.say(string(delta.Content) + delta.Refusal)
-	r.weigh(delta.ReasoningContent, string(delta.Reasoning), string(delta.Extra))
+	r.addText(string(delta.Content) + delta.Refusal)
+	r.countBytes(delta.ReasoningContent, string(delta.Reasoning), string(delta.Extra))
 	r.reasoningContent.WriteString(delta.ReasoningContent)
 	r.reasoning.WriteString(string(delta.Reasoning))
 	if isGiven(delta.Extra) {
 		r.native.Extra = delta.Extra
 	}
 	for _, detail := range delta.ReasoningDetails {
-		r.weigh(string(detail["text"]), string(detail["summary"]), string(detail["data"]), string(detail["signature"]))
+		r.countBytes(string(detail["text"]), string(detail["summary"]), string(detail["data"]), string(detail["signature"]))
 		r.native.addDetail(detail)
 	}
 	for _, piece := range delta.ToolCalls {
-		r.weigh(piece.Function.Name, string(piece.Function.Arguments), string(piece.Extra))
+		r.countBytes(piece.Function.Name, string(piece.Function.Arguments), string(piece.Extra))
 		r.calls.add(piece, whole)
 	}
 }

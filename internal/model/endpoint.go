@@ -54,13 +54,13 @@ type Settings struct {
 type endpoint struct {
 	Settings
 	// host is the maker whose own service is at the address, if any.
-	host     maker
-	header   http.Header
-	patience time.Duration
+	host        maker
+	header      http.Header
+	idleTimeout time.Duration
 }
 
 func newEndpoint(settings Settings) *endpoint {
-	e := &endpoint{Settings: settings, header: http.Header{}, patience: hostedPatience}
+	e := &endpoint{Settings: settings, header: http.Header{}, idleTimeout: hostedIdleTimeout}
 	e.BaseURL = strings.TrimRight(e.BaseURL, "/")
 	if e.API == Messages {
 		// Anthropic's own SDKs want the address without /v1, but people write it out of habit.
@@ -70,7 +70,7 @@ func newEndpoint(settings Settings) *endpoint {
 	e.BaseURL = cmp.Or(e.BaseURL, "https://api.openai.com/v1")
 	e.host = makerAt(e.BaseURL)
 	if e.host == "" {
-		e.patience = ownPatience
+		e.idleTimeout = localIdleTimeout
 	}
 	// Azure's older paths have only Chat Completions.
 	older := strings.Contains(e.BaseURL, "/deployments/") || strings.HasSuffix(e.BaseURL, "/models")
@@ -108,10 +108,10 @@ func (e *endpoint) provider() Provider {
 func (e *endpoint) call(ctx context.Context, onText func(string), talk func(context.Context, *exchange) (Reply, error)) (Reply, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x := &exchange{header: e.header, draft: draft{onText: onText}, patience: e.patience, idle: time.AfterFunc(e.patience, func() { cancel(errStalled) })}
+	x := &exchange{header: e.header, draft: draft{onText: onText}, idleTimeout: e.idleTimeout, idle: time.AfterFunc(e.idleTimeout, func() { cancel(errStalled) })}
 	defer x.idle.Stop()
 	reply, err := talk(watched, x)
-	_, complained := errors.AsType[*complaint](err)
+	_, reported := errors.AsType[*serverError](err)
 	switch {
 	case err == nil:
 		reply.Began = true
@@ -119,16 +119,16 @@ func (e *endpoint) call(ctx context.Context, onText func(string), talk func(cont
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%w: %w", domain.Errorf(domain.CodeUnavailable, "the model call was interrupted"), ctx.Err())
 	case watched.Err() != nil:
-		err = domain.Errorf(domain.CodeUnavailable, "%v for %s", errStalled, e.patience)
+		err = domain.Errorf(domain.CodeUnavailable, "%v for %s", errStalled, e.idleTimeout)
 	default:
 		err = e.explain(err, x)
 	}
 	// A server that says that it has failed, before it has said anything else, does not bill the call.
-	return Reply{Began: x.began && (!complained || x.draft.size > 0)}, err
+	return Reply{Began: x.began && (!reported || x.draft.size > 0)}, err
 }
 
 func (e *endpoint) explain(err error, x *exchange) error {
-	if said, ok := errors.AsType[*complaint](err); ok {
+	if said, ok := errors.AsType[*serverError](err); ok {
 		cause := said.coded(e.redact)
 		cause.Message += e.advice(said)
 		return cause
@@ -150,8 +150,8 @@ func (e *endpoint) explain(err error, x *exchange) error {
 	}
 }
 
-// advice is for the mistakes of a first start. Servers word these for their own clients, or not at all.
-func (e *endpoint) advice(said *complaint) string {
+// advice returns a hint for the usual mistakes in a first setup, which servers explain badly or not at all.
+func (e *endpoint) advice(said *serverError) string {
 	switch {
 	case said.status == http.StatusUnauthorized && e.Key == "":
 		return " (no key was sent; set OPENAI_API_KEY or ANTHROPIC_API_KEY, or the model's api_key_env in the config, and restart the server)"
@@ -204,8 +204,8 @@ var statusOfKind = map[string]int{
 // notAnOutage matches what llama.cpp and Ollama answer with a 500 when they cannot use the request, or their model's reply.
 var notAnOutage = regexp.MustCompile(`(?i)\bpars(e|er|ing)\b|template|jinja|grammar|schema|more system memory|unable to load model`)
 
-// complaint is an error as a server sent it. Compatible servers use shapes that the SDKs cannot parse.
-type complaint struct {
+// serverError is an error as a server sent it. Compatible servers use shapes that the SDKs cannot parse.
+type serverError struct {
 	// status is zero for an error inside a reply that began with 200.
 	status int
 	header http.Header
@@ -213,9 +213,9 @@ type complaint struct {
 }
 
 // Error leaves out the body, which may quote the key.
-func (*complaint) Error() string { return "the model answered with an error" }
+func (*serverError) Error() string { return "the model answered with an error" }
 
-func (c *complaint) coded(redact func(string) string) *domain.Error {
+func (c *serverError) coded(redact func(string) string) *domain.Error {
 	message, impliedStatus := c.read()
 	cause := domain.Errorf(domain.CodeRefused, "the model's reply held an error: %s", redact(message))
 	if c.status != 0 {
@@ -235,7 +235,7 @@ func (c *complaint) coded(redact func(string) string) *domain.Error {
 
 // read knows the shape that OpenAI and Anthropic share, the same without its wrapper, and Ollama's.
 // Any other body is its own message.
-func (c *complaint) read() (message string, status int) {
+func (c *serverError) read() (message string, status int) {
 	type fields struct {
 		Message, Type string
 		Code          looseText

@@ -18,18 +18,18 @@ import (
 
 const (
 	// A model is silent while it reasons, and while it reads the request, which on a CPU is slow.
-	hostedPatience = 5 * time.Minute
-	ownPatience    = 15 * time.Minute
+	hostedIdleTimeout = 5 * time.Minute
+	localIdleTimeout  = 15 * time.Minute
 	// maxReplyBytes bounds what a reply says. maxWireBytes also allows for an event around every token.
 	maxReplyBytes = 2 << 20
 	maxWireBytes  = 64 << 20
 	maxErrorBytes = 64 << 10
-	// maxParts bounds the calls or blocks of a reply, which can be empty and so weigh nothing.
+	// maxParts bounds the calls or blocks of a reply, which can be empty and so add nothing to its size.
 	maxParts = 1024
 )
 
-// web follows no redirect, which would carry the key and the conversation to another address.
-var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// httpClient follows no redirect, which would carry the key and the conversation to another address.
+var httpClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // streamStart matches how a stream of events can begin.
 var streamStart = regexp.MustCompile(`^(data|event|id|retry)?:`)
@@ -37,11 +37,11 @@ var streamStart = regexp.MustCompile(`^(data|event|id|retry)?:`)
 // exchange is the SDK's HTTP client for one request. It adds the endpoint's headers, and what neither SDK has: an idle
 // timeout, a bound on size, and room for a server that answers a request for a stream with one JSON document.
 type exchange struct {
-	header   http.Header
-	patience time.Duration
-	idle     *time.Timer
-	body     io.Reader
-	received int
+	header      http.Header
+	idleTimeout time.Duration
+	idle        *time.Timer
+	body        io.Reader
+	received    int
 
 	began bool
 	draft draft
@@ -52,7 +52,7 @@ type exchange struct {
 // Do sends the SDK's request.
 func (x *exchange) Do(request *http.Request) (*http.Response, error) {
 	maps.Copy(request.Header, x.header)
-	response, err := web.Do(request)
+	response, err := httpClient.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (x *exchange) open(response *http.Response) (io.Reader, error) {
 	x.body = response.Body
 	if response.StatusCode >= http.StatusMultipleChoices {
 		body, _ := io.ReadAll(io.LimitReader(x, maxErrorBytes)) // The status is enough.
-		return nil, &complaint{status: response.StatusCode, header: response.Header, body: body}
+		return nil, &serverError{status: response.StatusCode, header: response.Header, body: body}
 	}
 	x.began = true
 	body := bufio.NewReader(x)
@@ -104,7 +104,7 @@ func peekPastSpace(body *bufio.Reader) (rune, error) {
 // Read reads the response's body, and takes each read as a sign of life.
 func (x *exchange) Read(into []byte) (int, error) {
 	n, err := x.body.Read(into)
-	x.idle.Reset(x.patience)
+	x.idle.Reset(x.idleTimeout)
 	if x.received += n; x.received > maxWireBytes {
 		return 0, errTooLarge
 	}
@@ -118,9 +118,9 @@ type draft struct {
 	size   int
 }
 
-// say adds to the reply's text and passes it on.
-func (d *draft) say(piece string) {
-	if d.weigh(piece); piece == "" || d.tooLarge() {
+// addText adds to the reply's text and passes it on.
+func (d *draft) addText(piece string) {
+	if d.countBytes(piece); piece == "" || d.size > maxReplyBytes {
 		return
 	}
 	d.text.WriteString(piece)
@@ -129,14 +129,20 @@ func (d *draft) say(piece string) {
 	}
 }
 
-// weigh counts what is kept towards the bound on a reply's size.
-func (d *draft) weigh(pieces ...string) {
+// countBytes counts what is kept towards the bound on a reply's size.
+func (d *draft) countBytes(pieces ...string) {
 	for _, piece := range pieces {
 		d.size += len(piece)
 	}
 }
 
-func (d *draft) tooLarge() bool { return d.size > maxReplyBytes }
+// checkSize refuses a reply that has too many bytes, or too many calls and blocks.
+func (d *draft) checkSize(parts int) error {
+	if d.size > maxReplyBytes || parts > maxParts {
+		return errTooLarge
+	}
+	return nil
+}
 
 // newCall reads blank arguments as none, except in a reply that was cut off before they came.
 func newCall(name, arguments string, cutOff bool) Call {

@@ -82,7 +82,7 @@ func TestSilenceIsAnOutage(t *testing.T) {
 	t.Parallel()
 	inEachFormat(t, func(t *testing.T, f format) {
 		stalling := f.scripted(t, fakemodel.Reply{Text: "Hi", Hold: make(chan struct{})})
-		stalling.SetPatience(300 * time.Millisecond)
+		stalling.SetIdleTimeout(300 * time.Millisecond)
 		_, err := stalling.Complete(t.Context(), hello)
 		require.ErrorContains(t, err, "went silent")
 		assert.Equal(t, domain.CodeUnavailable, domain.CodeOf(err))

@@ -2,8 +2,8 @@ package model
 
 import "time"
 
-// SetPatience shortens the idle timeout.
-func (m *Model) SetPatience(patience time.Duration) { m.endpoint.patience = patience }
+// SetIdleTimeout shortens the idle timeout.
+func (m *Model) SetIdleTimeout(idleTimeout time.Duration) { m.endpoint.idleTimeout = idleTimeout }
 
 // Divert keeps all that follows from the configured address, which a test must not call, and sends the requests to another.
 func (m *Model) Divert(baseURL string) *Model {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// assumedWindow serves for a model of which nobody says.
+	// assumedWindow is used when neither the config, the endpoint nor the catalogue gives a window.
 	assumedWindow = 128_000
 	// reasoningOutput leaves room for reasoning, which counts towards the limit on a reply.
 	reasoningOutput = 32_000
@@ -22,7 +22,8 @@ const (
 	plainOutput = 8192
 )
 
-// Model is a provider under the name that runs know it by.
+// Model is one entry of the config: a Provider, with the name that runs know it by and what is known of its window and
+// price. Call Complete to ask for a turn, and Spec for the figures that routing and budgets use. It is safe for concurrent use.
 type Model struct {
 	Provider
 	// Given is what the config says. Its window, output limit and price may be zero.
@@ -63,7 +64,7 @@ func (models Models) Named(name string) *Model {
 	return models[slices.IndexFunc(models, func(each *Model) bool { return each.Given.Name == name })]
 }
 
-// Learn asks the endpoints that have yet to answer, side by side. It has no server load a model.
+// Learn asks, in parallel, each endpoint that has not answered yet. It makes no server load a model.
 func (models Models) Learn(ctx context.Context) {
 	var asking sync.WaitGroup
 	for _, each := range models {
@@ -92,8 +93,8 @@ func (m *Model) description() description {
 	return m.served
 }
 
-// asks reports whether the endpoint can add to the catalogue.
-func (m *Model) asks() bool {
+// worthAsking reports whether the endpoint is worth asking, because it may know more than the catalogue.
+func (m *Model) worthAsking() bool {
 	return m.endpoint != nil && (m.endpoint.host == "" || m.listed.Window == 0)
 }
 
@@ -101,13 +102,13 @@ func (m *Model) asks() bool {
 func (m *Model) Unanswered() bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	return m.asks() && !m.answered
+	return m.worthAsking() && !m.answered
 }
 
 // Learn asks the endpoint for the model's window and price. If it does not answer, what was known stays, and
 // the next request will show why. With load, a server that has to load the model to answer does so.
 func (m *Model) Learn(ctx context.Context, load bool) {
-	if !m.asks() {
+	if !m.worthAsking() {
 		return
 	}
 	found, err := m.endpoint.describe(ctx, load)

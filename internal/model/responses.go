@@ -182,24 +182,17 @@ func (r *responsesReply) add(data []byte, whole bool) error {
 	}
 	switch event.Type {
 	case "response.output_text.delta", "response.refusal.delta":
-		r.say(string(event.Delta))
+		r.addText(string(event.Delta))
 	case "response.output_item.done":
-		r.weigh(string(event.Item))
+		r.countBytes(string(event.Item))
 		r.items = append(r.items, event.Item)
 	case "response.completed", "response.incomplete", "response.failed":
 		return r.end(event.Response)
 	}
 	if event.Type == "error" || isGiven(event.Error) {
-		return &complaint{body: data}
+		return &serverError{body: data}
 	}
-	return r.checkSize()
-}
-
-func (r *responsesReply) checkSize() error {
-	if r.tooLarge() || len(r.items) > maxParts {
-		return errTooLarge
-	}
-	return nil
+	return r.checkSize(len(r.items))
 }
 
 func (r *responsesReply) end(document []byte) error {
@@ -208,16 +201,16 @@ func (r *responsesReply) end(document []byte) error {
 		return err
 	}
 	if isGiven(r.last.Error) {
-		return &complaint{body: document}
+		return &serverError{body: document}
 	}
 	// Some servers list the items only here, and others only as they finish.
 	if len(r.last.Output) > len(r.items) {
 		r.items, r.size = r.last.Output, r.text.Len()
 		for _, item := range r.items {
-			r.weigh(string(item))
+			r.countBytes(string(item))
 		}
 	}
-	return r.checkSize()
+	return r.checkSize(len(r.items))
 }
 
 func (r *responsesReply) finish() (reply Reply, err error) {

@@ -16,8 +16,8 @@ const (
 	maxSchemaBytes = 64 << 10
 )
 
-// told are the keywords that some server refuses, or cannot make a grammar for. The model reads them in the description.
-var told = []string{"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "maxLength", "minItems", "maxItems"}
+// describedKeywords are the keywords that some servers refuse, or cannot make a grammar for. They are moved into the description.
+var describedKeywords = []string{"default", "format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "maxLength", "minItems", "maxItems"}
 
 type schema = map[string]any
 
@@ -49,7 +49,7 @@ type schemaCopier struct {
 
 func (c *schemaCopier) copy(value any, depth int) schema {
 	source, _ := value.(schema)
-	plain := own(source)
+	plain := ownKeywords(source)
 	if c.bytes += 16 + len(asJSON(plain)); depth < maxSchemaDepth && c.bytes <= maxSchemaBytes {
 		c.copyParts(plain, source, depth+1)
 	}
@@ -59,8 +59,8 @@ func (c *schemaCopier) copy(value any, depth int) schema {
 	return plain
 }
 
-// own copies the keywords that hold no other schema.
-func own(source schema) schema {
+// ownKeywords copies the keywords that hold no other schema.
+func ownKeywords(source schema) schema {
 	plain := schema{}
 	var notes []string
 	if kinds := typesOf(source); len(kinds) == 1 {
@@ -78,7 +78,7 @@ func own(source schema) schema {
 	} else if len(values) > 0 {
 		notes = append(notes, "one of: "+asJSON(values))
 	}
-	for _, keyword := range told {
+	for _, keyword := range describedKeywords {
 		if value := source[keyword]; value != nil {
 			notes = append(notes, keyword+": "+asJSON(value))
 		}
@@ -129,7 +129,7 @@ func (c *schemaCopier) copyParts(plain, source schema, depth int) {
 		c.open = c.open[:len(c.open)-1]
 	} else if reference != "" {
 		target, _ := c.resolve(reference).(schema)
-		merge(plain, own(target))
+		merge(plain, ownKeywords(target))
 	}
 	all, _ := source["allOf"].([]any)
 	for _, part := range all {

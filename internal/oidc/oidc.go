@@ -1,4 +1,5 @@
-// Package oidc asks an OpenID Connect provider who someone is, by the code flow with PKCE.
+// Package oidc asks an OpenID Connect provider who someone is, by the authorization code flow with PKCE. Begin returns the
+// address to send a browser to, and Redeem turns the code that it brings back into a verified identity.
 package oidc
 
 import (
@@ -64,7 +65,7 @@ func (p *Provider) Redeem(ctx context.Context, code string, challenge Challenge)
 	tokens, err := p.oauth(provider).Exchange(ctx, code, oauth2.VerifierOption(challenge.Verifier))
 	// The reply's own words could repeat the code or the secret, so only its status and error code are logged.
 	if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused && refusal.Response.StatusCode < http.StatusInternalServerError {
-		return domain.Identity{}, distrust("it did not accept the code", refusal.Response.Status+" "+domain.Excerpt(refusal.ErrorCode, 30))
+		return domain.Identity{}, refuse("it did not accept the code", refusal.Response.Status+" "+domain.Excerpt(refusal.ErrorCode, 30))
 	} else if refused {
 		return domain.Identity{}, unavailable(refusal.Response.Status)
 	} else if err != nil {
@@ -95,7 +96,7 @@ func unavailable(cause string) error {
 	return domain.Errorf(domain.CodeUnavailable, "the identity provider did not answer as it should, and the server's log has the cause; try again, or sign in with a token")
 }
 
-func distrust(reason, cause string) error {
+func refuse(reason, cause string) error {
 	slog.Warn("a sign-in through the identity provider was refused", "reason", reason, "cause", domain.Excerpt(cause, 300))
 	return domain.Errorf(domain.CodeUnauthenticated, "the identity provider's answer was refused: %s", reason)
 }
@@ -114,39 +115,40 @@ func (p *Provider) identify(ctx context.Context, provider *openid.Provider, toke
 	raw, _ := tokens.Extra("id_token").(string) // An empty one fails below.
 	token, err := provider.Verifier(&openid.Config{ClientID: p.ClientID}).Verify(ctx, raw)
 	if _, expired := errors.AsType[*openid.TokenExpiredError](err); expired {
-		return none, distrust("it has expired", err.Error())
+		return none, refuse("it has expired", err.Error())
 	} else if err != nil {
-		return none, distrust("its signature, issuer or audience is wrong", err.Error())
+		return none, refuse("its signature, issuer or audience is wrong", err.Error())
 	}
 	var said claims
 	switch err := token.Claims(&said); {
 	case err != nil || domain.Require("sub", token.Subject, domain.CheckLine) != nil:
-		return none, distrust("it does not say who you are", "sub or email is malformed")
+		return none, refuse("it does not say who you are", "sub or email is malformed")
 	case token.Nonce != nonce:
-		return none, distrust("it is for another sign-in", "nonce")
+		return none, refuse("it is for another sign-in", "nonce")
 	case said.Party != p.ClientID && (said.Party != "" || len(token.Audience) > 1):
-		return none, distrust("it is for another application", "azp")
+		return none, refuse("it is for another application", "azp")
 	}
 	if said.Email != "" {
 		said.Verified = cmp.Or(said.Verified, said.DomainVerified)
 	}
 	if (said.Email == "" || said.Verified == nil) && provider.UserInfoEndpoint() != "" {
-		if said, err = askFurther(ctx, provider, tokens, token.Subject, said); err != nil {
+		if said, err = askUserInfo(ctx, provider, tokens, token.Subject, said); err != nil {
 			return none, err
 		}
 	}
-	return domain.Identity{Issuer: p.Issuer, Subject: token.Subject, Email: p.vouchedFor(said)}, nil
+	return domain.Identity{Issuer: p.Issuer, Subject: token.Subject, Email: p.trustedEmail(said)}, nil
 }
 
-// askFurther is for providers that keep the address out of the ID token. It never pairs one's address with the other's verdict.
-func askFurther(ctx context.Context, provider *openid.Provider, tokens *oauth2.Token, subject string, said claims) (claims, error) {
+// askUserInfo reads the userinfo endpoint, for providers that keep the address out of the ID token. An address and
+// the claim that it is verified always come from the same source.
+func askUserInfo(ctx context.Context, provider *openid.Provider, tokens *oauth2.Token, subject string, said claims) (claims, error) {
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
 	if err != nil {
 		return said, unavailable("its userinfo endpoint did not answer")
 	}
 	var more claims
 	if info.Subject != subject || info.Claims(&more) != nil {
-		return said, distrust("it names two different people", "userinfo")
+		return said, refuse("it names two different people", "userinfo")
 	}
 	if more.Email == "" {
 		return said, nil
@@ -154,7 +156,8 @@ func askFurther(ctx context.Context, provider *openid.Provider, tokens *oauth2.T
 	return more, nil
 }
 
-func (p *Provider) vouchedFor(said claims) string {
+// trustedEmail returns the address in the claims, or "" if it cannot be trusted.
+func (p *Provider) trustedEmail(said claims) string {
 	verified := p.AssumeEmailVerified
 	if said.Verified != nil {
 		verified = slices.Contains([]string{"true", "1"}, strings.ToLower(strings.Trim(string(*said.Verified), `"`)))

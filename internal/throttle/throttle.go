@@ -1,4 +1,5 @@
-// Package throttle limits the rate of each token's requests, and of strangers', within one process, and reads the limits of other services.
+// Package throttle limits the rate of requests to one process, for each token and for each address that has no token.
+// It also reads the Retry-After headers with which other services limit us.
 package throttle
 
 import (
@@ -17,10 +18,10 @@ import (
 // StrangerRequestsPerMinute bounds the requests from one address that carry no good token.
 const StrangerRequestsPerMinute = 300
 
-// remembered bounds memory. The allowance that has gone unused for longest is forgotten, and so is full again.
-const remembered = 50_000
+// maxBuckets bounds memory. The bucket that has gone unused for longest is dropped, and so is full again.
+const maxBuckets = 50_000
 
-// Throttle gives each allowance a bucket that holds a minute's requests and refills evenly.
+// Throttle keeps a bucket for each caller, which holds a minute's requests and refills evenly. It is safe for concurrent use.
 type Throttle struct {
 	// PerMinute is the limit of a token that has no lower one of its own.
 	PerMinute int
@@ -31,7 +32,7 @@ type Throttle struct {
 
 // New returns a throttle.
 func New(perMinute int) *Throttle {
-	buckets, _ := simplelru.NewLRU[bucket, *rate.Limiter](remembered, nil) // It refuses only a size below 1.
+	buckets, _ := simplelru.NewLRU[bucket, *rate.Limiter](maxBuckets, nil) // It refuses only a size below 1.
 	return &Throttle{PerMinute: perMinute, buckets: buckets}
 }
 
@@ -42,19 +43,19 @@ func (t *Throttle) Admit(token domain.Token, lane domain.Lane, now time.Time) er
 
 // AdmitStranger is Admit for a request with no good token, from a host and port. One IPv6 network counts as one address.
 func (t *Throttle) AdmitStranger(remote string, now time.Time) error {
-	peer, _ := netip.ParseAddrPort(remote) // All that cannot be read share one allowance.
+	peer, _ := netip.ParseAddrPort(remote) // All that cannot be read share one bucket.
 	address := peer.Addr().Unmap()
 	network, _ := address.Prefix(min(address.BitLen(), 64))
 	return t.admit(bucket{Network: network.String()}, StrangerRequestsPerMinute, now)
 }
 
-func (t *Throttle) admit(allowance bucket, limit int, now time.Time) error {
+func (t *Throttle) admit(key bucket, limit int, now time.Time) error {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	bucket, known := t.buckets.Get(allowance)
+	bucket, known := t.buckets.Get(key)
 	if !known {
 		bucket = rate.NewLimiter(rate.Limit(float64(limit)/time.Minute.Seconds()), limit)
-		t.buckets.Add(allowance, bucket)
+		t.buckets.Add(key, bucket)
 	}
 	if bucket.AllowN(now, 1) {
 		return nil

@@ -71,12 +71,12 @@ func TestWhoSharesAnAllowance(t *testing.T) {
 func TestMemoryIsBoundedAndAFloodIsNotForgotten(t *testing.T) {
 	throttle, other := New(1), agent
 	drain(throttle, agent, domain.LaneOrdinary, noon)
-	for i := range remembered + 100 {
+	for i := range maxBuckets + 100 {
 		other.ID = domain.TokenID(strconv.Itoa(i))
 		drain(throttle, other, domain.LaneOrdinary, noon)
 		if i%1000 == 0 {
 			assert.Zero(t, drain(throttle, agent, domain.LaneOrdinary, noon))
 		}
 	}
-	assert.Equal(t, remembered, throttle.buckets.Len())
+	assert.Equal(t, maxBuckets, throttle.buckets.Len())
 }

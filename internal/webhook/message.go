@@ -36,21 +36,21 @@ type slackMessage struct {
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// render depends on nothing but the bulletin, so that every try has the same body.
-func render(format domain.WebhookFormat, bulletin runstate.WebhookBatch) (body []byte, header http.Header, err error) {
-	text := summary(bulletin) + "\n" + bulletin.Link
+// render depends on nothing but the batch, so that every try has the same body.
+func render(format domain.WebhookFormat, batch runstate.WebhookBatch) (body []byte, header http.Header, err error) {
+	text := summary(batch) + "\n" + batch.Link
 	header = http.Header{"Content-Type": {"application/json"}}
 	switch format {
 	case domain.WebhookNtfy:
-		return []byte(text), http.Header{"Content-Type": {"text/plain; charset=utf-8"}, "Title": {"Countersign"}, "Click": {bulletin.Link}}, nil
+		return []byte(text), http.Header{"Content-Type": {"text/plain; charset=utf-8"}, "Title": {"Countersign"}, "Click": {batch.Link}}, nil
 	case domain.WebhookSlack:
 		body, err = json.Marshal(slackMessage{Text: slackEscaper.Replace(text)})
 	default:
 		kind := "countersign.notices"
-		if bulletin.Size() == 0 {
+		if batch.Size() == 0 {
 			kind = "countersign.test"
 		}
-		body, err = json.Marshal(payload{kind, bulletin.At, text, data{bulletin.Link, bulletin.Counts, bulletin.Notices}})
+		body, err = json.Marshal(payload{kind, batch.At, text, data{batch.Link, batch.Counts, batch.Notices}})
 	}
 	return body, header, err
 }
@@ -75,14 +75,14 @@ var phrases = map[domain.NoticeKind]struct{ one, many string }{
 // notPlain is what could turn a tool's name, which an MCP server chose, into a mention, a link or markup.
 var notPlain = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-func summary(bulletin runstate.WebhookBatch) string {
+func summary(batch runstate.WebhookBatch) string {
 	var sentences []string
 	for _, kind := range domain.NoticeKinds {
-		switch count := bulletin.Counts[kind]; {
+		switch count := batch.Counts[kind]; {
 		case count == 1:
-			sentences = append(sentences, phrases[kind].one+details(bulletin, kind)+".")
+			sentences = append(sentences, phrases[kind].one+details(batch, kind)+".")
 		case count > 1:
-			sentences = append(sentences, fmt.Sprintf(phrases[kind].many, count)+details(bulletin, kind)+".")
+			sentences = append(sentences, fmt.Sprintf(phrases[kind].many, count)+details(batch, kind)+".")
 		}
 	}
 	if len(sentences) == 0 {
@@ -91,9 +91,9 @@ func summary(bulletin runstate.WebhookBatch) string {
 	return strings.Join(sentences, " ")
 }
 
-func details(bulletin runstate.WebhookBatch, kind domain.NoticeKind) string {
+func details(batch runstate.WebhookBatch, kind domain.NoticeKind) string {
 	var words []string
-	for _, notice := range bulletin.Notices {
+	for _, notice := range batch.Notices {
 		word := string(notice.Tool) + string(notice.Reason)
 		if notice.Kind == domain.NoticeConnection {
 			word = notice.ID

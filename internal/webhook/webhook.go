@@ -1,9 +1,10 @@
-// Package webhook words, signs and posts the messages that tell the owner what waits or has ended.
+// Package webhook writes, signs and posts the messages that tell the owner what is waiting or has ended. Open reads the
+// configured webhooks, and Endpoints.Post makes one attempt to deliver a batch of notices. The caller decides what to
+// send and when to try again.
 package webhook
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -47,9 +48,12 @@ func Open(configured config.Webhooks) (Endpoints, error) {
 	for _, hook := range configured {
 		text, addressErr := hook.Address()
 		key, keyErr := hook.Key()
+		if err := domain.FirstError(addressErr, keyErr); err != nil {
+			return nil, err
+		}
 		address, parseErr := url.Parse(text)
 		signer, signerErr := standardwebhooks.NewWebhookRaw(key)
-		if err := cmp.Or(addressErr, keyErr, parseErr, signerErr); err != nil {
+		if err := domain.FirstError(parseErr, signerErr); err != nil {
 			return nil, err
 		}
 		endpoints[hook.Name] = endpoint{hook, address, signer}
@@ -65,13 +69,13 @@ func (e Endpoints) Describe(publicURL string) (described []domain.Webhook) {
 	return described
 }
 
-// Post tries once to deliver a bulletin. A fault quotes neither the address nor the reply, whose body is never read.
-func (e Endpoints) Post(ctx context.Context, name domain.WebhookName, bulletin runstate.WebhookBatch) *domain.Error {
+// Post tries once to deliver a batch. A fault quotes neither the address nor the reply, whose body is never read.
+func (e Endpoints) Post(ctx context.Context, name domain.WebhookName, batch runstate.WebhookBatch) *domain.Error {
 	hook, known := e[name]
 	if !known {
 		return domain.Errorf(domain.CodeUnavailable, "a process was started with a config that lacks this webhook")
 	}
-	request, err := hook.request(ctx, bulletin)
+	request, err := hook.request(ctx, batch)
 	if err != nil {
 		return domain.Errorf(domain.CodeRefused, "no request can be made to the address")
 	}
@@ -80,27 +84,34 @@ func (e Endpoints) Post(ctx context.Context, name domain.WebhookName, bulletin r
 		return domain.Errorf(domain.CodeUnavailable, "%s", unreachable(err))
 	}
 	_ = response.Body.Close()
-	return judge(response.StatusCode)
+	return statusError(response.StatusCode)
 }
 
-func (e endpoint) request(ctx context.Context, bulletin runstate.WebhookBatch) (*http.Request, error) {
-	body, header, renderErr := render(e.Format, bulletin)
+func (e endpoint) request(ctx context.Context, batch runstate.WebhookBatch) (*http.Request, error) {
+	body, header, err := render(e.Format, batch)
+	if err != nil {
+		return nil, err
+	}
 	now := time.Now()
-	signature, signErr := e.signer.Sign(string(bulletin.ID), now, body)
+	signature, err := e.signer.Sign(string(batch.ID), now, body)
+	if err != nil {
+		return nil, err
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.address.String(), bytes.NewReader(body))
-	if err := cmp.Or(renderErr, signErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	header.Set("User-Agent", "Countersign")
-	header.Set(standardwebhooks.HeaderWebhookID, string(bulletin.ID))
+	header.Set(standardwebhooks.HeaderWebhookID, string(batch.ID))
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	request.Header = header
 	return request, nil
 }
 
-// judge gives up only on what no repair would mend. A 401 or a 404 may be a receiver that is being set up.
-func judge(status int) *domain.Error {
+// statusError returns the error for a status, or nil for success. It gives up only on a status that no repair at the
+// receiver would change. A 401 or a 404 may come from a receiver that is being set up.
+func statusError(status int) *domain.Error {
 	code, hint := domain.CodeUnavailable, ""
 	switch status {
 	case http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:

@@ -22,7 +22,7 @@ import (
 
 var secret = "whsec_" + base64.StdEncoding.EncodeToString([]byte(strings.Repeat("k", 32)))
 
-var bulletin = runstate.NewWebhookBatch([]runstate.Notice{
+var batch = runstate.NewWebhookBatch([]runstate.Notice{
 	{Kind: domain.NoticeCompleted, ID: "run_1", RunID: "run_1"},
 	{Kind: domain.NoticeApproval, ID: "prp_1", RunID: "run_2", Tool: "mail_send"},
 	{Kind: domain.NoticeApproval, ID: "prp_2", RunID: "run_2", Tool: "<!here>\r\n"},
@@ -32,7 +32,7 @@ func post(t *testing.T, format domain.WebhookFormat, address string) *domain.Err
 	t.Setenv("HOOK_SECRET", secret)
 	endpoints, err := webhook.Open(config.Webhooks{{Name: "a", URL: address + "/private", SecretEnv: "HOOK_SECRET", Format: format}})
 	require.NoError(t, err)
-	return endpoints.Post(t.Context(), "a", bulletin)
+	return endpoints.Post(t.Context(), "a", batch)
 }
 
 func TestEveryFormatIsSignedAndStaysText(t *testing.T) {
@@ -50,7 +50,7 @@ func TestEveryFormatIsSignedAndStaysText(t *testing.T) {
 			assert.NoError(t, verifier.Verify(body, r.Header))
 			assert.Equal(t, "msg_1", r.Header.Get("webhook-id"))
 			assert.Contains(t, string(body), want)
-			assert.Equal(t, format == domain.WebhookNtfy, r.Header.Get("Click") == bulletin.Link)
+			assert.Equal(t, format == domain.WebhookNtfy, r.Header.Get("Click") == batch.Link)
 		}))
 		assert.Nil(t, post(t, format, receiver.URL))
 		receiver.Close()

@@ -1,4 +1,5 @@
-// Package caller provides the tools that a developer's own code carries out. It only describes their calls.
+// Package caller provides the tools that a developer's own program carries out. Countersign describes each call and gets
+// it approved. The program then claims the call, acts, and reports what happened.
 package caller
 
 import (

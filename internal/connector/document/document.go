@@ -1,4 +1,5 @@
-// Package document lets a driver read its Work Item's documents.
+// Package document provides the tool document_read, with which a driver reads its Work Item's documents a page at a
+// time, as text or as the rows of a table.
 package document
 
 import (

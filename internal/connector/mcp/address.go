@@ -20,26 +20,26 @@ import (
 func addressDialer(settings config.MCPServer) (dialer, error) {
 	headers, err := settings.Headers()
 	return func(*tail) (sdk.Transport, func(), error) {
-		life, hangUp := context.WithCancel(context.Background())
+		life, disconnect := context.WithCancel(context.Background())
 		client := &http.Client{
-			Transport: &courier{headers: headers, life: life},
+			Transport: &roundTripper{headers: headers, life: life},
 			// A redirect would send the call again, and the credentials elsewhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
-		return &sdk.StreamableClientTransport{Endpoint: settings.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}, hangUp, nil
+		return &sdk.StreamableClientTransport{Endpoint: settings.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}, disconnect, nil
 	}, err
 }
 
 // errDenied is an answer that comes before any tool is run.
 var errDenied = errors.New("it does not accept our credentials")
 
-// courier carries the requests of one link.
-type courier struct {
+// roundTripper sends the HTTP requests of one link. It adds the headers, limits the size of replies, and classifies failures.
+type roundTripper struct {
 	headers map[string]string
 	life    context.Context
 }
 
-func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
 	unwatch := context.AfterFunc(c.life, cancel)
 	release := func() { unwatch(); cancel() }
@@ -113,8 +113,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-// unreached codes a failure that came before any tool was called. It is waited out if waiting can mend it.
-// A refused key or a wrong address cannot be, nor can a program that is missing or has ended without ever answering.
+// unreached gives a code to a failure that came before any tool was called. It is retried if waiting can help. Waiting
+// cannot help a refused key, a wrong address, or a program that is missing or has ended without ever answering.
 func (s *Server) unreached(err error, what string) error {
 	down, isOutage := errors.AsType[*outage](err)
 	switch {

@@ -42,7 +42,7 @@ func TestServerOutOfReachIsWaitedForOnlyIfWaitingCanMendIt(t *testing.T) {
 			}
 			assert.Zero(t, fake.Calls("put"))
 
-			// Our own stopping is no fault of the server's, and must leave the approval standing.
+			// Our own stopping is no fault of the server's, and must keep the approval.
 			stopped, stop := context.WithCancel(t.Context())
 			stop()
 			_, err := r.tool("notes_put").Actor.Prepare(stopped, domain.Owner{}, domain.Terms{})

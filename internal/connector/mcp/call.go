@@ -18,13 +18,13 @@ import (
 
 const (
 	maxResultBytes = 1 << 20
-	maxComplaint   = 2000
+	maxErrorLength = 2000
 )
 
-// turnedAway are the codes with which a server says that it never began. The SDK gives the other standard ones to a garbled answer too.
-var turnedAway = []int64{jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams}
+// notStartedCodes are the codes with which a server says that it never began. The SDK gives the other standard ones to a garbled answer too.
+var notStartedCodes = []int64{jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams}
 
-// read waits out a call that was cut off only if the server is at fault. One that a working server cannot finish fails.
+// read calls a tool that has no effect. A call that was cut off is retried only if the server is down; if the server works, the call fails.
 func (s *Server) read(ctx context.Context, over *link, own string, arguments json.RawMessage) (json.RawMessage, error) {
 	calling, stop := context.WithTimeout(ctx, s.settings.CallTimeout())
 	defer stop()
@@ -42,7 +42,7 @@ func (s *Server) read(ctx context.Context, over *link, own string, arguments jso
 	case domain.CodeOf(err) != domain.CodeOutcomeUnknown:
 		return nil, err
 	case domain.AsError(err).Answered:
-		return nil, s.refusal("reports an error: %s", s.showable(resultOf(answer).Text))
+		return nil, s.refusal("reports an error: %s", s.sanitize(resultOf(answer).Text))
 	}
 	if now := s.reach(ctx); now.err != nil {
 		return nil, now.err
@@ -64,7 +64,7 @@ func (s *Server) act(ctx context.Context, over *link, own string, arguments json
 
 func (s *Server) send(ctx context.Context, over *link, own string, arguments json.RawMessage) (*sdk.CallToolResult, error) {
 	if s.settings.Shared && s.settings.URL == "" {
-		s.lastWords.withhold()
+		s.stderr.withhold()
 	}
 	return over.call(ctx, &sdk.CallToolParams{Name: own, Arguments: arguments})
 }
@@ -79,14 +79,14 @@ func (s *Server) outcome(answer *sdk.CallToolResult, err error) (result, error) 
 		return result{}, s.unreached(err, "cannot be reached")
 	case errors.Is(err, errDenied):
 		return result{}, s.refusal("refused the call: %s", s.explain(err))
-	case rejected && slices.Contains(turnedAway, rejection.Code):
-		return result{}, s.refusal("refused the call: %s", s.showable(rejection.Message))
+	case rejected && slices.Contains(notStartedCodes, rejection.Code):
+		return result{}, s.refusal("refused the call: %s", s.sanitize(rejection.Message))
 	case err != nil:
-		return result{}, s.doubt(s.explain(err))
+		return result{}, s.unknownOutcome(s.explain(err))
 	case answer.NeedsInput():
-		return result{}, s.doubt("it asks for more input, which Countersign does not give")
+		return result{}, s.unknownOutcome("it asks for more input, which Countersign does not give")
 	case answer.IsError:
-		reported := domain.Errorf(domain.CodeOutcomeUnknown, "the MCP server %s reports an error, and may have acted before it: %s", s.settings.Name, s.showable(resultOf(answer).Text))
+		reported := domain.Errorf(domain.CodeOutcomeUnknown, "the MCP server %s reports an error, and may have acted before it: %s", s.settings.Name, s.sanitize(resultOf(answer).Text))
 		reported.Answered = true
 		return result{}, reported
 	default:
@@ -94,17 +94,17 @@ func (s *Server) outcome(answer *sdk.CallToolResult, err error) (result, error) 
 	}
 }
 
-func (s *Server) doubt(cause string) error {
+func (s *Server) unknownOutcome(cause string) error {
 	return domain.Errorf(domain.CodeOutcomeUnknown, "the call to the MCP server %s ended without a result: %s", s.settings.Name, cause)
 }
 
-// showable makes the words of a server, or of the SDK, fit for a message. An address too may hold a key.
-func (s *Server) showable(text string) string {
+// sanitize makes text from a server or the SDK safe to show. It removes the secrets, and the address, which may hold a key.
+func (s *Server) sanitize(text string) string {
 	for _, secret := range (config.MCPServers{s.settings}).Secrets() {
 		text = strings.ReplaceAll(text, secret, "[secret]")
 	}
 	if s.settings.URL != "" {
 		text = strings.ReplaceAll(text, s.settings.URL, "its url")
 	}
-	return domain.CleanText(domain.Excerpt(text, maxComplaint))
+	return domain.CleanText(domain.Excerpt(text, maxErrorLength))
 }

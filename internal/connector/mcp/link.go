@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/countersign/countersign/internal/ops/version"
 )
 
@@ -26,15 +27,15 @@ var sdkCodes = []int64{-32003, -32004, -32005}
 
 var errNotSent = errors.New("the connection ended before the call was sent")
 
-// dialer opens a way to the server. hangUp ends it, whatever state it is in.
-type dialer func(stderr *tail) (transport sdk.Transport, hangUp func(), err error)
+// dialer opens a way to the server. disconnect ends it, whatever state it is in.
+type dialer func(stderr *tail) (transport sdk.Transport, disconnect func(), err error)
 
 // link is one session with a server.
 type link struct {
-	session *sdk.ClientSession
-	hangUp  func()
-	since   time.Time
-	ended   chan struct{}
+	session    *sdk.ClientSession
+	disconnect func()
+	since      time.Time
+	ended      chan struct{}
 	// inUse is shared by the calls in flight, and taken for good by close.
 	inUse sync.RWMutex
 }
@@ -50,7 +51,7 @@ func (s *Server) connect(ctx context.Context, limit time.Duration, stderr *tail)
 }
 
 func (s *Server) open(ctx context.Context, protocol string, stderr *tail) (*link, error) {
-	transport, hangUp, err := s.dial(stderr)
+	transport, disconnect, err := s.dial(stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -71,10 +72,10 @@ func (s *Server) open(ctx context.Context, protocol string, stderr *tail) (*link
 		return client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: protocol})
 	})
 	if err != nil {
-		hangUp()
+		disconnect()
 		return nil, err
 	}
-	opened := &link{session: session, hangUp: hangUp, since: time.Now(), ended: make(chan struct{})}
+	opened := &link{session: session, disconnect: disconnect, since: time.Now(), ended: make(chan struct{})}
 	go func() {
 		_ = session.Wait() // The next try to connect gives the reason, if it lasts.
 		close(opened.ended)
@@ -124,8 +125,8 @@ func (l *link) close() {
 	l.inUse.Lock()
 	ctx, stop := context.WithTimeout(context.Background(), grace)
 	defer stop()
-	_, _ = within(ctx, func() (struct{}, error) { return struct{}{}, l.session.Close() }) // A courtesy.
-	l.hangUp()
+	_, _ = within(ctx, func() (struct{}, error) { return struct{}{}, l.session.Close() }) // The link ends below in any case.
+	l.disconnect()
 }
 
 // within returns when ctx ends even if work does not, as a write to a program that has stopped reading will not.

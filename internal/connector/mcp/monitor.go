@@ -12,39 +12,39 @@ import (
 const (
 	firstRetry = time.Second
 	lastRetry  = 30 * time.Second
-	// settle gathers a burst of change notices into one listing.
-	settle = 100 * time.Millisecond
+	// debounce gathers a burst of change notices into one listing.
+	debounce = 100 * time.Millisecond
 	// minConnect lets a program that must first be downloaded start, however short its calls' timeout.
 	minConnect = time.Minute
 )
 
-// keeper is the state of the one goroutine that connects, lists and publishes.
-type keeper struct {
+// monitor is the state of the one goroutine that connects, lists and publishes.
+type monitor struct {
 	*Server
 	link      *link
 	published map[domain.ToolName]offer
 	retry     time.Duration
 }
 
-func (s *Server) keep(ctx context.Context) {
-	k := &keeper{Server: s, retry: firstRetry}
+func (s *Server) runMonitor(ctx context.Context) {
+	k := &monitor{Server: s, retry: firstRetry}
 	defer k.drop()
 	tried := sync.OnceFunc(func() { close(s.tried) })
-	for askers := []chan<- standing(nil); ctx.Err() == nil; askers = k.wait(ctx) {
+	for waiters := []chan<- listing(nil); ctx.Err() == nil; waiters = k.wait(ctx) {
 		now := k.refresh(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		k.note(now)
+		k.record(now)
 		tried()
-		for _, asker := range askers {
-			asker <- now
+		for _, waiter := range waiters {
+			waiter <- now
 		}
 	}
 }
 
 // wait returns when there is a reason to list again, with the calls that want the answer.
-func (k *keeper) wait(ctx context.Context) (askers []chan<- standing) {
+func (k *monitor) wait(ctx context.Context) (waiters []chan<- listing) {
 	var due <-chan time.Time
 	var ended, changed <-chan struct{}
 	if k.link == nil {
@@ -52,15 +52,15 @@ func (k *keeper) wait(ctx context.Context) (askers []chan<- standing) {
 	} else {
 		ended, changed = k.link.ended, k.changed
 	}
-	for len(askers) == 0 {
+	for len(waiters) == 0 {
 		select {
-		case asker := <-k.asks:
-			askers = append(askers, asker)
+		case waiter := <-k.asks:
+			waiters = append(waiters, waiter)
 		case <-changed:
-			changed, due = nil, time.After(settle)
+			changed, due = nil, time.After(debounce)
 		case <-ended:
 			k.drop()
-			k.note(standing{err: k.unavailable("has stopped")})
+			k.record(listing{err: k.unavailable("has stopped")})
 			ended, changed, due = nil, nil, k.backOff()
 		case <-due:
 			return nil
@@ -70,23 +70,23 @@ func (k *keeper) wait(ctx context.Context) (askers []chan<- standing) {
 	}
 	for {
 		select {
-		case asker := <-k.asks:
-			askers = append(askers, asker)
+		case waiter := <-k.asks:
+			waiters = append(waiters, waiter)
 		default:
-			return askers
+			return waiters
 		}
 	}
 }
 
-func (k *keeper) backOff() <-chan time.Time {
+func (k *monitor) backOff() <-chan time.Time {
 	wait := k.retry
 	k.retry = min(2*wait, lastRetry)
 	return time.After(wait)
 }
 
 // refresh lists the server's tools, and publishes them.
-func (k *keeper) refresh(ctx context.Context) standing {
-	now := k.listOver(ctx, k.link, &k.lastWords, k.retire)
+func (k *monitor) refresh(ctx context.Context) listing {
+	now := k.listOver(ctx, k.link, &k.stderr, k.retire)
 	if k.link = now.link; now.err != nil {
 		return now
 	}
@@ -94,12 +94,12 @@ func (k *keeper) refresh(ctx context.Context) standing {
 	return k.publish(ctx, now.offers)
 }
 
-func (k *keeper) publish(ctx context.Context, offers map[domain.ToolName]offer) standing {
-	now := standing{link: k.link, offers: offers}
+func (k *monitor) publish(ctx context.Context, offers map[domain.ToolName]offer) listing {
+	now := listing{link: k.link, offers: offers}
 	if k.published != nil && maps.Equal(offers, k.published) {
 		return now
 	}
-	k.note(now) // First, so that a tool is ready as soon as it is listed.
+	k.record(now) // First, so that a tool is ready as soon as it is listed.
 	if err := k.catalog.Replace(k.source(), k.tools(offers)); err != nil {
 		k.log.Warn("some tools of the MCP server are left out; give it another name", "cause", err)
 	}
@@ -116,14 +116,14 @@ func (k *keeper) publish(ctx context.Context, offers map[domain.ToolName]offer) 
 	return now
 }
 
-// note logs a fault once, however many tries meet it.
-func (k *keeper) note(now standing) {
+// record records the latest listing. It logs a fault once, however many attempts meet it.
+func (k *monitor) record(now listing) {
 	if before := k.latest.Swap(&now); now.err != nil && (before.err == nil || before.err.Error() != now.err.Error()) {
-		k.log.Warn("an MCP server is unavailable", "cause", now.err, "its_last_words", k.showable(k.lastWords.String()))
+		k.log.Warn("an MCP server is unavailable", "cause", now.err, "its_last_words", k.sanitize(k.stderr.String()))
 	}
 }
 
-func (k *keeper) drop() {
+func (k *monitor) drop() {
 	if k.link != nil {
 		k.retire(k.link)
 		k.link = nil
@@ -131,7 +131,7 @@ func (k *keeper) drop() {
 }
 
 // retire closes a link. Only one that lasted resets the back-off, so a program that keeps crashing is started seldom.
-func (k *keeper) retire(old *link) {
+func (k *monitor) retire(old *link) {
 	if time.Since(old.since) > lastRetry {
 		k.retry = firstRetry
 	}

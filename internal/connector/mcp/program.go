@@ -56,9 +56,9 @@ func run(command *exec.Cmd) (sdk.Transport, func(), error) {
 	defer func() { _ = theirs.Close() }()
 	command.Stdout = theirs
 	stdin, err := command.StdinPipe()
-	var family *group
+	var processes *group
 	if err == nil {
-		family, err = startGroup(command)
+		processes, err = startGroup(command)
 	}
 	if err != nil {
 		_ = stdout.Close()
@@ -78,9 +78,9 @@ func run(command *exec.Cmd) (sdk.Transport, func(), error) {
 	return &sdk.IOTransport{Reader: stdout, Writer: stdin, MaxLineLength: maxMessageBytes}, func() {
 		_ = stdin.Close()
 		linger()
-		family.terminate()
+		processes.terminate()
 		linger()
-		family.kill()
+		processes.kill()
 		_ = stdout.Close()
 	}, nil
 }

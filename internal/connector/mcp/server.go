@@ -1,4 +1,5 @@
-// Package mcp makes the tools of an MCP server tools of ours.
+// Package mcp connects to an outside MCP server, as a program or at an address, and puts its tools in the catalog.
+// Their calls are then checked, approved and recorded like those of a built-in tool.
 package mcp
 
 import (
@@ -26,7 +27,8 @@ const (
 	addressStartWait = 2 * time.Second
 )
 
-// Server keeps one MCP server's tools in the catalog, and carries their calls.
+// Server is the client of one MCP server. After Start, a goroutine keeps it connected and keeps its tools in the catalog
+// up to date. Unless the config says that it is shared, each root run makes its calls over a session of its own.
 type Server struct {
 	// Trees must be set before the first call.
 	Trees Trees
@@ -37,13 +39,13 @@ type Server struct {
 	redefine func(context.Context) error
 	dial     dialer
 	log      *slog.Logger
-	// lastWords is the end of what its program wrote to stderr.
-	lastWords tail
+	// stderr is the end of what its program wrote to stderr.
+	stderr tail
 
 	// asks and changed wake the goroutine that keeps the link.
-	asks    chan chan<- standing
+	asks    chan chan<- listing
 	changed chan struct{}
-	latest  atomic.Pointer[standing]
+	latest  atomic.Pointer[listing]
 	tried   chan struct{}
 	// answered is set once the server has listed its tools, which shows that it is set up right.
 	answered atomic.Bool
@@ -52,8 +54,8 @@ type Server struct {
 	running sync.WaitGroup
 }
 
-// standing is what came of one try to list the server's tools.
-type standing struct {
+// listing is the result of one attempt to list the server's tools.
+type listing struct {
 	link   *link
 	offers map[domain.ToolName]offer
 	err    error
@@ -62,8 +64,8 @@ type standing struct {
 // New puts stand-ins for the configured tools in the catalog. Whenever the server's tools change there, redefine is called.
 func New(settings config.MCPServer, catalog *connector.Catalog, redefine func(context.Context) error) (*Server, error) {
 	s := &Server{settings: settings, catalog: catalog, redefine: redefine, log: slog.With("mcp_server", settings.Name),
-		asks: make(chan chan<- standing), changed: make(chan struct{}, 1), tried: make(chan struct{}), sessions: sessions{byRoot: map[domain.RunID]*session{}}}
-	s.latest.Store(&standing{err: s.unavailable("has not answered yet")})
+		asks: make(chan chan<- listing), changed: make(chan struct{}, 1), tried: make(chan struct{}), sessions: sessions{byRoot: map[domain.RunID]*session{}}}
+	s.latest.Store(&listing{err: s.unavailable("has not answered yet")})
 	var err error
 	if settings.URL != "" {
 		s.dial, err = addressDialer(settings)
@@ -83,7 +85,7 @@ func New(settings config.MCPServer, catalog *connector.Catalog, redefine func(co
 func (s *Server) Start(ctx context.Context) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
-	s.running.Go(func() { s.keep(life) })
+	s.running.Go(func() { s.runMonitor(life) })
 	s.running.Go(func() { s.tidy(life) })
 	wait := programStartWait
 	if s.settings.URL != "" {
@@ -105,8 +107,8 @@ func (s *Server) Close() {
 
 // reach has the server list its tools afresh, connecting first if need be. Every call begins so, because
 // a listing is safe to repeat: a stale connection or a changed tool shows before anything is at stake.
-func (s *Server) reach(ctx context.Context) standing {
-	answer, asks := make(chan standing, 1), s.asks
+func (s *Server) reach(ctx context.Context) listing {
+	answer, asks := make(chan listing, 1), s.asks
 	timeout := time.After(s.reachLimit())
 	for {
 		select {
@@ -115,33 +117,33 @@ func (s *Server) reach(ctx context.Context) standing {
 		case now := <-answer:
 			return now
 		case <-timeout:
-			return standing{err: s.unavailable("did not answer within %s", domain.Duration(s.reachLimit()))}
+			return listing{err: s.unavailable("did not answer within %s", domain.Duration(s.reachLimit()))}
 		case <-ctx.Done():
-			return standing{err: ctx.Err()}
+			return listing{err: ctx.Err()}
 		}
 	}
 }
 
 // listOver lists the server's tools over a link, or over a new one if that is nil or fails. It hands each link that
 // has failed to retire. The link in its result, which may be nil, is the one to keep.
-func (s *Server) listOver(ctx context.Context, current *link, stderr *tail, retire func(*link)) standing {
+func (s *Server) listOver(ctx context.Context, current *link, stderr *tail, retire func(*link)) listing {
 	if current != nil {
 		tools, err := current.list(ctx, s.reachLimit())
 		if err == nil || ctx.Err() != nil { // A caller's giving up is no fault of the link, which may hold a run's state.
-			return standing{link: current, offers: s.offers(tools), err: ctx.Err()}
+			return listing{link: current, offers: s.offers(tools), err: ctx.Err()}
 		}
 		retire(current)
 	}
 	fresh, err := s.connect(ctx, s.connectLimit(), stderr)
 	if err != nil {
-		return standing{err: s.unreached(err, "cannot be reached")}
+		return listing{err: s.unreached(err, "cannot be reached")}
 	}
 	tools, err := fresh.list(ctx, s.connectLimit())
 	if err != nil {
 		retire(fresh)
-		return standing{err: s.unreached(err, "cannot list its tools")}
+		return listing{err: s.unreached(err, "cannot list its tools")}
 	}
-	return standing{link: fresh, offers: s.offers(tools)}
+	return listing{link: fresh, offers: s.offers(tools)}
 }
 
 func (s *Server) reachLimit() time.Duration { return min(s.settings.CallTimeout(), maxReach) }
@@ -162,7 +164,7 @@ func (s *Server) explain(err error) string {
 	if errors.Is(err, io.EOF) && s.settings.URL == "" {
 		return "its program ended; if that was before any call, Countersign's log has the last that it wrote"
 	}
-	return s.showable(err.Error())
+	return s.sanitize(err.Error())
 }
 
 // Check has a started server list its tools, and reports each one that the config names and that cannot be used.
@@ -171,8 +173,8 @@ func (s *Server) Check(ctx context.Context) (faults error) {
 	if ctx.Err() != nil {
 		now.err = s.refusal("did not answer in time")
 	}
-	if words := s.lastWords.String(); now.err != nil && words != "" {
-		return fmt.Errorf("%w: %s", now.err, s.showable(words))
+	if words := s.stderr.String(); now.err != nil && words != "" {
+		return fmt.Errorf("%w: %s", now.err, s.sanitize(words))
 	}
 	if now.err != nil {
 		return now.err

@@ -38,14 +38,14 @@ type session struct {
 }
 
 // reachFor is reach over the session of a root run, which it starts if need be.
-func (s *Server) reachFor(ctx context.Context, root domain.RunID) standing {
+func (s *Server) reachFor(ctx context.Context, root domain.RunID) listing {
 	now := s.reach(ctx)
 	if now.err != nil || s.settings.Shared {
 		return now
 	}
 	own, err := s.admit(ctx, root)
 	if err != nil {
-		return standing{err: err}
+		return listing{err: err}
 	}
 	defer s.using(root)()
 	own.mutex.Lock()

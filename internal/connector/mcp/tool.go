@@ -50,8 +50,8 @@ func (s *Server) tools(offers map[domain.ToolName]offer) (tools []connector.Tool
 	return tools
 }
 
-// usable says why a tool cannot be called as things stand.
-func (s *Server) usable(now standing, name domain.ToolName) error {
+// usable returns the reason why a tool cannot be called now, or nil if it can.
+func (s *Server) usable(now listing, name domain.ToolName) error {
 	offer, listed := now.offers[name]
 	switch undo := s.settings.Tool(offer.own).Undo; {
 	case now.err != nil:
@@ -68,7 +68,7 @@ func (s *Server) usable(now standing, name domain.ToolName) error {
 	}
 }
 
-func (s *Server) exists(now standing, name domain.ToolName) bool {
+func (s *Server) exists(now listing, name domain.ToolName) bool {
 	if offer, ours := now.offers[name]; ours {
 		return offer.fault == ""
 	}
@@ -148,7 +148,7 @@ type offer struct {
 	fault       string
 }
 
-// offers gives every tool that the server or the config names its place. Of two that would share a name, the config's wins.
+// offers returns, under our name for it, each tool that the server or the config names. If two would share a name, the config's wins.
 func (s *Server) offers(listed []*sdk.Tool) map[domain.ToolName]offer {
 	rivals := map[domain.ToolName][]*sdk.Tool{}
 	for _, tool := range listed {
@@ -179,7 +179,7 @@ func (s *Server) offers(listed []*sdk.Tool) map[domain.ToolName]offer {
 // unusable has a definition that no proposal or grant of a real tool can match.
 func unusable(own, format string, args ...any) offer {
 	return offer{own: own, description: "A tool of an MCP server that has not described it.", schema: `{"type":"object"}`,
-		definition: domain.DigestOf([]byte(own)), fault: domain.Excerpt(fmt.Sprintf(format, args...), maxComplaint)}
+		definition: domain.DigestOf([]byte(own)), fault: domain.Excerpt(fmt.Sprintf(format, args...), maxErrorLength)}
 }
 
 func (s *Server) offer(tool *sdk.Tool) offer {
@@ -200,7 +200,7 @@ func (s *Server) offer(tool *sdk.Tool) offer {
 		err = s.settings.Tool(tool.Name).CheckRecipientFields("the config's recipient_fields", compiled)
 	}
 	if err != nil {
-		return unusable(tool.Name, "has a tool %q that cannot be used: %s", tool.Name, s.showable(err.Error()))
+		return unusable(tool.Name, "has a tool %q that cannot be used: %s", tool.Name, s.sanitize(err.Error()))
 	}
 	return offer{own: tool.Name, description: domain.CleanText(domain.Excerpt(tool.Description, maxDescription)),
 		schema: string(schema), suggested: suggest(tool.Annotations), definition: definition}

@@ -1,4 +1,5 @@
-// Package profile lets a driver propose a profile's next version. Its effect is the admission.
+// Package profile provides the tool profile_propose, with which a driver proposes the next version of a profile.
+// If the owner approves, that version is admitted, which makes it the current one for later runs.
 package profile
 
 import (
@@ -58,11 +59,14 @@ func Complete(ctx context.Context, records store.Queries, owner domain.Owner, ch
 		return change, err
 	}
 	change = change.On(current)
-	digest, err := domain.DigestOfJSON(change.Content())
-	if digest == current.Digest {
-		err = cmp.Or(err, error(domain.Errorf(domain.CodeWrongState, "version %d of %s is already exactly this", current.Version, change.Name)))
+	if err := domain.FirstError(outdated(domain.CodeWorldChanged, change, current.Version), Check(change.Content(), offer)); err != nil {
+		return change, err
 	}
-	return change, cmp.Or(outdated(domain.CodeWorldChanged, change, current.Version), Check(change.Content(), offer), err)
+	digest, err := domain.DigestOfJSON(change.Content())
+	if err == nil && digest == current.Digest {
+		err = domain.Errorf(domain.CodeWrongState, "version %d of %s is already exactly this", current.Version, change.Name)
+	}
+	return change, err
 }
 
 func outdated(code domain.Code, change domain.ProfileChange, current int) error {
@@ -105,8 +109,11 @@ func (a admitter) Prepare(ctx context.Context, owner domain.Owner, terms domain.
 		return connector.Delivery{}, err
 	}
 	current, err := a.store.ProfileOrNone(ctx, owner, change.Name, 0)
+	if err != nil {
+		return connector.Delivery{}, err
+	}
 	return connector.Delivery{Timeout: time.Minute, Do: func(ctx context.Context) (domain.Receipt, error) { return a.admit(ctx, owner, terms, change) }},
-		cmp.Or(err, outdated(domain.CodeWorldChanged, change, current.Version))
+		outdated(domain.CodeWorldChanged, change, current.Version)
 }
 
 // admit looks at the current version again under the lock, since two proposals can be prepared at once.
@@ -114,7 +121,10 @@ func (a admitter) admit(ctx context.Context, owner domain.Owner, terms domain.Te
 	var admitted domain.ProfileVersion
 	if err := a.store.Update(ctx, func(tx *store.Tx) error {
 		earlier, err := tx.LockAdmissions(ctx, owner, change.Name)
-		if err := cmp.Or(err, outdated(domain.CodeRefused, change, earlier.Current())); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := outdated(domain.CodeRefused, change, earlier.Current()); err != nil {
 			return err
 		}
 		proposal, err := tx.ProposalOf(ctx, terms.RunID, terms.ID)

@@ -106,7 +106,7 @@ func escapeLoose(address string) string {
 	return escaped.String()
 }
 
-// failed ends the call for good. A passing error would send the address again, and hold up a run over someone else's site.
+// failed returns an error that is not retried. A retry would send the address again, and delay a run over someone else's site.
 func failed(address *url.URL, format string, args ...any) error {
 	return domain.Errorf(domain.CodeRefused, "%s %s", webaddress.Host(address), fmt.Sprintf(format, args...))
 }

@@ -113,7 +113,7 @@ type Guard struct {
 	Allowed []netip.Prefix
 }
 
-// Check is a pure function.
+// Check refuses an address that may not be reached. It does no I/O.
 func (g Guard) Check(ip netip.Addr) error {
 	ip = ip.Unmap().WithZone("")
 	if slices.ContainsFunc(g.Allowed, func(network netip.Prefix) bool { return network.Contains(ip) }) ||

@@ -1,4 +1,5 @@
-// Package email reads and writes mail messages, and says what a mail account must do.
+// Package email reads and writes mail messages. Parse turns a raw mail into a Message, and Compose turns a Draft into a
+// raw mail. Account is the interface that each mail provider implements.
 package email
 
 import (

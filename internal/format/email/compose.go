@@ -89,7 +89,7 @@ func (d Draft) check(from mail.Address) error {
 	for i, file := range d.Attachments {
 		problems = append(problems, file.check(fmt.Sprintf("attachments[%d]", i)))
 	}
-	return cmp.Or(problems...)
+	return domain.FirstError(problems...)
 }
 
 const (
@@ -102,7 +102,7 @@ func (a Attachment) check(field string) error {
 	if a.Name == "" {
 		return domain.Invalidf(field, "needs a name")
 	}
-	return cmp.Or(checkHeaderText(field+".name", a.Name), checkHeaderText(field+".media_type", a.MediaType))
+	return domain.FirstError(checkHeaderText(field+".name", a.Name), checkHeaderText(field+".media_type", a.MediaType))
 }
 
 // setHeaders replaces the library's headers, which turn quotes and other characters of a name into underscores.

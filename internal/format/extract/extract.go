@@ -1,4 +1,5 @@
-// Package extract turns a document or a received attachment into text for a driver to read.
+// Package extract turns a document, a received attachment or a web page into text for a driver to read. It chooses a
+// reader by the file's name and media type, and refuses what it cannot read with advice on how to convert it.
 package extract
 
 import (

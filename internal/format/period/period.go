@@ -1,4 +1,5 @@
-// Package period reads the dates and time zones that people type.
+// Package period reads the dates and time zones that people type into a filter, such as "yesterday" or "31 Mar 2026".
+// It refuses a date that could be read in two ways.
 package period
 
 import (

@@ -1,4 +1,5 @@
-// Package sheet reads CSV as spreadsheets save it, and writes CSV that is safe to open in one.
+// Package sheet reads CSV as spreadsheets save it, and writes CSV that is safe to open in one. A row can become a mail,
+// so Read refuses a file whose header or rows are in doubt, and names the line to correct.
 package sheet
 
 import (

@@ -60,15 +60,15 @@ type Manifest struct {
 	Files map[string]domain.Digest `json:"files"`
 }
 
-// belongs reports whether a backup can hold a file of this name. No such name leaves the folder.
-func belongs(name string) bool {
+// allowedName reports whether a backup can hold a file of this name. No such name leaves the folder.
+func allowedName(name string) bool {
 	named := append(keys.Files(top), top.Database(), dumpName, top.Config())
 	return slices.Contains(named, name) ||
-		strings.HasPrefix(name, top.Mailbox()+"/") && localizes(name)
+		strings.HasPrefix(name, top.Mailbox()+"/") && isLocalName(name)
 }
 
-// localizes is false for a name with a .. in it, or with what this system would read as more than a name.
-func localizes(name string) bool {
+// isLocalName is false for a name with .. in it, or with anything else that this system gives a special meaning in a path.
+func isLocalName(name string) bool {
 	_, err := filepath.Localize(name)
 	return err == nil
 }
@@ -126,7 +126,7 @@ func newPacker(path string, manifest Manifest, recipients []age.Recipient) (*pac
 	return &packer{file, sealed, zipped, tar.NewWriter(zipped), manifest}, nil
 }
 
-// unsealed stands in for encryption, and leaves its file open as that does.
+// unsealed takes the place of the encrypting writer. Like that writer, it leaves its file open when it is closed.
 type unsealed struct{ io.Writer }
 
 func (unsealed) Close() error { return nil }
@@ -160,7 +160,7 @@ func (p *packer) addFolder(dir, name string) error {
 			return nil
 		case err != nil || entry.IsDir():
 			return err
-		case !belongs(name):
+		case !allowedName(name):
 			return errors.New("cannot back up a file with the name " + name)
 		default:
 			return p.add(name, filepath.Join(dir, name))
@@ -237,7 +237,7 @@ func extract(file io.Reader, into string) (manifest Manifest, err error) {
 		case err != nil:
 		case header.Name == manifestName:
 			err = json.NewDecoder(io.LimitReader(archive, maxManifestBytes)).Decode(&manifest)
-		case header.Typeflag != tar.TypeReg || !belongs(header.Name) || found[header.Name] != "":
+		case header.Typeflag != tar.TypeReg || !allowedName(header.Name) || found[header.Name] != "":
 			err = fmt.Errorf("no backup holds such an entry as %q", domain.Excerpt(header.Name, 200))
 		default:
 			found[header.Name], err = extractFile(archive, header, into)

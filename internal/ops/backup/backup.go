@@ -1,8 +1,9 @@
-// Package backup saves an installation as one archive, and puts one back safely.
+// Package backup saves an installation as one archive, and puts one back. Site.Take writes the records, the keys, the
+// config and the local mailbox while servers may be running. Site.Restore needs them stopped. A backup knows nothing of
+// what was sent or revoked after it was taken, so no server can start until store.Tx.Restore has made the records safe.
 package backup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,8 +46,10 @@ func (s Site) open(ctx context.Context) (records *store.Maintenance, err error) 
 	schema, err := records.Schema(ctx)
 	if err == nil && schema == 0 {
 		err = errors.New("it holds no records of Countersign's")
+	} else if err == nil {
+		err = store.RequireKnown(schema)
 	}
-	if err = cmp.Or(err, store.RequireKnown(schema)); err != nil {
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read the %s database: %w", s.database(), err), records.Close())
 	}
 	return records, nil

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,14 +91,15 @@ func (r *restoration) intoPostgres(ctx context.Context) error {
 	return r.placeFiles()
 }
 
-// loadOnce goes on with what an attempt that was cut off has loaded. That may have been migrated since, and then could not be loaded over.
+// loadOnce loads the dump, unless an interrupted attempt already has. Those tables may have been migrated since,
+// and the dump could then not be loaded over them.
 func (r *restoration) loadOnce(ctx context.Context, records *store.Maintenance) error {
 	present, err := r.describeLoad(ctx, records)
 	if err != nil {
 		return err
 	}
 	if r.loaded() == present {
-		return cmp.Or(r.begin(), records.Bar(ctx), records.RequireAlone(ctx))
+		return r.keepServersOut(ctx, records)
 	}
 	if err := r.requireRoom(ctx, records); err != nil {
 		return err
@@ -113,7 +113,7 @@ func (r *restoration) loadOnce(ctx context.Context, records *store.Maintenance) 
 	return r.noteLoaded(present)
 }
 
-// describeLoad stands for this archive being the source of the tables that this database has now.
+// describeLoad returns a digest of this archive's dump together with the tables that the database has now.
 func (r *restoration) describeLoad(ctx context.Context, records *store.Maintenance) (domain.Digest, error) {
 	address, _, err := forLibpq(r.DatabaseURL)
 	if err != nil {
@@ -131,9 +131,11 @@ func (r *restoration) requireRoom(ctx context.Context, records *store.Maintenanc
 		return errOccupied
 	case schema > r.Manifest.Schema:
 		return fmt.Errorf("the database has a newer schema (%d) than the backup (%d), and its extra tables would be left behind; restore into an empty database", schema, r.Manifest.Schema)
-	default:
-		return cmp.Or(requirePrograms("pg_dump", "pg_restore"), records.RequireAlone(ctx))
 	}
+	if err := requirePrograms("pg_dump", "pg_restore"); err != nil {
+		return err
+	}
+	return records.RequireAlone(ctx)
 }
 
 // replaceTables lifts its own bars again if it fails with the old records still in place.
@@ -163,12 +165,19 @@ func (r *restoration) replaceTables(ctx context.Context, records *store.Maintena
 	return fmt.Errorf("the records are as they were: %w", err)
 }
 
-func (r *restoration) barAndLoad(ctx context.Context, records *store.Maintenance, occupied bool) error {
+// keepServersOut marks the folder and bars the database. It then checks that no server started just before the bar.
+func (r *restoration) keepServersOut(ctx context.Context, records *store.Maintenance) error {
 	if err := r.begin(); err != nil {
 		return err
 	}
-	// A server may have started just before the bar.
-	if err := cmp.Or(records.Bar(ctx), records.RequireAlone(ctx)); err != nil {
+	if err := records.Bar(ctx); err != nil {
+		return err
+	}
+	return records.RequireAlone(ctx)
+}
+
+func (r *restoration) barAndLoad(ctx context.Context, records *store.Maintenance, occupied bool) error {
+	if err := r.keepServersOut(ctx, records); err != nil {
 		return err
 	}
 	if occupied {

@@ -116,7 +116,8 @@ const (
 	stamp       = "20060102T150405.000Z"
 )
 
-// begin marks the folder as unfit for a server. An attempt that follows one that was cut off goes on with its folder for what is replaced.
+// begin marks the folder so that no server starts in it, and makes the folder for the files that are replaced.
+// After an interrupted attempt, it uses the folder that that attempt made.
 func (r *restoration) begin() error {
 	mark, err := datadir.ReadOrCreate(r.Dir.Restoring(), []byte(asidePrefix+time.Now().UTC().Format(stamp)))
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package datadir names the files in a server's data folder.
+// Package datadir looks after a server's data folder. It names the files there, writes them so that a crash leaves
+// none half written, measures the disk, and has the locks by which processes share the folder.
 package datadir
 
 import (

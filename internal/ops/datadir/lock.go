@@ -22,13 +22,13 @@ const (
 
 const (
 	lockRetry = 10 * time.Millisecond
-	// lockPatience outlasts a client's look at a lock, and the death of a process that was just killed.
-	lockPatience = 500 * time.Millisecond
+	// lockTimeout outlasts a client's look at a lock, and the death of a process that was just killed.
+	lockTimeout = 500 * time.Millisecond
 	// takeOverInterval is how soon a server's address replaces that of one that has gone.
 	takeOverInterval = 200 * time.Millisecond
 )
 
-// ErrInUse means that the folder cannot be had, alone or at all, while another process runs.
+// ErrInUse means that another process holds a lock on the folder that conflicts with the one asked for.
 var ErrInUse = errors.New("another server is using")
 
 // Lock keeps every other process out of the folder.
@@ -38,7 +38,7 @@ func (d Dir) Lock() (unlock func() error, err error) { return d.use((*flock.Floc
 func (d Dir) Share() (unlock func() error, err error) { return d.use((*flock.Flock).TryRLockContext) }
 
 func (d Dir) use(take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (unlock func() error, err error) {
-	ctx, stop := context.WithTimeout(context.Background(), lockPatience)
+	ctx, stop := context.WithTimeout(context.Background(), lockTimeout)
 	defer stop()
 	lock := flock.New(d.path(useLock))
 	if _, err = take(lock, ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
@@ -64,7 +64,7 @@ func (d Dir) Advertise(address string) (withdraw func() error, err error) {
 			return err
 		}
 		if err := Write(d.ServerURL(), []byte(address+"\n")); err != nil {
-			return errors.Join(err, lock.Unlock()) // The lock would vouch for a dead server's address.
+			return errors.Join(err, lock.Unlock()) // Holding the lock would make a dead server's address look current.
 		}
 		return nil
 	}
@@ -77,7 +77,7 @@ func (d Dir) Advertise(address string) (withdraw func() error, err error) {
 		}
 		return errors.Join(os.RemoveAll(d.ServerURL()), lock.Unlock())
 	}
-	soon, giveUp := context.WithTimeout(ctx, lockPatience)
+	soon, giveUp := context.WithTimeout(ctx, lockTimeout)
 	defer giveUp()
 	if err = record(soon, lockRetry); errors.Is(err, context.DeadlineExceeded) {
 		waiting.Go(func() { _ = record(ctx, takeOverInterval) }) // If it fails, another server takes over.

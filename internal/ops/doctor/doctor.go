@@ -21,8 +21,8 @@ import (
 	"github.com/countersign/countersign/internal/store"
 )
 
-// patience is how long one check waits for an answer.
-const patience = 15 * time.Second
+// checkTimeout is how long one check waits for an answer.
+const checkTimeout = 15 * time.Second
 
 // Installation is what serve would make of its flags and its config.
 type Installation struct {
@@ -69,7 +69,7 @@ func Examine(ctx context.Context, installation Installation) Report {
 	for _, check := range []check{e.config, e.folder, e.disk, e.database, e.keyFiles, e.server} {
 		findings = append(findings, within(ctx, check)...)
 	}
-	models := func(context.Context) []Finding { return e.models(ctx) } // They have a patience of their own.
+	models := func(context.Context) []Finding { return e.models(ctx) } // They have a timeout of their own.
 	findings = append(findings, together(ctx, e.temporal, models, e.connections, e.mcpServers, e.runs)...)
 	findings = append(findings, e.rules()...)
 	if e.records != nil {
@@ -82,7 +82,7 @@ func Examine(ctx context.Context, installation Installation) Report {
 }
 
 func within(ctx context.Context, check check) []Finding {
-	ctx, stop := context.WithTimeout(ctx, patience)
+	ctx, stop := context.WithTimeout(ctx, checkTimeout)
 	defer stop()
 	return check(ctx)
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// modelPatience allows for a local server that has to load its model first.
-	modelPatience = 3 * time.Minute
+	// modelTimeout allows for a local server that has to load its model first.
+	modelTimeout = 3 * time.Minute
 	// roomyWindow is the least in which the agent has all its built-in tools and a long mail.
 	roomyWindow = 16_000
 
@@ -48,7 +48,7 @@ func (e *exam) models(ctx context.Context) (findings []Finding) {
 
 // examine asks the model for one tool call, in the way that a run would. That takes a few hundred tokens.
 func (m Model) examine(ctx context.Context) Finding {
-	ctx, stop := context.WithTimeout(ctx, modelPatience)
+	ctx, stop := context.WithTimeout(ctx, modelTimeout)
 	defer stop()
 	m.Learn(ctx, true)
 	topic, spec, served := Topic("model "+m.Entry.Name), m.Spec(), m.ServedWindow()
@@ -59,7 +59,7 @@ func (m Model) examine(ctx context.Context) Finding {
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return topic.fail(fmt.Sprintf("it did not finish a short reply within %s", modelPatience), "Check the model's server, or choose a smaller model.")
+		return topic.fail(fmt.Sprintf("it did not finish a short reply within %s", modelTimeout), "Check the model's server, or choose a smaller model.")
 	case err != nil:
 		return topic.fail(domain.AsError(err).Message, m.remedy(err))
 	case !called:
