@@ -16,7 +16,7 @@ type Provenance struct {
 	Unshared   []Unshared  `json:"unshared,omitempty" doc:"For each recipient or host: what its writer had read that they were not meant to see. It keeps a grant from covering the action."`
 	LookAlikes []LookAlike `json:"look_alikes,omitempty"`
 	Later      *Later      `json:"later,omitempty" doc:"What the thread held after the message being answered."`
-	Addresses  []Trace     `json:"addresses,omitempty" doc:"Those in the text of a memory, which would vouch for them."`
+	Addresses  []Trace     `json:"addresses,omitempty" doc:"Those in the text of a memory, which would then count as the owner's."`
 	Wording    Wording     `json:"wording,omitzero" doc:"Where the text of a memory came from."`
 }
 

@@ -35,7 +35,7 @@ func TestAnApprovedMailThatIsVoidedStaysInSightUntilItIsDismissed(t *testing.T) 
 		for _, path := range []string{"/", "/runs/" + string(kept.RunID), "/runs/" + string(kept.RunID) + "/review"} {
 			assert.Contains(t, s.visit("GET "+path, nil, browser).Body, "Approved, but not carried out", path)
 		}
-		hook.until(func(post posted) bool { return post.bulletin(t).Counts[domain.NoticeNotDone] == 1 })
+		hook.until(func(post posted) bool { return post.batch(t).Counts[domain.NoticeNotDone] == 1 })
 		assert.Contains(t, s.cli("inbox").ends(0), "dismiss "+kept.ID)
 		assert.Contains(t, s.cli("dismiss", "--all").ends(0), "Dismissed 1 action.")
 		assert.Empty(t, s.inboxKinds())

@@ -122,7 +122,7 @@ webhooks:
 
 		theirs, ours := boss.connectorProposal(run, "wiki_post", text), olga.propose(olga.external(), note("Ours"))
 		for hook, proposal := range map[*receiver]domain.Proposal{home: ours, away: theirs} {
-			told := hook.answered(200).bulletin(t).Notices
+			told := hook.answered(200).batch(t).Notices
 			require.Len(t, told, 1)
 			assert.Equal(t, runstate.Notice{Kind: domain.NoticeApproval, ID: string(proposal.ID), Owner: proposal.Owner}, told[0].Subject())
 		}

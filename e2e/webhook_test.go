@@ -76,7 +76,7 @@ func (r *receiver) answered(status int) posted {
 	return r.until(func(post posted) bool { return post.status == status })
 }
 
-func (p posted) bulletin(t *testing.T) runstate.WebhookBatch {
+func (p posted) batch(t *testing.T) runstate.WebhookBatch {
 	var message struct{ Data runstate.WebhookBatch }
 	require.NoError(t, json.Unmarshal([]byte(p.body), &message))
 	return message.Data
@@ -105,7 +105,7 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 		proposal := s.propose(run, note("Quokka"))
 
 		refused := flaky.answered(500)
-		link := refused.bulletin(t).Link
+		link := refused.batch(t).Link
 		assert.Equal(t, s.url+"/proposals/"+string(proposal.ID), link)
 		assert.Contains(t, healthy.answered(200).body, `1 action waits for your approval (mail_send).\n`+link)
 		before := s.events(run.ID)
@@ -127,7 +127,7 @@ func TestWebhookOutlivesFaultsAndGathersABurst(t *testing.T) {
 		s.start()
 		worker = working()
 		assert.Equal(t, posted{refused.id, refused.body, 200}, flaky.answered(200))
-		burst := flaky.until(func(post posted) bool { return post.id != refused.id }).bulletin(t)
+		burst := flaky.until(func(post posted) bool { return post.id != refused.id }).batch(t)
 		assert.Equal(t, map[domain.NoticeKind]int{domain.NoticeApproval: 20, domain.NoticeQuestion: 1}, burst.Counts)
 		assert.Equal(t, s.url+"/", burst.Link)
 

@@ -43,7 +43,7 @@ func (s *RunState) Resume(by domain.Actor, request domain.ResumeRequest) error {
 	case run.Reason == domain.PauseParent:
 		return domain.Errorf(domain.CodeWrongState, "the run is paused with its parent; resume %s", *run.ParentID)
 	case run.Depth() > 0 && (budget != run.Budget || run.Reason == domain.PauseBudget):
-		return domain.Errorf(domain.CodeWrongState, "a child's budget is carved from its parent's, and cannot be raised; it ends once its open requests are decided")
+		return domain.Errorf(domain.CodeWrongState, "a child's budget is part of its parent's, and cannot be raised; it ends once its open requests are decided")
 	case run.Budget.Exceeds(budget):
 		return domain.Invalidf("budget", "can only be raised; it is %s", run.Budget)
 	case run.Reason == domain.PauseBudget && (run.Usage.Exhausts(budget) || !run.Usage.Amount().Plus(*cmp.Or(run.Needs, &domain.Amount{})).Within(budget.Amount())):

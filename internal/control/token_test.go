@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(storetest.Main(m)) }
 
-// newPlane has no doorbell, so it is for commands that are refused or that wake no run.
+// newPlane has no signaler, so it is for commands that are refused or that wake no run.
 func newPlane(t *testing.T, database storetest.Database) (*control.Control, *brokertest.Rig) {
 	t.Helper()
 	r := brokertest.New(t, database, storetest.External)

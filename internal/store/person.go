@@ -14,7 +14,7 @@ var people = table[domain.Person]{name: "people", noun: "person", key: 1, column
 		mutable("email", &p.Email), mutable("role", &p.Role), mutable("may_send", &p.MaySend), mutable("time_zone", &p.TimeZone), mutable("removed_at", asTime(&p.RemovedAt))}
 }}
 
-// ownerGone is the opposite of Person.Works, in SQL.
+// ownerGone is the opposite of Person.HasOwnWork, in SQL.
 const ownerGone = "(removed_at IS NOT NULL OR role NOT IN ('admin', 'owner'))"
 
 // Person returns a member of a tenant, by id or by name.

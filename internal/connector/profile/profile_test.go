@@ -17,7 +17,7 @@ import (
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
-// holds is all that a profile can say. A field added here needs a line in domain.Differences,
+// holds is all that a profile can say. A field added here needs a line in policy.Differences,
 // and must not be a way to change Assurance, grants, tokens or connectors.
 var holds = strings.Fields(`name instructions functions defaults.tools defaults.budget.steps defaults.budget.tokens defaults.budget.cost_usd
 	defaults.timeout defaults.approval_timeout defaults.task_type defaults.risk defaults.classification defaults.context.max_tokens defaults.memory
@@ -51,7 +51,7 @@ func (s schema) fields(t *testing.T, path string) (fields []string) {
 	return fields
 }
 
-func TestProfileHasNoPlaceForRulesGrantsTokensOrConnectors(t *testing.T) {
+func TestEverySettingIsInTheSchemaAndNoneChangesRulesGrantsTokensOrConnectors(t *testing.T) {
 	t.Parallel()
 	assert.ElementsMatch(t, holds, typeFields(reflect.TypeFor[domain.ProfileRequest](), ""))
 	var arguments schema
