@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
@@ -36,6 +38,13 @@ func searchThenFourMails(_ context.Context, request fakemodel.Request) fakemodel
 	}
 }
 
+// seesInFrame waits for a visible frame with this text. Temporal's UI loads each summary in a frame, and hides a label's frame until it has loaded.
+func (b *browser) seesInFrame(text string) {
+	b.t.Helper()
+	b.holds(fmt.Sprintf(`[...document.querySelectorAll("iframe")].some(frame => frame.checkVisibility({visibilityProperty: true}) && `+
+		`frame.clientWidth > 0 && frame.clientHeight > 0 && frame.contentDocument?.body?.innerText.includes(%q))`, text))
+}
+
 func TestARunTellsItsStoryInTemporal(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, setup{database: storetest.SQLite, gmail: true, script: searchThenFourMails})
@@ -61,11 +70,15 @@ func TestARunTellsItsStoryInTemporal(t *testing.T) {
 	}
 	isFound("CountersignStatus = 'waiting' AND CountersignReason = 'approval'")
 	b := s.signedIn()
+	tall := emulation.SetDeviceMetricsOverrideParams{Width: 1400, Height: 1300, DeviceScaleFactor: 1} // The timeline draws only the rows near the window.
+	must(chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, tall))(t)
 	b.open("/temporal/namespaces/default/workflows/" + string(run.ID))
-	b.click("User Metadata")
-	for _, text := range []string{string(run.WorkItemID), "Next deadline"} { // The summary and the current details, each in a frame.
-		b.holds(fmt.Sprintf(`[...document.querySelectorAll("iframe")].some(frame => frame.contentDocument?.body?.innerText.includes(%q))`, text))
+	for _, label := range []string{"deadline", "mail_search, step 2", "mail_send " + string(sent.ID), "mail_send " + string(refused.ID)} {
+		b.seesInFrame(label)
 	}
+	b.click("User Metadata")
+	b.seesInFrame(string(run.WorkItemID))
+	b.seesInFrame("Next deadline")
 
 	must(s.api.RejectProposal(t.Context(), last.ID, domain.RejectRequest{Reason: "Enough of the wombat."}))(t)
 	assert.NotContains(t, s.replay(run, "sent_refused_and_rejected"), "wombat")

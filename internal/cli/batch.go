@@ -97,8 +97,8 @@ func (c *console) showRows(ctx context.Context, rows []domain.Proposal) {
 	for i, row := range rows {
 		c.wrap(fmt.Sprintf("%4d  ", i+1), indent, display.Action(row.Action))
 		if content := display.ContentOf(row.Action); content.Title != nil || content.Body != nil { // Otherwise the name has the details.
-			if len(content.Details) > 0 {
-				c.wrap(indent, indent, content.DetailsGist())
+			if details := content.DetailsGist(); details != "" {
+				c.wrap(indent, indent, details)
 			}
 			if content.Body != nil {
 				c.quote(indent, indent, display.Gist(content.Body.Text(), gistLength))

@@ -22,6 +22,8 @@ type Content struct {
 	Addresses   []Field
 	// Details are all the rest, whether the view names them or not.
 	Details []Field
+	// recipientsNamed is set if Action names whom it reaches, which stands for the Addresses in a short form.
+	recipientsNamed bool
 }
 
 // ContentOf sorts an action's arguments.
@@ -46,13 +48,18 @@ func ContentOf(action domain.Action) (content Content) {
 			content.Details = append(content.Details, field)
 		}
 	}
+	content.recipientsNamed = len(action.Recipients) > 0 && (content.Title != nil || content.Body != nil)
 	return content
 }
 
 // DetailsGist puts the details on one short line. The shortest come first, since those tend to name what the long ones fill.
 func (c Content) DetailsGist() string {
 	var parts []string
-	for _, field := range c.Details {
+	fields := c.Details
+	if !c.recipientsNamed {
+		fields = slices.Concat(c.Addresses, fields)
+	}
+	for _, field := range fields {
 		parts = append(parts, field.Name()+": "+Gist(field.Text(), titleLength))
 	}
 	slices.SortStableFunc(parts, func(a, b string) int { return cmp.Compare(len(a)/shortArgument, len(b)/shortArgument) })

@@ -111,3 +111,10 @@ func TestReadingAnAttachmentNamesIt(t *testing.T) {
 	call := domain.CallRequest{Tool: domain.ToolMailRead, Arguments: []byte(`{"id": "m1", "attachment": "figures.csv"}`)}
 	assert.Equal(t, "Reading figures.csv, attached to message m1", display.Call(call))
 }
+
+func TestAnActionsShortFormHasItsAddressesEvenWithNoTitle(t *testing.T) {
+	t.Parallel()
+	action := domain.Action{Tool: "invite", Arguments: []byte(`{"guests":["ada@example.org"]}`),
+		View: &domain.View{Fields: []domain.ViewField{{Argument: "guests", Kind: domain.FieldAddresses}}}}
+	assert.Contains(t, display.Action(action), "ada@example.org")
+}

@@ -41,6 +41,7 @@ func approvedLine(person domain.PersonID) string { return "\nyes " + string(pers
 // markStranded notes which of the run's proposals too few people are left to approve. A change to people touches each such run.
 func (r *RunTx) markStranded(ctx context.Context) (err error) {
 	var members []domain.Person
+	changed := false
 	for _, proposal := range r.Proposals {
 		asks := proposal.Status == domain.ProposalPending && proposal.Verdict.Quorum != nil
 		if asks && members == nil {
@@ -48,7 +49,14 @@ func (r *RunTx) markStranded(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		proposal.Stranded = asks && !proposal.Verdict.Quorum.Meetable(members, proposal.Owner)
+		stranded := asks && !proposal.Verdict.Quorum.Meetable(members, proposal.Owner)
+		proposal.Stranded, changed = stranded, changed || asks && stranded != proposal.Stranded
+	}
+	// What has changed for the first of a queue has changed for the rest, even if a crash kept the change to people from touching the run.
+	if read := len(r.Proposals); changed {
+		if r.ReadAll(); len(r.Proposals) > read {
+			return r.markStranded(ctx)
+		}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/store"
@@ -48,6 +49,22 @@ func TestSQLAgreesWithTheDomainOnWhomAProposalAwaits(t *testing.T) {
 				}
 				assert.Equal(t, domain.ProposalApproved, run.Proposal(id).Status, "%s", quorum)
 			}
+		}
+	})
+}
+
+func TestAnyChangeToARunMarksAllOfItsStrandedProposals(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f := storetest.NewFixture(t, database, domain.RunRequest{Driver: domain.DriverExternal})
+		quorum := domain.Quorum{{Roles: []domain.Role{domain.RoleApprover}, Count: 1}}
+		ids := []domain.ProposalID{f.ProposeTo(quorum), f.ProposeTo(quorum), f.ProposeTo(quorum)}
+		require.True(t, f.Proposal(ids[2]).Stranded)
+
+		f.NewPerson(f.Caller.Owner.TenantID, "ada", domain.RoleApprover)
+		f.Due()
+
+		for _, id := range ids {
+			assert.False(t, f.Proposal(id).Stranded)
 		}
 	})
 }

@@ -187,11 +187,11 @@ func (r *RunTx) NeedsWake() { r.row.wakePending = true }
 func (r *RunTx) Woken() { r.row.wakePending = false }
 
 func (r *RunTx) save(ctx context.Context) error {
-	events, err := r.ChainEvents()
-	if err != nil {
+	if err := r.markStranded(ctx); err != nil {
 		return err
 	}
-	if err := r.markStranded(ctx); err != nil {
+	events, err := r.ChainEvents()
+	if err != nil {
 		return err
 	}
 	r.sealed = events

@@ -3,7 +3,6 @@
 package fakemodel
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -112,7 +111,10 @@ func start(t testing.TB, route string, format dialect, script Script) *Server {
 		}
 		request, err := format.read(body, r.Header)
 		request.Body, request.Header = body, r.Header
-		if err := cmp.Or(err, request.check()); err != nil {
+		if err == nil {
+			err = request.check()
+		}
+		if err != nil {
 			t.Errorf("the model was sent a bad request: %v", err)
 			out.fail(http.StatusBadRequest, err.Error())
 			return

@@ -39,7 +39,7 @@ func faultsOf(t *testing.T, manual string) []string {
 			"Makefile":    file("test:\n"),
 			"domain/error.go": file(`package domain
 				const CodeNotFound Code = "not_found"
-				var settable, tokenFile = []string{"listen"}, "owner.token"
+				var environmentFlags, tokenFile = []string{"listen"}, "owner.token"
 				type Call struct{ Run string ´json:"run_id" doc:"To serve."´ }`),
 			"domain/error_test.go": file(`package domain; const old = "work_id"`),
 		},

@@ -86,7 +86,7 @@ func (s source) readDeclaration(declared *ast.ValueSpec) {
 	if kind, ok := declared.Type.(*ast.Ident); ok && kind.Name == "Code" {
 		s.codes.add(stringsIn(declared)...)
 	}
-	if declared.Names[0].Name == "settable" {
+	if declared.Names[0].Name == "environmentFlags" {
 		for _, flag := range stringsIn(declared) {
 			s.variables.add("COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
 		}
