@@ -13,6 +13,9 @@ import (
 )
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs scripts up to their limits")
+	}
 	for name, test := range map[string]struct{ source, want string }{
 		"endless loop":   {"while True: pass", "line 2: " + outOfSteps},
 		"recursion":      {"def f(n): return n and f(n - 1)\nf(200)", "line 2, in f: " + outOfDepth + "\n  called from line 3"},

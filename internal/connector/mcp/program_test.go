@@ -86,6 +86,9 @@ func TestProgramThatCannotServeFailsItsCalls(t *testing.T) {
 
 // It may still be loading, or downloading itself.
 func TestProgramThatIsSilentIsWaitedFor(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out a real timeout")
+	}
 	t.Parallel()
 	_, err := newRig(t, "timeout: 2s, tools: {get: {class: read_only}}, command: [sh, -c, 'while :; do sleep 9; done']").read("notes_get")
 	assert.Equal(t, domain.CodeUnavailable, domain.CodeOf(err))

@@ -148,6 +148,9 @@ func TestTooManyToolsAreRefused(t *testing.T) {
 }
 
 func TestStandInsAreCheckedAgainOnceTheServerAnswers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for the next try at a server")
+	}
 	t.Parallel()
 	fake := fakemcp.New(t, "get", "put", "other")
 	fake.Outage(fakemcp.Drop)

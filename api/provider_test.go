@@ -1,10 +1,9 @@
-package connection_test
+package api_test
 
 import (
 	"context"
 	"encoding/json"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -28,8 +27,6 @@ import (
 	"github.com/countersign/countersign/internal/testing/storetest"
 	"github.com/countersign/countersign/internal/testing/usertest"
 )
-
-func TestMain(m *testing.M) { os.Exit(servertest.Main(m)) }
 
 // pigeon is a second mail provider, which nothing outside this package's tests has heard of. It is a folder behind a password.
 type pigeon struct {

@@ -1,11 +1,10 @@
-package connector_test
+package api_test
 
 import (
 	"context"
 	"html"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -21,8 +20,6 @@ import (
 	"github.com/countersign/countersign/internal/testing/servertest"
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
-
-func TestMain(m *testing.M) { os.Exit(servertest.Main(m)) }
 
 // bookMeeting is all that a new tool needs. Nothing outside this file knows of it. Its view leaves out the argument private.
 var bookMeeting = connector.Tool{
