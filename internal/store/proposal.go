@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -113,18 +114,24 @@ var relatives = table[domain.Related]{name: "proposal_traits JOIN proposals ON i
 // Related returns the owner's proposals, of any run, that have one of the traits, newest first for each kind of trait.
 // A shared recipient counts only while the outcome is unknown.
 func (q Queries) Related(ctx context.Context, owner domain.Owner, wanted []domain.Trait) (related []domain.Related, err error) {
-	const newestFirst = " ORDER BY created_at DESC, id"
+	const order = " ORDER BY created_at DESC, id"
+	args := arguments{owner.PersonID}
+	var marks []string
 	for _, trait := range wanted {
 		if trait.Kind != domain.TraitRecipient {
-			found, err := relatives.list(ctx, q, "WHERE proposal_traits.owner_id = $1 AND value = $2"+newestFirst, owner.PersonID, trait.Value)
-			if err != nil {
-				return nil, err
-			}
-			related = append(related, found...)
+			marks = append(marks, args.add(trait.Value))
 		}
 	}
+	if len(marks) > 0 {
+		if related, err = relatives.list(ctx, q, "WHERE proposal_traits.owner_id = $1 AND value IN ("+strings.Join(marks, ", ")+")"+order, args...); err != nil {
+			return nil, err
+		}
+	}
+	if len(marks) == len(wanted) {
+		return related, nil
+	}
 	// This starts from the few unknown outcomes, since one recipient can have had any number of mails.
-	unknown, err := relatives.list(ctx, q, "WHERE proposals.owner_id = $1 AND status = 'unknown' AND kind = 'recipient'"+newestFirst, owner.PersonID)
+	unknown, err := relatives.list(ctx, q, "WHERE proposals.owner_id = $1 AND status = 'unknown' AND kind = 'recipient'"+order, owner.PersonID)
 	return append(related, slices.DeleteFunc(unknown, func(other domain.Related) bool { return !slices.Contains(wanted, other.Trait) })...), err
 }
 
