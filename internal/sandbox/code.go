@@ -157,6 +157,16 @@ func (s Sandbox) start(command *exec.Cmd, code Code) (files io.ReadCloser, first
 			"--dev-bind", "/dev/full", "/dev/zero"}, // It reads the same, but cannot be mapped as memory that watch would not see.
 			mount("--ro-bind-try", visible...), cover(s.Private, visible...), []string{"--remount-ro", "/dev", "--remount-ro", "/"})
 	}
+	// The supervisor dies with bubblewrap only once the walls stand, so it is killed by its own id, and takes all that it started with it.
+	named := make(chan struct{})
+	defer close(named)
+	var supervising *os.Process
+	command.Cancel = func() error {
+		if <-named; supervising != nil {
+			_ = supervising.Kill() // It may have ended.
+		}
+		return command.Process.Kill()
+	}
 	if err == nil {
 		err = command.Start()
 	}
@@ -166,7 +176,9 @@ func (s Sandbox) start(command *exec.Cmd, code Code) (files io.ReadCloser, first
 	var started struct {
 		First int `json:"child-pid"`
 	}
-	_ = json.NewDecoder(info).Decode(&started) // If it has failed, so does the first read of its answers.
+	if json.NewDecoder(info).Decode(&started) == nil { // If it has failed, so does the first read of its answers.
+		supervising, _ = os.FindProcess(started.First) // That cannot fail on Linux.
+	}
 	return answers, started.First, nil
 }
 

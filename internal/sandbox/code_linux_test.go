@@ -130,6 +130,27 @@ func TestEachLimitEndsCodeWithItsReason(t *testing.T) {
 	}
 }
 
+// Until bubblewrap has built the walls, its child does not die with it.
+func TestCodeThatIsCancelledAsItStartsEnds(t *testing.T) {
+	t.Parallel()
+	needSandbox(t)
+	for round := range 200 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(round)*100*time.Microsecond)
+		ended := make(chan error, 1)
+		go func() {
+			_, err := sandbox.Sandbox{}.Run(ctx, sandbox.Code{Interpreter: "bash", Source: "sleep 150", Limits: limits})
+			ended <- err
+		}()
+		select {
+		case err := <-ended:
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		case <-time.After(time.Minute):
+			t.Fatalf("the code of round %d outlived its context", round)
+		}
+		cancel()
+	}
+}
+
 func TestEndlessCodeEndsAtItsTimeOrWhenCancelled(t *testing.T) {
 	t.Parallel()
 	needSandbox(t)
