@@ -32,6 +32,7 @@ func (s stage) play() scene {
 	played.Runs[approvalRun] = s.playApproval()
 	played.Undelivered = s.hook.answered(http.StatusServiceUnavailable).id
 	s.playOpenRuns(&played)
+	s.playTools(&played)
 	return played
 }
 

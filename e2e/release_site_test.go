@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"testing"
 	"time"
@@ -28,15 +29,17 @@ const (
 type role string
 
 const (
-	finishedRun role = "finished"
-	erasedRun   role = "erased"
-	approvalRun role = "approval"
-	questionRun role = "question"
-	parentRun   role = "parent"
-	childRun    role = "child"
-	scriptRun   role = "script"
-	pausedRun   role = "paused"
-	governedRun role = "governed"
+	finishedRun  role = "finished"
+	erasedRun    role = "erased"
+	approvalRun  role = "approval"
+	questionRun  role = "question"
+	parentRun    role = "parent"
+	childRun     role = "child"
+	scriptRun    role = "script"
+	pausedRun    role = "paused"
+	governedRun  role = "governed"
+	scheduledRun role = "scheduled"
+	formRun      role = "form"
 )
 
 // scene is what a later test must know of a release's records. Only add to it.
@@ -55,6 +58,7 @@ type scene struct {
 	// Undelivered is the id of a webhook's message that its receiver had refused.
 	Undelivered string            `json:"undelivered"`
 	KeyedItem   domain.WorkItemID `json:"keyed_item"`
+	Tools       *toolScene        `json:"tools,omitempty"`
 }
 
 func (s scene) run(part role) domain.Run { return domain.Run{ID: s.Runs[part]} }
@@ -75,9 +79,9 @@ func planStage(t *testing.T, database storetest.Database) stage {
 		"Write":    {sends(note("From a child")), says("Drafted.")},
 	}
 	s := planSite(t, setup{database: database, gmail: true,
-		env: []string{"ID_SECRET=" + fakeoidc.ClientSecret, "HOOK_SECRET=whsec_" + signingKey},
-		config: fmt.Sprintf("oidc: {issuer: %q, client_id: %s, client_secret_env: ID_SECRET}\nwebhooks: [{name: phone, url: %q, secret_env: HOOK_SECRET}]\n%s",
-			provider.URL, fakeoidc.ClientID, hook.url, shopTools(t)),
+		env: []string{"ID_SECRET=" + fakeoidc.ClientSecret, "HOOK_SECRET=whsec_" + signingKey, "PATH=" + os.Getenv("PATH")},
+		config: fmt.Sprintf("oidc: {issuer: %q, client_id: %s, client_secret_env: ID_SECRET}\nwebhooks: [{name: phone, url: %q, secret_env: HOOK_SECRET}]\nweb_fetch: {allowed_networks: [127.0.0.1]}\n%s",
+			provider.URL, fakeoidc.ClientID, hook.url, shopTools(t)+tipTool),
 		script: func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
 			switch partOf(request) {
 			case "Ask":

@@ -43,6 +43,7 @@ func TestReleasedRecordsOpenAndTheirRunsGoOn(t *testing.T) {
 				h.checkTemporal()
 				h.finishRuns()
 				h.checkProof()
+				h.checkApp()
 			})
 			t.Run("backup", func(t *testing.T) { inherit(t, release, database).checkBackup() })
 		})
@@ -173,10 +174,11 @@ func (h heir) finishRuns() {
 		h.await(h.run(part), domain.RunWaiting, domain.WaitCaller)
 		must(h.api.FinishRun(ctx, h.Runs[part], domain.FinishRequest{}))(t)
 	}
+	subjects := append([]string{"Awaited", "Granted after", "Invoice 42 is due on Monday", "From a child", "Merged 1", "Paused"}, h.finishTools()...)
 	for part := range h.Workflows {
 		h.closed(h.await(h.run(part), domain.RunCompleted, ""))
 	}
-	assert.Equal(t, []string{"Awaited", "Granted after", "Invoice 42 is due on Monday", "From a child", "Merged 1", "Paused"}, h.sentByGmail())
+	assert.Equal(t, subjects, h.sentByGmail())
 }
 
 // sentByGmail returns subjects. It requires that the local mailbox has sent nothing since the recording.
