@@ -25,7 +25,7 @@ type Grant struct {
 	// These are worked out for whoever reads the grant. They are not stored, and no ledger has them.
 	Spent        Money         `json:"spent,omitempty" doc:"What counts against max_total now."`
 	Choices      *GrantChoices `json:"choices,omitempty" doc:"The condition, taken apart so that it can be said in words."`
-	EndedBecause GrantEnd      `json:"ended_because,omitempty" enum:"used_up,time_up,run_ended,revoked,token_revoked,tool_changed,role_lost,erased"`
+	EndedBecause GrantEnd      `json:"ended_because,omitempty" enum:"used_up,time_up,run_ended,revoked,token_revoked,tool_changed,role_lost,erased,restored"`
 }
 
 // GrantEnd says why a grant has ended.
@@ -41,6 +41,7 @@ const (
 	EndToolChanged  GrantEnd = "tool_changed"
 	EndRoleLost     GrantEnd = "role_lost"
 	EndErased       GrantEnd = "erased"
+	EndRestored     GrantEnd = "restored"
 )
 
 // GrantTerms say which calls a grant covers.
@@ -166,6 +167,18 @@ func (g *Grant) Reinstate(by Actor) error {
 func (g *Grant) Void(now time.Time) {
 	if g.Status.InForce() {
 		g.Status, g.EndedBy, g.EndedAt = GrantVoid, new(System), now
+	}
+}
+
+// Restore makes a grant safe whose record has been put back to an earlier time. One that limits its uses or its total ends,
+// since nobody knows how much of that is left. Any other is suspended, since it may have been revoked.
+func (g *Grant) Restore(now time.Time) {
+	switch {
+	case !g.StatusAt(now).InForce():
+	case g.MaxUses > 0 || g.MaxTotal > 0:
+		g.Status, g.EndedBy, g.EndedAt = GrantVoid, new(Operator), now
+	default:
+		g.Status = GrantSuspended
 	}
 }
 

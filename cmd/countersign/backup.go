@@ -94,7 +94,7 @@ grant and agent token, and resume or end each routine. Browsers must sign in aga
 What happened after the backup cannot be known. Check for these, and do them again:
   - personal tokens that were revoked, people who were removed, and roles that were lowered: they work again
   - runs and memories that were erased: they are back
-  - runs that were cancelled, proposals that were rejected, and grants that were revoked or used up
+  - runs that were cancelled, proposals that were rejected, and grants that were revoked
   - keys that were rotated: the older ones are back
 Whatever was both begun and done after the backup has no record here, though its mail was sent.
 `
@@ -113,6 +113,9 @@ func describeRestore(outcome backup.Outcome) string {
 		line("Unsearchable", display.Counted(outcome.Unsearchable, "proposal")+", whose owners must check")
 	}
 	line("Suspended", display.Counted(outcome.Routines, "routine")+", "+display.Counted(outcome.Grants, "grant")+" and "+display.Counted(outcome.Tokens, "agent token"))
+	if outcome.EndedGrants > 0 {
+		line("Ended", display.Counted(outcome.EndedGrants, "grant")+" with a limit on uses or money, since what is left of it cannot be known")
+	}
 	if outcome.Aside != "" {
 		line("Set aside", outcome.Aside+", which erasure does not reach; delete it when you are sure")
 	}

@@ -152,9 +152,7 @@ func reinstateGrant(ctx context.Context, c *console, grant domain.Grant) (err er
 	if grant, err = c.api.ReinstateGrant(ctx, grant.ID); err != nil {
 		return err
 	}
-	return report(c, grant, func() {
-		c.say("Grant %s is %s. Its uses (%s) leave out any between the backup and the restore.", grant.ID, grant.Status, usesOf(grant))
-	})
+	return report(c, grant, func() { c.say("Grant %s is %s.", grant.ID, grant.Status) })
 }
 
 // previewLines keeps a grant's terms on the screen when it would have covered many proposals.
@@ -180,7 +178,7 @@ func (c *console) reportGrant(ctx context.Context, id string) error {
 			c.field("", "at "+timeText(grant.EndedAt))
 		}
 		if grant.Status == domain.GrantSuspended {
-			c.say("Your passkeys changed, or the records were restored from a backup. After a restore, it may have been revoked since, or used more often. Decide with:")
+			c.say("Your passkeys changed, or the records were restored from a backup. After a restore, it may have been revoked since. Decide with:")
 			c.suggest("grant reinstate %s", grant.ID)
 			c.suggest("grant revoke %s", grant.ID)
 		}

@@ -30,6 +30,8 @@ func (c *Control) grantEnd(ctx context.Context, grant domain.Grant) (domain.Gran
 		return domain.EndRevoked, err
 	case grant.Status == domain.GrantRevoked:
 		return domain.EndRevoked, nil
+	case grant.Status == domain.GrantVoid && grant.EndedBy != nil && *grant.EndedBy == domain.Operator:
+		return domain.EndRestored, nil
 	case grant.Status == domain.GrantVoid && grant.EndedBy != nil && *grant.EndedBy != domain.System:
 		return domain.EndRoleLost, nil
 	case grant.Status == domain.GrantVoid && grant.Erased():

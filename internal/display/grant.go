@@ -264,6 +264,7 @@ func GrantEnded(grant domain.Grant) string {
 		domain.EndToolChanged:  "Its tool was changed or removed after it was given.",
 		domain.EndRoleLost:     "Its owner was removed, or given a role with no work of its own.",
 		domain.EndErased:       "It was erased with the work that it quoted.",
+		domain.EndRestored:     "The records were restored from a backup, so nobody knows how much of its limit is left. Give a new grant if you still want one.",
 	}[grant.EndedBecause]
 }
 

@@ -14,6 +14,8 @@ import (
 type Restored struct {
 	// Sought proposals will be looked for at their targets. Unsearchable ones are of tools that cannot be searched.
 	Runs, Sought, Unsearchable, Grants, Tokens, Routines int
+	// EndedGrants had a limit, and are not among Grants.
+	EndedGrants int
 }
 
 // Restore makes records safe that have been put back to an earlier time, and lifts the bar on them.
@@ -36,7 +38,7 @@ func (tx *Tx) Restore(ctx context.Context, source string) (held Restored, err er
 		run.NeedsWake()
 		held.count(run.RunState)
 	}
-	if held.Grants, err = tx.suspendGrants(ctx, now); err != nil {
+	if held.Grants, held.EndedGrants, err = tx.restoreGrants(ctx, now); err != nil {
 		return held, err
 	}
 	if held.Routines, err = tx.changeRoutines(ctx, domain.Operator, StopRoutine(domain.RoutineSuspended, domain.PauseRestored), "status = 'active'"); err != nil {
@@ -104,13 +106,27 @@ func (q Queries) lastRestore(ctx context.Context) (at time.Time, err error) {
 	return at, err
 }
 
-func (tx *Tx) suspendGrants(ctx context.Context, now time.Time) (int, error) {
-	active, err := grants.list(ctx, tx.Queries, "WHERE "+grantStatus("$1")+" = 'active' ORDER BY id", now.UnixMicro())
-	for i := 0; err == nil && i < len(active); i++ {
-		tx.Audit(active[i].Owner.TenantID, active[i].Audited(domain.Operator, changeGrantSuspended))
-		_, err = tx.exec(ctx, "UPDATE grants SET status = 'suspended' WHERE id = $1", active[i].ID)
+// restoreGrants also takes those that are suspended already, since they may have been reinstated and used after the backup.
+func (tx *Tx) restoreGrants(ctx context.Context, now time.Time) (suspended, ended int, err error) {
+	rows := track(grants)
+	inForce, err := rows.load(ctx, tx.Queries, "WHERE "+grantStatus("$1")+" IN ('active', 'suspended') ORDER BY id", now.UnixMicro())
+	if err != nil {
+		return 0, 0, err
 	}
-	return len(active), err
+	for _, grant := range inForce {
+		before := grant.Status
+		grant.Restore(now)
+		switch grant.Status {
+		case before:
+			continue
+		case domain.GrantSuspended:
+			suspended++
+		default:
+			ended++
+		}
+		tx.Audit(grant.Owner.TenantID, grant.Audited(domain.Operator, domain.ChangeType("grant."+grant.Status)))
+	}
+	return suspended, ended, rows.save(ctx, tx.Queries, inForce, nil)
 }
 
 // ReinstateGrant lets a suspended grant cover later calls. The proof is the owner's new signature of it, if they have a passkey.

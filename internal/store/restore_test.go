@@ -92,3 +92,35 @@ func TestRestoreNeverRepeatsAClaimedAction(t *testing.T) {
 		assert.Len(t, due.Timers, 1, "only the deadline")
 	})
 }
+
+func TestRestoreEndsEachGrantWhoseLimitMayHaveBeenUsedUp(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f, ctx := storetest.NewFixture(t, database, storetest.External), t.Context()
+		money := domain.MoneyLimits{Amount: "cents", MaxAmount: 5, MaxTotal: 50}
+		want := map[domain.GrantID]domain.GrantStatus{}
+		for _, c := range []struct {
+			terms         domain.GrantTerms
+			uses          int
+			before, after domain.GrantStatus
+		}{
+			{domain.GrantTerms{}, 3, domain.GrantActive, domain.GrantSuspended},
+			{domain.GrantTerms{MaxUses: 10}, 3, domain.GrantActive, domain.GrantVoid},
+			{domain.GrantTerms{MaxUses: 10}, 3, domain.GrantSuspended, domain.GrantVoid},
+			{domain.GrantTerms{MaxUses: 10}, 10, domain.GrantActive, domain.GrantSpent},
+			{domain.GrantTerms{MoneyLimits: money}, 0, domain.GrantActive, domain.GrantVoid},
+		} {
+			require.NoError(t, f.Store.Update(ctx, func(tx *store.Tx) error {
+				id, err := tx.AddGrant(ctx, domain.Grant{Owner: f.Caller.Owner, GrantTerms: c.terms, Uses: c.uses, Status: c.before, ExpiresAt: f.Run().Deadline, CreatedAt: f.Run().CreatedAt})
+				want[id] = c.after
+				return err
+			}))
+		}
+
+		assert.Equal(t, store.Restored{Runs: 1, Grants: 1, EndedGrants: 3}, restore(t, f))
+		for id, status := range want {
+			assert.Equal(t, status, storetest.Must(f.Store.Grant(ctx, f.Caller.Owner, id))(t).Status)
+			err := f.Store.Update(ctx, func(tx *store.Tx) error { return tx.ReinstateGrant(ctx, f.Caller, id, nil) })
+			assert.Equal(t, status == domain.GrantSuspended, err == nil, "reinstating a grant that is %s: %v", status, err)
+		}
+	})
+}

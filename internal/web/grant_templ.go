@@ -361,7 +361,7 @@ func grantView(r *request, grant domain.Grant, covered domain.Page[domain.Propos
 				return templ_7745c5c3_Err
 			}
 			if grant.Status == domain.GrantSuspended {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<p id=\"suspended\" class=\"notice warning\">Your passkeys changed, or the records were restored from a backup. After a restore, it may have been revoked since, or used more often than it says here.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<p id=\"suspended\" class=\"notice warning\">Your passkeys changed, or the records were restored from a backup. After a restore, it may have been revoked since.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/testing/servertest"
 	"github.com/countersign/countersign/internal/testing/usertest"
 )
@@ -136,4 +137,12 @@ func TestAGrantSaysWhyItEnded(t *testing.T) {
 		assert.Contains(t, regexp.MustCompile(`id="ended".*?</p>`).FindString(s.Visit("GET /grants/"+string(id), nil, session).Body), want)
 	}
 	assert.Empty(t, must(s.API.GetGrant(ctx, active))(t).EndedBecause)
+
+	counted := give(func(r *domain.GrantRequest) { r.MaxUses = 5 })
+	require.NoError(t, s.Place.Open(t).Update(ctx, func(tx *store.Tx) error {
+		_, err := tx.Restore(ctx, "in a test")
+		return err
+	}))
+	assert.Equal(t, domain.EndRestored, must(s.API.GetGrant(ctx, counted))(t).EndedBecause)
+	assert.Contains(t, s.Visit("GET /grants/"+string(counted), nil, s.Session(s.Token)).Body, "nobody knows how much of its limit is left")
 }
