@@ -17,7 +17,7 @@ type Decision struct {
 type ApproveRequest struct {
 	Digest         Digest        `json:"digest" doc:"The digest of the proposal that was shown."`
 	Grant          *GrantRequest `json:"grant,omitempty" doc:"A grant to give with it, for later calls. Both are saved or neither."`
-	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if a restore brought back the proposal, or one that it is an edit of. It says that the warning of that was shown."`
+	DespiteRestore bool          `json:"despite_restore,omitempty" doc:"Needed if the proposal has the warning restored. It says that the warning was shown."`
 	SendNow        bool          `json:"send_now,omitempty" doc:"Send a mail at once if it has missed its time by over an hour. Without this, it comes back to the inbox first."`
 
 	// Passkey is set by the server, once the person has signed the request.

@@ -39,9 +39,10 @@ func (p *Proposal) Originals() []ProposalID {
 	return p.Doubt.Originals
 }
 
-// MayBeDone reports whether the proposal, or one that it is an edit of, may have been carried out in the time that a restore forgot.
+// MayBeDone reports whether the action may have been carried out in the time that a restore forgot: as this proposal,
+// as one that it is an edit of, or as one of which there is no record now.
 func (p *Proposal) MayBeDone() bool {
-	return p.RestoredUnclaimed() || p.Claim == nil && len(p.Originals()) > 0
+	return p.Doubt != nil && p.Claim == nil && (p.Doubt.Search != SearchFound || len(p.Originals()) > 0)
 }
 
 // SearchStart says where a search for the action must start: at its claim, or else when it was proposed.

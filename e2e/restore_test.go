@@ -150,6 +150,7 @@ func TestRestoreSendsNothingTwiceAndNothingThatWasStopped(t *testing.T) {
 		for _, repeat := range []domain.Proposal{s.offer(run, note("Drafted again")), s.proposal(s.submit(s.external(), once).ProposalID)} {
 			assert.Equal(t, domain.ProposalPending, repeat.Status)
 			assert.Equal(t, []domain.WarningCode{domain.WarnRestored}, warningCodes(repeat))
+			assert.Equal(t, domain.CodeRestored, refusal(s.api.ApproveProposal(ctx, repeat.ID, domain.ApproveRequest{Digest: repeat.Digest})))
 		}
 		s.outcome(s.offer(s.external(), note("Covered")), domain.ProposalExecuted)
 		assert.ElementsMatch(t, []string{"Flying", "Sent", "Resumed", "Keyed", "Covered"}, s.subjectsSent())

@@ -124,3 +124,26 @@ func TestRestoreEndsEachGrantWhoseLimitMayHaveBeenUsedUp(t *testing.T) {
 		}
 	})
 }
+
+func TestNewProposalThatMayRepeatAForgottenActionNeedsADeliberateYes(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f := storetest.NewFixture(t, database, storetest.External)
+		restore(t, f)
+		f.Change(func(tx *store.RunTx) error { return tx.Resume(f.Caller.Actor(), domain.ResumeRequest{}) })
+		call, work := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{}`), f.Acquire(domain.StepAssurance)
+		f.Change(func(tx *store.RunTx) error {
+			return tx.Propose(work.Lease, runstate.Candidate{Gap: storetest.Must(tx.RestoreGap(t.Context()))(t),
+				Action:  domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments},
+				Verdict: domain.Verdict{ID: "vrd_1", Result: domain.Pass, Revision: 1, PolicyVersion: tx.Policy.Version}})
+		})
+		id := f.Call(call).ProposalID
+		approve := func(despite bool) error {
+			_, err := f.Store.UpdateRun(t.Context(), f.RunID, func(tx *store.RunTx) error {
+				return tx.Approve(f.Caller.Actor(), f.Load(tx, id), domain.ApproveRequest{Digest: f.Load(tx, id).Digest, DespiteRestore: despite})
+			})
+			return err
+		}
+		assert.Equal(t, domain.CodeRestored, domain.CodeOf(approve(false)))
+		require.NoError(t, approve(true))
+	})
+}
