@@ -24,10 +24,11 @@ type sentCopy struct {
 }
 
 // FindSent implements email.Account. Only a copy that the server filed is proof. Ours may rest on no more than the owner's word.
+// After a restore it counts all the same: it is the only trace on most servers, and shows that the mail had been recorded as sent.
 func (a *Account) FindSent(ctx context.Context, sought email.Sought) (sent email.Sent, found bool, err error) {
 	err = a.with(ctx, func(s *session) error {
 		copies, err := s.sentCopies(sought.Marker, sought.Since)
-		if found = len(copies) > 0 && !copies[0].ours; found {
+		if found = len(copies) > 0 && (!copies[0].ours || sought.Forgotten); found {
 			sent.ID = copies[0].messageID
 		}
 		return err

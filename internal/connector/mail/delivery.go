@@ -122,7 +122,7 @@ func (s sender) Find(ctx context.Context, owner domain.Owner, proposal domain.Pr
 	if err != nil {
 		return nil, err
 	}
-	sought := email.Sought{Marker: proposal.Marker}
+	sought := email.Sought{Marker: proposal.Marker, Forgotten: proposal.RestoredUnclaimed()}
 	sought.Checkpoint, sought.Since = proposal.SearchStart()
 	// Without this, one lost answer in a mail merge would spend the reading quota on all the rest of it.
 	if sought.Others, err = s.Store.SentMessages(ctx, owner, maxKnownSent); err != nil {

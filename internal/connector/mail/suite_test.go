@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/format/email"
 	"github.com/countersign/countersign/internal/testing/mailserver"
 	"github.com/countersign/countersign/internal/testing/storetest"
@@ -96,6 +97,26 @@ func TestReplyJoinsItsThreadAndLeavesOneSentCopy(t *testing.T) {
 		if r.user != nil {
 			assert.Equal(t, `[\Answered]`, fmt.Sprint(r.user.Mails(mailserver.Inbox)[0].Flags))
 		}
+	})
+}
+
+func TestMailWhoseSendingARestoreForgotIsFoundInSent(t *testing.T) {
+	onEachAccount(t, func(t *testing.T, r *accountRig) {
+		inBackup := r.propose(domain.ToolMailSend, `{"to": ["ada@example.org"], "subject": "Fee", "body": "It is $900."}`)
+		inBackup.Doubt = &domain.Doubt{Search: domain.SearchUnderWay}
+		tool := storetest.Must(r.Broker.Catalog.Tool(domain.ToolMailSend))(t)
+		find := func() *domain.Receipt {
+			return storetest.Must(tool.Actor.(connector.Finder).Find(t.Context(), r.Caller.Owner, inBackup))(t)
+		}
+		assert.Nil(t, find())
+
+		delivery := storetest.Must(tool.Actor.Prepare(t.Context(), r.Caller.Owner, inBackup.Terms))(t)
+		storetest.Must(delivery.Open(t.Context()))(t)
+		storetest.Must(delivery.Do(t.Context()))(t)
+		if delivery.After != nil {
+			require.NoError(t, delivery.After(t.Context()))
+		}
+		assert.NotNil(t, find())
 	})
 }
 

@@ -86,6 +86,8 @@ type Sought struct {
 	Since      time.Time
 	// Others are the ids of mails that it is known not to be, each with a time by which that one had been sent.
 	Others map[string]time.Time
+	// Forgotten is set if a restore may have lost the record of its sending. Then a copy that we filed counts too.
+	Forgotten bool
 }
 
 // Identity is an account as it stood at one moment.
