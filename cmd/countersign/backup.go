@@ -90,9 +90,10 @@ func restoreCommand() *cobra.Command {
 const afterRestore = `
 Start the server. Owners find their runs in the inbox, and resume or cancel each; they reinstate or revoke each
 grant and agent token, and resume or end each routine. Browsers must sign in again, and owner.token may be a new one.
+Its holder's other personal tokens have been revoked.
 
 What happened after the backup cannot be known. Check for these, and do them again:
-  - personal tokens that were revoked, people who were removed, and roles that were lowered: they work again
+  - in a team, personal tokens that were revoked, people who were removed, and roles that were lowered: they work again
   - runs and memories that were erased: they are back
   - runs that were cancelled, proposals that were rejected, and grants that were revoked
   - keys that were rotated: the older ones are back

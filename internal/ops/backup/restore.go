@@ -81,9 +81,9 @@ func (s Site) makeSafe(ctx context.Context, records *store.Maintenance, source s
 		if held, err = tx.Restore(ctx, source); err != nil {
 			return err
 		}
-		// The backup's own may have been rotated since. A server writes a new one if the folder's does not work.
+		// Any of them may have been revoked or rotated since. Other people keep theirs, since nobody might be left to issue new ones.
 		present, _ := datadir.ReadLine(s.Dir.OwnerToken())
-		return tx.RevokeOwnerTokens(ctx, present)
+		return tx.RevokeFirstPersonsTokens(ctx, present)
 	})
 	return held, err
 }

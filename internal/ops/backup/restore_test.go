@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/keys"
 	"github.com/countersign/countersign/internal/ops/backup"
 	"github.com/countersign/countersign/internal/ops/datadir"
@@ -227,4 +228,28 @@ func TestDatabaseTakenOutOfAnArchiveByHandIsBarred(t *testing.T) {
 	require.ErrorIs(t, start(t, site), store.ErrBarred)
 	storetest.Must(site.RestoreInPlace(t.Context()))(t)
 	require.NoError(t, start(t, site))
+}
+
+func TestPersonalTokenThatWasRevokedAfterTheBackupDoesNotComeBack(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		site, ctx := newSite(t, database), t.Context()
+		var kept string
+		var laptop domain.IssuedToken
+		require.NoError(t, site.Stopped(ctx, func(records *store.Maintenance) (err error) {
+			kept = storetest.Must(keys.EnsureOwnerToken(ctx, site.Dir, records.Store))(t)
+			owner := storetest.Must(records.Caller(ctx, kept))(t)
+			return records.Update(ctx, func(tx *store.Tx) (err error) {
+				laptop, err = tx.IssueToken(ctx, owner.Actor(), domain.Token{Owner: owner.Owner, Name: "laptop", Role: domain.TokenPersonal})
+				return err
+			})
+		}))
+		storetest.Must(site.Restore(ctx, take(t, site), true, nil))(t)
+
+		require.NoError(t, site.Stopped(ctx, func(records *store.Maintenance) error {
+			_, err := records.Caller(ctx, laptop.Secret)
+			assert.Equal(t, domain.CodeNotFound, domain.CodeOf(err))
+			_, err = records.Caller(ctx, kept)
+			return err
+		}))
+	})
 }
