@@ -230,14 +230,18 @@ func TestSignInThatEndsAfterACallHasBegunLeavesItUnknown(t *testing.T) {
 	assert.Equal(t, 1, w.ada.Calls("put"))
 }
 
-func TestApprovalWaitsInTheInboxForANewSignIn(t *testing.T) {
+func TestApprovalWaitsInTheInboxAndOutlastsOnlyASignInThatLapsed(t *testing.T) {
 	t.Parallel()
-	for name, end := range map[string]func(*testing.T, wiki, *servertest.Server){
-		"revoked at the service": func(_ *testing.T, w wiki, _ *servertest.Server) { w.Revoke("ada") },
-		"disconnected": func(t *testing.T, w wiki, s *servertest.Server) {
+	for name, tc := range map[string]struct {
+		end     func(*testing.T, wiki, *servertest.Server)
+		outcome domain.ProposalStatus
+		calls   int
+	}{
+		"revoked at the service": {func(_ *testing.T, w wiki, _ *servertest.Server) { w.Revoke("ada") }, domain.ProposalExecuted, 1},
+		"disconnected": {func(t *testing.T, w wiki, s *servertest.Server) {
 			must(s.API.Disconnect(t.Context(), "wiki"))(t)
 			assert.Empty(t, w.Tokens(), "it is revoked there too")
-		},
+		}, domain.ProposalVoid, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -245,7 +249,7 @@ func TestApprovalWaitsInTheInboxForANewSignIn(t *testing.T) {
 			s := servertest.New(t, servertest.Setup{Config: w.config("")})
 			wikiSignIn(t, s.User, "ada")
 			run, proposal := wikiPropose(t, s.User)
-			end(t, w, s)
+			tc.end(t, w, s)
 			s.Approve(proposal)
 			s.Await(run, domain.RunWaiting, domain.WaitConnection)
 			assert.True(t, wikiInInbox(t, s.User))
@@ -253,11 +257,32 @@ func TestApprovalWaitsInTheInboxForANewSignIn(t *testing.T) {
 			assert.Zero(t, w.ada.Calls("put"))
 
 			wikiSignIn(t, s.User, "ada")
-			s.Outcome(proposal, domain.ProposalExecuted)
-			assert.Equal(t, 1, w.ada.Calls("put"))
+			s.Outcome(proposal, tc.outcome)
+			assert.Equal(t, tc.calls, w.ada.Calls("put"))
 			assert.False(t, wikiInInbox(t, s.User))
 		})
 	}
+}
+
+func TestConsentForOneAccountDoesNotPassToAnother(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWiki(t), t.Context()
+	s := servertest.New(t, servertest.Setup{Config: w.config("")})
+	wikiSignIn(t, s.User, "ada")
+	run, proposal := wikiPropose(t, s.User)
+	must(s.API.PauseRun(ctx, run.ID))(t)
+	s.Approve(proposal)
+	grant := must(s.API.CreateGrant(ctx, usertest.GrantFor("wiki_put", "true")))(t)
+	w.Expire()
+	require.Equal(t, domain.CallDone, wikiRead(s.User).Status)
+	require.Equal(t, domain.GrantActive, must(s.API.GetGrant(ctx, grant.ID))(t).Status, "a refreshed token is for the same account")
+
+	wikiSignIn(t, s.User, "bob")
+	s.Outcome(proposal, domain.ProposalVoid)
+	_, again := wikiPropose(t, s.User)
+	assert.Equal(t, domain.ProposalPending, again.Status)
+	assert.Equal(t, domain.GrantVoid, must(s.API.GetGrant(ctx, grant.ID))(t).Status)
+	assert.Zero(t, w.bob.Calls("put"))
 }
 
 func TestServerThatRefusesEvenAFreshTokenNeedsANewSignIn(t *testing.T) {

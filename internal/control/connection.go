@@ -46,7 +46,7 @@ func (c *Control) Connect(ctx context.Context, caller domain.Caller, provider do
 		return domain.Connection{}, err
 	}
 	// Another mail account voids what was allowed for the old one. An MCP server does not say which account was signed in to,
-	// so the person's grants and approvals would pass to whichever it is.
+	// so after a lapsed sign-in the person's grants and approvals pass to whichever it is.
 	if known, missing := c.connections(caller).Provider(provider); missing == nil && known.OAuth != nil && known.OpenMail == nil {
 		if err := c.confirmChange(ctx, caller, "Let the agent use the account that you have just signed in to", request, Detail{"At", provider.Title()}); err != nil {
 			return domain.Connection{}, err

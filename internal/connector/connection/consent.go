@@ -89,8 +89,16 @@ func (m *Manager) finishConsent(ctx context.Context, owner domain.Owner, provide
 	if err != nil || json.Unmarshal(plain, &pending) != nil || time.Now().After(pending.ExpiresAt) {
 		return Credential{}, domain.Invalidf(field, "is not the answer to a consent begun here in the last 30 minutes; start again")
 	}
-	if provider.OAuth.Finish != nil {
-		return provider.OAuth.Finish(ctx, Answer{pending.RedirectURI, pending.Verifier, pending.Kept, query})
+	if provider.OAuth.Finish == nil {
+		return provider.OAuth.Exchange(ctx, query.Get("code"), pending.RedirectURI, pending.Verifier)
 	}
-	return provider.OAuth.Exchange(ctx, query.Get("code"), pending.RedirectURI, pending.Verifier)
+	stored, err := m.Stored(ctx, owner, provider.Name)
+	if err != nil {
+		return Credential{}, err
+	}
+	answer := Answer{RedirectURI: pending.RedirectURI, Verifier: pending.Verifier, Kept: pending.Kept, Query: query}
+	if stored.Status == domain.ConnectionBroken {
+		answer.Lapsed = m.Credential(stored)
+	}
+	return provider.OAuth.Finish(ctx, answer)
 }

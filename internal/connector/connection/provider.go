@@ -99,6 +99,8 @@ type Answer struct {
 	RedirectURI, Verifier string
 	Kept                  json.RawMessage
 	Query                 url.Values
+	// Lapsed is the credential that the service has stopped accepting, if the consent renews one. Otherwise it is zero.
+	Lapsed Credential
 }
 
 // Credential opens one account.

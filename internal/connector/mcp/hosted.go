@@ -52,7 +52,7 @@ func NewHosted(settings config.MCPServer, guard webfetch.Guard) (*Hosted, error)
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.Provider = connection.Provider{Name: h.name(), For: settings.Tenants.Has, OAuth: &connection.OAuth{Begin: h.begin, Finish: client.Finish},
 		Describe: describe, Check: h.check, Revoke: client.Revoke, Ready: h.ready, Changed: h.changed,
-		Note: "Your grants and approved actions will use the account that you sign in with."}
+		Note: "If the service has ended your sign-in, use the same account again, since your grants and approvals go on. Any other sign-in ends them."}
 	return h, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -33,6 +34,8 @@ type account struct {
 	renewing sync.Mutex
 	mutex    sync.Mutex
 	used     keys.Secrets
+	// latest is the Account of the sign-in that was last read.
+	latest atomic.Value
 }
 
 // held is a sign-in with the connection that it was read from.
@@ -59,7 +62,17 @@ func (a *account) read(ctx context.Context) (held, error) {
 		return held{}, a.end(ctx, now, "has another url or oauth_issuer than when you signed in")
 	}
 	a.remember(now.AccessToken, now.RefreshToken)
+	a.latest.Store(now.Account)
 	return now, nil
+}
+
+// identity changes whenever the person may have turned to another account. It is empty for a server that has no sign-in.
+func (a *account) identity() string {
+	if a == nil {
+		return ""
+	}
+	latest, _ := a.latest.Load().(string)
+	return latest
 }
 
 func (a *account) unreadable() error {

@@ -238,7 +238,7 @@ func (s *Server) offer(given listed) offer {
 	return offer{own: tool.Name, description: description, schema: string(schema), suggested: suggest(tool.Annotations), pin: pin, definition: definition}
 }
 
-// definition covers all that an approval rests on: what the server says, what the owner says, and which server it is.
+// definition covers all that an approval rests on: what the server says, what the owner says, and which server and account it is.
 func (s *Server) definition(tool *sdk.Tool, pin string) (domain.Digest, error) {
 	return domain.DigestOfJSON(struct {
 		Tool     sdk.Tool                  `json:"tool"`
@@ -247,8 +247,9 @@ func (s *Server) definition(tool *sdk.Tool, pin string) (domain.Digest, error) {
 		Dir      string                    `json:"dir,omitempty"`
 		Env      map[string]config.Literal `json:"env,omitempty"`
 		URL      string                    `json:"url,omitempty"`
+		Account  string                    `json:"account,omitempty"`
 	}{
-		essentials(tool), s.handling(tool.Name, pin), s.settings.Command, s.settings.Dir, s.settings.Env, s.settings.URL,
+		essentials(tool), s.handling(tool.Name, pin), s.settings.Command, s.settings.Dir, s.settings.Env, s.settings.URL, s.account.identity(),
 	})
 }
 

@@ -115,7 +115,10 @@ func (c *Client) register(ctx context.Context, service Service, attempt connecti
 // Finish redeems the code with which the browser came back.
 func (c *Client) Finish(ctx context.Context, answer connection.Answer) (connection.Credential, error) {
 	const field = "redirected_to"
-	signIn := SignIn{ID: rand.Text(), Server: c.server.String()}
+	signIn := SignIn{ID: rand.Text(), Account: rand.Text(), Server: c.server.String()}
+	if lapsed := Read(answer.Lapsed); c.Fits(lapsed) {
+		signIn.Account = lapsed.Account
+	}
 	if json.Unmarshal(answer.Kept, &signIn.Registration) != nil || !c.Fits(signIn) {
 		return connection.Credential{}, domain.Invalidf(field, "answers a sign-in that was begun before the config changed; start again")
 	}

@@ -26,6 +26,8 @@ type SignIn struct {
 	Registration `json:"registration"`
 	// ID stays the same through every refresh, and changes when the person signs in again.
 	ID string `json:"id"`
+	// Account stands in for the account's name, which MCP does not tell. It is new at each sign-in, except one that renews a lapsed one.
+	Account string `json:"account,omitempty"`
 	// Server is the only address to which the tokens may be sent.
 	Server    string `json:"server"`
 	TokenURL  string `json:"token_url"`
