@@ -32,7 +32,7 @@ import (
 // server is a process that also serves the API and the pages. open lists its stages in order.
 type server struct {
 	process
-	listener net.Listener
+	listeners []net.Listener
 	// url is where a client on this machine reaches it.
 	url string
 	// first is the first person, and token is theirs.
@@ -102,11 +102,13 @@ func (s *server) open(ctx context.Context) error {
 }
 
 func (s *server) openListener(ctx context.Context) (err error) {
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.listen); err != nil {
+	if s.listeners, err = listen(ctx, s.listen); err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	s.onClose(func() error { _ = s.listener.Close(); return nil }) // Serving may have closed it.
-	host, port, err := net.SplitHostPort(s.listener.Addr().String())
+	for _, listener := range s.listeners {
+		s.onClose(func() error { _ = listener.Close(); return nil }) // Serving may have closed it.
+	}
+	host, port, err := net.SplitHostPort(s.listeners[0].Addr().String())
 	if net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
@@ -192,7 +194,9 @@ func (s *server) serveHTTP(ctx context.Context) error {
 		mux.Handle(path, router)
 	}
 	httpServer := &http.Server{Handler: s.telemetry.HTTP(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { _ = httpServer.Serve(s.listener) }() // It returns when the listener is closed.
+	for _, listener := range s.listeners {
+		go func() { _ = httpServer.Serve(listener) }() // It returns when the listener is closed.
+	}
 	s.onClose(func() error { return s.drain(context.WithoutCancel(ctx), httpServer) })
 	return nil
 }
