@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -137,8 +139,32 @@ func (p *process) lockDir(context.Context) error {
 	}
 	if err == nil {
 		p.onClose(unlock)
+		p.keepClearingScratch()
 	}
 	return err
+}
+
+// scratchInterval is about as long as an erasure may wait for the sweep.
+const scratchInterval = 5 * time.Second
+
+// keepClearingScratch removes each copy of the records that a killed backup leaves, so that none outlasts an erasure.
+func (p *process) keepClearingScratch() {
+	ctx, stop := context.WithCancel(context.Background())
+	var clearing sync.WaitGroup
+	clearing.Go(func() {
+		for failed := false; ctx.Err() == nil; {
+			err := p.dir.ClearScratch()
+			if err != nil && !failed {
+				slog.Warn("a copy of the records that a backup left could not be removed", "cause", err)
+			}
+			failed = err != nil
+			select {
+			case <-ctx.Done():
+			case <-time.After(scratchInterval):
+			}
+		}
+	})
+	p.onClose(func() error { stop(); clearing.Wait(); return nil })
 }
 
 // inTurn runs a stage under the data folder's lock, so that servers that start together in one folder do not each do its work.

@@ -106,13 +106,13 @@ func (s Site) Take(ctx context.Context, path string, recipients ...age.Recipient
 			return fmt.Errorf("cannot write beside %s: %w", path, errors.Unwrap(err))
 		}
 		defer func() { _ = os.RemoveAll(beside) }()
-		work, err := os.MkdirTemp(string(s.Dir), ".backup-")
+		work, remove, err := s.Dir.Scratch(ctx)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(work) }()
+		defer func() { _ = remove() }() // A server removes what is left.
 		partial := filepath.Join(beside, "archive")
-		if manifest, err = s.takeInto(ctx, records, work, partial, recipients); err != nil {
+		if manifest, err = s.takeInto(ctx, records, string(work), partial, recipients); err != nil {
 			return err
 		}
 		return datadir.Move(partial, path)

@@ -41,11 +41,13 @@ func (s Site) Restore(ctx context.Context, path string, replace bool, keys Unloc
 	if err != nil {
 		return outcome, err
 	}
-	r := &restoration{Site: s, staged: datadir.Dir(filepath.Join(string(s.Dir), ".restore")), replace: replace}
-	defer func() { err = errors.Join(err, os.RemoveAll(string(r.staged)), unlock()) }()
-	if err := errors.Join(os.RemoveAll(string(r.staged)), r.staged.Create()); err != nil {
+	defer func() { err = errors.Join(err, unlock()) }()
+	staged, remove, err := s.Dir.Scratch(ctx)
+	if err != nil {
 		return outcome, err
 	}
+	defer func() { err = errors.Join(err, remove()) }()
+	r := &restoration{Site: s, staged: staged, replace: replace}
 	if r.Manifest, err = unpack(path, string(r.staged), keys); err != nil {
 		return outcome, err
 	}
