@@ -6,7 +6,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -48,6 +50,7 @@ const defaultListen = "127.0.0.1:7420"
 type options struct {
 	dir              datadir.Dir
 	configFile       string
+	configIsHere     bool
 	databaseURL      string
 	temporalAddress  string
 	model            string
@@ -69,7 +72,13 @@ func (o *options) addSharedFlags(flags *pflag.FlagSet) {
 
 // loadConfig reads the config file, if there is one, and applies --model to it. It sets configFile to the file that it read.
 func (o *options) loadConfig() (settings config.Config, err error) {
-	o.configFile = cmp.Or(o.configFile, existing(filepath.Base(o.dir.Config())), existing(o.dir.Config()))
+	here := existing(filepath.Base(o.dir.Config()))
+	o.configIsHere = o.configFile == "" && here != ""
+	o.configFile = cmp.Or(o.configFile, here, existing(o.dir.Config()))
+	// A start without it would drop its Assurance rules, and void the grants and approvals of its tools.
+	if last := o.dir.ConfigElsewhere(); o.configFile == "" && last != "" {
+		return settings, fmt.Errorf("the last start read the config %s; start in that folder or give --config, or delete %s to do without it", last, o.dir.ConfigPath())
+	}
 	if o.configFile != "" {
 		if settings, err = config.Load(o.configFile); err != nil {
 			return settings, err
@@ -79,6 +88,18 @@ func (o *options) loadConfig() (settings config.Config, err error) {
 		return settings, err
 	}
 	return settings, checkPublicURL(o.publicURL)
+}
+
+// rememberConfig records a config that was found in the working folder, so that a start from another folder misses it and a backup holds it.
+func (o *options) rememberConfig(context.Context) error {
+	if !o.configIsHere {
+		return os.RemoveAll(o.dir.ConfigPath())
+	}
+	path, err := filepath.Abs(o.configFile)
+	if err != nil {
+		return err
+	}
+	return datadir.Write(o.dir.ConfigPath(), []byte(path+"\n"))
 }
 
 func checkPublicURL(address string) error {

@@ -77,7 +77,7 @@ func startDemoServer(ctx context.Context, dir datadir.Dir, models cli.ModelChoic
 	s := &server{process: process{options: options{dir: dir, listen: "127.0.0.1:0", configFile: models.ConfigFile, model: models.Name}}}
 	settings, err := s.loadConfig()
 	if err == nil {
-		s.settings.Models = settings.Models
+		s.settings.Models, s.configIsHere = settings.Models, false
 		err = s.open(ctx)
 	}
 	return cli.LocalServer{URL: s.url, Token: s.token, Stop: s.close}, err
@@ -98,7 +98,7 @@ func (s *server) open(ctx context.Context) error {
 		return err
 	}
 	return s.start(ctx, s.openTelemetry, s.openModels, s.openWebhooks, s.lockDir, s.openListener, s.openOIDC, s.openStore, s.openTemporal, s.openKeys,
-		s.followModels, s.openTools, s.instrument, s.openMCPServers, s.applyPolicy, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
+		s.followModels, s.openTools, s.instrument, s.openMCPServers, s.applyPolicy, s.rememberConfig, s.recordWebhooks, s.inTurn(s.ensureOwnerToken), s.startWorker, s.serveHTTP, s.advertise)
 }
 
 func (s *server) openListener(ctx context.Context) (err error) {

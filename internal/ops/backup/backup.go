@@ -4,6 +4,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,7 +147,7 @@ func (s Site) takeInto(ctx context.Context, records *store.Maintenance, work, pa
 		err = errors.Join(err, archive.add(name, filepath.Join(work, name)))
 	}
 	// The mailbox is read after the records, so it has every mail that they say was sent.
-	err = errors.Join(err, archive.add(top.Config(), s.Dir.Config()), archive.addFolder(string(s.Dir), top.Mailbox()), archive.finish(), ctx.Err())
+	err = errors.Join(err, archive.add(top.Config(), cmp.Or(s.Dir.ConfigElsewhere(), s.Dir.Config())), archive.addFolder(string(s.Dir), top.Mailbox()), archive.finish(), ctx.Err())
 	if err != nil {
 		return manifest, err
 	}

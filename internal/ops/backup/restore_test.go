@@ -253,3 +253,12 @@ func TestPersonalTokenThatWasRevokedAfterTheBackupDoesNotComeBack(t *testing.T) 
 		}))
 	})
 }
+
+func TestBackupHoldsTheConfigThatTheServerFoundInItsWorkingFolder(t *testing.T) {
+	t.Parallel()
+	site, project, restored := newSite(t, storetest.SQLite), datadir.Dir(t.TempDir()), backup.Site{Dir: datadir.Dir(t.TempDir())}
+	require.NoError(t, datadir.Write(project.Config(), []byte("assurance: {max_recipients: 1}")))
+	require.NoError(t, datadir.Write(site.Dir.ConfigPath(), []byte(project.Config())))
+	storetest.Must(restored.Restore(t.Context(), take(t, site), false, nil))(t)
+	assert.Equal(t, read(t, project.Config()), read(t, restored.Dir.Config()))
+}

@@ -37,6 +37,18 @@ func (d Dir) ServerURL() string { return d.path("server.url") }
 // Config is where the config is looked for, after the working folder.
 func (d Dir) Config() string { return d.path("countersign.yaml") }
 
+// ConfigPath names the config that the last server found in its working folder, if it found one there.
+func (d Dir) ConfigPath() string { return d.path("config.path") }
+
+// ConfigElsewhere returns the config that ConfigPath names, or "" if there is none or it has been deleted.
+func (d Dir) ConfigElsewhere() string {
+	path, _ := ReadLine(d.ConfigPath()) // No file names none.
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return path
+}
+
 // Database holds the records, unless they are in Postgres.
 func (d Dir) Database() string { return d.path("countersign.db") }
 
