@@ -107,7 +107,7 @@ func TestMailMerge(t *testing.T) {
 func TestTheOwnerIsToldOfEveryRowThatProducedNoMail(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database storetest.Database) {
 		s, ctx := newSite(t, setup{database: database}), t.Context()
-		dues := "Dues\nName,Email,Due\nAda,ada@example.org,5\nBo,bo@example.org,0\n<b>Cy,cy.example.org,7\nDi,di@example.org,8\n{{name}},ed@example.org,9\nTotal,,29\n"
+		dues := "Dues\nName,Email,Due\nAda,ada@example.org,5\nBo,bo@example.org,0\n<b>Cy,cy.example.org,7\nDi,di@example.org,8\n{{name}},ed@example.org,9\nTotal unpaid,,21\n"
 		run := s.begin(domain.RunRequest{WorkItemID: s.workItem(domain.DocumentUpload{Name: "dues.csv", Text: &dues, Own: true}).ID, Driver: domain.DriverExternal})
 		call := s.script(run, `batch([(mail_send, {"to": [r.email], "subject": "Dues", "body": "Dear %s, you owe %s." % (r.name, r.due)})
 			for r in read_csv("dues.csv") if r.due != "0"])`)
@@ -134,7 +134,7 @@ func TestTheOwnerIsToldOfEveryRowThatProducedNoMail(t *testing.T) {
 			"8 It has no address.",
 		}, told)
 		assert.Len(t, s.sent(), 1)
-		assert.Regexp(t, `(?s)5 rows produced no mail.*dues.csv, line 8: It has no address.\s+│ Total \| 29`, s.cli("show", string(run.ID)).ends(0))
+		assert.Regexp(t, `(?s)5 rows produced no mail.*dues.csv, line 8: It has no address.\s+│ Total unpaid \| 21`, s.cli("show", string(run.ID)).ends(0))
 		for _, page := range []string{"", "/unmailed"} {
 			shown := s.visit("GET /runs/"+string(run.ID)+page, nil, s.session(s.token)).Body
 			assert.Regexp(t, `(?s)5 rows produced no mail.*dues.csv, line 5.*&lt;b&gt;Cy.*It has no address`, shown)
@@ -168,7 +168,7 @@ func TestAMergeFromTheOwnersWorkbookLeavesOutFilteredAndStruckRows(t *testing.T)
 	for _, row := range must(s.api.GetUnmailedRows(t.Context(), run.ID))(t).Rows {
 		told = append(told, fmt.Sprint(row.Line, " ", row.Reason))
 	}
-	assert.Regexp(t, `^5 .*cancelled.\n6 .*cancelled.\n7 It is hidden.*\n8 .*~~guest4@example.org~~.*\n9 .*cancelled.\n10 It has no address.$`, strings.Join(told, "\n"))
+	assert.Regexp(t, `^5 .*cancelled.\n6 .*cancelled.\n7 It is hidden.*\n8 .*~~guest4@example.org~~.*\n9 .*cancelled.$`, strings.Join(told, "\n"))
 }
 
 func TestScriptWaitsMidLoopAndLeavesFunctions(t *testing.T) {

@@ -32,7 +32,7 @@ Bo,BO@example.org,INV-2,80,yes,di@example.org
 Ada,ada@example.org,INV-3,30,no,di@example.org
 Cy,n/a,INV-4,15,no,di@example.org
 Di,di@example.org,INV-5,20,no,
-Total,,,195,,
+Total unpaid,,,115,,
 `,
 	"people.csv": "Id,Name,Email\n1,Ada,ada@example.org\n2,Bo,bo@example.org\n3,Cy,cy@example.org\n",
 	"orders.csv": "Order,Customer,Quantity\nA-17,1,2\nA-18,2,1\nA-19,1,3\nA-20,9,1\n",

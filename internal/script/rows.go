@@ -26,7 +26,7 @@ type rowsArguments struct {
 }
 
 // lastRows is how many of a sheet's last rows a script's result quotes. Whoever wrote the script may never have seen
-// them, and a total stands there, perhaps above a footer.
+// them, and a total that does not add up the whole column is among them, perhaps above a footer.
 const lastRows = 3
 
 // readCSV pages through a tool, so that the broker and the journal see the reading.

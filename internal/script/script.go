@@ -20,7 +20,7 @@ import (
 const Description = `Run Starlark, for exact loops: Python without import, try, class, f-strings, "is" or **. json and math are loaded.
 Each tool is a function with keyword arguments, which waits and returns status, and result or error.
 batch makes up to thousands of calls, which the owner reviews 250 at a time.
-read_csv(name, sheet=, message=id if attached) gives a sheet's rows, totals too, as dicts of strings.
+read_csv(name, sheet=, message=id if attached) gives a sheet's rows as dicts of strings.
 You get what it prints and its global result. Defs are kept for later scripts. Example:
 sent = batch([(mail_send, {"to": [r.email], "subject": "Hi", "body": "Dear " + r.name}) for r in read_csv("a.csv")])
 result = [s["status"] for s in sent]`

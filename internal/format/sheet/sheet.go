@@ -1,6 +1,7 @@
 // Package sheet gives a CSV file or a workbook's sheet as a header and rows, and writes CSV that is safe to open in a
 // spreadsheet. A row can become a mail, so Read refuses a file whose header or cells are in doubt, and names the line to
-// correct. It does not guess which rows are totals or footers: the package merge reports each row that produced no mail.
+// correct. It sets apart a row that is provably a total, and guesses at no other: the package merge reports each row that
+// produced no mail.
 package sheet
 
 import (
@@ -55,6 +56,7 @@ func Read(file extract.File, name string) (Table, error) {
 		return Table{}, refusal(file, err)
 	}
 	table, err := tabulate(records, csvHeaderOf(records))
+	table.setTotalsApart(nil)
 	return table, refusal(file, err)
 }
 

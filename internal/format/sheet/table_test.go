@@ -39,15 +39,15 @@ func TestATitleIsDroppedWhateverItSays(t *testing.T) {
 	}
 }
 
-func TestEveryRowBelowTheHeaderIsKeptWithItsLine(t *testing.T) {
+func TestEveryRowBelowTheHeaderButATotalIsKeptWithItsLine(t *testing.T) {
 	t.Parallel()
 	table, err := read("Dues,,\n\nName,Email,Amount\n,,EUR\n\"Zoë\nMay\",zoe@example.org,5\n,,\nTotal,,5\nPrinted 2026-03-02,,\n")
 	require.NoError(t, err)
 	assert.Equal(t, sheet.Table{
 		Columns: []string{"Name", "Email", "Amount"},
-		Rows:    [][]string{{"", "", "EUR"}, {"Zoë\nMay", "zoe@example.org", "5"}, {"Total", "", "5"}, {"Printed 2026-03-02", "", ""}},
-		Lines:   []int{4, 5, 8, 9},
-		Notes:   []string{`Line 1 is taken for a title, and is no row: "Dues".`},
+		Rows:    [][]string{{"", "", "EUR"}, {"Zoë\nMay", "zoe@example.org", "5"}, {"Printed 2026-03-02", "", ""}},
+		Lines:   []int{4, 5, 9},
+		Notes:   []string{`Line 8 adds up the rows above it, and is no row: "Total | 5".`, `Line 1 is taken for a title, and is no row: "Dues".`},
 	}, table)
 }
 

@@ -78,11 +78,15 @@ func tabulateSheet(sheet workbook.Sheet) (Table, error) {
 	}
 	var records []record
 	var hidden []int
+	computed := map[int]bool{}
 	for _, row := range sheet.Rows {
 		cells := make([]string, len(columns))
 		for _, cell := range row.Cells {
 			at, _ := slices.BinarySearch(columns, cell.Column)
 			cells[at] = clean(cell.Text)
+			if cell.Total {
+				computed[row.Number] = true
+			}
 		}
 		switch next := (record{line: row.Number, cells: cells, columns: columns}); {
 		case next.filled() == 0:
@@ -109,6 +113,7 @@ func tabulateSheet(sheet workbook.Sheet) (Table, error) {
 		return Table{}, err
 	}
 	table.Sheet, table.HiddenLines = clean(sheet.Name), hidden
+	table.setTotalsApart(computed)
 	table.addLinks(sheet, header)
 	table.addNotes(sheet, header)
 	return table, nil
@@ -155,7 +160,7 @@ func (t *Table) addNotes(sheet workbook.Sheet, header record) {
 			if strings.Contains(cell.Text, "~~") {
 				struck = append(struck, row.Number)
 			}
-			if cell.Total {
+			if _, isRow := slices.BinarySearch(t.Lines, row.Number); cell.Total && isRow {
 				totals = append(totals, row.Number)
 			}
 			if cell.Merged {
@@ -175,7 +180,7 @@ func (t *Table) addNotes(sheet workbook.Sheet, header record) {
 			notes = append(notes, fmt.Sprintf(format, workbook.Ranges(slices.Compact(lines))))
 		}
 	}
-	note("These lines are totals, with a formula that adds up the cells above: %s. They are among the rows, so leave them out of a sum.", totals)
+	note("These lines have a formula that adds up the cells above, and are among the rows since they have an address: %s. Leave them out of a sum.", totals)
 	note("These lines are hidden or filtered out, and are not among the rows: %s.", t.HiddenLines)
 	note("These lines have a formula with no stored result: %s. Open the workbook and save it again.", uncomputed)
 	note("These lines have text that is struck out, as in ~~old~~: %s.", struck)
