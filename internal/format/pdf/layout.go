@@ -25,17 +25,20 @@ type stack []piece
 type row []piece
 
 // layOut returns a page's lines. They keep the order in which the file draws them, which is nearly always the order of
-// reading, except that all the cells of a table's row come on one line.
-func layOut(pieces []piece, borders shapes) []string {
+// reading, except that all the cells of a table's row come on one line. It is given the columns of the widest table
+// on the page before, and returns those of its own.
+func layOut(pieces []piece, borders shapes, before []box) (lines []string, widest []box) {
 	stacks := stacksOf(pieces, borders)
 	markFlowing(stacks)
-	var lines []string
 	for rows := rowsOf(cellsOf(stacks)); len(rows) > 0; {
 		length := tableLength(rows)
-		lines = append(lines, writeTable(rows[:length], borders)...)
+		table, columns := writeTable(rows[:length], borders, before)
+		if lines = append(lines, table...); len(columns) > len(widest) {
+			widest = columns
+		}
 		rows = rows[length:]
 	}
-	return lines
+	return lines, widest
 }
 
 func bounds[Pieces ~[]piece](pieces Pieces) box {

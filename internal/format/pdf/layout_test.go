@@ -39,7 +39,8 @@ func FuzzLayOut(f *testing.F) {
 		for _, field := range fields {
 			p.insert(field)
 		}
-		text := strings.Join(layOut(p.pieces(), p.shapes), "\n")
+		lines, _ := layOut(p.pieces(), p.shapes, []box{{left: 0, right: 40}, {left: 60, right: 100}, {left: 120, right: 160}, {left: 180, right: 255}})
+		text := strings.Join(lines, "\n")
 		for _, character := range "1aBאF" {
 			assert.Equal(t, strings.Count(drawn, string(character)), strings.Count(text, string(character)), text)
 		}

@@ -148,7 +148,9 @@ func (f *file) readPage(index int, room *int) (Page, error) {
 	if p.readAnnotations(); *room < 0 {
 		return Page{}, errTooLong
 	}
-	return Page{strings.Join(append(layOut(p.pieces(), p.shapes), p.remarks...), "\n"), looks}, nil
+	var lines []string
+	lines, f.columns = layOut(p.pieces(), p.shapes, f.columns)
+	return Page{strings.Join(append(lines, p.remarks...), "\n"), looks}, nil
 }
 
 func (p *page) looks() Looks {

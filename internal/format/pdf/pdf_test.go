@@ -116,6 +116,21 @@ func TestXFAFormIsCalledOne(t *testing.T) {
 	assert.Contains(t, strings.Join(read(t, content).Notes, ""), "XFA form, whose real pages and values were not read")
 }
 
+func TestColumnThatIsEmptyOnAWholePageKeepsItsPlace(t *testing.T) {
+	t.Parallel()
+	credit := func(top float64, name, balance string) string {
+		return at(72, top, name) + at(300, top, "5.00") + at(400, top, balance)
+	}
+	headed := at(72, 700, "Item") + at(200, 700, "Debit") + at(300, 700, "Credit") + at(400, 700, "Balance") + at(72, 686, "Shop") + at(200, 686, "20.00") + at(400, 686, "930.00")
+	other := at(130, 700, "Bank") + at(250, 700, "North") + at(130, 686, "Branch") + at(250, 686, "Hull")
+	var texts []string
+	for _, page := range read(t, extracttest.PDF(headed, credit(700, "Refund", "935.00")+credit(686, "Gift", "940.00"), credit(700, "Interest", "945.00"), other)).Pages {
+		texts = append(texts, page.Text)
+	}
+	assert.Equal(t, []string{"Item | Debit | Credit | Balance\nShop | 20.00 |  | 930.00", "Refund |  | 5.00 | 935.00\nGift |  | 5.00 | 940.00",
+		"Interest |  | 5.00 | 945.00", "Bank | North\nBranch | Hull"}, texts)
+}
+
 func TestLinesFollowWhatThePageShows(t *testing.T) {
 	t.Parallel()
 	column := func(x, top float64, lines ...string) (operators string) {

@@ -129,6 +129,8 @@ type file struct {
 	form     references.FPDF_FORMHANDLE
 	stopped  func() error
 	pageDone func()
+	// columns are those of the widest table on the page that was read last.
+	columns []box
 }
 
 // must unwraps PDFium's answer to a call that fails only if the file is damaged or a limit is reached. The sandbox

@@ -32,18 +32,46 @@ func tableLength(rows []row) int {
 }
 
 // writeTable keeps empty cells, so that no value slips into the column to its left.
-func writeTable(rows []row, borders shapes) (lines []string) {
-	if len(rows) == 1 {
-		return []string{writeRow(rows[0], nil)}
+// It returns the table's columns, which are those of the page before if it goes on from there.
+func writeTable(rows []row, borders shapes, before []box) (lines []string, columns []box) {
+	if len(rows) == 1 && (len(rows[0]) < 3 || before == nil) {
+		return []string{writeRow(rows[0], nil)}, nil
 	}
 	for _, r := range rows {
 		r.widenTo(borders)
 	}
-	columns := columnsOf(rows)
-	for _, r := range rows {
-		lines = append(lines, writeRow(r, columns))
+	own := columnsOf(rows)
+	switch filled, goesOn := withEmptyColumns(own, before); {
+	case goesOn:
+		own, columns = filled, before
+	case len(rows) == 1:
+		own = nil
+	default:
+		columns = own
 	}
-	return lines
+	for _, r := range rows {
+		lines = append(lines, writeRow(r, own))
+	}
+	return lines, columns
+}
+
+// withEmptyColumns adds the columns of the page before that are empty on all of this one, such as the debits on a page of credits.
+// It reports false unless the table is narrower, and each of its columns stands under another of those.
+func withEmptyColumns(own, before []box) (filled []box, goesOn bool) {
+	if len(own) >= len(before) {
+		return nil, false
+	}
+	for _, column := range own {
+		first, count := columnsUnder(before, column)
+		if count == 0 || first < len(filled) {
+			return nil, false
+		}
+		for len(filled) < first {
+			filled = append(filled, box{left: column.left, right: column.left})
+		}
+		filled = append(filled, column)
+	}
+	return filled, true
 }
 
 func writeRow(r row, columns []box) string {
