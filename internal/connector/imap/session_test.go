@@ -3,6 +3,7 @@ package imap
 import (
 	"context"
 	"testing"
+	"time"
 
 	goimap "github.com/emersion/go-imap/v2"
 	"github.com/stretchr/testify/require"
@@ -86,7 +87,7 @@ func TestAMailIsFiledByRole(t *testing.T) {
 		raw := []byte("Subject: Hello\r\n" + email.MarkerHeader + ": abc\r\n\r\nHi\r\n")
 		require.NoError(t, New(settingsOf(server, user), Options{}).with(t.Context(), func(s *session) error {
 			require.NoError(t, s.file(roleSent, raw, goimap.FlagSeen))
-			marked, err := s.findMarked(roleSent, "abc")
+			marked, err := s.sentCopies("abc", time.Time{})
 			require.Len(t, marked, 1)
 			return err
 		}))
