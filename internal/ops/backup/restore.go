@@ -41,11 +41,13 @@ func (s Site) Restore(ctx context.Context, path string, replace bool, keys Unloc
 	if err != nil {
 		return outcome, err
 	}
-	r := &restoration{Site: s, staged: datadir.Dir(filepath.Join(string(s.Dir), ".restore")), replace: replace}
-	defer func() { err = errors.Join(err, os.RemoveAll(string(r.staged)), unlock()) }()
-	if err := errors.Join(os.RemoveAll(string(r.staged)), r.staged.Create()); err != nil {
+	defer func() { err = errors.Join(err, unlock()) }()
+	staged, remove, err := s.Dir.Scratch(ctx)
+	if err != nil {
 		return outcome, err
 	}
+	defer func() { err = errors.Join(err, remove()) }()
+	r := &restoration{Site: s, staged: staged, replace: replace}
 	if r.Manifest, err = unpack(path, string(r.staged), keys); err != nil {
 		return outcome, err
 	}
@@ -81,9 +83,9 @@ func (s Site) makeSafe(ctx context.Context, records *store.Maintenance, source s
 		if held, err = tx.Restore(ctx, source); err != nil {
 			return err
 		}
-		// The backup's own may have been rotated since. A server writes a new one if the folder's does not work.
+		// Any of them may have been revoked or rotated since. Other people keep theirs, since nobody might be left to issue new ones.
 		present, _ := datadir.ReadLine(s.Dir.OwnerToken())
-		return tx.RevokeOwnerTokens(ctx, present)
+		return tx.RevokeFirstPersonsTokens(ctx, present)
 	})
 	return held, err
 }
