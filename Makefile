@@ -20,7 +20,7 @@ TARGETS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/ops/temporalserver -e /e2e -e /faults)
 
-.PHONY: help generate generate-js screenshots build dist installs demo test test-short race fuzz bench faults histories freeze release real-model catalogue
+.PHONY: help generate generate-js reference screenshots build dist installs demo test test-short race fuzz bench faults histories freeze release real-model catalogue
 .PHONY: lint lint-go lint-shell lint-python lint-js
 
 help: ## List the targets
@@ -31,6 +31,9 @@ generate: ## Turn the page templates into Go
 
 generate-js: sdk/typescript/node_modules/.package-lock.json ## Compile the TypeScript package into its dist
 	rm -rf sdk/typescript/dist && cd sdk/typescript && node_modules/.bin/tsc
+
+reference: ## Write docs/reference from the commands, the API, the config, the tools and the limits
+	go test -vet=off ./cmd/countersign -count 1 -run '^TestReference$$' -update
 
 build: ## Build bin/countersign
 	go build -o bin/countersign ./cmd/countersign

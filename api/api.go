@@ -2,6 +2,7 @@
 // an outside agent calls tools. A handler only translates between HTTP and a method of internal/control, which has all
 // the rules. To add a route, call route with an operation, such as get(...), and that method inside one of the adapters
 // in route.go. Huma then checks requests against the method's types, and describes the route in /openapi.json.
+// Say who may call it in description.go.
 package api
 
 import (
@@ -35,8 +36,7 @@ func New(plane *control.Control) *echo.Echo {
 	router.Use(nameRoute, recoverPanic, checkRequest, authenticate(plane))
 
 	config := huma.DefaultConfig("Countersign", plane.Version)
-	config.Info.Description = "An agent does the work, and acts on the world only with its owner's exact consent. " +
-		"A request with an unknown field is refused. Replies can gain fields, and their enums values, in a later release."
+	config.Info.Description = description
 	config.Servers = []*huma.Server{{URL: plane.PublicURL}}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
@@ -44,7 +44,7 @@ func New(plane *control.Control) *echo.Echo {
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.RejectUnknownQueryParameters = true
 	config.Formats = map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat}
-	config.OnAddOperation = append(config.OnAddOperation, describeErrors)
+	config.OnAddOperation = append(config.OnAddOperation, describeErrors, describeOperation)
 	registerEnums(config.Components.Schemas)
 
 	a := &api{humaecho.NewV4(router, config), plane}

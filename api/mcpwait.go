@@ -19,7 +19,9 @@ import (
 
 // How long a call waits by default. Common clients and proxies give up after a minute, and many do so in spite of progress.
 const (
-	defaultMCPWait  = 20 * time.Second
+	// defaultMCPWait is how long /mcp holds a call that needs the owner, unless the client sets `wait`.
+	defaultMCPWait = 20 * time.Second
+	// progressMCPWait is how long it holds one for a client that asks for progress.
 	progressMCPWait = 50 * time.Second
 )
 

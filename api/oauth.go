@@ -18,6 +18,7 @@ import (
 
 // Anyone can reach these routes, so a body must be small and prompt.
 const (
+	// maxOAuthBytes is the size of a body that is sent to an OAuth route.
 	maxOAuthBytes = 16 << 10
 	oauthTimeout  = 10 * time.Second
 )

@@ -57,6 +57,8 @@ func unmarshal(body []byte, into any) error {
 	return err
 }
 
+// maxValues is the most JSON values in a request.
+//
 // maxValues bounds the memory that a body can take before it is checked: hundreds of bytes for each value, however short.
 const maxValues = 100_000
 

@@ -15,9 +15,12 @@ import (
 
 // Limits on a request's body. Only Work Items carry files.
 const (
-	maxBodyBytes   = 8 << 20
+	// maxBodyBytes is the size of a request's body, at /v1 and at /mcp.
+	maxBodyBytes = 8 << 20
+	// maxUploadBytes is the size of a request that creates or revises a Work Item, or edits a proposal.
 	maxUploadBytes = 64 << 20
-	readTimeout    = 5 * time.Minute
+	// readTimeout is how long a request's body may take to arrive.
+	readTimeout = 5 * time.Minute
 )
 
 // operation describes a route under /v1.

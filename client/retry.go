@@ -17,7 +17,7 @@ import (
 // This file sends a request again: while the server is away, and when it has asked for a wait.
 
 const (
-	// longestOutage bounds how long Govern waits for a server that is away.
+	// longestOutage is how long `client.Govern` waits for a server that is away.
 	longestOutage = 5 * time.Minute
 	retryDelay    = 500 * time.Millisecond
 )
@@ -74,7 +74,7 @@ func sleep(ctx context.Context, wait time.Duration) error {
 	}
 }
 
-// longestThrottle bounds how long one request waits for its token's rate limit.
+// longestThrottle is how long the Go client and the commands wait out a token's rate limit.
 const longestThrottle = 5 * time.Minute
 
 // patiently sends a request again whenever the server has refused it for its rate and has said how long to wait.

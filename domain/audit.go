@@ -66,18 +66,30 @@ type AuditKind string
 // The first four are kinds of decision, and the next are kinds of change. Server is any change that is none of the others.
 // No row has the last two: a filter names a whole group by them.
 const (
-	AuditApproval   AuditKind = "approval"
-	AuditRejection  AuditKind = "rejection"
-	AuditEdit       AuditKind = "edit"
+	// AuditApproval is a person's yes, the first of two included, or an approval by a grant.
+	AuditApproval AuditKind = "approval"
+	// AuditRejection is a person's no.
+	AuditRejection AuditKind = "rejection"
+	// AuditEdit is a proposal that an edit replaced.
+	AuditEdit AuditKind = "edit"
+	// AuditSettlement is a person's word on an unknown outcome.
 	AuditSettlement AuditKind = "settlement"
-	AuditGrant      AuditKind = "grant"
-	AuditRoutine    AuditKind = "routine"
-	AuditToken      AuditKind = "token"
-	AuditPerson     AuditKind = "person"
-	AuditPolicy     AuditKind = "policy"
-	AuditServer     AuditKind = "server"
-	AuditDecision   AuditKind = "decision"
-	AuditChange     AuditKind = "change"
+	// AuditGrant is a grant that was given, revoked, voided, suspended or reinstated. One that expires or is used up has no row for that.
+	AuditGrant AuditKind = "grant"
+	// AuditRoutine is a routine that was created, revised, paused, suspended, resumed, revoked or ended, or that expired.
+	AuditRoutine AuditKind = "routine"
+	// AuditToken is an API token that was issued, revoked, suspended or reinstated. A browser's sign-in has no row.
+	AuditToken AuditKind = "token"
+	// AuditPerson is a person who was added, changed or removed, a change to their passkeys, or an account that was connected or disconnected.
+	AuditPerson AuditKind = "person"
+	// AuditPolicy is a new version of the rules.
+	AuditPolicy AuditKind = "policy"
+	// AuditServer is any other change, such as the making of the tenant, a restore, the rotation of a key or a change of the models.
+	AuditServer AuditKind = "server"
+	// AuditDecision is a filter for approvals, rejections, edits and settlements together.
+	AuditDecision AuditKind = "decision"
+	// AuditChange is a filter for all other kinds together.
+	AuditChange AuditKind = "change"
 )
 
 var (
@@ -183,8 +195,10 @@ func (e EventHeader) Withdraws() bool {
 
 // In characters.
 const (
+	// auditArgumentLength is how many characters of each argument an audit row has, for an action with no title.
 	auditArgumentLength = 200
-	auditWhatLength     = 1000
+	// auditWhatLength is how many it has of all of them.
+	auditWhatLength = 1000
 )
 
 // Describe adds what was decided on. Terms that were erased are nil, or redacted.

@@ -8,6 +8,7 @@ import (
 
 // The largest budget that can be asked for. The tags below repeat these.
 const (
+	// MaxSteps is the most steps that a budget can have.
 	MaxSteps   = 1_000_000
 	MaxTokens  = 1_000_000_000_000
 	MaxCostUSD = 1_000_000
@@ -15,13 +16,20 @@ const (
 
 // Budget bounds a run. In a request, a zero leaves that bound as it is.
 type Budget struct {
-	Steps   int `json:"steps,omitempty" minimum:"1" maximum:"1000000"`
-	Tokens  int `json:"tokens,omitempty" minimum:"1" maximum:"1000000000000"`
+	Steps   int `json:"steps,omitempty" minimum:"1" maximum:"1000000" doc:"Each model turn, call with no effect, and judging of an action is one step."`
+	Tokens  int `json:"tokens,omitempty" minimum:"1" maximum:"1000000000000" doc:"Model tokens, in and out."`
 	CostUSD USD `json:"cost_usd,omitempty" exclusiveMinimum:"0" maximum:"1000000" doc:"Default: no bound. With one, only models that have a price are used."`
 }
 
+const (
+	// defaultSteps is the steps in a run's default budget.
+	defaultSteps = 1000
+	// defaultTokens is the model tokens in a run's default budget.
+	defaultTokens = 5_000_000
+)
+
 // DefaultBudget is enough for a few hundred mails.
-var DefaultBudget = Budget{Steps: 1000, Tokens: 5_000_000}
+var DefaultBudget = Budget{Steps: defaultSteps, Tokens: defaultTokens}
 
 // Or fills the bounds that b leaves out.
 func (b Budget) Or(fallback Budget) Budget {
@@ -88,8 +96,8 @@ func (u Usage) Minus(other Usage) Usage {
 
 // Amount is model use. As a limit, a zero field is no limit.
 type Amount struct {
-	Tokens  int `json:"tokens,omitempty"`
-	CostUSD USD `json:"cost_usd,omitempty"`
+	Tokens  int `json:"tokens,omitempty" doc:"Model tokens, in and out."`
+	CostUSD USD `json:"cost_usd,omitempty" doc:"Model cost, in US dollars."`
 }
 
 // Plus adds two amounts.

@@ -8,13 +8,20 @@ import (
 // CallStatus is where a call stands.
 type CallStatus string
 
-// A pending call waits for the owner, for Relay after the owner's yes, or for a child.
+// The statuses of a call. The last four are outcomes.
 const (
+	// CallRunning means that it has not been served yet. Ask again, with `wait`.
 	CallRunning CallStatus = "running"
+	// CallPending means that it waits for the owner, for Relay after the owner's yes, or for a child. With `claimable`, the caller's claim would
+	// succeed now.
 	CallPending CallStatus = "pending"
-	CallDone    CallStatus = "done"
-	CallDenied  CallStatus = "denied"
-	CallFailed  CallStatus = "failed"
+	// CallDone means that `result` holds what the tool gave, or the receipt. After an edit, edited_to has the arguments that were used.
+	CallDone CallStatus = "done"
+	// CallDenied means that a check or a person said no, or the proposal expired, became void or was withdrawn. Nothing happened.
+	CallDenied CallStatus = "denied"
+	// CallFailed means that the tool could not do it.
+	CallFailed CallStatus = "failed"
+	// CallUnknown means that it may have happened. Do not call again.
 	CallUnknown CallStatus = "unknown"
 )
 
@@ -150,7 +157,7 @@ type AnswerRequest struct {
 	Answer string `json:"answer"`
 }
 
-// MaxBatch bounds the calls that a script submits at once. A longer batch goes in parts.
+// MaxBatch is the most calls that a script submits at once. A longer batch goes in parts.
 const MaxBatch = 250
 
 // Function is a top-level definition that a script leaves for later ones.
@@ -181,7 +188,7 @@ func (c *Call) JournalEntry() (JournalEntry, error) {
 // TaskTypeMCP marks the runs that hold the calls of an MCP client.
 const TaskTypeMCP = "mcp"
 
-// MaxMCPWait bounds how long an MCP client can ask to have its calls held.
+// MaxMCPWait is the longest `wait` that a client can set.
 const MaxMCPWait = time.Hour
 
 // MCPTaskArgument is the argument, of every tool at /mcp, that says to which of the token's runs a call belongs.

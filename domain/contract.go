@@ -14,20 +14,19 @@ type Contract struct {
 	TenantID      TenantID       `json:"tenant_id"`
 	Profile       ProfileVersion `json:"profile,omitzero"`
 	Conditions
-	Tools       []ToolName       `json:"tools" nullable:"false"`
-	ToolsChosen bool             `json:"tools_chosen,omitempty" doc:"They are not those that its profile, or the server, would have given it."`
-	Budget      Budget           `json:"budget" doc:"As admitted. The run's own shows any raise."`
-	Deadline    time.Time        `json:"deadline"`
-	Acceptance  []AcceptanceRule `json:"acceptance,omitempty" doc:"From the Work Item's revision."`
-	// Follows is the run of which this is a follow-up, and Carried whether it began with that run's context.
-	Follows       RunID      `json:"follows,omitempty"`
-	Carried       bool       `json:"carried,omitempty"`
-	Delegation    Delegation `json:"delegation,omitzero" doc:"Set on a child."`
-	Undoes        ProposalID `json:"undoes,omitempty" doc:"The proposal that the run's one call undoes."`
-	ProposesAgain ProposalID `json:"proposes_again,omitempty" doc:"The proposal that was not carried out, and that the run's one call proposes again, or keeps as a draft."`
-	SingleCall    bool       `json:"single_call,omitempty" doc:"The run was started for one call, and ends with it."`
-	Routine       Occurrence `json:"routine,omitzero" doc:"Set on a run that a routine started."`
-	Trial         Trial      `json:"trial,omitzero" doc:"Set on the runs of an evaluation, and on their children."`
+	Tools         []ToolName       `json:"tools" nullable:"false"`
+	ToolsChosen   bool             `json:"tools_chosen,omitempty" doc:"They are not those that its profile, or the server, would have given it."`
+	Budget        Budget           `json:"budget" doc:"As admitted. The run's own shows any raise."`
+	Deadline      time.Time        `json:"deadline"`
+	Acceptance    []AcceptanceRule `json:"acceptance,omitempty" doc:"From the Work Item's revision."`
+	Follows       RunID            `json:"follows,omitempty" doc:"The run of which this is a follow-up."`
+	Carried       bool             `json:"carried,omitempty" doc:"It began with the context of the run that it follows."`
+	Delegation    Delegation       `json:"delegation,omitzero" doc:"Set on a child."`
+	Undoes        ProposalID       `json:"undoes,omitempty" doc:"The proposal that the run's one call undoes."`
+	ProposesAgain ProposalID       `json:"proposes_again,omitempty" doc:"The proposal that was not carried out, and that the run's one call proposes again, or keeps as a draft."`
+	SingleCall    bool             `json:"single_call,omitempty" doc:"The run was started for one call, and ends with it."`
+	Routine       Occurrence       `json:"routine,omitzero" doc:"Set on a run that a routine started."`
+	Trial         Trial            `json:"trial,omitzero" doc:"Set on the runs of an evaluation, and on their children."`
 }
 
 // ContractVersion is the version of the contract's fields and their meaning.
@@ -59,15 +58,15 @@ type ProfileVersion struct {
 // What it needs written by hand, such as a flag and a place on the form, is asked for by the tests named TestEverySetting….
 type Conditions struct {
 	TaskType       string           `json:"task_type,omitempty" doc:"A label by which rules and lists can pick runs out. Default: general."`
-	Risk           Risk             `json:"risk,omitempty" enum:"low,normal,high" doc:"Default: normal."`
-	Classification Classification   `json:"classification,omitempty" enum:"public,internal,confidential,restricted" doc:"Default: internal."`
-	Models         ModelConstraints `json:"models,omitzero"`
+	Risk           Risk             `json:"risk,omitempty" enum:"low,normal,high" doc:"A high risk makes the approval policy strict, and shortens the life of a proposal. Default: normal."`
+	Classification Classification   `json:"classification,omitempty" enum:"public,internal,confidential,restricted" doc:"Only a model whose own classification is at least as high is used. Default: internal."`
+	Models         ModelConstraints `json:"models,omitzero" doc:"Which models the run may use, and in what order."`
 	Context        ContextPolicy    `json:"context,omitzero"`
-	Memory         MemoryPolicy     `json:"memory,omitempty" enum:"carry,none" doc:"Default: carry."`
-	ApprovalPolicy ApprovalPolicy   `json:"approval_policy,omitempty" enum:"standard,strict" doc:"Default: standard; strict if the risk is high."`
+	Memory         MemoryPolicy     `json:"memory,omitempty" enum:"carry,none" doc:"With none, the run recalls and proposes no lasting memory, and no follow-up can carry its context. Default: carry."`
+	ApprovalPolicy ApprovalPolicy   `json:"approval_policy,omitempty" enum:"standard,strict" doc:"The standard policy warns of a recipient or link that the owner did not give, and the strict one denies it. Default: standard; strict if the risk is high."`
 	Escalation     Escalation       `json:"escalation,omitempty" enum:"inbox,fail_closed" doc:"What becomes of a child's call that needs the owner. Default: inbox."`
-	OutputSchema   json.RawMessage  `json:"output_schema,omitempty" doc:"A JSON Schema that the answer must satisfy."`
-	Retention      Duration         `json:"retention,omitempty" doc:"How long after its end the run's content is kept. Default: for good."`
+	OutputSchema   json.RawMessage  `json:"output_schema,omitempty" doc:"A JSON Schema, with no outside references, that the answer must satisfy. Only the owner can set it."`
+	Retention      Duration         `json:"retention,omitempty" doc:"How long after its end the run's content is kept. Only the owner can set it. Default: for good."`
 }
 
 // Risk says how much harm a run's mistakes could do.
@@ -80,13 +79,20 @@ const (
 	RiskHigh   Risk = "high"
 )
 
+const (
+	// highRiskWait is the longest that a proposal of a high-risk run waits.
+	highRiskWait = Duration(Day)
+	// normalRiskWait is the longest that a proposal waits at normal risk.
+	normalRiskWait = Duration(30 * Day)
+)
+
 // LongestWait is how long a proposal may stay open in a run of this risk.
 func (r Risk) LongestWait() Duration {
 	switch r {
 	case RiskHigh:
-		return Duration(Day)
+		return highRiskWait
 	case RiskNormal:
-		return Duration(30 * Day)
+		return normalRiskWait
 	default:
 		return Duration(MaxDuration)
 	}
@@ -122,9 +128,9 @@ const (
 // ModelConstraints say which models a run may use. What is left out does not constrain.
 type ModelConstraints struct {
 	Allow            []string   `json:"allow,omitempty" maxItems:"100" doc:"Names, in the order to try them."`
-	Regions          []string   `json:"regions,omitempty" maxItems:"100"`
+	Regions          []string   `json:"regions,omitempty" maxItems:"100" doc:"A model must be in one of these."`
 	Capabilities     []string   `json:"capabilities,omitempty" maxItems:"100" doc:"A model must have them all."`
-	MinContextTokens int        `json:"min_context_tokens,omitempty" minimum:"1"`
+	MinContextTokens int        `json:"min_context_tokens,omitempty" minimum:"1" doc:"A model must have a window this large."`
 	MaxPrice         USD        `json:"max_price,omitempty" minimum:"0" doc:"The most that a million tokens, in or out, may cost."`
 	Prefer           Preference `json:"prefer,omitempty" enum:"listed,cheapest" doc:"Default: listed."`
 }
@@ -134,7 +140,7 @@ type ContextPolicy struct {
 	MaxTokens int `json:"max_tokens,omitempty" minimum:"2048" doc:"Default: the model's window."`
 }
 
-// MinContextTokens is the smallest window that can hold the agent's instructions and tools.
+// MinContextTokens is the smallest window, in tokens, that can hold the agent's instructions and tools.
 const MinContextTokens = 2048
 
 // Escalation says what becomes of a child's call that needs the owner.

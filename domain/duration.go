@@ -13,7 +13,7 @@ import (
 // Day is 24 hours.
 const Day = 24 * time.Hour
 
-// MaxDuration bounds a run's life and a proposal's.
+// MaxDuration is the longest life of a run, a proposal, a grant or a routine, and the longest retention.
 const MaxDuration = 366 * Day
 
 // Duration is a positive span of time, written as "90s", "24h", "7d" or "1d12h". It is also read from words, such as "2 hours".

@@ -12,72 +12,100 @@ type Code string
 
 // Failures of a caller's request.
 const (
+	// CodeUnauthenticated means that the token is missing, unknown or revoked, or that its person's role changed while the request was open.
 	CodeUnauthenticated Code = "unauthenticated"
-	CodeForbidden       Code = "forbidden"
-	CodeNotFound        Code = "not_found"
-	CodeInvalid         Code = "invalid"
-	CodeTooLarge        Code = "too_large"
-	CodeUnknownTool     Code = "unknown_tool"
-	CodeNoModel         Code = "no_model"
-	CodeWrongState      Code = "wrong_state"
-	CodeDigestMismatch  Code = "digest_mismatch"
+	// CodeForbidden means that this kind of token, or this person's role, may not do that.
+	CodeForbidden Code = "forbidden"
+	// CodeNotFound means that the record is absent, or is not the caller's to read.
+	CodeNotFound Code = "not_found"
+	// CodeInvalid means that the input is wrong. The error names the field.
+	CodeInvalid Code = "invalid"
+	// CodeTooLarge means that the request, or a part of it, is over a limit.
+	CodeTooLarge Code = "too_large"
+	// CodeUnknownTool means that the server has no tool of that name for the caller.
+	CodeUnknownTool Code = "unknown_tool"
+	// CodeNoModel means that no model suits the run. The message has the reason for each.
+	CodeNoModel Code = "no_model"
+	// CodeWrongState means that the record's present state does not allow it, as with a call on a paused run.
+	CodeWrongState Code = "wrong_state"
+	// CodeDigestMismatch means that the digest is not that of the proposal's terms.
+	CodeDigestMismatch Code = "digest_mismatch"
+	// CodeBudgetExhausted means that the run's budget has no room for another step.
 	CodeBudgetExhausted Code = "budget_exhausted"
-	CodeKeyReused       Code = "key_reused"
-	CodeAlreadyClaimed  Code = "already_claimed"
-	CodeVerdictFailed   Code = "verdict_failed"
-	CodeRestored        Code = "restored"
+	// CodeKeyReused means that an Idempotency-Key, or a call's key, stands for another request already.
+	CodeKeyReused Code = "key_reused"
+	// CodeAlreadyClaimed means that somebody has claimed the action, so it can be neither claimed nor withdrawn.
+	CodeAlreadyClaimed Code = "already_claimed"
+	// CodeVerdictFailed means that an Assurance check failed. No approval or grant can override that.
+	CodeVerdictFailed Code = "verdict_failed"
+	// CodeRestored means that the action may have been carried out before a restore. Approving it needs despite_restore, and some changes must
+	// wait until it has been looked for.
+	CodeRestored Code = "restored"
+	// CodePasskeyRequired means that the person must sign the request with their passkey. The error has the confirmation to sign.
 	CodePasskeyRequired Code = "passkey_required"
 )
 
 // Reasons for which a call is denied.
 const (
+	// CodeToolNotAllowed means that the run, or the parent that delegates, does not have the tool.
 	CodeToolNotAllowed Code = "tool_not_allowed"
-	CodeExceedsParent  Code = "exceeds_parent"
-	CodeNotEscalated   Code = "not_escalated"
-	CodeRejected       Code = "rejected"
-	CodeExpired        Code = "expired"
-	CodeVoid           Code = "void"
-	CodeWithdrawn      Code = "withdrawn"
+	// CodeExceedsParent means that a child was to get more than its parent has.
+	CodeExceedsParent Code = "exceeds_parent"
+	// CodeNotEscalated means that a child's call needs the owner, and the contract says fail_closed or too many are waiting already.
+	CodeNotEscalated Code = "not_escalated"
+	// CodeRejected means that the owner or an approver said no.
+	CodeRejected Code = "rejected"
+	// CodeExpired means that the proposal's time ran out before it was claimed.
+	CodeExpired Code = "expired"
+	// CodeVoid means that the proposal or the question no longer applies, as when its run ended or the rules changed.
+	CodeVoid Code = "void"
+	// CodeWithdrawn means that the caller took the call back before it was claimed.
+	CodeWithdrawn Code = "withdrawn"
 )
 
 // Reasons for which a call of delegate fails. Its result says more.
 const (
-	CodeChildPartial   Code = "child_partial"
-	CodeChildFailed    Code = "child_failed"
+	// CodeChildPartial means that the child ran out of budget or time, or failed after an action.
+	CodeChildPartial Code = "child_partial"
+	// CodeChildFailed means that a step of the child failed for good before any action.
+	CodeChildFailed Code = "child_failed"
+	// CodeChildCancelled means that the child was cancelled.
 	CodeChildCancelled Code = "child_cancelled"
 )
 
 // Failures of the outside world, or of an attempt that talks to it.
 const (
-	// CodeUnavailable means that a service is down or cannot be reached. Waiting mends it.
+	// CodeUnavailable means that a service is down or cannot be reached. Waiting mends it. A change that met an outage of the database may have
+	// been made.
 	CodeUnavailable Code = "unavailable"
 	// CodeBadReply means that a reply could not be used. Another try may work, but waiting does not help, so the tries are few.
 	CodeBadReply Code = "bad_reply"
-	// CodeDiskFull is a temporary fault that lasts until an operator makes room.
+	// CodeDiskFull means that the server has no room to save the change. It lasts until an operator makes room.
 	CodeDiskFull Code = "disk_full"
-	// CodeRateLimited asks for a wait, until Error.RetryAt if that is set.
+	// CodeRateLimited means that a rate limit or a limit on model use asks for a wait, until retry_at if that is set. A reply with Retry-After is
+	// the token's own limit, and nothing was done.
 	CodeRateLimited Code = "rate_limited"
-	// CodeConnectionNeeded lasts until the owner connects the account again.
+	// CodeConnectionNeeded means that an account must be connected, or connected again.
 	CodeConnectionNeeded Code = "connection_needed"
-	// CodeRefused is a permanent no: the same request will never work.
+	// CodeRefused means that a service gave a permanent no: the same request will never work.
 	CodeRefused Code = "refused"
 	// CodeWorldChanged means that a proposal no longer describes what would happen.
 	CodeWorldChanged Code = "world_changed"
-	// CodeUncovered hands a proposal that a grant had approved back to the owner.
+	// CodeUncovered means that the grant or the passkey that approved a proposal no longer stands, so it waits for the owner again.
 	CodeUncovered Code = "uncovered"
-	// CodeLate hands a mail that has missed its time back to the owner.
+	// CodeLate means that a scheduled mail has missed its time, so it waits for the owner again.
 	CodeLate Code = "late"
 	// CodeOutcomeUnknown means that an effect may or may not have happened.
 	CodeOutcomeUnknown Code = "outcome_unknown"
-	// CodeLeaseLost ends an attempt that a later one has replaced.
+	// CodeLeaseLost means that an attempt's worker died or stalled, and a later attempt has replaced it.
 	CodeLeaseLost Code = "lease_lost"
-	// CodeScriptFailed is a fault in a script, or a limit that it reached.
+	// CodeScriptFailed means that a script had a fault, or reached a limit.
 	CodeScriptFailed Code = "script_failed"
-	// CodeNotRecorded fails a trial's call for which its case has no result.
+	// CodeNotRecorded means that a trial made a call for which its test case has no result.
 	CodeNotRecorded Code = "not_recorded"
-	// CodeRepeating pauses an agent that keeps failing in the same way.
+	// CodeRepeating means that the agent was paused since it keeps failing in the same way.
 	CodeRepeating Code = "repeating"
-	// CodeInternal stands for any error that carries no code.
+	// CodeInternal is a fault of the server's own, or any other error that carries no code. The server's log has the cause.
 	CodeInternal Code = "internal"
 )
 

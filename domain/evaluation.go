@@ -128,7 +128,7 @@ func (e *Evaluation) Sum(trials []Run, names map[CaseID]string) {
 	}
 }
 
-// closenessMargin is the least difference in closeness that counts, since no model words a thing the same way twice.
+// closenessMargin is the least difference in closeness, in points, that decides a case, since no model words a thing the same way twice.
 const closenessMargin = 10
 
 // compareScores goes through the measures in order, and the first that differs decides. Cost is shown but not judged.

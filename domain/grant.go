@@ -12,7 +12,7 @@ type Grant struct {
 	Owner Owner   `json:"-"`
 	GrantTerms
 	Definition Digest      `json:"definition,omitempty" doc:"The tool as it was defined when the grant was given."`
-	Uses       int         `json:"uses"`
+	Uses       int         `json:"uses" doc:"How many calls it has approved."`
 	Status     GrantStatus `json:"status" enum:"active,suspended,spent,expired,revoked,void"`
 	ExpiresAt  time.Time   `json:"expires_at"`
 	CreatedBy  Actor       `json:"created_by"`
@@ -33,21 +33,29 @@ type GrantEnd string
 
 // The first three go with the statuses spent and expired, the next two with revoked, and the rest with void.
 const (
-	EndUsedUp       GrantEnd = "used_up"
-	EndTimeUp       GrantEnd = "time_up"
-	EndRunEnded     GrantEnd = "run_ended"
-	EndRevoked      GrantEnd = "revoked"
+	// EndUsedUp means that it was used as often as it allowed.
+	EndUsedUp GrantEnd = "used_up"
+	// EndTimeUp means that its time ran out.
+	EndTimeUp GrantEnd = "time_up"
+	// EndRunEnded means that the one run that it was for ended.
+	EndRunEnded GrantEnd = "run_ended"
+	// EndRevoked means that its owner revoked it.
+	EndRevoked GrantEnd = "revoked"
+	// EndTokenRevoked means that the agent token that held it was revoked.
 	EndTokenRevoked GrantEnd = "token_revoked"
-	EndToolChanged  GrantEnd = "tool_changed"
-	EndRoleLost     GrantEnd = "role_lost"
-	EndErased       GrantEnd = "erased"
+	// EndToolChanged means that its tool was changed or removed.
+	EndToolChanged GrantEnd = "tool_changed"
+	// EndRoleLost means that its owner was removed, or given a role with no work of its own.
+	EndRoleLost GrantEnd = "role_lost"
+	// EndErased means that the work that it quoted was erased.
+	EndErased GrantEnd = "erased"
 )
 
 // GrantTerms say which calls a grant covers.
 type GrantTerms struct {
-	Tool        ToolName   `json:"tool"`
+	Tool        ToolName   `json:"tool" doc:"The one tool that it covers. If that tool changes, the grant is void."`
 	Condition   string     `json:"condition" doc:"CEL over arguments and recipients. A recipient field that it does not mention must be empty."`
-	Scope       GrantScope `json:"scope" enum:"run,work_item,standing"`
+	Scope       GrantScope `json:"scope" enum:"run,work_item,standing" doc:"One run, with which it ends; the runs of one Work Item; or every run."`
 	RunID       RunID      `json:"run_id,omitempty" doc:"For the scope run."`
 	WorkItemID  WorkItemID `json:"work_item_id,omitempty" doc:"For the scope work_item."`
 	Holder      Holder     `json:"holder,omitempty" doc:"owner, or an agent token's id. Default: owner; for the scope run, whoever started it."`

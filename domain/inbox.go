@@ -34,7 +34,7 @@ const InboxItemsPerKind = 3
 
 // InboxEntry is one thing that waits for a person. It has the one record that its kind is about.
 type InboxEntry struct {
-	Kind       InboxKind   `json:"kind" enum:"connection,unknown,not_done,stranded,approval,question,pause,delay,routine"`
+	Kind       InboxKind   `json:"kind" enum:"connection,unknown,not_done,stranded,approval,question,pause,delay,routine" doc:"What waits. A stranded proposal has too few people left to approve it, and not_done is an approved action that was not carried out."`
 	ID         string      `json:"id" doc:"That of the proposal, the question, the run, the connection or the routine."`
 	RunID      RunID       `json:"run_id" doc:"Empty for a connection or a routine."`
 	RootID     RunID       `json:"root_id,omitempty"`

@@ -39,6 +39,7 @@ func DigestOfJSON[T any](value T) (Digest, error) {
 	return DigestOf(canonical), nil
 }
 
+// maxNesting is how deep a call's arguments may be nested.
 const maxNesting = 32
 
 // CanonicalArguments checks a tool's arguments and returns them as RFC 8785 JSON.

@@ -42,7 +42,7 @@ type MemoryRef struct {
 	Version int      `json:"version" doc:"Each correction raises it."`
 }
 
-// MaxMemoryBytes bounds the text of an entry, and its reason.
+// MaxMemoryBytes is the size of a memory's text, and of its reason.
 const MaxMemoryBytes = 2000
 
 // MemoryKind says what an entry is for.
@@ -89,6 +89,7 @@ func (m *Memory) KeepFor(retention Duration, now time.Time) {
 	}
 }
 
+// episodicRetention is how long an episodic entry is kept by default.
 const episodicRetention = Duration(90 * Day)
 
 // MemoryWrite is the arguments of memory_write.

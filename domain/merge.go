@@ -3,15 +3,22 @@ package domain
 // UnmailedCause says why a row of a mail merge produced no mail.
 type UnmailedCause string
 
-// A row is not_reached if its script failed or was stopped without having made a mail for it.
+// Why a row produced no mail.
 const (
-	UnmailedSkipped    UnmailedCause = "skipped"
-	UnmailedHidden     UnmailedCause = "hidden"
+	// UnmailedSkipped means that the script passed over the sheet's row.
+	UnmailedSkipped UnmailedCause = "skipped"
+	// UnmailedHidden means that the row is hidden or filtered out in the workbook, so the script never had it.
+	UnmailedHidden UnmailedCause = "hidden"
+	// UnmailedNotReached means that the row had no mail when the script failed, or when the run was cancelled.
 	UnmailedNotReached UnmailedCause = "not_reached"
-	UnmailedRejected   UnmailedCause = "rejected"
-	UnmailedDenied     UnmailedCause = "denied"
-	UnmailedFailed     UnmailedCause = "failed"
-	UnmailedUnknown    UnmailedCause = "unknown"
+	// UnmailedRejected means that its mail was rejected.
+	UnmailedRejected UnmailedCause = "rejected"
+	// UnmailedDenied means that a check denied its mail, as for a placeholder, or that the mail expired or became void.
+	UnmailedDenied UnmailedCause = "denied"
+	// UnmailedFailed means that its mail could not be made or sent, as for a bad or empty address.
+	UnmailedFailed UnmailedCause = "failed"
+	// UnmailedUnknown means that its mail may or may not have gone out.
+	UnmailedUnknown UnmailedCause = "unknown"
 )
 
 // UnmailedRow is a row of a sheet that a script sent mail from, for which no mail is known to have gone out.

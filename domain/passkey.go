@@ -24,7 +24,7 @@ type PasskeyQuery struct {
 	PageRequest
 }
 
-// MaxPasskeys is the most that one person can have.
+// MaxPasskeys is the most passkeys that one person can have.
 const MaxPasskeys = 10
 
 // Keyring is one person's passkeys, with all else that decides whether a yes is theirs. The server signs it whole, so
@@ -114,7 +114,7 @@ func (p *Proof) SignedWith(id PasskeyID) bool { return p != nil && p.PasskeyID()
 // ConfirmationID names a Confirmation.
 type ConfirmationID string
 
-// ConfirmationLife is how long a person has to sign, and their program to send its request again.
+// ConfirmationLife is how long a person has to sign with their passkey, and their program to send its request again.
 const ConfirmationLife = 10 * time.Minute
 
 // ConfirmationStatus is where a Confirmation stands. One that was declined, used or has expired is not found.

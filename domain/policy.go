@@ -23,15 +23,17 @@ type PolicyRequest struct {
 
 // Rules are settings for Assurance.
 type Rules struct {
-	// AllowedDomains limits recipients, unless it is empty. "*.example.org" allows subdomains.
+	// AllowedDomains are the only domains that recipients may be at. `"*.example.org"` allows subdomains. Default: any.
 	AllowedDomains []string `json:"allowed_domains,omitempty"`
-	MaxRecipients  int      `json:"max_recipients,omitempty"`
-	Custom         []Rule   `json:"rules,omitempty"`
-	// ProhibitedMemory adds to the credentials that can never be remembered.
+	// MaxRecipients is the most distinct addresses that one action may have. Limits has the default and the highest value.
+	MaxRecipients int `json:"max_recipients,omitempty"`
+	// Custom are your own checks. One that does not compile stops the start, and one that errors fails the verdict.
+	Custom []Rule `json:"rules,omitempty"`
+	// ProhibitedMemory is text that is never kept as memory, beside credentials. A new entry removes no older memory.
 	ProhibitedMemory []Prohibition `json:"prohibited_memory,omitempty"`
-	// Approvals say who approves what. An action that none is for needs its owner.
+	// Approvals say who approves what. Every one that matches an action must be met. Default: its owner alone.
 	Approvals []ApprovalRule `json:"approvals,omitempty"`
-	// RequirePasskeys refuses the yes of a person who has no passkey.
+	// RequirePasskeys refuses the yes of a person who has no passkey, and any grant that is not signed.
 	RequirePasskeys bool `json:"require_passkeys,omitempty"`
 }
 
@@ -57,12 +59,30 @@ const (
 
 // Rule is a condition in CEL that must hold.
 type Rule struct {
-	Name    string      `json:"name"`
+	// Name is the name of its check in a verdict. It is required.
+	Name string `json:"name"`
+	// Subject is `action`, or `run` for a rule that judges the run and every call as well. Default: `action`.
 	Subject RuleSubject `json:"subject,omitempty"`
-	// Tools are the tools whose calls the rule judges. Empty means every tool with an effect.
-	Tools   []ToolName `json:"tools,omitempty"`
-	Require string     `json:"require"`
-	Message string     `json:"message,omitempty"`
+	// Tools are the tools whose calls it judges. Default: every tool with an effect.
+	Tools []ToolName `json:"tools,omitempty"`
+	// Require is the condition, in CEL. It is required.
+	//
+	// A rule's `require` has CEL's string and list extensions, optional values, and these names. A rule on the run has only those that begin with
+	// `run`.
+	//
+	//	tool, class, target                             Strings. The target is the account, such as `gmail:you@example.org`.
+	//	arguments                                       A map of the call's arguments.
+	//	recipients                                      A list of every bare address, Bcc too, in lower case.
+	//	provenance.recipients, provenance.links         Maps from each address or link to its origin.
+	//	provenance.reply_to_differs                     Whether the message that is answered has a Reply-To other than its sender.
+	//	provenance.copied_passages                      How many long passages come from other mail.
+	//	run.task_type, run.risk, run.classification     Strings from the run's contract, which its owner chooses.
+	//	run.title, run.driver                           Strings.
+	//	run.tools                                       A list of names.
+	//	run.revision, run.depth, run.steps, run.tokens  Integers. A root has depth 0. Steps and tokens are those used so far.
+	Require string `json:"require"`
+	// Message is what the driver is told if it does not hold.
+	Message string `json:"message,omitempty"`
 }
 
 // Prohibition is text that must never be kept as memory.
@@ -75,15 +95,17 @@ type Prohibition struct {
 
 // ApprovalRule says who must approve some actions. One that names no tool and no class is for all of them.
 type ApprovalRule struct {
-	Tools     []ToolName  `json:"tools,omitempty"`
+	// Tools are the tools that it is for. With no `classes` either, it is for every action.
+	Tools []ToolName `json:"tools,omitempty"`
+	// Classes are the classes that it is for, beside those tools.
 	Classes   []ToolClass `json:"classes,omitempty"`
 	Approvers `yaml:",inline"`
 }
 
 // Approvers are the people of whom some must say yes.
 type Approvers struct {
-	Roles  []Role   `json:"roles,omitempty" enum:"owner,approver,admin" doc:"owner is the run's own. The others are anyone else with that role; an admin is also an approver. With no people either: owner and approver."`
-	People []string `json:"people,omitempty" doc:"By name. To decide another's proposal, they must be approvers or admins."`
+	Roles  []Role   `json:"roles,omitempty" enum:"owner,approver,admin" doc:"The roles that may approve: owner, approver or admin. The owner is the run's own. The others are anyone else with that role, and an admin is also an approver. Default: owner and approver, if there are no people."`
+	People []string `json:"people,omitempty" doc:"The people who may approve, by name. To decide another's proposal, they must be approvers or admins."`
 	Count  int      `json:"count,omitempty" doc:"How many different people. Default: 1."`
 }
 

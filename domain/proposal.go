@@ -13,11 +13,11 @@ import (
 type Proposal struct {
 	Terms
 	Owner       Owner          `json:"owner"`
-	Digest      Digest         `json:"digest"`
+	Digest      Digest         `json:"digest" doc:"The hash of its terms, which an approval must quote."`
 	CallID      CallID         `json:"call_id"`
 	CallNumber  int            `json:"call_number" doc:"Its call's place among those of the run. Calls that are made together are judged in any order."`
 	Reason      string         `json:"reason" doc:"Why the driver wants it."`
-	Alternative string         `json:"alternative,omitempty"`
+	Alternative string         `json:"alternative,omitempty" doc:"What the driver would do if it is refused."`
 	Verdict     Verdict        `json:"verdict"`
 	Replaces    ProposalID     `json:"replaces,omitempty" doc:"The proposal of which this is an edit."`
 	CreatedAt   time.Time      `json:"created_at"`
@@ -31,7 +31,7 @@ type Proposal struct {
 	Settlement  *Decision      `json:"settlement,omitempty" doc:"The owner's word on an unknown outcome."`
 	Receipt     *Receipt       `json:"receipt"`
 	Error       *Error         `json:"error,omitempty" doc:"Why it was not carried out, or why that is unknown."`
-	ReplacedBy  ProposalID     `json:"replaced_by,omitempty"`
+	ReplacedBy  ProposalID     `json:"replaced_by,omitempty" doc:"The edit that superseded it."`
 	UndoRunID   RunID          `json:"undo_run_id,omitempty" doc:"The latest run that was started to undo it."`
 	AgainRunID  RunID          `json:"again_run_id,omitempty" doc:"The latest run that was started to propose it again, or to keep it as a draft."`
 	LookedAt    time.Time      `json:"looked_at,omitzero" doc:"When its target was last searched for it, with no trace found."`
@@ -70,16 +70,27 @@ type ProposalStatus string
 
 // The first three are open. The next three follow a claim; the last four end a proposal before one.
 const (
-	ProposalPending    ProposalStatus = "pending"
-	ProposalApproved   ProposalStatus = "approved"
-	ProposalExecuting  ProposalStatus = "executing"
-	ProposalExecuted   ProposalStatus = "executed"
-	ProposalFailed     ProposalStatus = "failed"
-	ProposalUnknown    ProposalStatus = "unknown"
-	ProposalRejected   ProposalStatus = "rejected"
-	ProposalExpired    ProposalStatus = "expired"
+	// ProposalPending means that it waits for its owner, or for those whom the rules name.
+	ProposalPending ProposalStatus = "pending"
+	// ProposalApproved means that it has every yes that it needs, or a grant, and waits to be claimed. It can still be rejected or edited.
+	ProposalApproved ProposalStatus = "approved"
+	// ProposalExecuting means that Relay, or the caller that carries it out, has claimed it.
+	ProposalExecuting ProposalStatus = "executing"
+	// ProposalExecuted means that it happened. Its receipt says how that is known.
+	ProposalExecuted ProposalStatus = "executed"
+	// ProposalFailed means that it did not happen. It can be proposed again.
+	ProposalFailed ProposalStatus = "failed"
+	// ProposalUnknown means that it may have happened. It stays so until a look finds it or a person settles it.
+	ProposalUnknown ProposalStatus = "unknown"
+	// ProposalRejected means that the owner or an approver said no. The driver reads the reason.
+	ProposalRejected ProposalStatus = "rejected"
+	// ProposalExpired means that its time ran out before the claim, whether or not the server was up.
+	ProposalExpired ProposalStatus = "expired"
+	// ProposalSuperseded means that it was edited. The edit is a new proposal with its own verdict and digest, and the same expiry.
 	ProposalSuperseded ProposalStatus = "superseded"
-	ProposalVoid       ProposalStatus = "void"
+	// ProposalVoid means that its run ended; its revision, its tool or the rules changed; its thread gained a message; another account was
+	// connected; or its owner or an approver lost their standing.
+	ProposalVoid ProposalStatus = "void"
 )
 
 // Unclaimed reports whether the proposal can still be stopped.

@@ -29,16 +29,24 @@ type Provenance struct {
 // Origin says whose word a piece of text, an address or a link is.
 type Origin string
 
-// The first four raise no warning. Mentioned and ruled out are addresses in the owner's words that are no order to write to them.
-// A correspondent is someone whom the owner has written to, or a link from such a person's mail.
+// The first four raise no warning.
 const (
-	OriginOwner         Origin = "owner"
-	OriginThread        Origin = "thread"
-	OriginMentioned     Origin = "mentioned"
+	// OriginOwner means that the recipient or link is spelt plainly, and whole, in the owner's own words. An address must also be given as one to
+	// write to.
+	OriginOwner Origin = "owner"
+	// OriginThread means that the address is in a header of the conversation, or the very same link is in its text.
+	OriginThread Origin = "thread"
+	// OriginMentioned means that the address is elsewhere in the owner's own words. That is not enough for a grant or the strict policy.
+	OriginMentioned Origin = "mentioned"
+	// OriginCorrespondent means that the owner has written to the address, or the link is from such a person's mail. That is not enough for a
+	// grant or the strict policy.
 	OriginCorrespondent Origin = "correspondent"
-	OriginRuledOut      Origin = "ruled_out"
-	OriginUntrusted     Origin = "untrusted"
-	OriginNowhere       Origin = "nowhere"
+	// OriginRuledOut means that the address follows a word such as "never" or "except" in the owner's own words. It warns.
+	OriginRuledOut Origin = "ruled_out"
+	// OriginUntrusted means that it is in anything else that the run read. It warns.
+	OriginUntrusted Origin = "untrusted"
+	// OriginNowhere means that it could not be found: the model made it up, remembered it, decoded it, or read it in a picture. It warns.
+	OriginNowhere Origin = "nowhere"
 )
 
 // Flagged reports whether a value of this origin needs a second look.
@@ -183,6 +191,7 @@ type ThreadMessage struct {
 }
 
 const (
+	// maxLinkWarnings is the most warnings about links on one proposal. One more counts the rest.
 	maxLinkWarnings = 20
 	shownLinkLength = 300
 )

@@ -4,7 +4,7 @@ import (
 	"time"
 )
 
-// ForgottenKeyWindow is how long after a restore a call's key may be the repeat of one that the restore forgot.
+// ForgottenKeyWindow is how long after a restore each new proposal with a key warns that it may repeat one that the restore forgot.
 const ForgottenKeyWindow = Duration(7 * Day)
 
 // Search is how far the look for a proposal at its target has come.

@@ -28,21 +28,31 @@ func (s RoutineStatus) Over() bool {
 
 // Why a routine is paused, beside PauseOwner and PauseRestored, and why one has ended.
 const (
-	RoutineFailing      Reason = "failing"
-	RoutineUnread       Reason = "unread"
-	RoutineRevised      Reason = "revised"
-	RoutineCannotStart  Reason = "cannot_start"
-	RoutineErased       Reason = "erased"
+	// RoutineFailing means that it is paused since its last runs failed, ran out of budget or time, or are stuck on a failed step, a lapsed
+	// connection or a long delay.
+	RoutineFailing Reason = "failing"
+	// RoutineUnread means that it is paused since its runs have drafts or questions that wait or ran out, and nobody has decided or answered
+	// anything since.
+	RoutineUnread Reason = "unread"
+	// RoutineRevised means that it is paused since its task was revised, and its owner must sign the new words with their passkey.
+	RoutineRevised Reason = "revised"
+	// RoutineCannotStart means that it is paused since its run was refused, as when no model fits.
+	RoutineCannotStart Reason = "cannot_start"
+	// RoutineErased means that it has ended since its Work Item was erased.
+	RoutineErased Reason = "erased"
+	// RoutineOwnerRemoved means that it has ended since its owner was removed, or became an approver or a viewer.
 	RoutineOwnerRemoved Reason = "owner_removed"
 )
 
 // A routine pauses once this many runs in a row have failed, or this many have left drafts or questions that nobody dealt with.
 const (
+	// FailuresToPause is how many of a routine's runs in a row must fail for it to pause.
 	FailuresToPause = 3
-	UnreadToPause   = 5
+	// UnreadToPause is how many of a routine's runs must go unread for it to pause.
+	UnreadToPause = 5
 )
 
-// DefaultRoutineLife is the end that the pages and the commands suggest.
+// DefaultRoutineLife is the life that the pages and the commands suggest for a routine.
 const DefaultRoutineLife = Duration(90 * Day)
 
 // Routine is an owner's standing request to run one revision of a Work Item on a schedule. Every setting of its runs is fixed

@@ -9,13 +9,20 @@ type RunStatus string
 
 // The first three are open; the rest are ends.
 const (
-	RunRunning   RunStatus = "running"
-	RunWaiting   RunStatus = "waiting"
-	RunPaused    RunStatus = "paused"
+	// RunRunning means that a step is in progress.
+	RunRunning RunStatus = "running"
+	// RunWaiting means that it goes on by itself once what its reason names has come.
+	RunWaiting RunStatus = "waiting"
+	// RunPaused means that it starts no step until it is resumed or retried. Its clocks keep running.
+	RunPaused RunStatus = "paused"
+	// RunCompleted means that the driver finished, with no proposal open. That says nothing of how well.
 	RunCompleted RunStatus = "completed"
-	RunFailed    RunStatus = "failed"
+	// RunFailed means that a child or a trial could not go on. Any other run pauses instead, with its work kept.
+	RunFailed RunStatus = "failed"
+	// RunCancelled means that a person, its agent token or an operator ended it.
 	RunCancelled RunStatus = "cancelled"
-	RunExpired   RunStatus = "expired"
+	// RunExpired means that its deadline ended it.
+	RunExpired RunStatus = "expired"
 )
 
 // Ended reports whether the status is final.
@@ -29,27 +36,44 @@ type Reason string
 
 // What a run can wait for.
 const (
-	WaitApproval   Reason = "approval"
-	WaitQuestion   Reason = "question"
-	WaitCaller     Reason = "caller"
-	WaitChild      Reason = "child"
+	// WaitApproval means that it waits for a decision on a proposal.
+	WaitApproval Reason = "approval"
+	// WaitQuestion means that it waits for the owner's answer.
+	WaitQuestion Reason = "question"
+	// WaitCaller means that it waits for its external driver's next call, or for the claim or report of a caller that carries out an action.
+	WaitCaller Reason = "caller"
+	// WaitChild means that it waits for a run that it delegated to.
+	WaitChild Reason = "child"
+	// WaitConnection means that it waits for an account to be connected again.
 	WaitConnection Reason = "connection"
-	WaitLimit      Reason = "limit"
-	WaitOutage     Reason = "outage"
-	WaitHeld       Reason = "sends_held"
-	WaitTurn       Reason = "turn"
-	WaitScheduled  Reason = "scheduled"
+	// WaitLimit means that it waits out a provider's rate limit, or the owner's limit on model use.
+	WaitLimit Reason = "limit"
+	// WaitOutage means that it waits for a service that is down.
+	WaitOutage Reason = "outage"
+	// WaitHeld means that it waits since its approved actions are held, after unknown outcomes in a row.
+	WaitHeld Reason = "sends_held"
+	// WaitTurn means that it is a trial, and waits while others are running.
+	WaitTurn Reason = "turn"
+	// WaitScheduled means that it waits for the time of an approved mail.
+	WaitScheduled Reason = "scheduled"
 )
 
 // Why a run can be paused.
 const (
-	PauseOwner      Reason = "owner"
-	PauseParent     Reason = "parent"
-	PauseRecorded   Reason = "recorded"
-	PauseBudget     Reason = "budget_exhausted"
+	// PauseOwner means that it is paused since its owner or an admin asked.
+	PauseOwner Reason = "owner"
+	// PauseParent means that it is a child, and is paused with an ancestor.
+	PauseParent Reason = "parent"
+	// PauseRecorded means that it is paused after an advance recorded its step.
+	PauseRecorded Reason = "recorded"
+	// PauseBudget means that it is paused until it is resumed with a higher budget.
+	PauseBudget Reason = "budget_exhausted"
+	// PauseSuperseded means that it is paused for good, since its Work Item has a newer revision.
 	PauseSuperseded Reason = "revision_superseded"
+	// PauseStepFailed means that it is paused since a step failed for good, or the agent keeps repeating itself. Mend the cause and retry.
 	PauseStepFailed Reason = "step_failed"
-	PauseRestored   Reason = "restored"
+	// PauseRestored means that it is paused since the records were restored from a backup. Resume or cancel it.
+	PauseRestored Reason = "restored"
 )
 
 // Driver says what supplies a run's calls.
@@ -89,7 +113,7 @@ type Run struct {
 	Lent            Usage      `json:"lent,omitzero" doc:"The budgets of its open children."`
 	Needs           *Amount    `json:"needs,omitempty" doc:"What the next turn must reserve, while the budget has no room for it."`
 	StepsNeeded     int        `json:"steps_needed,omitempty" doc:"The budget of steps that a script's batch needs to reach its end, while the run has less."`
-	Answer          string     `json:"answer"`
+	Answer          string     `json:"answer" doc:"What the driver finished with."`
 	Verdict         *Verdict   `json:"verdict,omitempty" doc:"The newest verdict on the run itself."`
 	CreatedAt       time.Time  `json:"created_at"`
 	EndedAt         time.Time  `json:"ended_at,omitzero"`

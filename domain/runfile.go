@@ -4,7 +4,9 @@ import "time"
 
 // Limits on the files that a tree of runs writes. A file that is written again counts again, since the earlier one is kept.
 const (
-	MaxRunFiles     = 2000
+	// MaxRunFiles is the most files that a tree of runs can write.
+	MaxRunFiles = 2000
+	// MaxRunFileBytes is the size of all those files together.
 	MaxRunFileBytes = 100 << 20
 )
 

@@ -8,7 +8,7 @@ type RunReport struct {
 	Acceptance AcceptanceReport `json:"acceptance"`
 	Calls      CallsReport      `json:"calls"`
 	Proposals  ProposalsReport  `json:"proposals"`
-	Spent      Amount           `json:"spent"`
+	Spent      Amount           `json:"spent" doc:"With the tokens and cost of failed model calls."`
 	Time       TimeReport       `json:"time"`
 	Recoveries RecoveryReport   `json:"recoveries"`
 	Evidence   EvidenceReport   `json:"evidence"`
@@ -23,7 +23,7 @@ type AcceptanceReport struct {
 
 // CallsReport counts calls of tools.
 type CallsReport struct {
-	Made   int `json:"made"`
+	Made   int `json:"made" doc:"Calls of any tool."`
 	Denied int `json:"denied" doc:"By Assurance or for want of authority. Rejections are not among them."`
 	Failed int `json:"failed"`
 }
@@ -34,7 +34,7 @@ type ProposalsReport struct {
 	Warnings int `json:"warnings"`
 	Approved int `json:"approved" doc:"By the owner in person."`
 	Granted  int `json:"granted" doc:"Approved by a grant."`
-	Edited   int `json:"edited"`
+	Edited   int `json:"edited" doc:"An edit that is then approved counts here and under approved."`
 	Rejected int `json:"rejected"`
 	Lapsed   int `json:"lapsed" doc:"Expired or void."`
 }
@@ -48,7 +48,7 @@ type TimeReport struct {
 
 // RecoveryReport counts what went wrong and was taken up again.
 type RecoveryReport struct {
-	LostLeases    int `json:"lost_leases"`
+	LostLeases    int `json:"lost_leases" doc:"Attempts whose worker died or stalled."`
 	Retries       int `json:"retries" doc:"Attempts after a step's first. Looks for proof are not among them."`
 	ModelFailures int `json:"model_failures" doc:"Model calls that gave no reply."`
 	Reconciled    int `json:"reconciled" doc:"Unknown outcomes for which a look found proof."`

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// LateAfter is how long after its time a mail may still go. Later than that, its owner decides again.
+	// LateAfter is how long after its time a scheduled mail may still go. Later than that, its owner decides again.
 	LateAfter = time.Hour
 	// keptFor is how long after its time a mail that could not go waits for that decision.
 	keptFor = 7 * Day

@@ -61,8 +61,10 @@ func (p Person) Senders(known Senders, closed bool) Senders {
 // Limits on what a person says of themselves. MaxSignatureBytes is about what Gmail allows.
 const (
 	maxDisplayNameBytes = 200
-	maxAliases          = 100
-	MaxSignatureBytes   = 10_000
+	// maxAliases is the most aliases that one person can have.
+	maxAliases = 100
+	// MaxSignatureBytes is the size of a signature.
+	MaxSignatureBytes = 10_000
 )
 
 // changeSender applies the part of a change that goes on the person's mail.

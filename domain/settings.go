@@ -20,16 +20,16 @@ const DefaultTimeout = Duration(7 * Day)
 type RunRequest struct {
 	WorkItemID      WorkItemID `json:"work_item_id"`
 	Revision        int        `json:"revision,omitempty" minimum:"1" doc:"Must be the newest, which is the default."`
-	Driver          Driver     `json:"driver" enum:"agent,external"`
+	Driver          Driver     `json:"driver" enum:"agent,external" doc:"Who supplies its calls: the built-in agent, or your own program."`
 	ContractVersion int        `json:"contract_version,omitempty" doc:"The version that the caller expects. Default: the server's."`
 	RequestID       string     `json:"request_id,omitempty" doc:"The caller's own name for this request. Default: the run's id."`
 	CorrelationID   string     `json:"correlation_id,omitempty" doc:"Shared by related runs; a follow-up inherits it. Default: the request id."`
-	Profile         string     `json:"profile,omitempty"`
+	Profile         string     `json:"profile,omitempty" doc:"The profile that gives its instructions, and the defaults for what this request leaves out."`
 	ProfileVersion  int        `json:"profile_version,omitempty" minimum:"1" doc:"One that has been admitted. Default: the current one."`
 	Tools           []ToolName `json:"tools,omitzero" doc:"Default: every tool that the caller may use, but for profile_propose."`
-	Budget          Budget     `json:"budget,omitzero"`
+	Budget          Budget     `json:"budget,omitzero" doc:"What it leaves out comes from the profile, the agent token or the server's defaults. A spent budget stops new steps, and never an approved action."`
 	Timeout         Duration   `json:"timeout,omitempty" doc:"Default: 7d."`
-	Deadline        time.Time  `json:"deadline,omitzero"`
+	Deadline        time.Time  `json:"deadline,omitzero" doc:"The run's end as a moment, in place of timeout."`
 	ApprovalTimeout Duration   `json:"approval_timeout,omitempty" doc:"How long a proposal stays open. Default: 7d. It is cut to 30d at normal risk, and 1d at high."`
 	SingleCall      bool       `json:"single_call,omitempty" doc:"An external run that takes one call, and ends by itself once that has an outcome."`
 	Conditions

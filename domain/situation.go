@@ -12,9 +12,13 @@ type Situation struct {
 
 // The warnings of a Situation.
 const (
-	WarnDisconnected   WarningCode = "account_disconnected"
+	// WarnDisconnected means that the mail account must be connected again. An approved mail waits until it is.
+	WarnDisconnected WarningCode = "account_disconnected"
+	// WarnAccountChanged means that another account is connected, or the sender's alias has gone. An approved mail would be void.
 	WarnAccountChanged WarningCode = "account_changed"
-	WarnThreadMovedOn  WarningCode = "thread_moved_on"
+	// WarnThreadMovedOn means that the thread has gained a message, or was deleted. An approved reply would be void, unless an edit names the new
+	// messages as seen.
+	WarnThreadMovedOn WarningCode = "thread_moved_on"
 )
 
 // ConversationMessage is one message of the conversation that a mail answers.

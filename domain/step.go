@@ -33,15 +33,15 @@ type Step struct {
 // StepKind says what a step does.
 type StepKind string
 
-// Model, tool, assurance and record steps are charged to the budget. The rest are not.
+// The kinds of step. Only the first four are charged to the budget.
 const (
-	// StepModel is one turn of the built-in agent.
+	// StepModel is one turn of the built-in agent. It is charged to the budget.
 	StepModel StepKind = "model"
-	// StepTool is a call that changes nothing in the world.
+	// StepTool is a call that changes nothing in the world. It is charged to the budget.
 	StepTool StepKind = "tool"
-	// StepAssurance judges a call that has an effect and, if it passes, proposes it.
+	// StepAssurance judges a call that has an effect and, if it passes, proposes it. It is charged to the budget.
 	StepAssurance StepKind = "assurance"
-	// StepRecord is the internal step of an advance.
+	// StepRecord is the internal step of an advance. It is charged to the budget.
 	StepRecord StepKind = "record"
 	// StepScript takes a script on from where it waited. Its first step, of kind tool, has paid for it.
 	StepScript StepKind = "script"
@@ -82,7 +82,7 @@ type Attempt struct {
 	EndedAt   time.Time  `json:"ended_at,omitzero"`
 }
 
-// MaxFailures is how many attempts in a row may fail before the run is paused. Those that meet an outage or a limit do not count.
+// MaxFailures is how many attempts in a row may fail before the run is paused. Those that meet an outage or a rate limit do not count.
 const MaxFailures = 5
 
 // Delay says what keeps a step from getting through: a service that is down, a limit, or a hold on an account's sends.
@@ -90,7 +90,7 @@ const MaxFailures = 5
 type Delay struct {
 	Reason     Reason    `json:"reason" enum:"outage,limit,sends_held"`
 	Service    string    `json:"service,omitempty" doc:"What does not answer, in words, such as Gmail. Absent for a limit."`
-	Since      time.Time `json:"since"`
+	Since      time.Time `json:"since" doc:"When the fault began."`
 	RetryAt    time.Time `json:"retry_at,omitzero" doc:"When the next try is made. Absent while one is under way, or if needs_retry is set."`
 	NeedsRetry bool      `json:"needs_retry,omitempty" doc:"The held sends have had all their probes, and wait until the owner retries."`
 	Lasting    bool      `json:"lasting,omitempty" doc:"The owner has been told: it is in their inbox."`

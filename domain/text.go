@@ -9,8 +9,11 @@ import (
 
 // Limits on what callers send, in bytes.
 const (
-	MaxLineBytes      = 2000
-	MaxTextBytes      = 1 << 20
+	// MaxLineBytes is the size of a title, a subject, or an address with its name. Each must be on one line.
+	MaxLineBytes = 2000
+	// MaxTextBytes is the size of instructions, a mail's body, an answer or a reason. None may hold NUL.
+	MaxTextBytes = 1 << 20
+	// MaxArgumentsBytes is the size of a call's arguments.
 	MaxArgumentsBytes = 4 << 20
 )
 

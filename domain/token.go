@@ -25,8 +25,10 @@ const (
 
 // How long a sign-in and a link last. An API token lasts until it is revoked, and an app's for as long as the app renews it.
 const (
+	// SignInLife is how long a browser stays signed in.
 	SignInLife = 30 * Day
-	LinkLife   = 10 * time.Minute
+	// LinkLife is how long a sign-in link works. It works once.
+	LinkLife = 10 * time.Minute
 )
 
 // SignInLink signs one browser in.

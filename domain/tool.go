@@ -9,36 +9,6 @@ import (
 // ToolName names a tool.
 type ToolName string
 
-// The built-in tools.
-const (
-	ToolMailSearch   ToolName = "mail_search"
-	ToolMailRead     ToolName = "mail_read"
-	ToolMailThread   ToolName = "mail_thread"
-	ToolMailSend     ToolName = "mail_send"
-	ToolMailLabel    ToolName = "mail_label"
-	ToolMailDraft    ToolName = "mail_draft"
-	ToolDocumentRead ToolName = "document_read"
-	ToolFileWrite    ToolName = "file_write"
-	// ToolMailDraftRemove is only ever called to undo a draft.
-	ToolMailDraftRemove ToolName = "mail_draft_remove"
-	// ToolResultRead is the built-in agent's own. It reads again what the run already has, so no run needs to be given it.
-	ToolResultRead ToolName = "result_read"
-	// ToolLookup is the built-in agent's own too. It describes the tools that the run already has.
-	ToolLookup    ToolName = "tool_lookup"
-	ToolAskOwner  ToolName = "ask_owner"
-	ToolWebFetch  ToolName = "web_fetch"
-	ToolDelegate  ToolName = "delegate"
-	ToolRunScript ToolName = "run_script"
-
-	ToolCodeRun     ToolName = "code_run"
-	ToolBrowserOpen ToolName = "browser_open"
-	ToolBrowserAct  ToolName = "browser_act"
-
-	ToolMemorySearch   ToolName = "memory_search"
-	ToolMemoryWrite    ToolName = "memory_write"
-	ToolProfilePropose ToolName = "profile_propose"
-)
-
 // ReadsMail reports whether the tool's results are messages of the owner's account.
 func (n ToolName) ReadsMail() bool {
 	return n == ToolMailSearch || n == ToolMailRead || n == ToolMailThread
@@ -86,16 +56,18 @@ type ToolClass string
 const (
 	// ClassReadOnly needs a passing verdict.
 	ClassReadOnly ToolClass = "read_only"
-	// ClassReversibleWrite also needs an approval or a grant, and leaves a receipt.
+	// ClassReversibleWrite also needs an approval or a grant, and no credential in its arguments. It leaves a receipt, and can name the call that
+	// undoes it.
 	ClassReversibleWrite ToolClass = "reversible_write"
-	// ClassIrreversible also has its links traced.
+	// ClassIrreversible also has its links traced. A strange one warns, which rules out a grant.
 	ClassIrreversible ToolClass = "irreversible"
-	// ClassExternalCommunication is also checked as text that a person will read.
+	// ClassExternalCommunication is also checked as text that a person will read, so it may hold no unfilled placeholder.
 	ClassExternalCommunication ToolClass = "external_communication"
-	// ClassCodeExecution can be granted only under a condition on its arguments.
+	// ClassCodeExecution can be granted only under a condition on its arguments. A grant for code_run in one run needs none.
 	ClassCodeExecution ToolClass = "code_execution"
-	// ClassFinancial can be granted only with limits on an amount that its tool names, and ClassAdministrative never.
-	ClassFinancial      ToolClass = "financial"
+	// ClassFinancial can be granted only with limits on an amount that its tool names.
+	ClassFinancial ToolClass = "financial"
+	// ClassAdministrative needs a person's approval each time.
 	ClassAdministrative ToolClass = "administrative"
 )
 

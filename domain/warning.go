@@ -18,32 +18,62 @@ type WarningCode string
 
 // The warnings that a proposal can carry.
 const (
-	WarnDuplicate       WarningCode = "duplicate"
+	// WarnDuplicate means that an open or attempted proposal has the same recipients, subject, body and attachments, or for another tool the same
+	// arguments.
+	WarnDuplicate WarningCode = "duplicate"
+	// WarnAlreadyAnswered means that another open or sent mail replies to the same message, or that the owner has answered it from another
+	// program.
 	WarnAlreadyAnswered WarningCode = "already_answered"
-	WarnUnknownOutcome  WarningCode = "unknown_outcome"
-	WarnRestored        WarningCode = "restored"
-	WarnLaterMessage    WarningCode = "later_message"
+	// WarnUnknownOutcome means that an earlier mail to one of the recipients, or for any other tool an earlier call of it, still has an unknown
+	// outcome.
+	WarnUnknownOutcome WarningCode = "unknown_outcome"
+	// WarnRestored means that it may have been carried out in a time that a restore forgot.
+	WarnRestored WarningCode = "restored"
+	// WarnLaterMessage means that the thread had a later message than the one that it answers, when it was proposed.
+	WarnLaterMessage WarningCode = "later_message"
 
-	WarnUntrustedRecipient  WarningCode = "untrusted_recipient"
-	WarnUntracedRecipient   WarningCode = "untraced_recipient"
-	WarnRuledOut            WarningCode = "ruled_out_recipient"
-	WarnLookAlike           WarningCode = "look_alike"
-	WarnUntrustedLink       WarningCode = "untrusted_link"
-	WarnUntracedLink        WarningCode = "untraced_link"
-	WarnReplyToDiffers      WarningCode = "reply_to_differs"
-	WarnCopiedPassage       WarningCode = "copied_passage"
-	WarnUntrustedWording    WarningCode = "untrusted_wording"
-	WarnReadUntrusted       WarningCode = "read_untrusted"
-	WarnOnlyToOwner         WarningCode = "only_to_owner"
-	WarnLeavesOutSender     WarningCode = "leaves_out_sender"
-	WarnImpostor            WarningCode = "possible_impostor"
-	WarnFromElsewhere       WarningCode = "from_elsewhere"
-	WarnOneTimeCode         WarningCode = "one_time_code"
-	WarnPaymentDetails      WarningCode = "payment_details"
-	WarnPossibleCredential  WarningCode = "possible_credential"
+	// WarnUntrustedRecipient means that a recipient comes from something that the run read, and not from the owner or the conversation.
+	WarnUntrustedRecipient WarningCode = "untrusted_recipient"
+	// WarnUntracedRecipient means that a recipient could not be found in anything that the run read or was told.
+	WarnUntracedRecipient WarningCode = "untraced_recipient"
+	// WarnRuledOut means that the owner's own words forbid a recipient.
+	WarnRuledOut WarningCode = "ruled_out_recipient"
+	// WarnLookAlike means that a recipient, or a name in the text, imitates a domain that the owner writes to or that is well known.
+	WarnLookAlike WarningCode = "look_alike"
+	// WarnUntrustedLink means that a link comes from something that the run read, and not from the owner or the conversation.
+	WarnUntrustedLink WarningCode = "untrusted_link"
+	// WarnUntracedLink means that a link could not be found in anything that the run read or was told.
+	WarnUntracedLink WarningCode = "untraced_link"
+	// WarnReplyToDiffers means that the message being answered asks for replies to go to someone whom the owner does not know.
+	WarnReplyToDiffers WarningCode = "reply_to_differs"
+	// WarnCopiedPassage means that about 20 words in a row come from outside the conversation, and go to someone who did not have them.
+	WarnCopiedPassage WarningCode = "copied_passage"
+	// WarnUntrustedWording means that a memory repeats about five words in a row of something untrusted that the run read.
+	WarnUntrustedWording WarningCode = "untrusted_wording"
+	// WarnReadUntrusted means that a memory is not in the owner's words, and that its run had read untrusted content.
+	WarnReadUntrusted WarningCode = "read_untrusted"
+	// WarnOnlyToOwner means that a reply goes only to the owner.
+	WarnOnlyToOwner WarningCode = "only_to_owner"
+	// WarnLeavesOutSender means that a reply does not go to the person whom it answers.
+	WarnLeavesOutSender WarningCode = "leaves_out_sender"
+	// WarnImpostor means that the sender being answered has a correspondent's name and another address, or their address and a failed sender
+	// check.
+	WarnImpostor WarningCode = "possible_impostor"
+	// WarnFromElsewhere means that a number, a domain or a file comes from other mail, and goes to someone who did not have it.
+	WarnFromElsewhere WarningCode = "from_elsewhere"
+	// WarnOneTimeCode means that a one-time code from outside the conversation goes to someone who did not have it.
+	WarnOneTimeCode WarningCode = "one_time_code"
+	// WarnPaymentDetails means that payment details from outside the conversation go to someone who did not have them.
+	WarnPaymentDetails WarningCode = "payment_details"
+	// WarnPossibleCredential means that some text may be a password.
+	WarnPossibleCredential WarningCode = "possible_credential"
+	// WarnPossiblePlaceholder means that some text may be a blank that was not filled in, such as [Venue Address].
 	WarnPossiblePlaceholder WarningCode = "possible_placeholder"
-	WarnPassesOnPassword    WarningCode = "passes_on_password"
-	WarnHiddenCharacters    WarningCode = "hidden_characters"
+	// WarnPassesOnPassword means that the quoted or forwarded text holds a password, a one-time code or a signed link, and goes to someone new.
+	WarnPassesOnPassword WarningCode = "passes_on_password"
+	// WarnHiddenCharacters means that the text has invisible or direction-changing characters. It is shown to a person who reads the proposal, and
+	// stops no grant.
+	WarnHiddenCharacters WarningCode = "hidden_characters"
 )
 
 // WarningCodes lists them all.

@@ -44,19 +44,33 @@ type NoticeKind string
 
 // The kinds of notice.
 const (
-	NoticeApproval   = NoticeKind(InboxApproval)
-	NoticeQuestion   = NoticeKind(InboxQuestion)
-	NoticeUnknown    = NoticeKind(InboxUnknown)
-	NoticeNotDone    = NoticeKind(InboxNotDone)
-	NoticePause      = NoticeKind(InboxPause)
-	NoticeDelay      = NoticeKind(InboxDelay)
+	// NoticeApproval means that a proposal waits, or waits again since its grant no longer covers it. One that a grant approves is not announced.
+	NoticeApproval = NoticeKind(InboxApproval)
+	// NoticeQuestion means that a run asks its owner something.
+	NoticeQuestion = NoticeKind(InboxQuestion)
+	// NoticeUnknown means that an action may or may not have happened.
+	NoticeUnknown = NoticeKind(InboxUnknown)
+	// NoticeNotDone means that an approved action failed, expired or became void, or that a mail went to only some of its recipients.
+	NoticeNotDone = NoticeKind(InboxNotDone)
+	// NoticePause means that a run paused by itself, as budget_exhausted, step_failed, revision_superseded or `restored`.
+	NoticePause = NoticeKind(InboxPause)
+	// NoticeDelay means that a run's wait for a service or a limit has lasted, or that its sends are held.
+	NoticeDelay = NoticeKind(InboxDelay)
+	// NoticeConnection means that a run waits for an account to be connected again. The id is its provider, such as `gmail`.
 	NoticeConnection = NoticeKind(InboxConnection)
-	NoticeRoutine    = NoticeKind(InboxRoutine)
-	NoticeDecided    = NoticeKind("decided")
-	NoticeCompleted  = NoticeKind(RunCompleted)
-	NoticeFailed     = NoticeKind(RunFailed)
-	NoticeCancelled  = NoticeKind(RunCancelled)
-	NoticeExpired    = NoticeKind(RunExpired)
+	// NoticeRoutine means that a routine paused by itself, or that a restore suspended it. The id is the routine's.
+	NoticeRoutine = NoticeKind(InboxRoutine)
+	// NoticeDecided means that a program can go on: its action with a key can be claimed, or has ended other than by its own report. The id is the
+	// call's.
+	NoticeDecided = NoticeKind("decided")
+	// NoticeCompleted means that a run that has no parent completed.
+	NoticeCompleted = NoticeKind(RunCompleted)
+	// NoticeFailed means that such a run failed.
+	NoticeFailed = NoticeKind(RunFailed)
+	// NoticeCancelled means that such a run was cancelled.
+	NoticeCancelled = NoticeKind(RunCancelled)
+	// NoticeExpired means that such a run reached its deadline.
+	NoticeExpired = NoticeKind(RunExpired)
 )
 
 // NoticeKinds lists every kind, in the order in which a message tells of them.

@@ -8,6 +8,7 @@ import (
 
 // Limits on a revision's documents.
 const (
+	// MaxDocumentBytes is the size of one document, or of a file that is uploaded with an edit.
 	MaxDocumentBytes = 20 << 20
 	MaxNameBytes     = 255
 )

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	// sweepInterval is how often each worker looks for lost signals and timers, and for content that has passed its retention.
 	sweepInterval = 5 * time.Second
 	// callTimeout bounds each query, and the work on each run or webhook.
 	callTimeout = time.Minute

@@ -22,6 +22,9 @@ import (
 // cachedWorkflows bounds memory, since the cache counts entries and not bytes. Others are replayed when they wake.
 const cachedWorkflows = 500
 
+// stopTimeout is how long a send in flight gets to be recorded at a shutdown.
+const stopTimeout = 70 * time.Second
+
 // Start starts a worker. Stopping it interrupts model and tool calls, and waits for a send in flight.
 func Start(ctx context.Context, signals *signaler.Signaler, steps *activities.Activities) (stop func(), err error) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
@@ -32,7 +35,7 @@ func Start(ctx context.Context, signals *signaler.Signaler, steps *activities.Ac
 		StickyScheduleToStartTimeout: 2 * time.Second,
 		// The default of a second mistakes a busy machine for a deadlock.
 		DeadlockDetectionTimeout: 5 * time.Second,
-		WorkerStopTimeout:        70 * time.Second,
+		WorkerStopTimeout:        stopTimeout,
 	})
 	register(w, steps)
 	if err := w.Start(); err != nil {

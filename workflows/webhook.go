@@ -11,6 +11,13 @@ import (
 )
 
 const (
+	// firstWebhookRetry is the wait before a message's second try. Each later wait is twice as long.
+	firstWebhookRetry = 2 * time.Second
+	// slowestWebhookRetry is the longest wait between tries.
+	slowestWebhookRetry = 5 * time.Minute
+)
+
+const (
 	// WebhookWorkflow is the name of Webhook. Its workflow id is the webhook's id, so one receiver never holds up another.
 	WebhookWorkflow = "Webhook"
 	// GatherActivity is a local activity that takes a domain.WebhookID and returns a runstate.WebhookDue.
@@ -27,7 +34,7 @@ func Webhook(ctx workflow.Context, id domain.WebhookID) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		// A post ends itself sooner than this, so it needs no heartbeat.
 		StartToCloseTimeout: 15 * time.Second,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 2 * time.Second, BackoffCoefficient: 2, MaximumInterval: 5 * time.Minute},
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: firstWebhookRetry, BackoffCoefficient: 2, MaximumInterval: slowestWebhookRetry},
 	})
 	for {
 		var due runstate.WebhookDue

@@ -28,7 +28,9 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check an installation, running or not, and change nothing",
 		Long: "Check an installation, running or not, and change nothing. Give it the flags and variables that serve has.\n" +
-			"It asks each model for one tool call, which costs a few hundred tokens.",
+			"It asks each model for one tool call, which costs a few hundred tokens, and starts each MCP server that is a program.\n\n" +
+			"It checks the config, the data folder, the disk, the database, the server, Temporal, the models, the sandbox, the browser,\n" +
+			"each person's mail account, the MCP servers and the runs. Each finding says what to do, and it exits 1 if any check fails.",
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {

@@ -96,8 +96,8 @@ func existing(path string) string {
 }
 
 func (o *options) addTelemetryFlags(flags *pflag.FlagSet) {
-	flags.Var(&o.telemetryOptions.LogFormat, "log-format", "text or json")
-	flags.Var(&o.telemetryOptions.LogLevel, "log-level", "debug, info (a line for each request), warn or error")
+	flags.Var(&o.telemetryOptions.LogFormat, "log-format", "text or json; the log goes to standard error")
+	flags.Var(&o.telemetryOptions.LogLevel, "log-level", "debug (also probes, assets and activities), info (a line for each request), warn or error")
 	flags.StringVar(&o.telemetryOptions.MetricsListen, "metrics-listen", "", "serve Prometheus metrics at this host:port, to whoever has COUNTERSIGN_METRICS_TOKEN")
 }
 

@@ -45,8 +45,11 @@ type server struct {
 func serveCommand() *cobra.Command {
 	s := &server{}
 	command := &cobra.Command{
-		Use:     "serve",
-		Short:   "Start the server: the API, the pages, the worker and, unless one is named, Temporal",
+		Use:   "serve",
+		Short: "Start the server: the API, the pages, the worker and, unless one is named, Temporal",
+		Long: "Start the server: the API, the pages, the worker and, unless one is named, Temporal. It needs no flag and no file.\n" +
+			"At a terminal it prints a link that signs one browser in. Each flag is also a variable; see countersign help environment.\n\n" +
+			"Ctrl-C or SIGTERM stops it once any send in flight is recorded, and a second one stops it at once. Open runs go on at the next start.",
 		GroupID: cli.ServerGroup,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -67,8 +70,8 @@ func serveCommand() *cobra.Command {
 func (s *server) addServeFlags(flags *pflag.FlagSet) {
 	s.addSharedFlags(flags)
 	flags.StringVar(&s.listen, "listen", defaultListen, "address of the API and the pages; port 0 picks a free one")
-	flags.StringVar(&s.publicURL, "public-url", "", "address at which browsers reach the server, if it is behind a proxy")
-	flags.BoolVar(&s.noWorker, "no-worker", false, "leave the work to countersign worker processes")
+	flags.StringVar(&s.publicURL, "public-url", "", "address at which browsers reach the server, which sets its links, the Host that it accepts and the site of passkeys (default: the one that it listens on)")
+	flags.BoolVar(&s.noWorker, "no-worker", false, "leave the work to countersign worker processes; it needs --database-url and --temporal-address")
 	flags.Var((*cli.Span)(&s.drainDelay), "drain-delay", "on shutdown, go on serving for this long with /readyz failing, so that a load balancer notices")
 }
 
@@ -166,9 +169,11 @@ func (s *server) openOIDC(context.Context) (err error) {
 }
 
 const (
+	// maxDrainDelay is the longest --drain-delay.
 	maxDrainDelay = 5 * time.Minute
 	// waitGrace lets a call that is about to be answered get its answer.
-	waitGrace    = time.Second
+	waitGrace = time.Second
+	// requestGrace is how long requests in flight get at a shutdown.
 	requestGrace = 30 * time.Second
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// maxApprovers bounds how many people one rule can ask for.
+// maxApprovers is the most people that one approval rule can ask for.
 const maxApprovers = 5
 
 func normalApprovalRule(rule domain.ApprovalRule, field string, tools []domain.ToolName) (domain.ApprovalRule, error) {

@@ -79,6 +79,7 @@ func checkScope(terms domain.GrantTerms) error {
 	}
 }
 
+// maxConditionBytes is the size of a grant's condition.
 const maxConditionBytes = 32 << 10
 
 // GrantCondition is a grant's condition, compiled, with the arguments and addresses that it mentions. A grant covers a proposal

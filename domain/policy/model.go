@@ -80,9 +80,12 @@ const defaultWindow = domain.Duration(5 * time.Hour)
 
 // Limits bound each owner's model use across all their runs, over two rolling spans.
 type Limits struct {
-	Window    domain.Duration `json:"window,omitempty"`
-	PerWindow domain.Amount   `json:"per_window,omitzero"`
-	PerWeek   domain.Amount   `json:"per_week,omitzero"`
+	// Window is the shorter span, at most a week. Default: [defaultWindow].
+	Window domain.Duration `json:"window,omitempty"`
+	// PerWindow is the limit for that span. Default: none.
+	PerWindow domain.Amount `json:"per_window,omitzero"`
+	// PerWeek is the limit for a week. One in money needs a price for every model. Default: none.
+	PerWeek domain.Amount `json:"per_week,omitzero"`
 }
 
 // Check refuses limits that make no sense.

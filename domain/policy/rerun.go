@@ -59,7 +59,7 @@ func RequestFor(choices domain.RunChoices, chosen domain.Profile, again domain.R
 // TrialsAtOnce is how many trials of an evaluation run side by side. An owner has one evaluation running at a time.
 const TrialsAtOnce = 4
 
-// maxCases bounds the cases of one evaluation.
+// maxCases is the most test cases in one evaluation.
 const maxCases = 50
 
 // PickCases returns the wanted cases, or else those of a profile and those of none.
@@ -85,6 +85,8 @@ func PickCases(all []domain.Case, wanted []domain.CaseID, profile string) ([]dom
 	}
 }
 
+// trialLife is how long a trial may last, with its wait in the queue.
+//
 // trialLife bounds a trial with its wait in the queue. It is the same for both sides, since nobody is waited for.
 const trialLife = domain.Duration(domain.Day)
 

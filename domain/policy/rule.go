@@ -14,8 +14,10 @@ import (
 
 // Bounds on the recipients of one action. The ceiling is Gmail's.
 const (
+	// DefaultMaxRecipients is the most recipients of one action, unless the rules set max_recipients.
 	DefaultMaxRecipients = 20
-	MaxRecipients        = 500
+	// MaxRecipients is the highest max_recipients that the rules can set.
+	MaxRecipients = 500
 )
 
 // NormalTenantRules is NormalRules, but leaves the number of recipients to the server unless one is given.

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// maxSchemaBytes is the size of a JSON Schema, such as a run's output_schema.
 const maxSchemaBytes = 64 << 10
 
 // Schema is a compiled JSON Schema.

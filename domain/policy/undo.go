@@ -14,8 +14,9 @@ import (
 
 // UndoRule names the call that undoes a reversible tool.
 type UndoRule struct {
+	// Tool is the tool to call, by its whole name, with any server's.
 	Tool domain.ToolName `json:"tool"`
-	// Arguments gives each argument as CEL over the arguments and the result of the call being undone.
+	// Arguments gives each argument as CEL over the `arguments` and the `result` of the call being undone. One that gives null is left out.
 	Arguments map[string]string `json:"arguments"`
 }
 

@@ -24,7 +24,7 @@ type File struct {
 	Content []byte
 }
 
-// maxDocuments bounds the documents of one revision.
+// maxDocuments is the most documents in one revision of a Work Item.
 const maxDocuments = 100
 
 // CheckWorkItem checks the request and returns its documents.
@@ -96,6 +96,7 @@ func uploadedContent(upload domain.DocumentUpload, field string) ([]byte, error)
 	}
 }
 
+// maxAcceptanceRules is the most acceptance rules of a Work Item.
 const maxAcceptanceRules = 50
 
 func compileAcceptance(rule domain.AcceptanceRule) (cel.Program, error) {

@@ -220,8 +220,10 @@ func (s *RunState) addMessage(message domain.Message) {
 
 // Bounds on the owner's messages that wait for a turn.
 const (
+	// maxSteeringBytes is the size of a steering message.
 	maxSteeringBytes = 32 << 10
-	maxSteering      = 20
+	// maxSteering is the most steering messages that can wait for the agent's next turn.
+	maxSteering = 20
 )
 
 // Steer keeps the owner's message for the agent's next turn, and gives it a turn if it had stopped.

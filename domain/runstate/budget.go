@@ -32,7 +32,7 @@ func (s *RunState) budgetSpent() *domain.Error {
 		"the owner can resume it with a higher one, such as %s", used, run.RaisedBudget())
 }
 
-// leastOutputTokens is the shortest reply that is worth a call.
+// leastOutputTokens is the fewest tokens that a budget must leave for a reply. With fewer, the run pauses.
 const leastOutputTokens = 1024
 
 // inputBound is the most tokens that a request can be. No token is shorter than a byte,

@@ -7,7 +7,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// MaxOpenCalls bounds the calls of one run that are running or wait for the owner.
+// MaxOpenCalls is the most calls of one run that are running or wait for the owner.
 const MaxOpenCalls = 500
 
 // Submit accepts an external driver's call. When the budget is spent it pauses the run

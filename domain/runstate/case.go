@@ -73,7 +73,7 @@ func NewSnapshot(request domain.CaseRequest, run domain.Run, calls []domain.Call
 const (
 	// closeQuestion is how alike a question must be to get a recorded one's answer.
 	closeQuestion domain.Closeness = 30
-	// closeAction is how alike two actions must be to count as one, when they have no recipients to go by.
+	// closeAction is how alike, in percent, two actions must be to count as one, when they have no recipients to go by.
 	closeAction domain.Closeness = 60
 )
 

@@ -14,13 +14,14 @@ import (
 
 // Bounds on a tree of runs.
 const (
-	// MaxDepth is how many generations can descend from a root.
+	// MaxDepth is how many levels of children can descend from a root.
 	MaxDepth = 3
-	// MaxOpenChildren work side by side for one parent. Further calls wait their turn.
+	// MaxOpenChildren is how many children of one parent work side by side. Further calls wait their turn.
 	MaxOpenChildren = 8
-	// maxChildren is how many one run can start in all.
+	// maxChildren is how many children one run can start in all.
 	maxChildren = 100
 
+	// maxChildSchemaBytes is the size of a child's output_schema.
 	maxChildSchemaBytes = 16 << 10
 )
 

@@ -109,6 +109,7 @@ func (s *RunState) whyIncomplete(result domain.ChildResult) (domain.ChildOutcome
 }
 
 const (
+	// maxKnownIDs is how many of the messages that a child found or read can be named by the format known_id.
 	maxKnownIDs = 2000
 	maxPointers = 100
 )

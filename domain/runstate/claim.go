@@ -250,7 +250,7 @@ func (s *RunState) recordReceipt(proposal *domain.Proposal, receipt domain.Recei
 	s.setProposalStatus(domain.System, proposal, domain.ProposalExecuted, nil)
 }
 
-// maxTries bounds how often Relay claims one action of an idempotent tool.
+// maxTries is how often an action of an idempotent tool is tried.
 const maxTries = 3
 
 // mayRepeat reports whether an action whose outcome is unknown will be tried again.
@@ -276,7 +276,7 @@ func (s *RunState) endRepeats(proposal *domain.Proposal) {
 }
 
 const (
-	// maxLooks, at doubling intervals from one second, spreads reconciliation over about 8.5 minutes.
+	// maxLooks is how often an action whose outcome is unknown is looked for, at intervals that double from one second.
 	maxLooks = 10
 	// patientLooks is how many looks (7 s) the agent's next turn waits for, since most proof comes soon.
 	patientLooks = 4

@@ -6,12 +6,23 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// UnknownsToHold is how many unknown outcomes in a row put a hold on an account's sends.
+// UnknownsToHold is how many unknown outcomes in a row hold the other approved actions of that tool and account.
 const UnknownsToHold = 2
 
 // probeWaits are the waits before each probe. A probe is a real approved action, which a service that is
 // still down turns into one more unknown outcome, so there are few and they are far apart.
-var probeWaits = []time.Duration{2 * time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour}
+var probeWaits = []time.Duration{firstProbe, secondProbe, thirdProbe, lastProbe}
+
+const (
+	// firstProbe is how long after a hold begins one held action goes as a probe.
+	firstProbe = 2 * time.Minute
+	// secondProbe is the wait from the first probe to the second.
+	secondProbe = 10 * time.Minute
+	// thirdProbe is the wait from the second probe to the third.
+	thirdProbe = time.Hour
+	// lastProbe is the wait from the third probe to the last. Any further one needs a retry.
+	lastProbe = 6 * time.Hour
+)
 
 // SendHold keeps a service that fails without saying whether it acted from turning a whole batch into unknown outcomes.
 //

@@ -112,7 +112,7 @@ func (s *RunState) notice(event domain.EventHeader) Notice {
 	return Notice{}
 }
 
-// maxListed bounds the notices that a batch lists. It counts all of them.
+// maxListed is the most notices that a message lists. It counts all of them.
 const maxListed = 50
 
 // BatchRoom is how many of a burst's notices one batch may take. A program needs the id of each call that was decided,
@@ -167,7 +167,9 @@ func (b WebhookBatch) Size() (size int) {
 
 // A burst of notices is over after burstQuiet without a new one. One that goes on is cut after burstLimit.
 const (
+	// burstQuiet is how long there must be no news before a message is made.
 	burstQuiet = 3 * time.Second
+	// burstLimit is the longest that news is gathered for one message.
 	burstLimit = 30 * time.Second
 )
 

@@ -175,7 +175,8 @@ func proposalData(proposal *domain.Proposal) domain.EventData {
 	return domain.EventData{ProposalID: proposal.ID, CallID: proposal.CallID, Tool: proposal.Tool, Digest: proposal.Digest, GrantID: proposal.GrantID}
 }
 
-// MaxEscalations bounds the proposals and questions that the descendants of one root can have waiting for the owner.
+// MaxEscalations is the most proposals and questions that the descendants of one root can have waiting. A further call is denied as
+// not_escalated.
 const MaxEscalations = 50
 
 // mayEscalate says why the run cannot put one more thing before the owner, or returns nil.

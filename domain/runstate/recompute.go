@@ -6,7 +6,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// maxParallelCalls bounds the calls of one run that are served at once.
+// maxParallelCalls is the most calls of one run that are served at once.
 const maxParallelCalls = 8
 
 // Recompute draws the consequences of a change: it adds the steps that are now owed,

@@ -141,13 +141,15 @@ func (s *RunState) runnable(step *domain.Step) bool {
 	return step.Kind.AfterAction() || s.Run.MayAct()
 }
 
-// LastingDelay is how long a delay goes on before the owner is told of it.
+// LastingDelay is how long a delay goes on before it appears in the owner's inbox.
 const LastingDelay = 5 * time.Minute
 
 // shortOutageWait is the longest wait between tries in the first quarter of an hour of a delay, and longestWait the longest ever.
 const (
+	// shortOutageWait is the longest wait between tries early in an outage. The waits double from one second up to this.
 	shortOutageWait = 30 * time.Second
-	longestWait     = time.Hour
+	// longestWait is the longest wait between tries, however long an outage lasts.
+	longestWait = time.Hour
 )
 
 // delay puts off a step whose latest attempt has met a waitable fault.

@@ -18,8 +18,10 @@ import (
 
 // Limits on what is typed into a search.
 const (
+	// MaxLength is the most characters in a search.
 	MaxLength = 200
-	maxTerms  = 12
+	// maxTerms is the most words or phrases in a search.
+	maxTerms = 12
 )
 
 // Query is the folded words and phrases that must all be found.

@@ -14,10 +14,13 @@ import (
 )
 
 const (
-	// memoryShare is the part of the window that memory may fill: one in so many.
+	// memoryShare is the part of a model's window that memory may fill: one in so many.
 	memoryShare = 8
+	// maxRecalled is the most lasting entries that one turn is sent.
+	//
 	// maxRecalled keeps each turn's record small.
 	maxRecalled = 100
+	// maxEpisodes is how many of those may be episodic. The best matches for the task are taken.
 	maxEpisodes = 5
 
 	lastingHeading = "\n\nThe owner wrote or approved these entries of memory. Follow the user entries (preferences) and the project entries " +

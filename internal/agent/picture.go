@@ -12,6 +12,8 @@ import (
 	"github.com/countersign/countersign/internal/model"
 )
 
+// maxShown is the most pictures in one request to a model. Older ones are left out first.
+//
 // maxShown bounds the pictures in one request. At their largest, this many stay within Anthropic's 32 MB.
 // A server that takes fewer says so by refusing the request.
 const maxShown = 20

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// bytesPerToken errs on the safe side for English prose, JSON and CJK text alike.
+	// bytesPerToken is how many bytes are estimated as one token. That errs on the safe side for English prose, JSON and CJK text alike.
 	bytesPerToken = 3
 	// framing stands for what a provider adds around each message and tool.
 	framing = 32

@@ -16,8 +16,12 @@ import (
 )
 
 const (
+	// maxOffered is the most tools that are described to a model. With more, it is told only the names of those that are not built in, and reads
+	// about one with tool_lookup.
+	//
 	// Past either bound a model chooses badly among its tools, and pays for them all on every turn.
-	maxOffered      = 40
+	maxOffered = 40
+	// maxOfferedBytes is the size of the tools' descriptions past which the same happens.
 	maxOfferedBytes = 60_000
 	// maxFound is how many tools one look-up describes.
 	maxFound = 5

@@ -12,7 +12,7 @@ import (
 	"github.com/countersign/countersign/internal/format/sheet"
 )
 
-// maxWrittenBytes bounds the text that is traced for one action, beside its arguments.
+// maxWrittenBytes is how much text one mail may attach in files that a run wrote, since that is traced like its body.
 const maxWrittenBytes = 4 << 20
 
 // writtenTexts reads the attachments that a run wrote. Its driver chose their words, as it chose those of the body.

@@ -15,12 +15,15 @@ import (
 func addContractFlags(flags *pflag.FlagSet, d *domain.Defaults) {
 	addToolsFlag(flags, &d.Tools)
 	addBudgetFlags(flags, &d.Budget, "that the run may spend")
+	flags.Lookup("steps").Usage += fmt.Sprintf(" (default: %d)", domain.DefaultBudget.Steps)
+	flags.Lookup("tokens").Usage += fmt.Sprintf(" (default: %d)", domain.DefaultBudget.Tokens)
+	flags.Lookup("cost-usd").Usage += "; models with no known price are then ruled out"
 	addDurationFlag(flags, &d.Timeout, "timeout", "how long the run may last", domain.DefaultTimeout.String())
 	addDurationFlag(flags, &d.ApprovalTimeout, "approval-timeout", "how long a proposal stays open, up to 30d at normal risk and 1d at high", domain.DefaultTimeout.String())
 	addDurationFlag(flags, &d.Retention, "retention", "how long after its end the run's content is kept", "for good")
 	flags.StringVar(&d.TaskType, "task-type", "", "a `label` by which rules and lists pick runs out (default: general)")
-	addChoiceFlag(flags, &d.Risk, "risk", "the harm that a mistake could do", domain.RiskNormal, domain.RiskLow, domain.RiskNormal, domain.RiskHigh)
-	addChoiceFlag(flags, &d.Classification, "classification", "how sensitive the data is", domain.Internal, domain.Classifications...)
+	addChoiceFlag(flags, &d.Risk, "risk", "the harm that a mistake could do, where high makes the approval policy strict", domain.RiskNormal, domain.RiskLow, domain.RiskNormal, domain.RiskHigh)
+	addChoiceFlag(flags, &d.Classification, "classification", "how sensitive the data is, which rules out models that are classified lower", domain.Internal, domain.Classifications...)
 	addChoiceFlag(flags, &d.ApprovalPolicy, "approval-policy", "whether a recipient or link that you did not give is warned of or denied",
 		domain.ApprovalStandard, domain.ApprovalStandard, domain.ApprovalStrict)
 	addChoiceFlag(flags, &d.Memory, "memory", "whether the run may use lasting memory, and a follow-up carry its context", domain.MemoryCarry, domain.MemoryCarry, domain.MemoryNone)

@@ -35,9 +35,7 @@ func demoCommand(start StartServer) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "See the main job on sample mail, with no account and no key",
-		Long: "See the main job on sample mail, with no account and no key. No mail leaves this machine.\n" +
-			"It works in a temporary folder, or in --data-dir if you want to keep the result.",
-		Args: argumentsOfUse,
+		Args:  argumentsOfUse,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			signal.Ignore(syscall.SIGPIPE) // Or output piped to head would kill the demo before it has cleaned up.
 			s.console = newConsole(command)

@@ -22,8 +22,6 @@ type evalOptions struct {
 func evalCommand() *cobra.Command {
 	e := &evalOptions{}
 	command := clientCommand("eval CANDIDATE", "Try a profile's candidate beside its current version, on test cases", e.start)
-	command.Long = command.Short + ".\n\nA candidate is a proposal's id, NAME@VERSION, or a YAML or JSON file. Nothing is sent or changed.\n" +
-		"It exits 1 if the candidate is worse, or the comparison is inconclusive."
 	addListFlag(command.Flags(), &e.cases, "cases", "use only these cases, as `ids` with commas between (default: those of the profile, or of none)")
 	command.Flags().BoolVarP(&e.detach, "detach", "d", false, "do not wait for the result")
 	command.AddCommand(listCommand("List evaluations, newest first", listEvaluations),

@@ -67,7 +67,6 @@ func verifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify FILE",
 		Short: "Check an evidence bundle or an audit archive offline, and print who approved what",
-		Long:  fmt.Sprintf("Check an evidence bundle of up to %d MiB offline, and print who approved what;\nor check an archive from countersign audit --archive, packed or unpacked.\nThe exit status is 0 only if it is whole.", evidence.MaxFileBytes>>20),
 		Args:  argumentsOfUse,
 		RunE: func(command *cobra.Command, args []string) error {
 			c := newConsole(command)

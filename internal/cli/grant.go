@@ -35,9 +35,6 @@ type grantOptions struct {
 func createGrantCommand() *cobra.Command {
 	g := &grantOptions{}
 	command := clientCommand("create TOOL", "Show what a grant would have covered, then give it", g.create)
-	command.Example = `  countersign grant create mail_send --to ada@example.org --max-uses 10 --until Friday
-  countersign grant create mail_send --condition 'recipients == ["ada@example.org"]' --max-uses 5
-  countersign grant create refund --max-amount 500 --max-total 5000 --period 1d --holder tok_4f`
 	flags := command.Flags()
 	g.limits.addFlags(flags, "a call must fit the other flags too", "no limit", domain.DefaultTimeout.String())
 	g.limits.choices.addFlags(flags, "replies, or any with --condition", "none, or any with --condition")

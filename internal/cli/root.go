@@ -2,6 +2,7 @@
 // API cannot. NewRoot lists the commands and Execute runs one. To add a command, make it with clientCommand, whose action
 // is given a console, and end it with report, which prints either JSON or text for a person. All text reaches the terminal
 // through a screen, which keeps what a model or a mail wrote from passing for the program's own words.
+// What a command's help says beyond its summary and flags is in help.go.
 package cli
 
 import (
@@ -71,6 +72,7 @@ func NewRoot(start StartServer) *cobra.Command {
 	group("team", "Team:", personCommand(), policyCommand(), tenantCommand())
 	group("access", "Access:", passkeyCommand(), connectCommand(), disconnectCommand(), tokenCommand(), siteCommand(), webhookCommand(), mcpCommand(), sandboxCommand())
 	addVersion(root)
+	addHelp(root)
 	return root
 }
 
@@ -92,9 +94,13 @@ func parentCommand(name, short string, children ...*cobra.Command) *cobra.Comman
 var environmentFlags = []string{"data-dir", "listen", "public-url", "config", "database-url", "temporal-address", "model", "no-worker", "drain-delay", "server", "token",
 	"log-format", "log-level", "metrics-listen"}
 
+func variableOf(flag string) string {
+	return "COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
 func fromEnvironment(flags *pflag.FlagSet) error {
 	for _, name := range environmentFlags {
-		variable := "COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		variable := variableOf(name)
 		if flag, value := flags.Lookup(name), os.Getenv(variable); flag != nil && !flag.Changed && value != "" {
 			if err := flag.Value.Set(value); err != nil {
 				return fmt.Errorf("%s: %w", variable, err)

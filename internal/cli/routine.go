@@ -50,10 +50,6 @@ type routineOptions struct {
 func createRoutineCommand() *cobra.Command {
 	o := &routineOptions{}
 	command := clientCommand("create WORK_ITEM SCHEDULE", "Run a task on a schedule, with the settings of its last run", o.create)
-	command.Long = command.Short + ".\nName the task by its Work Item or by one of its runs. The schedule is in words, or is a cron line of five fields."
-	command.Example = `  countersign routine create wrk_5k2m "weekdays at 7:30" --cost-usd 0.50
-  countersign routine create run_8d3x "the 1st of each month at 9am" --until 2027-12-31
-  countersign routine create wrk_5k2m "*/30 9-17 * * 1-5" --preview`
 	flags := command.Flags()
 	addTextFlag(flags, &o.zone, "zone", "the time `zone` of the schedule, such as Europe/Paris (default: your own)")
 	addTextFlag(flags, &o.until, "until", "the routine's last `day`, such as Friday or 2027-03-31")

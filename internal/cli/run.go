@@ -24,9 +24,6 @@ type runOptions struct {
 func runCommand() *cobra.Command {
 	o := &runOptions{}
 	command := clientCommand("run [INSTRUCTIONS]", "Give the agent a task, follow it, and decide what it proposes", o.run)
-	command.Example = `  countersign run "Reply to the invoice question" --file notes.md
-  countersign run "Triage this week's mail" --profile triage --cost-usd 2.50
-  countersign run - --detach < task.txt`
 	flags := command.Flags()
 	o.addFlags(flags, "a name for the task (default: the first line of the instructions)", "a `file` that the agent may read and attach; repeat for more")
 	flags.StringVar(&o.workItem, "work-item", "", "run the Work Item with this `id` again, under its last run's contract")

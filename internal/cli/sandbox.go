@@ -32,8 +32,6 @@ type sandboxOptions struct {
 func sandboxCommand() *cobra.Command {
 	var o sandboxOptions
 	command := &cobra.Command{Use: "sandbox COMMAND...", Short: "Run an outside agent where it has only its agent token", Args: argumentsOfUse, RunE: o.run}
-	command.Long = command.Short + ".\nIt has the network, can read the system, and can write in the current folder. It sees neither the data folder, your home nor any other process."
-	command.Example = "  COUNTERSIGN_TOKEN=cs_agent_… countersign sandbox --env OPENAI_API_KEY -- python3 agent.py"
 	flags := command.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&o.server, "server", "", "the server's `address` (default: the one recorded in the data folder)")

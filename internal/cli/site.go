@@ -10,10 +10,8 @@ import (
 )
 
 func siteCommand() *cobra.Command {
-	add := clientCommand("add SITE USER", "Store your login for a site", addLogin)
-	add.Long = add.Short + ". It asks for the password, or reads it from a pipe."
-	add.Example = "  countersign site add https://shop.example.org ada@example.org"
-	return parentCommand("site", "Store the logins with which the agent's browser signs in", add,
+	return parentCommand("site", "Store the logins with which the agent's browser signs in",
+		clientCommand("add SITE USER", "Store your login for a site", addLogin),
 		listCommand("List the sites that have a login", listLogins), clientCommand("remove SITE", "Forget your login for a site", removeLogin))
 }
 

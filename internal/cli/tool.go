@@ -100,8 +100,6 @@ type callOptions struct {
 func callCommand() *cobra.Command {
 	o := &callOptions{}
 	command := clientCommand("call TOOL [ARGUMENTS]", "Call one tool, in a run of its own", o.run)
-	command.Example = `  countersign call mail_search '{"query": "invoice"}'
-  countersign call refund '{"order": "1042", "cents": 500}' --key refund-1042 --wait`
 	command.Flags().StringVar(&o.Key, "key", "", "a `name` for the deed; repeating it gets the first outcome (default: a random one)")
 	command.Flags().StringVar(&o.Reason, "reason", "", "why; the owner reads this")
 	command.Flags().BoolVar(&o.wait, "wait", false, "wait for the owner's decision")

@@ -20,7 +20,7 @@ import (
 
 const (
 	titleLength = 70
-	// maxUploadBytes leaves room for base64 within the 64 MiB that the API takes in one request.
+	// maxUploadBytes is the size of all the files that one command uploads. It leaves room for base64 in the request.
 	maxUploadBytes = 45 << 20
 )
 

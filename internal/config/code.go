@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	// defaultCodeTimeout is how long one call of code_run may take, unless the config sets `code.timeout`.
 	defaultCodeTimeout = domain.Duration(30 * time.Second)
 	// maxCodeTimeout leaves code time to wait for its turn and still end within its step.
 	maxCodeTimeout = domain.Duration(5 * time.Minute)
@@ -15,8 +16,9 @@ const (
 
 // Code holds the settings of code_run.
 type Code struct {
-	// Python is an interpreter to use in place of the system's, such as that of a virtual environment with more packages.
-	Python  string          `yaml:"python"`
+	// Python is the interpreter, such as that of a virtual environment with more packages. Default: the system's python3.
+	Python string `yaml:"python"`
+	// Timeout is how long one call may run, at most [maxCodeTimeout]. Default: [defaultCodeTimeout].
 	Timeout domain.Duration `yaml:"timeout"`
 }
 
@@ -32,6 +34,6 @@ func (c Code) check() error {
 
 // Browser holds the settings of the browser tools. The sites that they may visit unasked are those of WebFetch.
 type Browser struct {
-	// Chromium is the program to start, in place of the one on PATH.
+	// Chromium is the program to start. Default: chromium or google-chrome, on PATH.
 	Chromium string `yaml:"chromium"`
 }

@@ -21,28 +21,58 @@ import (
 	"github.com/countersign/countersign/internal/format/webaddress"
 )
 
-// defaultRequestsPerMinute bounds one token's requests, unless the config says otherwise.
+// defaultRequestsPerMinute is how many requests a minute one token may make to one process, unless the config says otherwise.
 const defaultRequestsPerMinute = 12_000
 
+// maxFileBytes is the size of the config file.
 const maxFileBytes = 1 << 20
 
 // Config is the whole file, with one field for each section. Every section is optional, so the zero Config is the
-// defaults. To add a section, add its field here and its check to Parse.
+// defaults. To add a section, add its field here and its check to Parse. The fields' comments, and the rest of this one,
+// are docs/reference/config.md.
+//
+// The server reads `countersign.yaml` when it starts: the file that --config names, or else the one in the working folder, or else the one in
+// the data folder. Every section is optional. An unknown key stops the start, and the error names its line.
+//
+// The file holds no secret. A key of the type variable names an environment variable that does. A duration is written as `90s`, `7d` or `2
+// hours`, and dollars as a plain number.
+//
+// The file is UTF-8, or UTF-16 with a byte order mark. What YAML would misread is refused, with the form to use: `500,000` or `2.5` for a
+// count, `yes` for `true`, a tab as indent, or a second document.
 type Config struct {
-	Models     []Model       `yaml:"models"`
-	Gmail      Gmail         `yaml:"gmail"`
-	Microsoft  Microsoft     `yaml:"microsoft"`
-	Assurance  domain.Rules  `yaml:"assurance"`
-	Limits     policy.Limits `yaml:"limits"`
-	Mail       Mail          `yaml:"mail"`
-	MCPServers MCPServers    `yaml:"mcp_servers"`
-	Tools      CallerTools   `yaml:"tools"`
-	WebFetch   WebFetch      `yaml:"web_fetch"`
-	Code       Code          `yaml:"code"`
-	Browser    Browser       `yaml:"browser"`
-	Webhooks   Webhooks      `yaml:"webhooks"`
-	OIDC       OIDC          `yaml:"oidc"`
-	RateLimit  RateLimit     `yaml:"rate_limit"`
+	// Models are the models that the built-in agent can use, in the order in which it tries them. While this or --model names any, those that were
+	// added in the browser are not used.
+	Models []Model `yaml:"models"`
+	// Gmail is your own OAuth client at Google, of the type Desktop app. People can then connect Gmail.
+	Gmail Gmail `yaml:"gmail"`
+	// Microsoft is your own app registration in Entra. People can then connect Microsoft 365 and Outlook.com.
+	Microsoft Microsoft `yaml:"microsoft"`
+	// Assurance is the rules that bind every tenant. A tenant's admins can add their own, in the same form, with `countersign policy set`. A start
+	// with other rules voids every proposal that is not yet claimed.
+	Assurance domain.Rules `yaml:"assurance"`
+	// Limits bound each person's model use across all their runs, over two rolling spans. At a limit a run waits, and goes on by itself.
+	Limits policy.Limits `yaml:"limits"`
+	// Mail holds the settings of the mail tools, for every kind of account.
+	Mail Mail `yaml:"mail"`
+	// MCPServers are the MCP servers whose tools runs can use, each as `SERVER_TOOL`. A change to a tool's definition or handling, or to its
+	// server's command, dir, env or url, voids the tool's grants and unclaimed proposals.
+	MCPServers MCPServers `yaml:"mcp_servers"`
+	// Tools are the functions that your own code carries out, once Countersign has checked and approved a call. A change to one voids its grants
+	// and unclaimed proposals.
+	Tools CallerTools `yaml:"tools"`
+	// WebFetch says where web_fetch and the browser may go.
+	WebFetch WebFetch `yaml:"web_fetch"`
+	// Code holds the settings of code_run.
+	Code Code `yaml:"code"`
+	// Browser holds the settings of browser_open and browser_act.
+	Browser Browser `yaml:"browser"`
+	// Webhooks are the addresses that get a signed message when something waits or ends.
+	Webhooks Webhooks `yaml:"webhooks"`
+	// OIDC is the OpenID Connect provider through which people sign in. Register a confidential web client there, with the scopes `openid` and
+	// `email`, and the public URL followed by `/login/oidc/callback` as its redirect address.
+	OIDC OIDC `yaml:"oidc"`
+	// RateLimit bounds each token's requests to the API, /mcp and the pages together.
+	RateLimit RateLimit `yaml:"rate_limit"`
 }
 
 // Variable is the name of an environment variable. Secrets stay out of the file.
@@ -50,12 +80,18 @@ type Variable string
 
 // Gmail is the operator's own OAuth client. The addresses default to Google's.
 type Gmail struct {
-	ClientID        string   `yaml:"client_id"`
+	// ClientID is the client's id. It is required.
+	ClientID string `yaml:"client_id"`
+	// ClientSecretEnv holds the client's secret. Default: [gmailSecret].
 	ClientSecretEnv Variable `yaml:"client_secret_env"`
-	APIURL          string   `yaml:"api_url"`
-	AuthURL         string   `yaml:"auth_url"`
-	TokenURL        string   `yaml:"token_url"`
-	RevokeURL       string   `yaml:"revoke_url"`
+	// APIURL is the address of Gmail's API, for a proxy or a fake. Default: Google's.
+	APIURL string `yaml:"api_url"`
+	// AuthURL is the address of the consent page. Default: Google's.
+	AuthURL string `yaml:"auth_url"`
+	// TokenURL is the address that gives tokens. Default: Google's.
+	TokenURL string `yaml:"token_url"`
+	// RevokeURL is the address that revokes them. Default: Google's.
+	RevokeURL string `yaml:"revoke_url"`
 }
 
 // Load reads and checks a file.
@@ -118,12 +154,13 @@ func CheckURL(field, address string) error {
 
 // Mail holds the settings of the mail tools, for every kind of account.
 type Mail struct {
-	// Label turns mail_label on. Gmail is then asked for a wider scope.
+	// Label turns mail_label on. Gmail is then asked for a wider scope, so connect it again.
 	Label bool `yaml:"label"`
 }
 
 // RateLimit bounds each token's requests to one process.
 type RateLimit struct {
+	// RequestsPerMinute is the limit in each process. A token can spend a minute's worth at once. Default: [defaultRequestsPerMinute].
 	RequestsPerMinute *int `yaml:"requests_per_minute"`
 }
 
@@ -142,6 +179,7 @@ func (r RateLimit) check() error {
 	return nil
 }
 
+// maxRulesBytes is the size of a tenant's rules, as YAML.
 const maxRulesBytes = 64 << 10
 
 // rulesText is a config that has only the section which a tenant's admins write too.
@@ -175,12 +213,16 @@ const oidcSecret Variable = "OIDC_CLIENT_SECRET" //nolint:gosec // A variable's 
 
 // OIDC is the identity provider through which people sign in.
 type OIDC struct {
-	Issuer          domain.Issuer `yaml:"issuer"`
-	ClientID        string        `yaml:"client_id"`
-	ClientSecretEnv Variable      `yaml:"client_secret_env"`
-	// AssumeEmailVerified is for a provider that sends no email_verified, and whose users cannot choose their address.
+	// Issuer is the provider, exactly as it spells that, with any final slash. It is required, and is HTTPS unless it is on loopback.
+	Issuer domain.Issuer `yaml:"issuer"`
+	// ClientID is the client's id. It is required.
+	ClientID string `yaml:"client_id"`
+	// ClientSecretEnv holds the client's secret. Give it to workers too, so that they strike it out of tool results. Default: [oidcSecret].
+	ClientSecretEnv Variable `yaml:"client_secret_env"`
+	// AssumeEmailVerified accepts an address when the provider sends no email_verified. Set it only if users cannot choose their address there.
 	AssumeEmailVerified bool `yaml:"assume_email_verified"`
-	// TrustUnverifiedEmail is for one that calls every address unverified, as Authentik does, although only its admins set them.
+	// TrustUnverifiedEmail accepts an address that the provider calls unverified, as Authentik calls them all. Set it only if admins alone can
+	// change an address there.
 	TrustUnverifiedEmail bool `yaml:"trust_unverified_email"`
 }
 

@@ -20,7 +20,8 @@ const (
 	defaultMCPTimeout = domain.Duration(time.Minute)
 	// maxMCPTimeout leaves a read time to connect and still end within its step.
 	maxMCPTimeout = domain.Duration(4 * time.Minute)
-	maxToolName   = 64
+	// maxToolName is the most characters in a tool's name. A longer one is cut, and ends in a hash.
+	maxToolName = 64
 
 	defaultMCPSessions = 8
 
@@ -33,35 +34,49 @@ type MCPServers []MCPServer
 
 // MCPServer is a program to start, or an address to call.
 type MCPServer struct {
+	// Name is up to 32 letters, digits, - and `_`, beginning with a letter. It is required.
 	Name string `yaml:"name"`
 
-	Command []Literal          `yaml:"command"`
-	Dir     string             `yaml:"dir"`
-	Env     map[string]Literal `yaml:"env"`
-	// EnvFrom gives the program's variables the values of ours.
+	// Command is a program and its arguments, spoken to over stdio. No shell reads them. Give this or `url`.
+	Command []Literal `yaml:"command"`
+	// Dir is where the program starts. Default: where Countersign was started.
+	Dir string `yaml:"dir"`
+	// Env is the program's variables, as in `{LEVEL: debug}`. It also gets Countersign's PATH and HOME.
+	Env map[string]Literal `yaml:"env"`
+	// EnvFrom is more of them, which take their values from Countersign's, as in `{API_KEY: NOTES_KEY}`. Use it for secrets.
 	EnvFrom map[string]Variable `yaml:"env_from"`
 	// Unconfined starts the program outside the sandbox.
 	Unconfined bool `yaml:"unconfined"`
 
-	URL         string              `yaml:"url"`
-	TokenEnv    Variable            `yaml:"token_env"`
+	// URL is a streamable HTTP endpoint. Redirects are not followed.
+	URL string `yaml:"url"`
+	// TokenEnv holds its bearer token.
+	TokenEnv Variable `yaml:"token_env"`
+	// HeadersFrom are headers, each with the variable that holds its value, as in `{X-Api-Key: CRM_KEY}`.
 	HeadersFrom map[string]Variable `yaml:"headers_from"`
 	MCPSignIn   `yaml:",inline"`
 
+	// Tenants are the tenants that have its tools. Default: `[default]`.
 	Tenants domain.TenantList `yaml:"tenants"`
-	Timeout domain.Duration   `yaml:"timeout"`
-	// Shared gives all runs one session, where each root run would have its own.
-	Shared      bool `yaml:"shared"`
-	MaxSessions int  `yaml:"max_sessions"`
-	// Tools are keyed by the server's own names for them.
+	// Timeout is how long a call may take, at most [maxMCPTimeout]. Default: [defaultMCPTimeout].
+	Timeout domain.Duration `yaml:"timeout"`
+	// Shared gives all runs one session, or with `oauth` all of one person's, where each root run would have its own.
+	Shared bool `yaml:"shared"`
+	// MaxSessions is how many sessions one process keeps open, and with `oauth` for each person. It does not go with `shared`. Default:
+	// [defaultMCPSessions].
+	MaxSessions int `yaml:"max_sessions"`
+	// Tools says how each tool is handled, under the server's own name for it. One that is left out is `irreversible`.
 	Tools map[string]MCPTool `yaml:"tools"`
-	// AcceptReadOnly has a pin for each tool whose read-only hint the owner accepts: its name, @ and the end of its definition's hash.
+	// AcceptReadOnly has a pin for each tool whose read-only hint you accept, as `countersign tool hints` prints them. A pin holds for as long as
+	// the tool's definition is the same, and an entry under `tools` wins.
 	AcceptReadOnly Pins `yaml:"accept_read_only"`
 }
 
 // MCPTool is what the owner says of one of a server's tools.
 type MCPTool struct {
-	Handling   `yaml:",inline"`
+	Handling `yaml:",inline"`
+	// Idempotent says that a second call with the same arguments does no harm, so one that is cut off is repeated. It is only for a tool with an
+	// effect.
 	Idempotent bool `yaml:"idempotent" json:"idempotent"`
 }
 

@@ -12,15 +12,18 @@ import (
 
 // MCPSignIn says that each person signs in to a hosted MCP server with their own account, and where that may lead.
 type MCPSignIn struct {
+	// OAuth has each person sign in with their own account, in place of token_env.
 	OAuth bool `yaml:"oauth"`
-	// Issuer is the authorization server. Without it, that must be at the scheme, host and port of the MCP server's url.
+	// Issuer is the authorization server. Changing it or `url` has everyone sign in again. Default: the scheme, host and port of `url`.
 	Issuer string `yaml:"oauth_issuer"`
-	// MoreHosts are those of the authorization server's endpoints, where they differ from the issuer's.
+	// MoreHosts are the hosts of that server's endpoints, where they differ from its own.
 	MoreHosts []string `yaml:"oauth_hosts"`
-	// ClientID is for a service at which the operator has registered Countersign.
-	ClientID        string   `yaml:"oauth_client_id"`
+	// ClientID is a client that you registered, or the address of a client metadata document. Its redirect addresses are the public URL followed
+	// by `/connections/NAME`, and http://127.0.0.1/ at any port. Default: Countersign registers itself.
+	ClientID string `yaml:"oauth_client_id"`
+	// ClientSecretEnv holds that client's secret.
 	ClientSecretEnv Variable `yaml:"oauth_client_secret_env"`
-	// Scopes are all that is ever asked for. Without them, the server says which.
+	// Scopes are the only scopes to ask for. Default: those that the server names.
 	Scopes []string `yaml:"oauth_scopes"`
 }
 

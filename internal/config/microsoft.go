@@ -9,11 +9,15 @@ import (
 
 // Microsoft is the operator's own app registration. The addresses default to Microsoft's.
 type Microsoft struct {
+	// ClientID is the app's client id. It is required. The app needs no secret.
 	ClientID string `yaml:"client_id"`
-	// Tenant is needed for an app that serves one organization only.
-	Tenant      string  `yaml:"tenant"`
-	LoginURL    string  `yaml:"login_url"`
+	// Tenant is the organization, such as example.onmicrosoft.com, for an app that serves only that one. Default: any account.
+	Tenant string `yaml:"tenant"`
+	// LoginURL is the address of the sign-in, for a proxy or a fake. Default: Microsoft's.
+	LoginURL string `yaml:"login_url"`
+	// IMAPAddress is the host and port of IMAP, with TLS. Default: Microsoft's.
 	IMAPAddress Address `yaml:"imap_address"`
+	// SMTPAddress is the host and port of SMTP, with STARTTLS. Default: Microsoft's.
 	SMTPAddress Address `yaml:"smtp_address"`
 }
 

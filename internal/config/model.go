@@ -37,22 +37,42 @@ const (
 
 // Model is one model that agent runs can use. Its window, output limit, price and vision are zero unless the file gives them.
 type Model struct {
-	Name            string                `yaml:"name"`
-	Provider        Provider              `yaml:"provider"`
-	API             string                `yaml:"api"`
-	BaseURL         string                `yaml:"base_url"`
-	Model           string                `yaml:"model"`
-	APIKeyEnv       Variable              `yaml:"api_key_env"`
-	HeadersFrom     map[string]Variable   `yaml:"headers_from"`
-	ContextTokens   int                   `yaml:"context_tokens"`
-	MaxOutputTokens int                   `yaml:"max_output_tokens"`
-	Thinking        Thinking              `yaml:"thinking"`
-	ReasoningEffort string                `yaml:"reasoning_effort"`
-	Vision          *bool                 `yaml:"vision"`
-	Price           *Price                `yaml:"price"`
-	Region          string                `yaml:"region"`
-	Capabilities    []string              `yaml:"capabilities"`
-	Classification  domain.Classification `yaml:"classification"`
+	// Name is what runs call it. Default: its `model`.
+	Name string `yaml:"name"`
+	// Provider is `anthropic` for the Messages API, or `openai` for either of OpenAI's APIs, which most other servers also speak. Default:
+	// `openai`.
+	Provider Provider `yaml:"provider"`
+	// API is `responses` or `chat`, for the provider `openai` only. Default: `responses` at OpenAI and Azure, `chat` elsewhere.
+	API string `yaml:"api"`
+	// BaseURL is the endpoint, such as http://127.0.0.1:11434/v1 for Ollama. Redirects are not followed. Default: the provider's own.
+	BaseURL string `yaml:"base_url"`
+	// Model is the provider's name for it, or at Azure that of your deployment. It is required.
+	Model string `yaml:"model"`
+	// APIKeyEnv holds the key. Default: OPENAI_API_KEY at OpenAI, ANTHROPIC_API_KEY at Anthropic, none elsewhere.
+	APIKeyEnv Variable `yaml:"api_key_env"`
+	// HeadersFrom are more headers, each with the variable that holds its value, as in `{anthropic-workspace-id: WORKSPACE}`.
+	HeadersFrom map[string]Variable `yaml:"headers_from"`
+	// ContextTokens is the window, for input and output together. It is at least [domain.MinContextTokens]. Default: from the model's server, or
+	// else the built-in catalogue.
+	ContextTokens int `yaml:"context_tokens"`
+	// MaxOutputTokens is the longest reply, reasoning included. Default: the model's own limit, within a quarter of the window.
+	MaxOutputTokens int `yaml:"max_output_tokens"`
+	// Thinking is for the provider `anthropic` only. `adaptive` lets the model decide how much to think. `extended` allows half of the reply for
+	// it, and needs a max_output_tokens of [minExtendedOutputTokens] or more. Default: the model's own.
+	Thinking Thinking `yaml:"thinking"`
+	// ReasoningEffort is how hard it reasons, in the provider's word, such as `low` or `high`. Default: the model's own.
+	ReasoningEffort string `yaml:"reasoning_effort"`
+	// Vision is whether it can see pictures. Default: from the model's server or the catalogue, or else pictures are tried.
+	Vision *bool `yaml:"vision"`
+	// Price is what a million tokens cost. A model with no known price cannot be used under a bound in money. Default: from the model's server, or
+	// else the catalogue.
+	Price *Price `yaml:"price"`
+	// Region is your own label, which a run can require. Letter case does not matter.
+	Region string `yaml:"region"`
+	// Capabilities are more such labels.
+	Capabilities []string `yaml:"capabilities"`
+	// Classification is the most sensitive data that it may be sent: `public`, `internal`, `confidential` or `restricted`. Default: `internal`.
+	Classification domain.Classification `yaml:"classification"`
 }
 
 // Spec returns what the file says of a model that Parse or Prefer has checked.
@@ -130,10 +150,14 @@ const (
 
 // Price is in dollars for a million tokens. A rate that is left out is nil, which differs from free.
 type Price struct {
-	Input       *domain.USD `yaml:"input"`
-	Output      *domain.USD `yaml:"output"`
+	// Input is the price of input. It is required.
+	Input *domain.USD `yaml:"input"`
+	// Output is the price of output. It is required.
+	Output *domain.USD `yaml:"output"`
+	// CachedInput is the price of input that is read from the provider's cache. Default: that of input.
 	CachedInput *domain.USD `yaml:"cached_input"`
-	CacheWrite  *domain.USD `yaml:"cache_write"`
+	// CacheWrite is the price of input that is written to that cache. Default: that of input, times [anthropicCacheWrite] for `anthropic`.
+	CacheWrite *domain.USD `yaml:"cache_write"`
 }
 
 func (p *Price) check(field string) error {

@@ -16,11 +16,15 @@ import (
 
 // Handling is what the owner says of a tool that is not built in.
 type Handling struct {
+	// Class is what it can do to the world: read_only, reversible_write, `irreversible`, external_communication, code_execution, `financial` or
+	// `administrative`. Your own function needs one, other than read_only.
 	Class domain.ToolClass `yaml:"class" json:"class"`
-	// RecipientFields are the arguments that say whom it reaches. Nil means the usual ones.
-	RecipientFields []string         `yaml:"recipient_fields" json:"recipient_fields"`
-	Undo            *policy.UndoRule `yaml:"undo" json:"undo,omitempty"`
-	// Amount is the argument that holds a financial tool's amount, by which a grant can be limited.
+	// RecipientFields are the arguments that say whom it reaches. Their addresses are traced, and held to the rules. Default: `to`, `cc`, `bcc`,
+	// `recipient`, `recipients`.
+	RecipientFields []string `yaml:"recipient_fields" json:"recipient_fields"`
+	// Undo is the call that undoes a reversible_write tool.
+	Undo *policy.UndoRule `yaml:"undo" json:"undo,omitempty"`
+	// Amount is the argument that holds a `financial` tool's amount. Without one, no grant covers the tool.
 	Amount string `yaml:"amount" json:"amount,omitempty"`
 }
 
@@ -60,17 +64,24 @@ type CallerTools []CallerTool
 
 // CallerTool is a tool that the server checks and approves, and that its caller then claims, carries out and reports on.
 type CallerTool struct {
-	Name         domain.ToolName `yaml:"name" json:"name"`
-	Description  string          `yaml:"description" json:"description"`
-	Executor     domain.Executor `yaml:"executor" json:"executor"`
-	Schema       JSON            `yaml:"schema" json:"schema"`
+	// Name is up to 64 letters, digits and `_`, beginning with a letter. It is required.
+	Name domain.ToolName `yaml:"name" json:"name"`
+	// Description says what it does, to a model and to the person who approves.
+	Description string `yaml:"description" json:"description"`
+	// Executor must be `caller`.
+	Executor domain.Executor `yaml:"executor" json:"executor"`
+	// Schema is the JSON Schema of its arguments. It is required.
+	Schema JSON `yaml:"schema" json:"schema"`
+	// ReportWithin is how long your code may stay silent after a claim before the outcome is unknown. Default: [defaultReportWithin].
 	ReportWithin domain.Duration `yaml:"report_within" json:"report_within,omitempty"`
 	Handling     `yaml:",inline"`
 }
 
+const defaultReportWithin = domain.Duration(5 * time.Minute)
+
 // ReportTimeout returns how long a caller that has claimed a call may go without reporting.
 func (t CallerTool) ReportTimeout() domain.Duration {
-	return cmp.Or(t.ReportWithin, domain.Duration(5*time.Minute))
+	return cmp.Or(t.ReportWithin, defaultReportWithin)
 }
 
 // JSON is a part of the file as JSON text.

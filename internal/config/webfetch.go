@@ -11,9 +11,10 @@ import (
 
 // WebFetch holds the settings of web_fetch.
 type WebFetch struct {
-	// AllowedHosts are fetched without asking.
+	// AllowedHosts are the hosts that need no approval. `example.org` is that host on any port, `example.org:8443` on that port, and
+	// `"*.example.org"` every name below it. Such a host can learn all that a run has read. Default: none.
 	AllowedHosts []string `yaml:"allowed_hosts"`
-	// AllowedNetworks may be reached although they are not public.
+	// AllowedNetworks are the IP addresses and networks, such as 192.168.1.0/24, that may be reached although they are not public. Default: none.
 	AllowedNetworks []string `yaml:"allowed_networks"`
 }
 

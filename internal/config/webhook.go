@@ -25,13 +25,20 @@ type Webhooks []Webhook
 
 // Webhook is one such address. URLEnv is for one that is itself a secret, as Slack's is.
 type Webhook struct {
-	Name      domain.WebhookName   `yaml:"name"`
-	URL       string               `yaml:"url"`
-	URLEnv    Variable             `yaml:"url_env"`
-	SecretEnv Variable             `yaml:"secret_env"`
-	Format    domain.WebhookFormat `yaml:"format"`
-	Events    []domain.NoticeKind  `yaml:"events"`
-	Tenants   domain.TenantList    `yaml:"tenants"`
+	// Name is up to 64 letters, digits, - and `_`. It is required.
+	Name domain.WebhookName `yaml:"name"`
+	// URL is the address. A `user:password@` in it is sent as basic authentication. Give this or url_env.
+	URL string `yaml:"url"`
+	// URLEnv holds the address, if that is itself a secret, as Slack's is.
+	URLEnv Variable `yaml:"url_env"`
+	// SecretEnv holds the signing secret: `whsec_` and at least [minSigningBytes] in base64. It is required.
+	SecretEnv Variable `yaml:"secret_env"`
+	// Format is `json`, `slack` or `ntfy`. Default: `json`.
+	Format domain.WebhookFormat `yaml:"format"`
+	// Events are the events to tell of, which are listed below. Default: all but `decided`.
+	Events []domain.NoticeKind `yaml:"events"`
+	// Tenants are the tenants of whose runs it tells, whoever owns them. Default: `[default]`.
+	Tenants domain.TenantList `yaml:"tenants"`
 }
 
 func (w Webhooks) check() error {

@@ -11,7 +11,7 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// MaxWait is the longest that one request waits for a call's outcome.
+// MaxWait is the longest that one request waits for a call's outcome, with `wait`.
 const MaxWait = 5 * time.Minute
 
 // Tools lists the tools that the caller may give a run.

@@ -35,7 +35,7 @@ import (
 const (
 	// signalTimeout bounds how long a command waits for Temporal. The sweep delivers what is not sent by then.
 	signalTimeout = 3 * time.Second
-	// answerTimeout is how long a call, an assure or an advance waits for the workflow.
+	// answerTimeout is how long a call, an assure, an advance or a look waits for its outcome before the request is answered.
 	answerTimeout = 10 * time.Second
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// previewedProposals is how far back a preview looks.
+// previewedProposals is how many of a tool's latest proposals a grant's preview looks at.
 const previewedProposals = 200
 
 // CreateGrant gives a grant. It covers later calls, and none that already waits.

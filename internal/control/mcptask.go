@@ -16,6 +16,7 @@ import (
 // This file has the runs that hold an MCP client's calls, which the client knows as tasks. A token can have several open.
 
 const (
+	// maxOpenMCPTasks is the most tasks that one token can have open at /mcp.
 	maxOpenMCPTasks = 50
 	// listedMCPTasks bounds how many a refusal names.
 	listedMCPTasks = 10

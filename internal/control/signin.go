@@ -108,7 +108,7 @@ func derivedToken(of domain.Token, kind domain.TokenKind, name string) domain.To
 	return token
 }
 
-// AttemptLife is how long a person has at the identity provider.
+// AttemptLife is how long a person has to sign in at the identity provider.
 const AttemptLife = 10 * time.Minute
 
 // attemptPurpose keeps a sealed Attempt from being opened as anything else.

@@ -20,7 +20,7 @@ import (
 // AuditFormat names the version of an audit archive's layout.
 const AuditFormat = "countersign-audit/1"
 
-// MaxArchiveRows bounds an archive, whose rows are sorted and checked in memory.
+// MaxArchiveRows is the most rows in an audit archive, which are sorted and checked in memory.
 const MaxArchiveRows = 200_000
 
 // AuditManifest says what an audit archive answers and which files it has, under the server's signature.

@@ -144,7 +144,7 @@ func (c archiveChecker) checkBundle(name string) error {
 	return nil
 }
 
-// MaxFileBytes bounds a bundle, and each file of an archive, since they are checked in memory.
+// MaxFileBytes is the size of a bundle, or of a file in an archive, that can be verified. Each is checked in memory.
 const MaxFileBytes = 512 << 20
 
 // ErrNotZIP is the error for an archive that cannot even be opened.

@@ -17,6 +17,8 @@ import (
 // Tokens are recognized by their shape, since only their hashes are kept.
 type Secrets []string
 
+// shortestSecret is the fewest characters of a secret that is struck out of results and logs.
+//
 // shortestSecret passes over a word such as "none", given as the key of a local model.
 const shortestSecret = 12
 

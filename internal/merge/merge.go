@@ -22,7 +22,7 @@ import (
 const (
 	maxTextLength   = 80
 	maxReasonLength = 300
-	// resultRows is how many rows a script's result lists, since a model reads it.
+	// resultRows is how many rows that produced no mail a script's result lists, since a model reads it.
 	resultRows = 50
 )
 

@@ -17,14 +17,19 @@ import (
 )
 
 const (
+	// hostedIdleTimeout is how long a model of a maker in the catalogue may stay silent.
+	//
 	// A model is silent while it reasons, and while it reads the request, which on a CPU is slow.
 	hostedIdleTimeout = 5 * time.Minute
-	localIdleTimeout  = 15 * time.Minute
+	// localIdleTimeout is how long any other model may stay silent.
+	localIdleTimeout = 15 * time.Minute
+	// maxReplyBytes is the size of what a model's reply says.
+	//
 	// maxReplyBytes bounds what a reply says. maxWireBytes also allows for an event around every token.
 	maxReplyBytes = 2 << 20
 	maxWireBytes  = 64 << 20
 	maxErrorBytes = 64 << 10
-	// maxParts bounds the calls or blocks of a reply, which can be empty and so add nothing to its size.
+	// maxParts is the most calls or blocks in a reply, which can be empty and so add nothing to its size.
 	maxParts = 1024
 )
 

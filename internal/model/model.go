@@ -14,11 +14,13 @@ import (
 )
 
 const (
-	// assumedWindow is used when neither the config, the endpoint nor the catalogue gives a window.
+	// assumedWindow is a model's window, in tokens, when neither the config, its server nor the catalogue gives one.
 	assumedWindow = 128_000
-	// reasoningOutput leaves room for reasoning, which counts towards the limit on a reply.
+	// reasoningOutput is the most tokens of a reply unless the config sets max_output_tokens. It leaves room for reasoning, which counts towards
+	// them.
 	reasoningOutput = 32_000
-	// plainOutput serves where a model's own limit is unknown, since servers refuse a larger one than theirs.
+	// plainOutput is the same where a model's own limit is unknown, since servers refuse a larger one than theirs. It does not apply to the
+	// Responses API.
 	plainOutput = 8192
 )
 

@@ -19,9 +19,10 @@ type Picture struct {
 }
 
 const (
-	// pixelsPerToken is Anthropic's rate. OpenAI's models and most open ones take about as many tokens, or fewer.
+	// pixelsPerToken is how many pixels are estimated as one token, which is Anthropic's rate. OpenAI's models and most open ones take about as
+	// many tokens, or fewer.
 	pixelsPerToken = 750
-	// leastPictureTokens allows for the models that charge the same for a picture of any size.
+	// leastPictureTokens is the fewest tokens at which a picture is estimated, since some models charge the same for any size.
 	leastPictureTokens = 400
 )
 

@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	// CodeLife is how long an app has to fetch its first tokens.
+	// CodeLife is how long an MCP client that was allowed by OAuth has to fetch its first tokens.
 	CodeLife = 10 * time.Minute
-	// AccessLife is how long an access token lasts.
+	// AccessLife is how long such a client's access token lasts.
 	AccessLife = time.Hour
-	// IdleLife is how long an app stays connected without a refresh.
+	// IdleLife is how long such a client stays connected without a refresh.
 	IdleLife = 90 * domain.Day
-	// refreshGrace is how long a refresh token outlasts its use, for an app that lost the reply or refreshed twice at once.
+	// refreshGrace is how long a refresh token outlasts its use, for a client that lost the reply or refreshed twice at once. A later use revokes
+	// the agent token.
 	refreshGrace = time.Minute
 	// maxSecrets bounds the access tokens, and the refresh tokens, that are good at one time.
 	maxSecrets = 10

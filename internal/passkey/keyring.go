@@ -31,6 +31,7 @@ func CheckSeal(ring domain.Keyring, server ed25519.PublicKey) error {
 		"whoever runs the server must look into that, and can then run: countersign reset-passkeys")
 }
 
+// recoveryCodes is how many recovery codes a person is given at a time.
 const recoveryCodes = 8
 
 // NewRecoveryCodes replaces a keyring's recovery codes, and returns them. Each has 100 random bits, so a fast hash is safe.

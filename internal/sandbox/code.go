@@ -173,7 +173,7 @@ func (s Sandbox) start(command *exec.Cmd, code Code) (files io.ReadCloser, first
 // sharedMemory is enough for the locks of Python's multiprocessing.
 const sharedMemory = 16 << 20
 
-// keptOutput is how many bytes are kept of the start of a stream, and of its end.
+// keptOutput is how much is kept of the start of each of those, and of its end.
 const keptOutput = 12 << 10
 
 // output keeps the start and the end of what code prints, and calls passed once that is over the limit.

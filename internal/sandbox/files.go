@@ -15,7 +15,7 @@ type File struct {
 	Content []byte
 }
 
-// maxEntries bounds the files and folders in a sandbox, each of which costs memory even if it is empty.
+// maxEntries is the most files and folders, each of which costs memory even if it is empty.
 const maxEntries = 10_000
 
 // pack returns an archive of the source and the working folder.

@@ -16,25 +16,34 @@ import (
 
 // Limits on one script. Each counts from the top, so resuming gains nothing.
 const (
+	// maxSourceBytes is the size of a script.
 	maxSourceBytes = 128 << 10
+	// maxOutputBytes is the size of what a script prints.
 	maxOutputBytes = 64 << 10
+	// maxResultBytes is the size of a script's result.
 	maxResultBytes = 1 << 20
-	maxBatchBytes  = 64 << 20
-	maxSteps       = 20_000_000
-	maxDepth       = 200
-	maxCalls       = 10_000
-	maxTime        = 8 * time.Second
-	// maxLiveBytes bounds a script's values, and is checked between steps.
+	// maxBatchBytes is the size of all the arguments in a batch.
+	maxBatchBytes = 64 << 20
+	// maxSteps is the most steps of the interpreter.
+	maxSteps = 20_000_000
+	// maxDepth is how many calls deep a script may recurse.
+	maxDepth = 200
+	// maxCalls is the most tool calls of one script, with those that read a sheet.
+	maxCalls = 10_000
+	// maxTime is how long a script may compute, without its waits for calls.
+	maxTime = 8 * time.Second
+	// maxLiveBytes is the size of a script's values. It is checked between steps.
 	maxLiveBytes = 256 << 20
-	// hardMemoryBytes is for the kernel to hold within a step. It leaves room for garbage.
+	// hardMemoryBytes is the memory that the kernel lets a script add within a step. It leaves room for garbage.
 	hardMemoryBytes = 640 << 20
 )
 
-// maxPartBytes and domain.MaxBatch bound the part of a batch that is submitted at once.
+// maxPartBytes is the size of the arguments in one such part.
 const maxPartBytes = 16 << 20
 
 // Limits on one Runner.
 const (
+	// maxRunning is how many scripts one process computes at once.
 	maxRunning = 4
 	maxParked  = 4
 	parkTime   = 5 * time.Second

@@ -10,7 +10,9 @@ import (
 
 // An owner can have this many lasting entries, and a run this many working ones.
 const (
+	// MaxLastingMemories is the most lasting entries that one person can have.
 	MaxLastingMemories = 1000
+	// MaxWorkingMemories is the most working notes of one run.
 	MaxWorkingMemories = 100
 )
 

@@ -101,8 +101,12 @@ func having(f *filter, query search.Query) []string {
 	return conditions
 }
 
-// How many matches a result has, and how many it has in a search of one task.
-const matchesShown, matchesInOneTask = 3, 100
+const (
+	// matchesShown is the most matches that a result has.
+	matchesShown = 3
+	// matchesInOneTask is the most matches in a search of one task.
+	matchesInOneTask = 100
+)
 
 // Search lists the tasks that have every term, the last active first. The caller must be a person, who reads all of a task or none of it.
 func (q Queries) Search(ctx context.Context, caller domain.Caller, query search.Query, wanted domain.SearchFilter, request domain.PageRequest) (domain.Page[domain.SearchResult], error) {

@@ -37,6 +37,7 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// maxConnections is the size of a process's pool of Postgres connections. It opens two more, to listen and to hold its lock.
 const maxConnections = 16
 
 // Store is an open database, which is safe to share between goroutines. Its reads see what has been committed, and Update makes changes.

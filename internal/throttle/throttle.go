@@ -15,10 +15,11 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// StrangerRequestsPerMinute bounds the requests from one address that carry no good token.
+// StrangerRequestsPerMinute is how many requests a minute one address may make with no valid token. Behind a proxy, all strangers share that.
 const StrangerRequestsPerMinute = 300
 
-// maxBuckets bounds memory. The bucket that has gone unused for longest is dropped, and so is full again.
+// maxBuckets is how many tokens' and addresses' allowances a process remembers. The one that has gone unused for longest is dropped, and so is
+// full again.
 const maxBuckets = 50_000
 
 // Throttle keeps a bucket for each caller, which holds a minute's requests and refills evenly. It is safe for concurrent use.
@@ -65,6 +66,8 @@ func (t *Throttle) admit(key bucket, limit int, now time.Time) error {
 	return refusal
 }
 
+// maxRetryAfter is the longest Retry-After of a service that is obeyed.
+//
 // maxRetryAfter keeps a mistaken header from parking a run for good.
 const maxRetryAfter = 24 * time.Hour
 

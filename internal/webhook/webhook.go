@@ -22,6 +22,7 @@ import (
 )
 
 const (
+	// postTimeout is how long a receiver has to answer with a 2xx.
 	postTimeout    = 10 * time.Second
 	maxHeaderBytes = 64 << 10
 )

@@ -13,7 +13,7 @@ import (
 const (
 	// recentMails are listed for the owner's usual correspondents, and the first readMails of a search are read for the owner's words.
 	recentMails, readMails = 25, 5
-	// maxLookups bounds the requests that one action makes of the account. Past it, a value is treated as unknown, which warns.
+	// maxLookups is the most questions about sent mail that one proposal puts to the account. Past it, a value is treated as unknown, which warns.
 	maxLookups    = 40
 	lookupTimeout = 10 * time.Second
 	// sentFreshness is how long a run relies on what it has learnt of the sent mail.

@@ -216,6 +216,7 @@ func tracesByKey(provenance domain.Provenance) map[string]domain.Trace {
 
 // Past these bounds a value is flagged without a source.
 const (
+	// maxSearches is how many values of one proposal are traced to their source. Any further one has the origin `nowhere`, which warns.
 	maxSearches    = 200
 	maxSoughtBytes = 1000
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 )
 
-// maxDownloads bounds the files of one call.
+// maxDownloads is the most downloads in one call.
 const maxDownloads = 10
 
 // download is a file that a site has given.

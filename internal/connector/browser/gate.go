@@ -23,12 +23,16 @@ import (
 )
 
 const (
+	// requestTimeout is how long one of the browser's GET requests may take.
 	requestTimeout = 30 * time.Second
-	maxBodyBytes   = 25 << 20
-	// maxRequests bounds what pages fetch from one call to the next, and maxAtOnce how much of that is under way.
-	maxRequests, maxAtOnce = 1000, 12
-	maxNotes               = 10
-	// maxRecorded bounds the answers that are kept of one page. The rest are fetched anew when it is built again.
+	// maxBodyBytes is the size of a response, a download or an upload in the browser.
+	maxBodyBytes = 25 << 20
+	// maxRequests is the most requests that pages make from one call to the next.
+	maxRequests = 1000
+	// maxAtOnce is how many of those are under way at a time.
+	maxAtOnce = 12
+	maxNotes  = 10
+	// maxRecorded is how much of what a page fetched is kept. The rest is fetched anew when the page is built again.
 	maxRecorded = 4 << 20
 )
 

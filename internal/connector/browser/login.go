@@ -127,7 +127,8 @@ func (h heldRequest) signedIn(stored logins) (body []byte, has bool, err error) 
 	return body, has, nil
 }
 
-// shortestHidden is the shortest password that is looked for in every page of its site. A shorter one may be a word that the page needs.
+// shortestHidden is the fewest characters of a password that is struck out of every page of its site. A shorter one may be a word that the
+// page needs.
 const shortestHidden = 12
 
 // hideIn strikes a site's password out of its own answer, before Chromium or the driver sees that.

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxBrowsers bounds those that one process has running.
+	// maxBrowsers is the most Chromiums that one process has running.
 	maxBrowsers = 3
 	// idleLife is how long a browser is kept for a driver's next call.
 	idleLife = 2 * time.Minute

@@ -23,8 +23,9 @@ const (
 		area.clear();
 		for (const [key, value] of entries) area.setItem(key, value);
 	}) ?? true`
+	// maxStorage is how much of an origin's localStorage and sessionStorage is kept. IndexedDB is not kept.
 	maxStorage = 1 << 20
-	// maxSteps bounds what is done again when a page is built anew.
+	// maxSteps is the most steps of the agent that are repeated when a page is built again.
 	maxSteps = 100
 )
 

@@ -24,6 +24,7 @@ import (
 	"github.com/countersign/countersign/internal/connector/webfetch"
 )
 
+// sendTimeout is how long an approved submission may take.
 const sendTimeout = time.Minute
 
 // submitter is the effect of browser_act, which is to send a request that the gate has held.

@@ -39,6 +39,18 @@ type result struct {
 	Stopped string   `json:"stopped,omitempty"`
 }
 
+// The limits of one call.
+const (
+	// maxMemoryBytes is the memory of all its processes together.
+	maxMemoryBytes = 1 << 30
+	// maxSpawns is the most processes and threads.
+	maxSpawns = 128
+	// maxDiskBytes is the size of its files, which are held in memory.
+	maxDiskBytes = 512 << 20
+	// maxOutputBytes is the size of its standard output, and of its standard error.
+	maxOutputBytes = 8 << 20
+)
+
 type runner struct {
 	records *store.Store
 	sandbox sandbox.Sandbox
@@ -52,7 +64,7 @@ type runner struct {
 // Tool returns code_run. Where no sandbox can be had, it says why it is not ready, and runs have it only if they name it.
 func Tool(records *store.Store, walls sandbox.Sandbox, settings config.Code) connector.Tool {
 	r := &runner{records: records, sandbox: walls, places: make(chan struct{}, runtime.NumCPU()),
-		limits: sandbox.Limits{Time: settings.TimeLimit(), Memory: 1 << 30, Disk: 512 << 20, Output: 8 << 20, Spawns: 128}}
+		limits: sandbox.Limits{Time: settings.TimeLimit(), Memory: maxMemoryBytes, Disk: maxDiskBytes, Output: maxOutputBytes, Spawns: maxSpawns}}
 	r.python = sync.OnceValues(func() (interpreter, error) { return r.findPython(settings.Python) })
 	python, err := r.python()
 	description := fmt.Sprintf("Run Python or bash with no network, for up to %s. Its folder holds the task's documents and the saved files, "+

@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	// enoughPictures is how many pictures end one read of a file. next_offset leads to the rest.
+	//
 	// enoughPictures ends a part. With the strips of a long last page, it stays within domain.MaxPictures.
 	enoughPictures = 4
 	// mostDrawn ends a part whose scans are mostly blank.

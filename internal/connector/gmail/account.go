@@ -19,7 +19,8 @@ const (
 	cachedSummaries = 2000
 	cachedMessages  = 200
 	maxCachedText   = 100_000
-	// maxSentSearched is ten days of the most that Gmail lets an account send.
+	// maxSentSearched is the most sent mails that Gmail is searched through for one whose outcome is unknown. It is ten days of the most that
+	// Gmail lets an account send.
 	maxSentSearched = 20_000
 )
 

@@ -13,8 +13,10 @@ import (
 // Gmail allows a user 6,000 units a minute. Actions are counted and never held back. Reading stops at readingStopsAt units of
 // both together, which leaves room for a dozen sends. So that a mail merge cannot stop all reading, it may always use leastReading.
 const (
+	// readingStopsAt is the units of Gmail's quota in a minute at which a worker stops reading, which leaves room for sends.
 	readingStopsAt = 4800
-	leastReading   = 1200
+	// leastReading is the units a minute that reading can still use during a mail merge.
+	leastReading = 1200
 	// quotaWindow has a second to spare, since a request reaches Gmail after it is counted here.
 	quotaWindow = time.Minute + time.Second
 	// maxQuotaWait is as long as a call blocks. A longer wait is the caller's to schedule.

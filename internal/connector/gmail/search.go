@@ -20,7 +20,7 @@ import (
 const (
 	// summaryWorkers stays well under Gmail's limit on one user's concurrent requests.
 	summaryWorkers = 5
-	// usualPage is the most matches of a search that names no limit.
+	// usualPage is the most matches of a Gmail search that names no limit.
 	usualPage = 25
 	// searchShare is the part of the remaining quota that one page may take: a quarter.
 	searchShare = 4

@@ -13,6 +13,8 @@ import (
 	"github.com/countersign/countersign/internal/format/email"
 )
 
+// maxAttachmentBytes is the size of all the files that one mail attaches.
+//
 // maxAttachmentBytes keeps a mail under Gmail's 35 MiB once base64 has added its third.
 const maxAttachmentBytes = 25_000_000
 

@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// overlap is how far before the last run a search for new mail begins.
+	//
 	// overlap is how far before the last run a search for new mail begins. A mail server's clock differs from ours,
 	// and its index lags, so that run may not have been shown what had just arrived.
 	overlap = 15 * time.Minute

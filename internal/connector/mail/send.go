@@ -12,7 +12,7 @@ import (
 	"github.com/countersign/countersign/internal/format/extract"
 )
 
-// quotedLength is how much of the answered message a proposal keeps, for the owner to read.
+// quotedLength is how many characters of the answered message a proposal keeps, for the owner to read.
 const quotedLength = 4000
 
 // sender is the connector.Actor of mail_send. Describe says what a mail would be, with all that the server adds, and notes its

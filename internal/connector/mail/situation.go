@@ -14,10 +14,12 @@ import (
 )
 
 const (
-	// situationTimeout bounds how long a person waits for the account. What has been read by then is shown.
+	// situationTimeout is how long that page waits for the account. What has been read by then is shown.
 	situationTimeout = 6 * time.Second
-	// shownTexts is how many of a conversation's latest messages are read in full, since each is a fetch. The rest have their headers.
-	shownTexts      = 50
+	// shownTexts is how many of a conversation's latest messages an approval page reads in full, since each is a fetch. The rest have their
+	// headers.
+	shownTexts = 50
+	// shownTextLength is how many characters of each of those it shows.
 	shownTextLength = 100_000
 	shownAtOnce     = 4
 )

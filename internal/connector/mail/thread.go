@@ -12,6 +12,8 @@ import (
 	"github.com/countersign/countersign/internal/format/extract"
 )
 
+// threadPage is the most messages on a page of mail_thread.
+//
 // threadPage is the most messages on a page, and how many before it are read to know their quotations. Each is one fetch.
 const threadPage = 25
 

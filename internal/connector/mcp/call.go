@@ -18,6 +18,8 @@ import (
 )
 
 const (
+	// maxResultBytes is the size of a result, without its pictures. A read with a larger one fails; an action is executed, and only its result is
+	// withheld.
 	maxResultBytes = 1 << 20
 	maxErrorLength = 2000
 )

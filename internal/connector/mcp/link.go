@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	maxTools        = 500
+	// maxTools is the most tools of one MCP server.
+	maxTools = 500
+	// maxMessageBytes is the size of one message from such a server.
 	maxMessageBytes = 16 << 20
 	// handshakeVersion is the last protocol that opens with initialize. With a program it is tried first,
 	// since an older one may hang or die on the request with which later protocols open.

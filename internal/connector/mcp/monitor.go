@@ -11,7 +11,8 @@ import (
 
 const (
 	firstRetry = time.Second
-	lastRetry  = 30 * time.Second
+	// lastRetry is the longest wait before connecting again to a server that is away.
+	lastRetry = 30 * time.Second
 	// debounce gathers a burst of change notices into one listing.
 	debounce = 100 * time.Millisecond
 	// minConnect lets a program that must first be downloaded start, however short its calls' timeout.

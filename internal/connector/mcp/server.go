@@ -21,10 +21,13 @@ import (
 )
 
 const (
+	// maxReach is the longest that a call waits for its server to list its tools.
+	//
 	// maxReach is the longest that a call waits for its server to list its tools. Relay gives Prepare a minute.
 	maxReach = 45 * time.Second
-	// A program needs time to load, while an address that answers at all answers soon.
+	// programStartWait is how long a start waits for a server that is a program, which needs time to load.
 	programStartWait = 10 * time.Second
+	// addressStartWait is how long a start waits for a server at an address. One that answers at all answers soon.
 	addressStartWait = 2 * time.Second
 )
 

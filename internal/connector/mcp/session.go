@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// sessionIdle is how long a session is kept unused, unless one of its actions waits.
+	// sessionIdle is how long a run's session is kept unused, unless one of its actions waits.
 	sessionIdle = 30 * time.Minute
 	// sessionRecent is how long a session keeps its place after a call, when another run wants it.
 	sessionRecent = 30 * time.Second

@@ -14,6 +14,7 @@ import (
 
 const target domain.Target = "local:memory"
 
+// maxMatches is the most entries that memory_search returns.
 const maxMatches = 10
 
 type searchArguments struct {

@@ -25,7 +25,9 @@ import (
 )
 
 const (
-	fetchTimeout   = 30 * time.Second
+	// fetchTimeout is how long web_fetch may take to download a page.
+	fetchTimeout = 30 * time.Second
+	// maxRedirects is the most redirects that it follows.
 	maxRedirects   = 10
 	maxHeaderBytes = 256 << 10
 )
@@ -138,8 +140,9 @@ func Unreachable(address *url.URL, err error) error {
 }
 
 const (
-	// maxBodyBytes counts bytes after decompression.
-	maxBodyBytes   = 10 << 20
+	// maxBodyBytes is the size of a fetched body, after decompression. Longer text is cut, and a larger PDF is refused.
+	maxBodyBytes = 10 << 20
+	// maxTextLength is the most characters that a fetch returns.
 	maxTextLength  = 200_000
 	maxTitleLength = 300
 )

@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// MaxEntries is the most files that a package may hold.
+	// MaxEntries is the most files in a ZIP file or an Office file.
 	MaxEntries = 20_000
-	// MaxUnpackedBytes is the most that may be unpacked from one package. A part that is never read does not count, and
-	// one that is read twice counts twice.
+	// MaxUnpackedBytes is the most that may be unpacked from an Office file. A part that is never read does not count, and one that is read twice
+	// counts twice.
 	MaxUnpackedBytes = 256 << 20
-	// MaxDepth is the deepest that XML elements may be nested.
+	// MaxDepth is how deep its XML may be nested.
 	MaxDepth = 256
-	// MaxTime is how long after opening a package its parts can still be read.
+	// MaxTime is how long reading an Office file may take.
 	MaxTime = 30 * time.Second
 )
 

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxTokenBytes bounds one tag or one stretch of text, which encoding/xml holds in memory whole.
+// maxTokenBytes is the size of one tag or one stretch of text in that XML, which is held in memory whole.
 const maxTokenBytes = 20 << 20
 
-// maxRelationshipBytes bounds one part's list of relationships, which is held in memory whole. It allows 100,000 links.
+// maxRelationshipBytes is the size of one part's list of links, which is held in memory whole. It allows 100,000 links.
 const maxRelationshipBytes = 32 << 20
 
 var (

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign/countersign/internal/format/plaintext"
 )
 
+// maxSize is the size of a calendar file.
 const maxSize = 16 << 20
 
 var errDamaged = errors.New("it is not a whole iCalendar file")

@@ -156,9 +156,10 @@ type Attachment struct {
 	Content   []byte
 }
 
-// MaxSize is the most bytes that a raw mail may have, composed or parsed. It is Gmail's upload limit.
+// MaxSize is the size of a whole mail, sent or read. It is Gmail's upload limit.
 const MaxSize = 35 << 20
 
+// maxPageSize is the most messages on a page of mail_search.
 const maxPageSize = 100
 
 // CheckSize refuses a raw mail of more than MaxSize bytes, with CodeTooLarge.

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxDepth is how many mails may be inside one another.
+	// maxDepth is how many attached mails may be inside one another.
 	maxDepth = 10
-	// maxNestedBytes bounds the size of all attached mails together, where one inside another counts again.
+	// maxNestedBytes is the size of all attached mails together, where one inside another counts again.
 	maxNestedBytes = 3 * MaxSize
 )
 

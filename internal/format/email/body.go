@@ -40,7 +40,7 @@ var reportTypes = map[string]string{
 	"text/rfc822-headers": "Headers of the mail that this is about", "message/global-headers": "Headers of the mail that this is about",
 }
 
-// maxInvitation keeps a whole exported calendar out of a mail's text. It can still be read as an attachment.
+// maxInvitation is the size of an invitation that is shown in a mail's text. A larger one can still be read as an attachment.
 const maxInvitation = 128 << 10
 
 var failedAction = regexp.MustCompile(`(?im)^Action:\s*failed`)

@@ -19,12 +19,16 @@ import (
 )
 
 const (
+	// maxParts is the most parts of a mail that can be read.
 	maxParts = 1000
+	// maxMultiparts is the most multipart sections of such a mail.
+	//
 	// maxMultiparts bounds the nesting too, since each level reads all that is below it again.
 	maxMultiparts = 40
-	// maxHeaderBytes and maxSubject keep one sender from filling every search result and proposal.
+	// maxHeaderBytes is the size at which a header is cut, so that one sender cannot fill every search result and proposal.
 	maxHeaderBytes = 32 << 10
-	maxSubject     = 1000
+	// maxSubject is the number of characters at which a subject is cut.
+	maxSubject = 1000
 )
 
 var errTooNested = domain.Errorf(domain.CodeTooLarge, "the mail has more than %d multipart sections, which is the limit", maxMultiparts)

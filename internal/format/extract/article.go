@@ -14,7 +14,9 @@ import (
 
 // Looking for the main text takes time that grows faster than a page does. Past these, the whole page is given.
 const (
-	maxArticleTags  = 20_000
+	// maxArticleTags is the most elements among which a page's main text is looked for. Past that, its whole text is given.
+	maxArticleTags = 20_000
+	// maxArticleDepth is how deep those may be nested.
 	maxArticleDepth = 64
 )
 
@@ -75,8 +77,9 @@ func titleOf(root *html.Node) string {
 }
 
 const (
+	// maxLinkBytes is the size of a link's address in a page's text. A longer link keeps only its label.
 	maxLinkBytes = 2000
-	// maxAllLinksBytes is needed because a page grows when its links are written out.
+	// maxAllLinksBytes is the size of all those addresses together, since a page grows when its links are written out.
 	maxAllLinksBytes = 16 << 20
 )
 

@@ -11,6 +11,9 @@ import (
 )
 
 const (
+	// baseSteps is the steps that matching a page's style rules may take, with a few more for each byte. Past that they no longer apply, with a
+	// note.
+	//
 	// baseSteps bounds the work of matching rules to elements, which would otherwise grow with their product.
 	baseSteps = 20_000_000
 	// maxSelectorTokens is past the length of any real selector.

@@ -16,7 +16,8 @@ const (
 	maxCellDepth = 2
 	// maxSpan is the most rows or columns that one cell covers.
 	maxSpan = 1000
-	// baseSpanBytes, and spanBytesPerCell for each cell, bound what merged cells add to the text of a page.
+	// baseSpanBytes is how much text merged cells may add to a page, with a little more for each cell. Past that they count as not merged, with a
+	// note.
 	baseSpanBytes    = 1 << 20
 	spanBytesPerCell = 32
 	// maxRepeatedBytes is the longest text that is repeated in each place that its cell covers.

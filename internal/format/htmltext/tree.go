@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// maxNodes bounds the memory of a tree. It counts tags and the pieces of text between them.
+	// maxNodes is the most tags and pieces of text in HTML, which bounds its memory. The rest is left out, with a note.
 	maxNodes = 2_000_000
-	// maxDepth is where nesting stops. Deeper elements become neighbours, as in a browser.
+	// maxDepth is how deep HTML may be nested. Deeper elements become neighbours, as in a browser.
 	maxDepth = 512
 	// maxMisnesting is how many open elements an inline end tag may reach across.
 	maxMisnesting = 8
-	// maxAttributes is past the count of any real tag.
+	// maxAttributes is the most attributes that are read of one HTML tag. No real tag has as many.
 	maxAttributes = 200
 )
 

@@ -20,6 +20,7 @@ import (
 
 // These bound the work that hostile Markdown can cause. A table's short rows are filled up, so its cells can far outnumber its bytes.
 const (
+	// maxBytes is the size of a body in Markdown.
 	maxBytes = 32 << 10
 	maxCells = 200_000
 )

@@ -19,10 +19,12 @@ import (
 )
 
 const (
+	// maxNodes is the most XML elements, attributes and pieces of text in a document or a set of slides.
+	//
 	// maxNodes bounds memory. It counts the elements, attributes and pieces of text that are kept from all parts.
 	// As many elements again may be skipped, which bounds the time.
 	maxNodes = 3_000_000
-	// maxTextBytes bounds the text that is written, which a few bytes of XML can ask to have repeated.
+	// maxTextBytes is the size of the text of a document or a set of slides, which a few bytes of XML can ask to have repeated.
 	maxTextBytes = 20 << 20
 )
 

@@ -17,8 +17,11 @@ import (
 )
 
 const (
-	maxPages          = 2000
-	maxCharacters     = 10_000_000
+	// maxPages is the most pages in a PDF.
+	maxPages = 2000
+	// maxCharacters is the most characters in a PDF.
+	maxCharacters = 10_000_000
+	// maxPageCharacters is the most characters on one of its pages.
 	maxPageCharacters = 1_000_000
 )
 

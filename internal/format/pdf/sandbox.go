@@ -20,9 +20,11 @@ import (
 )
 
 const (
+	// maxMemory is the memory that reading a PDF may take.
 	maxMemory = 256 << 20
-	// A PDF has maxTime, and timePerPage more for each page that has been read, which is about twice what a full one takes.
-	maxTime       = 20 * time.Second
+	// maxTime is the time that reading a PDF may take, beside that for its pages.
+	maxTime = 20 * time.Second
+	// timePerPage is the further time for each page that has been read, which is about twice what a full one takes.
 	timePerPage   = 40 * time.Millisecond
 	wasmPageBytes = 64 << 10
 )

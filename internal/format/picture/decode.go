@@ -18,11 +18,13 @@ import (
 )
 
 const (
-	// maxPhotoPixels is for a JPEG as cameras write it, which takes two or three bytes of memory for a pixel.
+	// maxPhotoPixels is the most pixels in a JPEG as cameras write it, which takes two or three bytes of memory for a pixel.
 	maxPhotoPixels = 110_000_000
-	// maxPixels is for all others, which take several times as much. An A4 page at 600 dpi has 35 million.
-	maxPixels     = 40_000_000
+	// maxPixels is the most pixels in any other picture, which takes several times as much. An A4 page at 600 dpi has 35 million.
+	maxPixels = 40_000_000
+	// maxSourceEdge is the most pixels on a side of a picture that is read.
 	maxSourceEdge = 65_535
+	// maxDecodeTime is how long reading a picture may take.
 	maxDecodeTime = 20 * time.Second
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/bep/imagemeta"
 )
 
-// maxPages is far above what a fax or a scanner's feeder gives.
+// maxPages is the most pages in a TIFF, far above what a fax or a scanner's feeder gives.
 const maxPages = 2000
 
 // Is says whether content begins as a picture that can be read, whatever its file is called.

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// MaxEdge is the most pixels on either side of a Picture. Providers scale a larger one down themselves.
+	// MaxEdge is the most pixels on a side of a picture that a model is given. Providers scale a larger one down themselves.
 	MaxEdge = 1568
-	// MaxBytes is the most that a Picture's content holds.
+	// MaxBytes is the size of a picture that a model is given.
 	MaxBytes = 768 << 10
-	// MaxStrips is the most Pictures into which a long one is cut.
+	// MaxStrips is the most overlapping strips into which a long picture is cut.
 	MaxStrips = 7
 	// overlap is what two strips have in common, so that each line of text is whole in one of them.
 	overlap = 80

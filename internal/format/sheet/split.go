@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// maxCells is the most cells in a CSV file.
+	//
 	// maxCells bounds the memory that a file of tiny cells can take.
 	maxCells = 2_000_000
 	// sampleRecords is how many rows decide the separator.

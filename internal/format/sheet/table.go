@@ -10,7 +10,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// maxTitles is how many rows may stand above the header.
+// maxTitles is how many rows may stand above a sheet's header.
 const maxTitles = 10
 
 // columnName is a first line that heads a column of people, and is no title.

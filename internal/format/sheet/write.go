@@ -12,6 +12,8 @@ import (
 	"github.com/countersign/countersign/internal/display"
 )
 
+// maxCellLength is the number of characters at which a cell of the audit's CSV is cut.
+//
 // maxCellLength keeps a cell within Excel's 32,767 UTF-16 units, past which it spills into a row of its own.
 const maxCellLength = 16_000
 

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
+// maxWebAddressBytes is the size of a web address.
 const maxWebAddressBytes = 8000
 
 var (

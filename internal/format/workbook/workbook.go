@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// MaxCells is the most filled cells that a workbook may have. A cell that is repeated or merged counts each time.
+	// MaxCells is the most filled cells in a workbook. A cell that is repeated or merged counts each time.
 	MaxCells = 2_000_000
-	// MaxTextBytes is the most text that they may come to.
+	// MaxTextBytes is the size of a workbook's text.
 	MaxTextBytes = 64 << 20
 )
 

@@ -129,6 +129,8 @@ func Sync(folder string) error {
 	return errors.Join(open.Sync(), open.Close())
 }
 
+// leastRoom is the free space in the data folder below which /readyz fails with disk_full.
+//
 // leastRoom is about what SQLite's log grows to between checkpoints. With less, writes fail now or very soon.
 const leastRoom = 4 << 20
 

@@ -14,6 +14,8 @@ import (
 
 const (
 	database Topic = "database"
+	// maxSkew is how far Postgres's clock may be from this machine's before doctor reports it.
+	//
 	// maxSkew is how late the sweep lets a timer be.
 	maxSkew = 2 * time.Second
 )
@@ -102,6 +104,8 @@ func (e *exam) clock(ctx context.Context, records *store.Maintenance) Finding {
 }
 
 const (
+	// longestSilence is how long a running run may go without an event before doctor calls it stuck.
+	//
 	// longestSilence is above the longest lease, that of a model's turn.
 	longestSilence = 30 * time.Minute
 	// longestDelay is a dozen sweeps.

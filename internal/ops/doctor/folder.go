@@ -101,7 +101,7 @@ func (e *exam) ownerToken(ctx context.Context) []Finding {
 
 const (
 	mebibyte = 1 << 20
-	// spareRoom is for the records' and Temporal's growth, until somebody next looks.
+	// spareRoom is the free space below which doctor warns. It is for the records' and Temporal's growth, until somebody next looks.
 	spareRoom = 100 * mebibyte
 )
 

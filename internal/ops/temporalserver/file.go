@@ -31,7 +31,7 @@ import (
 	"github.com/countersign/countersign/workflows"
 )
 
-// retention is how long Temporal's UI shows a finished workflow. Our own records outlast it.
+// retention is how long the embedded Temporal shows a finished workflow. Countersign's own records outlast it.
 const retention = 7 * 24 * time.Hour
 
 // sqliteAt names the attributes without an underscore, or they would be ignored.
