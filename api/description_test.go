@@ -14,20 +14,20 @@ import (
 
 // described has the access that each group of callers in the OpenAPI document stands for.
 var described = map[string]access{
-	"Any token. A list has only what the caller may read.":                                      anyone(),
-	"Any person, and no agent token.":                                                           persons(200),
-	"An owner or an admin, or an agent token of theirs.":                                        workers(200),
-	"An owner or an admin, for their own work.":                                                 owners(200),
-	"An admin of the tenant.":                                                                   admins(200),
-	"An admin of the server's first tenant.":                                                    hostAdmin(200),
-	"Its owner, the agent token that made it, and any admin, approver or viewer of the tenant.": readers(),
-	"Its owner, or the agent token that made it.":                                               drivers(200),
-	"Its owner, and no agent token.":                                                            holder(200),
-	"Its owner, or an approver or an admin to whom the rules give it.":                          deciders(200),
-	"Its owner, or an admin of the tenant.":                                                     stoppers(200),
-	"Its owner, the agent token that made it, or an admin of the tenant.":                       {owner: 200, maker: 200, admin: 200},
-	"Its owner, or any agent token of theirs that has the tool.":                                {owner: 200, maker: 200, stranger: 200},
-	"The person whose token it is.":                                                             holder(200),
+	"Any token. A list has only what the caller may read.": anyone(),
+	"Any person, and no agent token.":                      persons(200),
+	"An owner or an admin, or an agent token of theirs.":   workers(200),
+	"An owner or an admin, for their own work.":            owners(200),
+	"An admin of the tenant.":                              admins(200),
+	"An admin of the server's first tenant.":               hostAdmin(200),
+	"The record's owner, the agent token that made it, and any admin, approver or viewer of the tenant.": readers(),
+	"The record's owner, or the agent token that made it.":                                               drivers(200),
+	"The record's owner, and no agent token.":                                                            holder(200),
+	"The record's owner, or an approver or an admin to whom the rules give it.":                          deciders(200),
+	"The record's owner, or an admin of the tenant.":                                                     stoppers(200),
+	"The record's owner, the agent token that made it, or an admin of the tenant.":                       {owner: 200, maker: 200, admin: 200},
+	"The record's owner, or any agent token of theirs that has the tool.":                                {owner: 200, maker: 200, stranger: 200},
+	"The person whose token it is.":                                                                      holder(200),
 }
 
 // letThrough says which callers get past the checks of who they are. A 404 counts if the owner gets it too, since there is then no such record.

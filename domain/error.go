@@ -12,7 +12,7 @@ type Code string
 
 // Failures of a caller's request.
 const (
-	// CodeUnauthenticated means that the token is missing, unknown or revoked, or that its person's role changed while the request was open.
+	// CodeUnauthenticated means that the token is missing, unknown or revoked, or its person's role changed while the request was open.
 	CodeUnauthenticated Code = "unauthenticated"
 	// CodeForbidden means that this kind of token, or this person's role, may not do that.
 	CodeForbidden Code = "forbidden"

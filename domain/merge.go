@@ -13,7 +13,7 @@ const (
 	UnmailedNotReached UnmailedCause = "not_reached"
 	// UnmailedRejected means that its mail was rejected.
 	UnmailedRejected UnmailedCause = "rejected"
-	// UnmailedDenied means that a check denied its mail, as for a placeholder, or that the mail expired or became void.
+	// UnmailedDenied means that a check denied its mail, as for a placeholder, or the mail expired or became void.
 	UnmailedDenied UnmailedCause = "denied"
 	// UnmailedFailed means that its mail could not be made or sent, as for a bad or empty address.
 	UnmailedFailed UnmailedCause = "failed"

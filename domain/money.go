@@ -45,9 +45,9 @@ func (a Action) Grantable() bool { return a.Class.Grantable() || a.Amount != "" 
 // MoneyLimits bound a grant for a financial tool.
 type MoneyLimits struct {
 	Amount    string   `json:"amount,omitempty" doc:"The argument that holds the amount. Default: the one that the tool names."`
-	MaxAmount Money    `json:"max_amount,omitempty" doc:"For a financial tool: the most that one call may be for."`
+	MaxAmount Money    `json:"max_amount,omitempty" doc:"For a financial tool: the most that one call may be for, in the tool's own unit, with at most 11 digits and 4 decimals."`
 	MaxTotal  Money    `json:"max_total,omitempty" doc:"For a financial tool: the most that its calls may add up to in any period."`
-	Period    Duration `json:"period,omitempty" doc:"Default: the grant's whole life."`
+	Period    Duration `json:"period,omitempty" doc:"A length of time, and no day of the calendar. Default: the grant's whole life."`
 }
 
 // Check refuses limits that do not suit a tool with this amount, which is empty if it names none.

@@ -25,13 +25,13 @@ type PolicyRequest struct {
 type Rules struct {
 	// AllowedDomains are the only domains that recipients may be at. `"*.example.org"` allows subdomains. Default: any.
 	AllowedDomains []string `json:"allowed_domains,omitempty"`
-	// MaxRecipients is the most distinct addresses that one action may have. Limits has the default and the highest value.
+	// MaxRecipients is the most distinct addresses that one action may have, up to [policy.MaxRecipients]. Default: [policy.DefaultMaxRecipients].
 	MaxRecipients int `json:"max_recipients,omitempty"`
 	// Custom are your own checks. One that does not compile stops the start, and one that errors fails the verdict.
 	Custom []Rule `json:"rules,omitempty"`
 	// ProhibitedMemory is text that is never kept as memory, beside credentials. A new entry removes no older memory.
 	ProhibitedMemory []Prohibition `json:"prohibited_memory,omitempty"`
-	// Approvals say who approves what. Every one that matches an action must be met. Default: its owner alone.
+	// Approvals are the rules for who approves what. Every one that matches an action must be met. Default: its owner alone.
 	Approvals []ApprovalRule `json:"approvals,omitempty"`
 	// RequirePasskeys refuses the yes of a person who has no passkey, and any grant that is not signed.
 	RequirePasskeys bool `json:"require_passkeys,omitempty"`

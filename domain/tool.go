@@ -61,7 +61,7 @@ const (
 	ClassReversibleWrite ToolClass = "reversible_write"
 	// ClassIrreversible also has its links traced. A strange one warns, which rules out a grant.
 	ClassIrreversible ToolClass = "irreversible"
-	// ClassExternalCommunication is also checked as text that a person will read, so it may hold no unfilled placeholder.
+	// ClassExternalCommunication also has its text checked as a person will read it, so it may hold no unfilled placeholder.
 	ClassExternalCommunication ToolClass = "external_communication"
 	// ClassCodeExecution can be granted only under a condition on its arguments. A grant for code_run in one run needs none.
 	ClassCodeExecution ToolClass = "code_execution"

@@ -28,7 +28,7 @@ const (
 	// run's files, under the name saved_as. A message has:
 	//
 	//	id, thread_id, subject       Its id, that of its conversation, and its subject.
-	//	from, to, cc, bcc, reply_to  Every address. An international domain is in its xn-- form.
+	//	from, to, cc, bcc, reply_to  Every address. An international domain is in its `xn--` form.
 	//	date                         With the sender's offset.
 	//	kind                         `bounce`, delivery_report, automatic_reply, `list` or `automatic`. A person's ordinary mail has none.
 	//	authentication               `pass` or `fail`: the receiving server's check of the sender's domain, if it left a record.
@@ -46,7 +46,8 @@ const (
 	//
 	//	to, subject, body  What a new mail needs. An address is `a@example.org` or `Name <a@example.org>`.
 	//	reply_to_id        With `body`, a reply. It goes to the message's Reply-To or its sender, with "Re:" and a quotation.
-	//	reply_all, quote   Adds everyone else on that message to `cc`; if false, leaves the quotation out.
+	//	reply_all          Adds everyone else on that message to `cc`.
+	//	quote              If false, leaves the quotation out.
 	//	forward_id         With `to`, a forward, which has the message's text and all its files.
 	//	from               One of the owner's addresses. A reply or a forward comes from the one that the message was written to.
 	//	attachments        Names of the Work Item's documents, and of files that the run has made.
@@ -63,8 +64,7 @@ const (
 	// hold placeholders. Rules that name mail_send or external_communication do not apply to it.
 	ToolMailDraft ToolName = "mail_draft"
 
-	// ToolMailDraftRemove is only ever called to undo a draft, and no run or token can be given it. It leaves alone a draft that has been changed,
-	// sent or deleted.
+	// ToolMailDraftRemove undoes a draft. No run or token can be given it. It leaves alone a draft that has been changed, sent or deleted.
 	ToolMailDraftRemove ToolName = "mail_draft_remove"
 
 	// ToolDocumentRead reads a document of the task, or a file of the run. The extension decides its kind, or else the media type; PDFs and
@@ -84,8 +84,8 @@ const (
 	// ToolResultRead is the built-in agent's own. It reads again what the run already has, so no run needs to be given it.
 	ToolResultRead ToolName = "result_read"
 
-	// ToolLookup is the built-in agent's own too, for a run with more tools than its model can be told of. The model then calls such a tool
-	// through tool_run, and the run records, checks and shows the call inside.
+	// ToolLookup is the built-in agent's own, for a run with more tools than its model can be told of. The model then calls such a tool through
+	// tool_run, and the run records, checks and shows the call inside.
 	ToolLookup ToolName = "tool_lookup"
 
 	// ToolAskOwner puts a question in the owner's inbox, and waits for the answer. Picking one of the choices does not make its words the owner's.
@@ -106,6 +106,10 @@ const (
 	//	scheduled, files            How many of its mails wait for their time, and the names of the files that it made.
 	//	tainted                     JSON pointers to the free text in the result, which may repeat a stranger's words.
 	//	run_id, usage               The child, and what it spent.
+	//
+	// With the preset `reader`, a child can hold no tool with an effect, nor web_fetch, ask_owner or `delegate`, and must answer to a schema. Its
+	// numbers, booleans, strings that stand in the schema and strings of the format known_id come back untainted. With `replier`, a child answers
+	// the one message reply_to_id, and takes no instructions, tools, documents or schema from its parent.
 	ToolDelegate ToolName = "delegate"
 
 	// ToolRunScript runs Starlark, whose only powers are the run's tools. Each call that it makes has its own class, checks and approval, and

@@ -21,8 +21,7 @@ const (
 	// WarnDuplicate means that an open or attempted proposal has the same recipients, subject, body and attachments, or for another tool the same
 	// arguments.
 	WarnDuplicate WarningCode = "duplicate"
-	// WarnAlreadyAnswered means that another open or sent mail replies to the same message, or that the owner has answered it from another
-	// program.
+	// WarnAlreadyAnswered means that another open or sent mail replies to the same message, or the owner has answered it from another program.
 	WarnAlreadyAnswered WarningCode = "already_answered"
 	// WarnUnknownOutcome means that an earlier mail to one of the recipients, or for any other tool an earlier call of it, still has an unknown
 	// outcome.

@@ -50,15 +50,15 @@ const (
 	NoticeQuestion = NoticeKind(InboxQuestion)
 	// NoticeUnknown means that an action may or may not have happened.
 	NoticeUnknown = NoticeKind(InboxUnknown)
-	// NoticeNotDone means that an approved action failed, expired or became void, or that a mail went to only some of its recipients.
+	// NoticeNotDone means that an approved action failed, expired or became void, or a mail went to only some of its recipients.
 	NoticeNotDone = NoticeKind(InboxNotDone)
 	// NoticePause means that a run paused by itself, as budget_exhausted, step_failed, revision_superseded or `restored`.
 	NoticePause = NoticeKind(InboxPause)
-	// NoticeDelay means that a run's wait for a service or a limit has lasted, or that its sends are held.
+	// NoticeDelay means that a run's wait for a service or a limit has lasted, or its sends are held.
 	NoticeDelay = NoticeKind(InboxDelay)
 	// NoticeConnection means that a run waits for an account to be connected again. The id is its provider, such as `gmail`.
 	NoticeConnection = NoticeKind(InboxConnection)
-	// NoticeRoutine means that a routine paused by itself, or that a restore suspended it. The id is the routine's.
+	// NoticeRoutine means that a routine paused by itself, or a restore suspended it. The id is the routine's.
 	NoticeRoutine = NoticeKind(InboxRoutine)
 	// NoticeDecided means that a program can go on: its action with a key can be claimed, or has ended other than by its own report. The id is the
 	// call's.

@@ -38,7 +38,7 @@ func siteCommand(command *cobra.Command, run func(*cobra.Command, backup.Site, [
 
 func backupCommand() *cobra.Command {
 	command := &cobra.Command{Use: "backup FILE", Short: "Save the records, the keys and the local mailbox in one encrypted archive, while the server runs"}
-	command.Long = command.Short + ".\nIt also takes the data folder's countersign.yaml, and never replaces a file. With Postgres it needs pg_dump on PATH."
+	command.Long = command.Short + ".\n\nIt also takes the data folder's countersign.yaml, and never replaces a file. With Postgres it needs pg_dump on PATH."
 	var keys backupKeys
 	keys.addBackupFlags(command)
 	return siteCommand(command, func(command *cobra.Command, site backup.Site, args []string) (string, error) {

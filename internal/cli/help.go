@@ -13,16 +13,16 @@ type help struct{ more, example string }
 
 // helps are keyed by the command's path below the root.
 var helps = map[string]help{
-	"run": {`It needs a running countersign serve. With - as the instructions, it reads them from standard input.
+	"run": {`It needs a running countersign serve. With "-" as the instructions, it reads them from standard input.
 Each setting comes from the first of these that gives it: its flag, --profile, the last run of --work-item, the default.
 
-It follows the run as follow does, and has the same exit status.`, `
+It follows the run as countersign follow does, and has the same exit status.`, `
   countersign run "Reply to the invoice question" --file notes.md
   countersign run "Triage this week's mail" --profile triage --cost-usd 2.50
   countersign run - --detach < task.txt`},
 
-	"follow": {more: `It asks about the proposals and questions of the run and its descendants, with the keys of approve, and shows several
-that wait together as review does. It waits out a restart of the server. Ctrl-C leaves the run going.
+	"follow": {more: `It asks about the proposals and questions of the run and its descendants, with the keys of countersign approve, and shows several
+that wait together as countersign review does. It waits out a restart of the server. Ctrl-C leaves the run going.
 
 It exits 0 if the run completed or you left it. If the run pauses, it prints the cause and the command that goes on, and exits 1.`},
 
@@ -33,7 +33,7 @@ name a run, or give --json, to get all.`},
 	"approve": {`Enter alone approves nothing, and what you typed before the prompt appeared is dropped. At the prompt:
 
     y  Approves the digest of exactly what was shown.
-    g  Approves, and offers a grant for similar ones, as --allow does.
+    g  Offers a grant for similar ones, to be given with the approval, as --allow does.
     n  Rejects, and asks for a reason.
     e  Edits.
     d  Keeps a mail as a draft.
@@ -46,7 +46,8 @@ The flags that shape a grant go with --allow. At the grant's own prompt:
     a        Fixes an argument of another tool.
     u, x, s  Change the uses, the expiry and the scope.
     c        Replaces the condition with CEL.
-    y, b     Approves and gives the grant, both or neither; goes back.
+    y        Approves and gives the grant, both or neither.
+    b        Goes back.
 
 If the rules ask for more people, the proposal stays pending, and it still exits 0.`, `
   countersign approve
@@ -60,7 +61,7 @@ If the rules ask for more people, the proposal stays pending, and it still exits
     mine, not mine                  Answers whether you wrote an uploaded sheet.
     s                               Decides nothing. So does the end of input.
 
-A row with a warning is left out of all and of ranges: name it by its own number, as in all,7. A financial or administrative
+A row with a warning is left out of "all" and of ranges: name it by its own number, as in "all,7". A financial or administrative
 proposal is put to you by itself afterwards. If a row is refused, the rest go on and it exits 1. With --json it only lists.`},
 
 	"edit": {more: `An action with a body, such as a mail, opens as headers and that body, and any other as JSON. Repeat To, Cc, Bcc or
@@ -71,16 +72,16 @@ If the edit is refused, your text is kept under countersign in your cache folder
 opens it. Save an empty file to drop it.`},
 
 	"search": {more: `A task must have all the words. Put a phrase in double quotes, inside single ones for the shell. Case and accents are ignored.
-Each match has an id for show.`},
+Each match has an id for countersign show.`},
 
 	"show": {more: `For a run it gives the status, what was spent, the contract, the steps with their failed attempts, the tree that it is in,
 and once it has ended its report. With --json it leaves out the steps. For a proposal it adds the checks and the digest.`},
 
 	"files":     {more: "It replaces no file."},
-	"steer":     {more: "With - as the message, it reads that from standard input."},
-	"follow-up": {more: "The new run is on the newest revision, under the same contract. It is followed as by follow."},
+	"steer":     {more: `With "-" as the message, it reads that from standard input.`},
+	"follow-up": {more: "The new run is on the newest revision, under the same contract. It is followed as countersign follow would."},
 	"revise": {more: `It keeps whatever you leave out. Each of --file, --own and --shareable replaces the documents of its own sort, and any of the
-same name. --accept replaces all acceptance rules, so --accept true accepts any answer.`},
+same name. --accept replaces all acceptance rules; the rule "true" accepts any answer.`},
 
 	"resume":        {more: "If one is refused, the rest go on and it exits 1."},
 	"retry":         {more: "Of each account's held actions, one goes as a probe. If a run is refused, the rest go on and it exits 1."},
@@ -98,21 +99,21 @@ which may have lists, ranges, steps, names such as MON, and L for a month's last
   countersign routine create wrk_5k2m "*/30 9-17 * * 1-5" --preview`},
 
 	"grant create": {`A grant covers no call that waits already. One for mail needs --to, unless --condition names the recipients.
-With --condition, --kind and --attachments default to any. One for a financial tool needs --max-amount and --max-total.`, `
+One for a financial tool needs --max-amount and --max-total.`, `
   countersign grant create mail_send --to ada@example.org --max-uses 10 --until Friday
   countersign grant create mail_send --condition 'recipients == ["ada@example.org"]' --max-uses 5
   countersign grant create refund --max-amount 500 --max-total 5000 --period 1d --holder tok_4f`},
 
 	"memory learn": {more: "With no text, it suggests one and asks."},
 
-	"profile save": {"To remove a setting, give --fresh and all the others. With - as the instructions, it reads them from standard input.", `
+	"profile save": {`To remove a setting, give --fresh and all the others. With "-" as the instructions, it reads them from standard input.`, `
   countersign profile save triage "Be brief. Never promise a date." --risk high --cost-usd 2
   countersign profile save triage --regions eu`},
 
 	"eval": {more: `A candidate is a proposal's id, NAME@VERSION, or a YAML or JSON file. Nothing is sent or changed.
 It exits 1 if the candidate is worse, or the comparison is inconclusive.`},
 
-	"call": {`The arguments are JSON, or - for standard input. A call that needs approval prints its proposal and returns, unless you give
+	"call": {`The arguments are JSON, or "-" for standard input. A call that needs approval prints its proposal and returns, unless you give
 --wait. Repeat it with the same --key to get the outcome. It exits 1 if the call is denied, fails or has an unknown outcome.`, `
   countersign call mail_search '{"query": "invoice"}'
   countersign call refund '{"order": "1042", "cents": 500}' --key refund-1042 --wait`},

@@ -26,7 +26,7 @@ that is recorded beside it in the data folder, so any other server needs a token
 %s
 Commands also read:
 
-    VISUAL, EDITOR  The editor that edit opens. Without either, it is vi, or Notepad on Windows.
+    VISUAL, EDITOR  The editor that countersign edit opens. Without either, it is vi, or Notepad on Windows.
     BROWSER         The program that opens the page on which you sign with a passkey.
 
 The server and its workers read the variables that the config names, and:
@@ -34,7 +34,7 @@ The server and its workers read the variables that the config names, and:
     OPENAI_API_KEY, ANTHROPIC_API_KEY    The key for a model at that provider.
     OPENAI_BASE_URL, ANTHROPIC_BASE_URL  Another endpoint for a --model that the config does not list. A name that starts with claude-
                                          is Anthropic's, unless OPENAI_BASE_URL is set and neither of Anthropic's variables is.
-    COUNTERSIGN_METRICS_TOKEN            The bearer token that Prometheus must send, of at least 16 characters.
+    COUNTERSIGN_METRICS_TOKEN            The bearer token that Prometheus must send.
     OTEL_EXPORTER_OTLP_ENDPOINT          Turns traces on, as does OTEL_EXPORTER_OTLP_TRACES_ENDPOINT. OpenTelemetry's usual
                                          variables for headers, sampling and the service's name apply.
     OTEL_EXPORTER_OTLP_PROTOCOL          Either http/protobuf, which is the default, or grpc.

@@ -50,9 +50,10 @@ type Config struct {
 	// Assurance is the rules that bind every tenant. A tenant's admins can add their own, in the same form, with `countersign policy set`. A start
 	// with other rules voids every proposal that is not yet claimed.
 	Assurance domain.Rules `yaml:"assurance"`
-	// Limits bound each person's model use across all their runs, over two rolling spans. At a limit a run waits, and goes on by itself.
+	// Limits are the bounds on each person's model use across all their runs, over two rolling spans. At a limit a run waits, and goes on by
+	// itself.
 	Limits policy.Limits `yaml:"limits"`
-	// Mail holds the settings of the mail tools, for every kind of account.
+	// Mail is the settings of the mail tools, for every kind of account.
 	Mail Mail `yaml:"mail"`
 	// MCPServers are the MCP servers whose tools runs can use, each as `SERVER_TOOL`. A change to a tool's definition or handling, or to its
 	// server's command, dir, env or url, voids the tool's grants and unclaimed proposals.
@@ -60,18 +61,19 @@ type Config struct {
 	// Tools are the functions that your own code carries out, once Countersign has checked and approved a call. A change to one voids its grants
 	// and unclaimed proposals.
 	Tools CallerTools `yaml:"tools"`
-	// WebFetch says where web_fetch and the browser may go.
+	// WebFetch is the settings of web_fetch, which also say where the browser may go.
 	WebFetch WebFetch `yaml:"web_fetch"`
-	// Code holds the settings of code_run.
+	// Code is the settings of code_run.
 	Code Code `yaml:"code"`
-	// Browser holds the settings of browser_open and browser_act.
+	// Browser is the settings of browser_open and browser_act.
 	Browser Browser `yaml:"browser"`
-	// Webhooks are the addresses that get a signed message when something waits or ends.
+	// Webhooks are the addresses that get a signed message when something waits or ends. One that is not answered with a 2xx is tried again,
+	// unless the answer was 400, 410, 413, 415 or 422.
 	Webhooks Webhooks `yaml:"webhooks"`
 	// OIDC is the OpenID Connect provider through which people sign in. Register a confidential web client there, with the scopes `openid` and
 	// `email`, and the public URL followed by `/login/oidc/callback` as its redirect address.
 	OIDC OIDC `yaml:"oidc"`
-	// RateLimit bounds each token's requests to the API, /mcp and the pages together.
+	// RateLimit is the bound on each token's requests to the API, /mcp and the pages together.
 	RateLimit RateLimit `yaml:"rate_limit"`
 }
 

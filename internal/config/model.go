@@ -55,7 +55,7 @@ type Model struct {
 	// ContextTokens is the window, for input and output together. It is at least [domain.MinContextTokens]. Default: from the model's server, or
 	// else the built-in catalogue.
 	ContextTokens int `yaml:"context_tokens"`
-	// MaxOutputTokens is the longest reply, reasoning included. Default: the model's own limit, within a quarter of the window.
+	// MaxOutputTokens is the longest reply, reasoning included. Default: the model's own limit, within a quarter of the window and a fixed cap.
 	MaxOutputTokens int `yaml:"max_output_tokens"`
 	// Thinking is for the provider `anthropic` only. `adaptive` lets the model decide how much to think. `extended` allows half of the reply for
 	// it, and needs a max_output_tokens of [minExtendedOutputTokens] or more. Default: the model's own.

@@ -173,7 +173,7 @@ func (c *Control) mcpRead(ctx context.Context, caller domain.Caller, id domain.C
 	return outcome, c.Store.Confirm(ctx, caller)
 }
 
-// mcpHeartbeat is the longest that MCPAwait goes without a report.
+// mcpHeartbeat is the longest that a client which asks for progress goes without a line of it.
 const mcpHeartbeat = 5 * time.Second
 
 // MCPAwait waits until a call is over, or until a time. It reports how the call stands at first, at each change, every few seconds and at the end.

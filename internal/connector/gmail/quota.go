@@ -25,7 +25,9 @@ const (
 
 // The prices that a search plans with.
 const (
-	getUnits    = 20
+	// getUnits is the units that are counted for one row of a Gmail search.
+	getUnits = 20
+	// threadUnits is the units that are counted for the headers of one conversation.
 	threadUnits = 40
 )
 

@@ -18,6 +18,7 @@ import (
 // maxScrapes at once keeps the database's connections for the work.
 const maxScrapes = 4
 
+// minTokenLength is the fewest characters in COUNTERSIGN_METRICS_TOKEN.
 const minTokenLength = 16
 
 // metrics has labels from the code and the config only, so that their number is bounded.

@@ -16,6 +16,9 @@ func Commands(t testing.TB, root *cobra.Command) string {
 	p := newPage(t, "Commands", "the commands' own help, in `internal/cli` and `cmd/countersign`")
 	p.block("`countersign COMMAND --help` prints the same. See also %s, %s and %s.",
 		link("Conventions", "Conventions"), link("Environment", "Environment"), link("Common flags", "Common flags"))
+	// Cobra adds this command only when one runs, with a page of help for each shell.
+	root.AddCommand(&cobra.Command{Use: "completion bash|zsh|fish|powershell", Run: func(*cobra.Command, []string) {},
+		Short: "Print a shell's completion script. Its --help says how to install that"})
 	var groups [][]string
 	var commands []*cobra.Command
 	for _, group := range append(slices.Clone(root.Groups()), &cobra.Group{Title: "Other"}) {
@@ -48,11 +51,13 @@ func Commands(t testing.TB, root *cobra.Command) string {
 func (p *page) command(command *cobra.Command, common *pflag.FlagSet, level string) {
 	path := command.CommandPath()
 	p.block("%s %s", level, path)
-	p.prose(cmp.Or(command.Long, p.need("The command "+path, command.Short)+"."))
+	summary, more, _ := strings.Cut(cmp.Or(command.Long, p.need("The command "+path, command.Short)+"."), "\n\n")
+	p.prose(summary)
 	// A command that only holds others has no rule for its arguments.
 	if command.Args != nil || !command.HasSubCommands() {
 		p.block("```text\n%s\n```", command.Parent().CommandPath()+" "+command.Use)
 	}
+	p.prose(more)
 	p.flags(command, common)
 	if command.Example != "" {
 		p.block("For example:\n\n```text%s\n```", strings.ReplaceAll("\n"+command.Example, "\n  ", "\n"))
@@ -64,6 +69,9 @@ func (p *page) command(command *cobra.Command, common *pflag.FlagSet, level stri
 
 var statedDefault = regexp.MustCompile(`(?:[;,] default:? (.+)| \(default:? (.+)\))$`)
 
+// placeholders replace the names of values that say nothing by themselves.
+var placeholders = map[string]string{"one": "choice", "string": "value", "int": "number"}
+
 // flags lists a command's flags, but for those that are the same in common.
 func (p *page) flags(command *cobra.Command, common *pflag.FlagSet) {
 	var rows [][]string
@@ -72,7 +80,7 @@ func (p *page) flags(command *cobra.Command, common *pflag.FlagSet) {
 			return
 		}
 		value, usage := pflag.UnquoteUsage(flag)
-		spelling := []string{strings.TrimSpace("--" + flag.Name + " " + value)}
+		spelling := []string{strings.TrimSpace("--" + flag.Name + " " + strings.ToUpper(cmp.Or(placeholders[value], value)))}
 		if flag.Shorthand != "" {
 			spelling = append(spelling, "-"+flag.Shorthand)
 		}
@@ -82,7 +90,11 @@ func (p *page) flags(command *cobra.Command, common *pflag.FlagSet) {
 		} else if !slices.Contains([]string{"", "false", "0", "[]"}, flag.DefValue) {
 			byDefault = code(flag.DefValue)
 		}
-		rows = append(rows, []string{code(spelling...), byDefault, inline(capital(p.need("The flag --"+flag.Name+" of "+command.CommandPath(), usage)))})
+		usage = p.need("The flag --"+flag.Name+" of "+command.CommandPath(), strings.Replace(usage, " (a number)", "", 1))
+		if before, choices, has := strings.Cut(usage, "; one of "); has {
+			usage = before + "; one of " + code(strings.Split(choices, ", ")...)
+		}
+		rows = append(rows, []string{code(spelling...), byDefault, inline(usage)})
 	})
 	p.table(rows, "Flag", "Default", "Meaning")
 }

@@ -80,7 +80,7 @@ var limits = []struct {
 		"domain MaxSignatureBytes maxAliases LateAfter keptFor",
 		"internal/format/email maxParts maxMultiparts maxHeaderBytes maxSubject maxDepth maxNestedBytes maxInvitation:bytes maxPageSize",
 		"internal/connector/mail listedRecipients overlap threadPage quotedLength shownTexts shownTextLength situationTimeout",
-		"internal/connector/gmail readingStopsAt leastReading usualPage maxSentSearched",
+		"internal/connector/gmail readingStopsAt leastReading getUnits threadUnits usualPage maxSentSearched",
 	}},
 	{"Files", []string{
 		"internal/format/extract TextPageLength",
@@ -124,7 +124,8 @@ var limits = []struct {
 		"internal/connector/mcp maxReach lastRetry programStartWait addressStartWait sessionIdle sessionRecent",
 		"api defaultMCPWait progressMCPWait",
 		"domain MaxMCPWait",
-		"internal/control maxOpenMCPTasks",
+		"internal/control mcpHeartbeat maxOpenMCPTasks",
+		"internal/broker mcpMemory",
 	}},
 	{"Webhooks", []string{
 		"domain/runstate burstQuiet burstLimit maxListed",
@@ -147,6 +148,7 @@ var limits = []struct {
 		"internal/store maxConnections",
 		"internal/ops/datadir leastRoom:bytes",
 		"internal/ops/doctor spareRoom:bytes maxSkew longestSilence",
+		"internal/ops/telemetry minTokenLength",
 		"internal/keys shortestSecret",
 	}},
 }

@@ -85,9 +85,10 @@ func (p *page) prose(text string) {
 }
 
 var (
-	// literal matches what is code already, or reads as code: a flag, a web address, a path in the API, or a name with an underscore.
-	literal = regexp.MustCompile("`[^`]+`" + `|\B--[a-z][a-z-]*|https?://[^\s,]*[^\s,.)]|\B/(?:v1|mcp|readyz|healthz)[\w/{}-]*|\b(?:\w+\.)*[A-Za-z0-9]+_\w*\*?(?:\.\w+)*`)
-	markup  = strings.NewReplacer(`\`, `\\`, "*", `\*`, "<", `\<`, "[", `\[`, "~", `\~`, "$", `\$`)
+	// literal matches what is code already, or reads as code: a flag, a web address, a path in the API, a command, or a name with an underscore.
+	literal = regexp.MustCompile("`[^`]+`" + `|\B--[a-z][a-z-]*|https?://[^\s,]*[^\s,.)]|\B/(?:v1|mcp|readyz|healthz)[\w/{}-]*|\bcountersign (?:help \w+|[a-z-]{3,})` +
+		`|\b(?:\w+[./])*[A-Za-z0-9]+_\w*\*?(?:\.\w+)*`)
+	markup = strings.NewReplacer(`\`, `\\`, "*", `\*`, "<", `\<`, "[", `\[`, "~", `\~`, "$", `\$`)
 )
 
 // inline turns a paragraph of plain text into Markdown.

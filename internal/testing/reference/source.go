@@ -119,7 +119,8 @@ func (s *Source) comment(path, name string) string {
 		return ""
 	}
 	return docLink.ReplaceAllStringFunc(capital(leadIn.ReplaceAllString(text, "")), func(link string) string {
-		match, home := docLink.FindStringSubmatch(link), path
+		match := docLink.FindStringSubmatch(link)
+		home := strings.TrimSuffix(path+"/"+match[1], "/") // A package that is not imported is one below this.
 		for _, imported := range s.packages[path].Imports() {
 			if imported.Name() == match[1] {
 				home = imported.Path()
