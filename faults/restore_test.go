@@ -102,7 +102,7 @@ func restoreUnderLoad(t *testing.T, binary string, through service, signal sysca
 		for _, action := range report.Actions {
 			if action.Status == domain.ProposalExecuted {
 				assert.True(t, slices.ContainsFunc(mailbox, func(mail sent) bool { return mail.id == action.Receipt.MessageID }), subject(action.Terms))
-				if action.Receipt.Source == domain.ReceiptReconciled {
+				if action.Found {
 					found++
 				}
 			}
