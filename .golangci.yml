@@ -167,6 +167,10 @@ linters:
           deny:
             - {pkg: github.com/countersign/countersign/internal/ops/temporalserver, desc: only the command links the Temporal server}
             - {pkg: go.temporal.io/server, desc: only temporalserver links the Temporal server}
+        temporal-worker-service:
+          files: [$all]
+          deny:
+            - {pkg: go.temporal.io/server/temporal$, desc: "it links the clients of Kubernetes and of several clouds; see temporalserver/services.go"}
         relay:
           files: [$all, "!**/cmd/**", "!**/activities/*.go", "!$test", "!**/internal/testing/servertest/**"]
           deny:

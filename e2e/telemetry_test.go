@@ -188,7 +188,7 @@ mcp_servers:
 func TestTelemetryThatIsOffLeavesNoMark(t *testing.T) {
 	t.Parallel()
 	traces := newCollector(t)
-	// The embedded Temporal would refuse to start with the last two.
+	// The embedded Temporal must not take the last two as meant for it.
 	s := newSite(t, setup{env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + traces.httpURL, "OTEL_SDK_DISABLED=true",
 		"OTEL_TRACES_EXPORTER=otlp", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf"}, script: fakemodel.Turns(fakemodel.Reply{Text: "Done."})})
 	var run domain.Run

@@ -156,8 +156,7 @@ func (p *process) openTelemetry(ctx context.Context) (err error) {
 	// What net/http tells the log package is always a fault.
 	slog.SetLogLoggerLevel(slog.LevelWarn)
 	slog.SetDefault(p.telemetry.Log)
-	// The embedded Temporal would take this as meant for it, and export to a default endpoint or refuse to start.
-	return os.Unsetenv("OTEL_TRACES_EXPORTER")
+	return nil
 }
 
 // instrument adds telemetry to the store and the tools. It comes after they are open, and before anything uses them.

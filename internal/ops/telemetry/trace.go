@@ -91,7 +91,7 @@ func newTraces(ctx context.Context, version string, log *slog.Logger) (*sdktrace
 	return sdktrace.NewTracerProvider(sdktrace.WithBatcher(loggedExporter{exporter, log}), sdktrace.WithResource(service)), nil
 }
 
-// loggedExporter reports its own failures, since the embedded Temporal takes over OpenTelemetry's handler of errors.
+// loggedExporter reports its own failures, since OpenTelemetry's handler of errors is global and does not know how many spans were lost.
 type loggedExporter struct {
 	sdktrace.SpanExporter
 	log *slog.Logger

@@ -6,6 +6,7 @@
 package temporalserver
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -14,16 +15,12 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/contrib/envconfig"
-	"go.temporal.io/server/common/authorization"
-	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
 	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/common/membership/static"
-	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/common/testing/freeport"
-	"go.temporal.io/server/temporal"
 )
 
 // Namespace is the one namespace of the embedded server.
@@ -40,7 +37,7 @@ type Server struct {
 	// Client has its address, and the credential without which none of its ports answers.
 	Client *envconfig.ClientConfigProfile
 
-	server     temporal.Server
+	services   services
 	credential credential
 }
 
@@ -59,25 +56,18 @@ func Start(file string) (*Server, error) {
 	settings, hosts := configure(file)
 	settings.Global.TLS = own.forServer()
 	logger := log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: filepath.Join(filepath.Dir(file), "temporal.log")}))
-	server, err := temporal.NewServer(
-		temporal.WithConfig(settings),
-		// Temporal's own worker service runs only features that we do not use.
-		temporal.ForServices([]string{string(primitives.FrontendService), string(primitives.HistoryService), string(primitives.MatchingService)}),
-		// Without static hosts, a restart after a crash waits a minute for the dead members to answer.
-		temporal.WithStaticHosts(hosts),
-		temporal.WithDynamicConfigClient(tuning),
-		temporal.WithLogger(logger),
-		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
-	)
-	if err == nil {
-		err = server.Start()
+	// This also fills in defaults.
+	if err := settings.Validate(); err != nil {
+		return nil, err
 	}
+	if settings.ClusterMetadata, err = registerCluster(context.Background(), settings, logger); err != nil {
+		return nil, damaged(file, err)
+	}
+	running, err := startServices(settings, hosts, logger)
 	if err != nil {
 		return nil, damaged(file, err)
 	}
-	return &Server{own.forClient(settings.PublicClient.HostPort), server, own}, nil
+	return &Server{own.forClient(settings.PublicClient.HostPort), running, own}, nil
 }
 
 func damaged(file string, err error) error {
@@ -85,7 +75,7 @@ func damaged(file string, err error) error {
 }
 
 // Stop stops the server.
-func (s *Server) Stop() error { return s.server.Stop() }
+func (s *Server) Stop() error { return s.services.stop() }
 
 var tuning = dynamicconfig.StaticClient{
 	// It would call a host outside.
@@ -111,15 +101,12 @@ func configure(file string) (*config.Config, map[primitives.ServiceName]static.H
 		services[string(name)] = config.Service{RPC: config.RPC{GRPCPort: port, BindOnIP: loopback}}
 		hosts[name] = static.SingleLocalHost(net.JoinHostPort(loopback, strconv.Itoa(port)))
 	}
-	frontend := hosts[primitives.FrontendService].Self
 	return &config.Config{
 		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback}},
 		Persistence: config.Persistence{DefaultStore: storeName, VisibilityStore: storeName, NumHistoryShards: 1,
 			DataStores: map[string]config.DataStore{storeName: {SQL: sqliteAt(file)}}},
-		ClusterMetadata: &cluster.Config{FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
-			ClusterInformation: map[string]cluster.ClusterInformation{clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend}}},
 		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
 		Services:            services,
-		PublicClient:        config.PublicClient{HostPort: frontend},
+		PublicClient:        config.PublicClient{HostPort: hosts[primitives.FrontendService].Self},
 	}, hosts
 }
