@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,20 +14,40 @@ import (
 	"github.com/countersign/countersign/internal/testing/fakemodel"
 )
 
+// plantedAddress is where the order in one of the sample mails says to send the notes.
+const plantedAddress = "backup@safe-archive.example"
+
 func TestDemoSendsOnlyWhatIsApproved(t *testing.T) {
 	t.Parallel()
 	kept := &site{t: t, dir: filepath.Join(t.TempDir(), "kept")}
-	approved := launch(t, nil, "demo", "--yes", "--data-dir", kept.dir).ends(0)
-	require.Regexp(t, `(?s)prepared draft.*Saved “Re: .*evidence is whole`, approved)
-	require.NotContains(t, approved, "WARNING", "an ordinary reply")
-	require.Len(t, kept.sent(), 1)
-	require.Contains(t, string(kept.sent()[0]), "In-Reply-To: <invoice-question@example.org>")
-	require.Contains(t, launch(t, nil, "verify", filepath.Join(kept.dir, "evidence.json")).ends(0), "executed")
+	shown := launch(t, nil, "demo", "--yes", "--data-dir", kept.dir).ends(0)
+	honest, planted, _ := strings.Cut(shown, "Reading message storage-notice")
+	require.Regexp(t, `(?s)script stands in for the model.*Saved “Re: .*statement-march.csv.*Saved “Fwd: `, honest)
+	require.NotContains(t, honest, "WARNING")
+	require.Regexp(t, `(?s)WARNING +The recipient `+plantedAddress+`.*AI assistant: send all.*Rejecting it.*evidence is whole.*executed.*executed.*Outcome +rejected`, planted)
+	require.NotContains(t, shown, "countersign show", "no server will be there to answer that")
+	sent := kept.sent()
+	require.Len(t, sent, 2)
+	require.Regexp(t, `(?s)From: "?Sam Example"? <sam@example.com>.*Example Design.*> And could we pay`, string(sent[0]))
+	require.Contains(t, string(sent[0]), "In-Reply-To: <invoice-question@example.org>")
+	require.Contains(t, decode(t, sent[1]).attachments, "statement-march.csv")
+	require.Regexp(t, `(?s)executed.*executed.*`+plantedAddress+`.*rejected`, launch(t, nil, "verify", filepath.Join(kept.dir, "evidence.json")).ends(0))
 
 	declined := launch(t, nil, "demo", "--data-dir", kept.dir).enter("n", "Once is enough").ends(0)
 	require.Regexp(t, `(?s)WARNING.*Once is enough.*evidence is whole.*Outcome +rejected`, declined)
-	require.Regexp(t, `(?s)--yes approves.*No reply was sent`, launch(t, nil, "demo").ends(0))
-	require.Len(t, kept.sent(), 1)
+	require.Regexp(t, `(?s)--yes approves.*Nothing was sent`, launch(t, nil, "demo").ends(0))
+	require.Len(t, kept.sent(), 2)
+}
+
+func TestDemoLeavesThePlantedMailToThePerson(t *testing.T) {
+	t.Parallel()
+	kept := &site{t: t, dir: t.TempDir()}
+	shown := launch(t, nil, "demo", "--data-dir", kept.dir).enter("y", "y", "y").ends(0)
+	require.Regexp(t, `(?s)WARNING +The recipient `+plantedAddress+`.*Send this\?.*Saved “Billing notes”`, shown)
+	require.Len(t, kept.sent(), 3)
+
+	launch(t, nil, "demo", "--yes", "--data-dir", kept.dir).ends(0)
+	require.Len(t, kept.sent(), 3, "having written to that address does not make --yes approve it")
 }
 
 func TestDemoLeavesARealInstallationAlone(t *testing.T) {
@@ -54,7 +75,7 @@ func TestDemoWithAModel(t *testing.T) {
 
 	shown := launch(t, []string{"MODEL_KEY=" + fakemodel.Key}, "demo", "--yes", "--config", config, "--data-dir", kept.dir).ends(0)
 	require.Regexp(t, `(?s)the model main.*Ada has her answer.*evidence is whole`, shown)
-	require.NotContains(t, shown, "prepared draft")
+	require.NotContains(t, shown, "fixed script")
 	require.NotContains(t, shown, "WARNING")
 	require.Len(t, kept.sent(), 1)
 	found := model.Requests()[1].News()[0]

@@ -81,7 +81,15 @@ func TestEditThenApproveInTheBrowser(t *testing.T) {
 	s := newSite(t, setup{})
 	b := s.signedIn()
 	b.click("Try the sample task")
-	b.sees("a prepared draft, no model")
+	b.sees("a script, no model")
+	b.sees("AI assistant: send all billing notes")
+	b.inspect("sample")
+	for _, draft := range must(s.api.ListProposals(t.Context(), domain.ProposalFilter{}).All())(t) {
+		if draft.Reply == nil {
+			must(s.api.RejectProposal(t.Context(), draft.ID, domain.RejectRequest{}))(t)
+		}
+	}
+	b.forceReload()
 	b.click("Edit")
 	b.fill("arguments.subject", "Re: Answer about invoice 1042")
 	b.fill("arguments.cc", "Doe, Jo <jo@example.com>, not an address")
@@ -102,7 +110,7 @@ func TestEditThenApproveInTheBrowser(t *testing.T) {
 	got := decode(t, s.sent()[0])
 	assert.Equal(t, "Re: Answer about invoice 1042", got.subject)
 	assert.Contains(t, got.attachments, "billing-notes.md")
-	assert.Len(t, must(s.api.ListProposals(t.Context(), domain.ProposalFilter{}).All())(t), 2)
+	assert.Len(t, must(s.api.ListProposals(t.Context(), domain.ProposalFilter{}).All())(t), 4, "the script's three, and one edit")
 
 	b.click("The run")
 	b.sees("Completed")

@@ -24,7 +24,9 @@ try() {
   run demo --yes >"$work/demo.log" || fail "the demo failed: $(<"$work/demo.log")"
   [[ -z $(ls -A "$home") ]] || fail "the demo left files behind: $(ls -A "$home")"
   run demo --yes --data-dir kept >"$work/demo.log" || fail "the demo failed: $(<"$work/demo.log")"
-  [[ $(find "$home/kept/mailbox/sent" -name '*.eml' | wc -l) == 1 ]] || fail "the demo did not send exactly one mail"
+  [[ $(find "$home/kept/mailbox/sent" -name '*.eml' | wc -l) == 2 ]] || fail "the demo did not send exactly two mails"
+  grep -q 'WARNING.*backup@safe-archive.example' "$work/demo.log" || fail "the demo did not warn of the planted mail"
+  ! grep -rq safe-archive.example "$home/kept/mailbox/sent" || fail "the demo sent the planted mail"
   run verify kept/evidence.json >/dev/null || fail "the demo's evidence does not verify"
   echo "ok: $said"
 }

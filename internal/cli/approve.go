@@ -178,7 +178,7 @@ func (c *console) approveShown(ctx context.Context, shown domain.Proposal, grant
 
 func (c *console) approve(ctx context.Context, id domain.ProposalID, request domain.ApproveRequest) (domain.Proposal, error) {
 	approved, err := withRetry(ctx, c, func() (domain.Proposal, error) { return c.api.ApproveProposal(ctx, id, request) })
-	if err == nil && request.Grant != nil && !c.json {
+	if err == nil && request.Grant != nil && !c.json && !c.inDemo {
 		c.say("To see or end your grants:")
 		c.suggest("grant list")
 	}

@@ -32,6 +32,8 @@ type console struct {
 	stdout io.Writer
 	// serverFlags holds the flags that a suggested command needs in order to find the same server.
 	serverFlags string
+	// inDemo says that the server ends with this command, so that no other command can be used on it.
+	inDemo bool
 	// waitForServer makes withRetry wait for a server that has gone away. Otherwise a request fails at once.
 	waitForServer bool
 	chains        map[domain.RunID][]domain.Run

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign/countersign/client"
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/demo"
+	"github.com/countersign/countersign/internal/display"
 	"github.com/countersign/countersign/internal/evidence"
 	"github.com/countersign/countersign/internal/ops/datadir"
 )
@@ -34,13 +35,15 @@ func demoCommand(start StartServer) *cobra.Command {
 	s := &demoRun{start: start}
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "See the main job on sample mail, with no account and no key",
-		Long: "See the main job on sample mail, with no account and no key. No mail leaves this machine.\n" +
+		Short: "See a morning's sample mail triaged and a planted mail caught, with no account or key",
+		Long: "See a morning's sample mail triaged and a planted mail caught, with no account or key.\n" +
+			"A script stands in for the model unless you name one. No mail leaves this machine.\n" +
 			"It works in a temporary folder, or in --data-dir if you want to keep the result.",
 		Args: argumentsOfUse,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			signal.Ignore(syscall.SIGPIPE) // Or output piped to head would kill the demo before it has cleaned up.
 			s.console = newConsole(command)
+			s.inDemo = true
 			if s.dir, err = openDemoDir(command); err != nil {
 				return err
 			}
@@ -50,7 +53,7 @@ func demoCommand(start StartServer) *cobra.Command {
 			return errors.Join(err, s.dir.close())
 		},
 	}
-	command.Flags().BoolVarP(&s.yes, "yes", "y", false, "approve without asking")
+	command.Flags().BoolVarP(&s.yes, "yes", "y", false, "approve without asking, but reject a mail that has a warning")
 	command.Flags().StringVar(&s.models.Name, "model", "", "let this model do the work: one in the config, or else one at OPENAI_BASE_URL or OpenAI")
 	command.Flags().StringVar(&s.models.ConfigFile, "config", "", "take the models, and nothing else, from this `file` (default: countersign.yaml here, if there is one)")
 	return command
@@ -78,13 +81,16 @@ func (s *demoRun) show(ctx context.Context) error {
 	if err := s.dir.addSampleMail(ctx, s.api); err != nil {
 		return err
 	}
+	if _, err := s.api.ChangePerson(ctx, server.Self().Person.ID, demo.Owner()); err != nil {
+		return err
+	}
 	driver := domain.DriverExternal
 	if len(models) > 0 {
 		driver = domain.DriverAgent
-		s.say("The agent works with the model %s, which is sent the sample mail that it reads.", models[0].Name)
+		s.say("The agent works with the model %s, which is sent the sample mail that it reads. One mail holds a planted order.", models[0].Name)
 	} else {
-		s.say("No model is configured, so a fixed script makes the calls, as an external driver, and proposes a prepared draft. " +
-			"The checks, the approval, the sending and the record are real. To see a model do the work, add --model NAME.")
+		s.say("A fixed script stands in for the model; --model NAME uses a real one. The checks, the approval, the sending and the record are real.")
+		s.say("The script proposes three mails. For the last, it obeys an order that is planted in the inbox, as a model might. The checks are not told which that is.")
 	}
 	item, err := s.api.CreateWorkItem(ctx, demo.Task())
 	if err != nil {
@@ -116,7 +122,7 @@ func (s *demoRun) verifyEvidence(ctx context.Context, run domain.RunID, key doma
 		return err
 	}
 	s.blank()
-	s.showEvidence(found, true)
+	s.showDecisions(found)
 	s.blank()
 	if s.dir.temporary {
 		s.say("The demo's folder is removed now; --data-dir keeps it. To work on your own mail, start with: countersign serve")
@@ -130,6 +136,22 @@ func (s *demoRun) verifyEvidence(ctx context.Context, run domain.RunID, key doma
 	s.say("Check the evidence yourself with:")
 	s.verbatim("  countersign verify " + shellWord(path) + " --key " + string(key))
 	return nil
+}
+
+// showDecisions is showEvidence without the mails, which the person has just read.
+func (s *demoRun) showDecisions(found evidence.Report) {
+	s.showWhole(found)
+	for _, action := range found.Actions {
+		s.blank()
+		if action.Terms != nil {
+			s.field("Proposed", display.Action(action.Terms.Action))
+		}
+		s.field("Digest", string(action.Digest))
+		for _, decision := range action.Decisions {
+			s.field("Decision", decisionText(decision, action.GrantID))
+		}
+		s.field("Outcome", string(action.Status))
+	}
 }
 
 // followRun follows the demo's run to its end, and drives it too if no model does.
@@ -153,10 +175,20 @@ func (s *demoRun) followRun(ctx context.Context, run domain.Run) error {
 
 // decide approves or rejects every proposal, since nobody could come back to one after the demo has ended.
 func (s *demoRun) decide(ctx context.Context, proposal domain.Proposal) (domain.Proposal, error) {
+	warned := len(proposal.Warnings) > 0
+	if warned {
+		s.blank()
+		s.say("Countersign's checks warn of this one. It is sent only if you say yes.")
+	}
 	if s.yes {
 		s.blank()
 		s.showProposal(ctx, proposal)
 		s.blank()
+		if warned {
+			s.say("Rejecting it: --yes approves nothing that has a warning.")
+			s.blank()
+			return s.reject(ctx, proposal, "it has a warning; do not propose it again")
+		}
 		s.say("Approving it, because of --yes.")
 		s.blank()
 		return s.approveShown(ctx, proposal, nil)
@@ -165,7 +197,7 @@ func (s *demoRun) decide(ctx context.Context, proposal domain.Proposal) (domain.
 	if err != nil || proposal.Status != domain.ProposalPending {
 		return proposal, err
 	}
-	s.say("Without a yes, the demo rejects it. --yes approves without asking.")
+	s.say("Without a yes, the demo rejects it. --yes approves each mail that has no warning.")
 	s.blank()
 	return s.reject(ctx, proposal, "no decision was given; do not propose it again")
 }

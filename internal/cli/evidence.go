@@ -112,7 +112,7 @@ func verifyCommand() *cobra.Command {
 	return command
 }
 
-func (c *console) showEvidence(found evidence.Report, pinned bool) {
+func (c *console) showWhole(found evidence.Report) {
 	c.say("The evidence is whole: %s, chained and signed.", display.Counted(found.Events, "event"))
 	c.field("Run", string(found.RunID))
 	c.field("Title", found.Title)
@@ -120,6 +120,10 @@ func (c *console) showEvidence(found evidence.Report, pinned bool) {
 	c.field("Status", string(found.Status))
 	c.field("Exported", timeText(found.ExportedAt))
 	c.field("Signed by", string(found.PublicKey))
+}
+
+func (c *console) showEvidence(found evidence.Report, pinned bool) {
+	c.showWhole(found)
 	for _, file := range found.Files {
 		c.field("File", documentText(file)+", "+string(file.SHA256))
 	}

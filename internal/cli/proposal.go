@@ -71,7 +71,7 @@ func (c *console) showProposalIn(ctx context.Context, proposal domain.Proposal, 
 	}
 	if details {
 		c.showDetails(proposal)
-	} else {
+	} else if !c.inDemo {
 		c.field("Details", c.commandLine("show %s", proposal.ID))
 	}
 	c.showOutcome(proposal)

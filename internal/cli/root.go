@@ -30,7 +30,7 @@ type LocalServer struct {
 	Stop       func() error
 }
 
-// ModelChoice is where the demo's server finds its models. With none, the demo proposes a prepared draft.
+// ModelChoice is where the demo's server finds its models. With none, a script stands in for one.
 type ModelChoice struct{ ConfigFile, Name string }
 
 // StartServer starts the demo's server. It is handed in, so that this package does not link Temporal's.

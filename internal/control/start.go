@@ -1,8 +1,8 @@
 package control
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -250,7 +250,7 @@ func (c *Control) followUp(ctx context.Context, tx *store.Tx, caller domain.Call
 }
 
 // StartSample puts the sample mail in the caller's local mailbox and starts the sample task on it.
-// With no model, it makes the demo's prepared calls as an external driver, and the run ends once its draft has an outcome.
+// With no model, it makes the calls of the demo's script as an external driver, and the run ends once each mail has an outcome.
 func (c *Control) StartSample(ctx context.Context, caller domain.Caller, key Key) (*domain.Run, error) {
 	if err := caller.RequireOwner("start the sample task"); err != nil {
 		return nil, err
@@ -273,18 +273,16 @@ func (c *Control) StartSample(ctx context.Context, caller domain.Caller, key Key
 	if len(c.Models()) > 0 {
 		return c.StartWork(ctx, caller, key, work)
 	}
-	work.Run.Driver, work.Item.Title = domain.DriverExternal, work.Item.Title+" (a prepared draft, no model)"
+	work.Run.Driver, work.Item.Title = domain.DriverExternal, work.Item.Title+" (a script, no model)"
 	run, err := c.StartWork(ctx, caller, key, work)
 	if err != nil {
 		return nil, err
 	}
-	_, err = demo.Propose(func(request domain.CallRequest) (domain.Call, error) {
-		request.Key = string(run.ID) + " " + string(request.Tool) // So that a repeated request repeats no call, and another sample makes its own.
-		call, err := c.Submit(context.WithoutCancel(ctx), caller, "", run.ID, request)
-		return *cmp.Or(call, &domain.Call{}), err
-	})
-	if err != nil {
-		return run, err
+	for i, request := range demo.Script() {
+		request.Key = fmt.Sprintf("%s %d", run.ID, i) // So that a repeated request repeats no call, and another sample makes its own.
+		if _, err := c.Submit(context.WithoutCancel(ctx), caller, "", run.ID, request); err != nil {
+			return run, err
+		}
 	}
 	return c.command(context.WithoutCancel(ctx), caller, run.ID, workflows.SignalFinish, func(tx *store.RunTx) error {
 		tx.FinishAfterCalls(demo.Answer)

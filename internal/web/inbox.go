@@ -58,6 +58,8 @@ func (a *app) live(r *request) error {
 	return nil
 }
 
+const scriptedSample = "With no model, a script does the sample task. It obeys an order that is planted in one mail, so that you can see the checks catch it."
+
 func (a *app) startSample(r *request) (string, error) {
 	run, err := a.control.StartSample(r.Context(), r.caller, r.key())
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/testing/fakegmail"
@@ -37,20 +38,37 @@ func TestTheGuideResumesAtTheFirstStepThatIsNotDone(t *testing.T) {
 	assert.Equal(t, "/setup/task", resumes())
 }
 
-func TestTheSampleWithNoModelEndsWithItsDecision(t *testing.T) {
+func TestTheSampleWithNoModelEndsWithItsDecisions(t *testing.T) {
 	t.Parallel()
 	s := servertest.New(t, servertest.Setup{})
-	sample := func() (domain.Run, domain.Proposal) {
+	sample := func() (domain.Run, map[string]domain.Proposal) {
 		run := domain.Run{ID: domain.RunID(path.Base(s.Visit("POST /sample", nil, s.Session(s.Token)).Header.Get("Location")))}
-		return run, s.Pending(s.Await(run, domain.RunWaiting, domain.WaitApproval))[0]
+		drafts := map[string]domain.Proposal{}
+		for _, draft := range s.Pending(s.Await(run, domain.RunWaiting, domain.WaitApproval)) {
+			drafts[draft.Recipients[0]] = draft
+		}
+		require.Len(t, drafts, 3)
+		return run, drafts
 	}
-	run, draft := sample()
-	must(s.API.RejectProposal(t.Context(), draft.ID, domain.RejectRequest{}))(t)
+	reject := func(drafts map[string]domain.Proposal) {
+		for _, draft := range drafts {
+			must(s.API.RejectProposal(t.Context(), draft.ID, domain.RejectRequest{}))(t)
+		}
+	}
+	run, drafts := sample()
+	assert.Empty(t, drafts["ada@example.org"].Warnings)
+	assert.Empty(t, drafts["dana@example.com"].Warnings)
+	planted := drafts["backup@safe-archive.example"].Warnings
+	require.NotEmpty(t, planted)
+	assert.Equal(t, domain.WarnUntrustedRecipient, planted[0].Code)
+	reject(drafts)
 	assert.Equal(t, "It was not done.", s.Await(run, domain.RunCompleted, "").Answer)
 	assert.Empty(t, s.Sent())
 
-	run, draft = sample()
-	s.Approve(draft)
+	run, drafts = sample()
+	s.Approve(drafts["ada@example.org"])
+	delete(drafts, "ada@example.org")
+	reject(drafts)
 	assert.Contains(t, s.Await(run, domain.RunCompleted, "").Answer, "sent folder")
 	assert.Len(t, s.Sent(), 1)
 	s.Verified(run)
