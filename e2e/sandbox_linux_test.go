@@ -81,6 +81,7 @@ func TestCodeMakesAWorkbookFromAMailThroughAKill(t *testing.T) {
 	require.Len(t, s.sent(), 1)
 	total := must(excelize.OpenReader(bytes.NewReader(decode(t, s.sent()[0]).attachments["March total.xlsx"])))(t)
 	assert.Equal(t, [][]string{{"Total", "42"}}, must(total.GetRows("Sheet"))(t))
+	assert.Contains(t, s.cli("follow", string(run.ID)).ends(0), "Executed code “")
 	s.verified(run)
 }
 

@@ -69,7 +69,7 @@ func Tool(records *store.Store, walls sandbox.Sandbox, settings config.Code) con
 			"language": {"enum": ["python", "bash"]}, "source": {"type": "string", "minLength": 1, "maxLength": 200000}}}`,
 		View: &domain.View{
 			Fields: []domain.ViewField{{Argument: "language", Label: "Language", Kind: domain.FieldLine}, {Argument: "source", Label: "Code", Kind: domain.FieldBody}},
-			Words:  domain.ViewWords{Noun: "code", Verb: "run", Done: "run", Undo: "There is nothing to undo, since it changes nothing outside this task."},
+			Words:  domain.ViewWords{Noun: "code", Verb: "run", Done: "executed", Undo: "There is nothing to undo, since it changes nothing outside this task."},
 		},
 		Ready:    func(context.Context, domain.Owner) error { return r.ready() },
 		Target:   connector.At(target),
