@@ -171,11 +171,12 @@ func (g *Grant) Void(now time.Time) {
 
 // GrantPreview is what a grant would have done, had it been there all along and had no limit.
 type GrantPreview struct {
-	Grant       Grant          `json:"grant" doc:"As it would be saved, with no id."`
-	Examined    int            `json:"examined" doc:"How many of the tool's latest proposals were tried."`
-	Covered     []PastProposal `json:"covered" nullable:"false" doc:"Newest first."`
-	HeldBack    int            `json:"held_back,omitempty" doc:"How many more fit its terms, but would have waited because of what their writer had read, or for a recipient that was only mentioned."`
-	MustBeEmpty []string       `json:"must_be_empty" nullable:"false" doc:"The recipient fields of which the condition says nothing."`
+	Grant        Grant          `json:"grant" doc:"As it would be saved, with no id."`
+	Examined     int            `json:"examined" doc:"How many of the tool's latest proposals were tried."`
+	Covered      []PastProposal `json:"covered" nullable:"false" doc:"Newest first."`
+	HeldBack     int            `json:"held_back,omitempty" doc:"How many more fit its terms, but would have waited because of what their writer had read, or for a recipient that was only mentioned."`
+	OtherHolders int            `json:"other_holders,omitempty" doc:"How many more fit its terms, but were in runs that its holder did not start."`
+	MustBeEmpty  []string       `json:"must_be_empty" nullable:"false" doc:"The recipient fields of which the condition says nothing."`
 }
 
 // PastProposal is a proposal in brief.

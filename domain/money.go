@@ -61,6 +61,10 @@ func (l MoneyLimits) Check(tool ToolName, amount string) error {
 		return nil
 	case l.Amount != "" && l.Amount != amount:
 		return Invalidf("amount", "the amount of %s is its argument %s", tool, amount)
+	case l.MaxAmount == 0:
+		return Invalidf("max_amount", "is required, since %s moves money: give the most that one call may be for", tool)
+	case l.MaxTotal == 0:
+		return Invalidf("max_total", "is required, since %s moves money: give the most that its calls may add up to", tool)
 	case eachErr == nil && totalErr == nil && l.MaxTotal < l.MaxAmount:
 		return Invalidf("max_total", "must be at least the most for one call")
 	default:
@@ -109,11 +113,11 @@ func (g Grant) Overdraft(action Action, now time.Time) string {
 	case g.Amount == "" && action.Amount == "":
 		return ""
 	case err != nil:
-		return fmt.Sprintf("its %s is not a plain amount above zero", action.Amount)
+		return "its amount is not a plain number above zero"
 	case !g.AllowsEach(action):
-		return fmt.Sprintf("its %s is %s, and the grant allows %s for one call", action.Amount, pays, g.MaxAmount)
+		return fmt.Sprintf("its amount is %s, and the grant allows %s for one call", pays, g.MaxAmount)
 	case total.Add(total, pays.exact()).Cmp(g.MaxTotal.exact()) > 0:
-		return fmt.Sprintf("its %s is %s, and %s of the grant's total of %s is spent", action.Amount, pays, g.SpentAt(now), g.MaxTotal)
+		return fmt.Sprintf("its amount is %s, and %s of the grant's total of %s is spent", pays, g.SpentAt(now), g.MaxTotal)
 	default:
 		return ""
 	}

@@ -4,6 +4,7 @@ tools:
     description: Pay money back for an order.
     class: financial
     executor: caller
+    # amount: cents  # With this, a grant can cover refunds up to limits that you set.
     schema:
       type: object
       required: [order, cents]

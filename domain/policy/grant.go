@@ -30,7 +30,7 @@ func IssueGrant(request domain.GrantRequest, by domain.Actor, class domain.ToolC
 	case !class.HasEffect():
 		return domain.Grant{}, domain.Invalidf("tool", "%s only reads, and needs no grant", request.Tool)
 	case class == domain.ClassFinancial && amount == "":
-		return domain.Grant{}, domain.Invalidf("tool", "%s is financial, so each call needs your own approval, unless the config names its amount", request.Tool)
+		return domain.Grant{}, domain.Invalidf("tool", "%s is financial, so each call needs your own approval, unless its entry in the config names the argument that holds its amount, as in \"amount: cents\"", request.Tool)
 	case !class.Grantable() && amount == "":
 		return domain.Grant{}, domain.Invalidf("tool", "%s is %s, so each call needs your own approval", request.Tool, class)
 	case request.Tool == domain.ToolBrowserAct:
@@ -274,12 +274,15 @@ func PreviewGrant(grant domain.Grant, recipientFields []string, past []domain.Pr
 		ofOthers := slices.DeleteFunc(slices.Clone(p.Warnings), func(warning domain.Warning) bool { return warning.ProposalID == "" })
 		p.Provenance = condition.TrustRecipients(p.Action, p.CurrentProvenance())
 		p.Warnings = append(p.Provenance.Warnings(), ofOthers...)
-		if !Reaches(grant, runs[p.RunID], p.Action) || !condition.Fits(&p) || !grant.AllowsEach(p.Action) {
-			continue
-		}
-		if HeldBack(grant, condition, &p) != "" {
+		run, ofItsHolder := runs[p.RunID], grant
+		ofItsHolder.Holder = run.Holder()
+		switch {
+		case !Reaches(ofItsHolder, run, p.Action) || !condition.Fits(&p) || !grant.AllowsEach(p.Action):
+		case grant.Holder != run.Holder():
+			preview.OtherHolders++
+		case HeldBack(grant, condition, &p) != "":
 			preview.HeldBack++
-		} else {
+		default:
 			preview.Covered = append(preview.Covered, domain.PastProposal{ID: p.ID, RunID: p.RunID, Effect: p.Effect, Status: p.Status, CreatedAt: p.CreatedAt})
 		}
 	}

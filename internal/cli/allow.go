@@ -92,7 +92,7 @@ func (c *console) suggestGrant(ctx context.Context, proposal domain.Proposal, ch
 		}
 	}
 	if err == nil && !c.json {
-		c.showPreview(preview)
+		c.showPreview(ctx, preview)
 	}
 	return request, err
 }

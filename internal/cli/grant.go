@@ -57,7 +57,7 @@ func createGrantCommand() *cobra.Command {
 
 func addMoneyFlag(flags *pflag.FlagSet, amount *domain.Money, name, usage string) {
 	flags.Func(name, usage+", as a `number` in the tool's own unit", func(text string) (err error) {
-		*amount, err = domain.ParseMoney("it", strings.TrimSpace(text))
+		*amount, err = domain.ParseMoney("the amount", strings.TrimSpace(text))
 		return err
 	})
 }
@@ -70,13 +70,13 @@ func (g *grantOptions) create(ctx context.Context, c *console, args []string) er
 	preview, err := c.api.PreviewGrant(ctx, request)
 	switch {
 	case err != nil:
-		return err
+		return namingMoneyFlags(err)
 	case g.preview:
-		return report(c, preview, func() { c.showPreview(preview) })
+		return report(c, preview, func() { c.showPreview(ctx, preview) })
 	case c.json && !g.yes:
 		return errors.New("--json asks nothing, so give --yes or --preview")
 	case !c.json:
-		c.showPreview(preview)
+		c.showPreview(ctx, preview)
 	}
 	if !g.yes && !c.confirm(ctx, "Give this grant?") {
 		return errors.New("no grant was given")
@@ -92,6 +92,14 @@ func (g *grantOptions) create(ctx context.Context, c *console, args []string) er
 	})
 }
 
+// namingMoneyFlags has the server's refusal of a limit name the flag that sets it.
+func namingMoneyFlags(err error) error {
+	if problem, is := errors.AsType[*domain.Problem](err); is && (problem.Field == "max_amount" || problem.Field == "max_total") {
+		problem.Detail = strings.Replace(problem.Detail, problem.Field+":", "--"+strings.ReplaceAll(problem.Field, "_", "-"), 1)
+	}
+	return err
+}
+
 func (g *grantOptions) request(ctx context.Context, c *console, tool domain.ToolName) (domain.GrantRequest, error) {
 	request := g.limits.applyTo(domain.GrantRequest{GrantTerms: domain.GrantTerms{Tool: tool, Scope: domain.ScopeStanding, MoneyLimits: g.money}, ExpiresIn: domain.DefaultTimeout})
 	if request.Condition == "" && g.money != (domain.MoneyLimits{}) { // Its limits say which calls it covers.
@@ -103,7 +111,8 @@ func (g *grantOptions) request(ctx context.Context, c *console, tool domain.Tool
 			return request, err
 		}
 	} else if request.Condition == "" {
-		return request, errors.New("say which calls it covers with --to, --is, --starts-with, --contains or --condition; --condition true covers any that names no recipient")
+		return request, errors.New("say which calls it covers with --to, --is, --starts-with, --contains or --condition, or for money with --max-amount and --max-total; " +
+			"--condition true covers any that names no recipient")
 	}
 	if request.Holder = domain.Holder(g.holder); g.holder != "" && request.Holder != domain.HolderOwner {
 		token, err := c.findToken(ctx, g.holder)
@@ -201,7 +210,7 @@ func (c *console) showGrantTerms(grant domain.Grant) {
 	c.field("Target", string(grant.Target))
 	c.field("Scope", scopeOf(grant))
 	if grant.Holder == domain.HolderOwner {
-		c.field("Holder", "you, in the runs that you start")
+		c.field("Holder", "you, in the runs that you start, and no agent token")
 	} else {
 		c.field("Holder", "the agent token "+string(grant.Holder))
 	}
@@ -229,13 +238,17 @@ func usesOf(grant domain.Grant) string {
 	return fmt.Sprintf("%d of %d", grant.Uses, grant.MaxUses)
 }
 
-func (c *console) showPreview(preview domain.GrantPreview) {
+func (c *console) showPreview(ctx context.Context, preview domain.GrantPreview) {
 	c.say("This grant would approve later calls without asking you:")
 	c.showGrantTerms(preview.Grant)
 	c.field("Left empty", ifSet("%s, or the call is not covered", display.Listed(preview.MustBeEmpty)))
 	c.say("%s", display.Coverage(preview))
 	for _, past := range preview.Covered[:min(len(preview.Covered), previewLines)] {
-		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, display.Gist(past.Effect, gistLength)))
+		what := display.Gist(past.Effect, gistLength) // This is the same for every call of some tools.
+		if proposal, err := c.api.GetProposal(ctx, past.ID); err == nil {
+			what = display.Action(proposal.Action)
+		}
+		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, what))
 	}
 	if more := len(preview.Covered) - previewLines; more > 0 {
 		c.field("", fmt.Sprintf("and %d more", more))

@@ -28,6 +28,9 @@ func (c *console) reviewWaiting(ctx context.Context) error {
 		}
 		next := slices.IndexFunc(waiting, func(proposal domain.Proposal) bool { return !seen[proposal.ID] })
 		switch {
+		case len(waiting) == 0 && len(seen) > 0:
+			c.say("Nothing else waits for your approval.")
+			return nil
 		case len(waiting) == 0:
 			c.say("Nothing waits for your approval.")
 			return nil

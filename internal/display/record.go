@@ -19,11 +19,21 @@ func Coverage(preview domain.GrantPreview) string {
 	if preview.HeldBack > 0 {
 		text += fmt.Sprintf(" Another %d fit, but would have waited for you because of what the writer had read, or an address that was only mentioned.", preview.HeldBack)
 	}
+	switch others := preview.OtherHolders; {
+	case others > 0 && preview.Grant.Holder == domain.HolderOwner:
+		text += fmt.Sprintf(" Another %d fit, but came from an agent token. To cover a token's calls, give the grant to that token.", others)
+	case others > 0:
+		text += fmt.Sprintf(" Another %d fit, but did not come from this token.", others)
+	}
 	return text
 }
 
-// Disclosure says what a message that a grant covers can give away.
+// Disclosure says what a message that a grant covers can give away. It is empty for a grant that has only limits on money,
+// since that covers no call with a recipient.
 func Disclosure(grant domain.Grant) string {
+	if grant.Amount != "" && grant.Condition == "true" {
+		return ""
+	}
 	const rest = "A message waits for you if its writer has read other mail, a document that is not shareable, or a tool's result. " +
 		"The person it goes to can still talk the agent into saying or promising something, or into repeating your task and your memory."
 	if grant.MayDisclose {

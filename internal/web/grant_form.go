@@ -85,11 +85,19 @@ func (a *app) newGrantForm(r *request) (grantForm, error) {
 			form.tools = append(form.tools, option{string(tool.Name), cmp.Or(toolWords[tool.Name], visible(string(tool.Name)))})
 		}
 	}
-	for _, run := range slices.DeleteFunc(runs.Items, func(run domain.Run) bool { return run.Status.Ended() }) {
-		form.scopes = append(form.scopes, option{scopeChoice(domain.ScopeRun, run.ID), "Run: " + shortTitle(run.Title) + ", " + ago(run.CreatedAt)})
+	// A run that was started for one call makes no later one for a grant to cover, and nor does its task.
+	singleCall := map[domain.WorkItemID]bool{}
+	for _, run := range runs.Items {
+		if run.Contract.SingleCall {
+			singleCall[run.WorkItemID] = true
+		} else if !run.Status.Ended() {
+			form.scopes = append(form.scopes, option{scopeChoice(domain.ScopeRun, run.ID), "Run: " + shortTitle(run.Title) + ", " + ago(run.CreatedAt)})
+		}
 	}
 	for _, item := range items.Items {
-		form.scopes = append(form.scopes, option{scopeChoice(domain.ScopeWorkItem, item.ID), "Task: " + shortTitle(item.Title)})
+		if !singleCall[item.ID] {
+			form.scopes = append(form.scopes, option{scopeChoice(domain.ScopeWorkItem, item.ID), "Task: " + shortTitle(item.Title)})
+		}
 	}
 	return form, domain.FirstError(toolsErr, tokensErr, itemsErr, runsErr)
 }
