@@ -114,7 +114,7 @@ func TestAGrantSaysWhyItEnded(t *testing.T) {
 		return must(s.API.CreateGrant(ctx, request))(t).ID
 	}
 	usedUp := give(func(r *domain.GrantRequest) { r.MaxUses = 1 })
-	s.Propose(s.External(), usertest.Note("Once"))
+	s.Submit(s.External(), usertest.Use(domain.ToolMailSend, usertest.Note("Once"))) // The grant may have sent it already, so it need not be pending.
 	run, token := s.External(), s.WithToken(domain.TokenAgent).Self().ID
 	ofRun := give(func(r *domain.GrantRequest) { r.Scope, r.RunID = domain.ScopeRun, run.ID })
 	must(s.API.CancelRun(ctx, run.ID))(t)
