@@ -106,7 +106,9 @@ func TestEveryPage(t *testing.T) {
 	task := func(title string) domain.WorkItemRequest {
 		return domain.WorkItemRequest{Title: title, Instructions: title + ". My contact is bo@example.net."}
 	}
-	reply := s.await(begin(demo.Task(), domain.DriverAgent), domain.RunWaiting, domain.WaitApproval)
+	question := domain.WorkItemRequest{Title: "Reply to the invoice question", Documents: demo.Task().Documents,
+		Instructions: "Ada has asked about invoice 1042. Find her mail, look up the answer in billing-notes.md, and reply in her thread. Sign as Sam."}
+	reply := s.await(begin(question, domain.DriverAgent), domain.RunWaiting, domain.WaitApproval)
 	asking := s.await(begin(task("Book a room for the review"), domain.DriverAgent), domain.RunWaiting, domain.WaitQuestion)
 	failed := s.await(begin(task("Summarise the week"), domain.DriverAgent), domain.RunPaused, domain.PauseStepFailed)
 	reminders := begin(task("Chase late payments"), domain.DriverExternal)
