@@ -35,7 +35,9 @@ func TestDemoSendsOnlyWhatIsApproved(t *testing.T) {
 
 	declined := launch(t, nil, "demo", "--data-dir", kept.dir).enter("n", "Once is enough").ends(0)
 	require.Regexp(t, `(?s)WARNING.*Once is enough.*evidence is whole.*Outcome +rejected`, declined)
-	require.Regexp(t, `(?s)--yes approves.*Nothing was sent`, launch(t, nil, "demo").ends(0))
+	drafted := launch(t, nil, "demo").enter("d").ends(0)
+	require.Regexp(t, `(?s)saved as a draft.*--yes approves.*Nothing was sent`, drafted)
+	require.NotContains(t, drafted, "countersign follow")
 	require.Len(t, kept.sent(), 2)
 }
 

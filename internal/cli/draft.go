@@ -28,8 +28,12 @@ func (c *console) keepAsDraft(ctx context.Context, mail domain.Proposal) (domain
 	if err != nil {
 		return mail, err
 	}
-	c.say("It will not be sent. See its draft saved with:")
-	c.suggest("follow %s", call.RunID)
+	if c.inDemo {
+		c.say("It will not be sent, and is being saved as a draft.")
+	} else {
+		c.say("It will not be sent. See its draft saved with:")
+		c.suggest("follow %s", call.RunID)
+	}
 	return c.getProposal(ctx, mail.ID)
 }
 
