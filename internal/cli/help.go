@@ -133,7 +133,7 @@ Without --key, that proves only that the file agrees with itself.`, `
   countersign verify evidence.json --key KEY --passkey ada=FINGERPRINT`},
 
 	"demo": {more: `No mail leaves this machine. It works in a temporary folder, or in --data-dir if you want to keep the result.
-It refuses a real installation's folder, and ignores COUNTERSIGN_DATA_DIR. With no model, a fixed script makes the calls.`},
+It refuses a real installation's folder, and ignores COUNTERSIGN_DATA_DIR. A script stands in for the model unless you name one.`},
 
 	"connect gmail":     {more: "It prints Google's consent address, and then takes the browser's redirect, or the address at which the browser ended, pasted."},
 	"connect microsoft": {more: "It prints Microsoft's consent address, and then takes the browser's redirect, or the address at which the browser ended, pasted."},
