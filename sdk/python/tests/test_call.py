@@ -1,6 +1,7 @@
 import asyncio
 import signal
 import threading
+import types
 from typing import Any
 
 import countersign
@@ -66,6 +67,18 @@ def test_a_result_that_cannot_be_reported_does_not_hide_the_deed(server: Counter
     approved(server, owner)
     assert server.govern("refund", ORDER, lambda _: result, key=owner.key) is result
     assert server.govern("refund", ORDER, never, key=owner.key, wait=0) is None
+
+
+def test_a_terminal_is_told_what_the_call_waits_for(server: Countersign, owner: Owner, monkeypatch: pytest.MonkeyPatch) -> None:
+    said = []
+
+    def write(text: str) -> None:
+        said.append(text)
+        owner.approve()
+
+    monkeypatch.setattr("sys.stderr", types.SimpleNamespace(isatty=lambda: True, write=write))
+    outcome = server.call("refund", ORDER, lambda _: 1, key=owner.key)
+    assert said == [f"refund waits for approval at {outcome.url}\n"]
 
 
 def test_a_coroutine_is_not_taken_for_a_result(server: Countersign, owner: Owner) -> None:

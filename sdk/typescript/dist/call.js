@@ -16,6 +16,7 @@ export class Call {
     #signal;
     #call;
     #claim;
+    #announced = false;
     constructor(connection, { tool, key, arguments: given, reason, invocation, run, signal, waitMs = Infinity }) {
         if (!key)
             throw new TypeError("key is required, so that a repeat can be told from a new call");
@@ -93,9 +94,18 @@ export class Call {
             const left = this.#deadline - Date.now();
             if (left <= 0)
                 break;
+            this.#announce();
             await this.#read(Math.min(left, LONG_POLL_MS));
         }
         return false;
+    }
+    /** At a terminal, says once what a call without a time limit waits for, or the program would seem to hang. */
+    #announce() {
+        const { tool, url } = named(this.#call, this.#connection.address);
+        if (this.#announced || this.#deadline < Infinity || !url || !process.stderr.isTTY)
+            return;
+        this.#announced = true;
+        process.stderr.write(`${tool} waits for approval at ${url}\n`);
     }
     async #read(waitMs) {
         this.#call = await this.#connection.get(`${this.#calls}/${this.#call.id}`, waitMs, this.#signal);

@@ -73,6 +73,15 @@ test("a signal that is already aborted withdraws the call that an earlier try le
   assert.equal((await server.call({ ...refund(owner), waitMs: 0 }, never)).status, "denied");
 });
 
+test("a terminal is told what the call waits for", async (t) => {
+  const owner = new Owner();
+  const write = t.mock.method(process.stderr, "write", () => Boolean(owner.approve()));
+  process.stderr.isTTY = true;
+  t.after(() => (process.stderr.isTTY = false));
+  const outcome = await server.call(refund(owner), () => 1);
+  assert.deepEqual(write.mock.calls.map((call) => call.arguments[0]), [`refund waits for approval at ${outcome.url}\n`]);
+});
+
 test("an outage and a rate limit are waited out", async (t) => {
   const [owner, send, faults] = [await approved(), fetch, [503, 429]];
   t.mock.method(globalThis, "fetch", async (/** @type {string} */ url, /** @type {RequestInit} */ request) =>

@@ -12,6 +12,7 @@ import inspect
 import json
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -46,6 +47,7 @@ class Call:
         self._cancelled = threading.Event()
         self._changing = threading.Lock()
         self._submitted = False
+        self._announced = False
         self._call: JSON = {}
         self._claim: JSON | None = None
 
@@ -125,8 +127,15 @@ class Call:
             left = self._deadline - time.monotonic()
             if left <= 0:
                 break
+            self._announce()
             self._read(min(left, LONG_POLL))
         return False
+
+    def _announce(self) -> None:
+        """At a terminal, say once what a call without a time limit waits for, or the program would seem to hang."""
+        if not self._announced and self._deadline == math.inf and "proposal_id" in self._call and sys.stderr and sys.stderr.isatty():
+            self._announced = True
+            sys.stderr.write(f"{self._request['tool']} waits for approval at {self._outcome().url}\n")
 
     def _read(self, wait: float) -> None:
         self._call = self._connection.request(f"{self._calls}/{self._call['id']}", wait=wait, stop=self._cancelled)
