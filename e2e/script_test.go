@@ -168,7 +168,7 @@ func TestAMergeFromTheOwnersWorkbookLeavesOutFilteredAndStruckRows(t *testing.T)
 	for _, row := range must(s.api.GetUnmailedRows(t.Context(), run.ID))(t).Rows {
 		told = append(told, fmt.Sprint(row.Line, " ", row.Reason))
 	}
-	assert.Regexp(t, `^5 .*cancelled.\n6 .*cancelled.\n7 It is hidden.*\n8 .*~~guest4@example.org~~.*\n9 .*cancelled.$`, strings.Join(told, "\n"))
+	assert.Regexp(t, `^5 .*cancelled.\n6 .*cancelled.\n7 It is hidden.*\n8 .*~~guest4@example.org~~.*\n9 .*cancelled.\n10 It adds up the rows above it.$`, strings.Join(told, "\n"))
 }
 
 func TestScriptWaitsMidLoopAndLeavesFunctions(t *testing.T) {

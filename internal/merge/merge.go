@@ -214,6 +214,9 @@ func (t *table) unmailed(fates []fate) (rows []domain.UnmailedRow) {
 	for _, line := range t.HiddenLines {
 		add(line, nil, domain.UnmailedHidden, "It is hidden or filtered out in the workbook.")
 	}
+	for _, line := range t.TotalLines {
+		add(line, nil, domain.UnmailedSkipped, "It adds up the rows above it.")
+	}
 	slices.SortStableFunc(rows, func(a, b domain.UnmailedRow) int { return cmp.Compare(a.Line, b.Line) })
 	return rows
 }

@@ -114,6 +114,7 @@ func addPage(sheets map[source]*table, call domain.Call) *table {
 		whole.pages[asked.Offset] = true
 		whole.Rows, whole.Lines = append(whole.Rows, page.Rows...), append(whole.Lines, page.Lines...)
 		whole.HiddenLines = append(whole.HiddenLines, page.HiddenLines...)
+		whole.TotalLines = append(whole.TotalLines, page.TotalLines...)
 	}
 	return whole
 }

@@ -28,6 +28,8 @@ type Table struct {
 	Lines []int `json:"lines,omitempty"`
 	// HiddenLines are the rows that a workbook hides, which are not among Rows.
 	HiddenLines []int `json:"hidden_lines,omitempty"`
+	// TotalLines are the rows that add up those above them, which are not among Rows either.
+	TotalLines []int `json:"total_lines,omitempty"`
 	// Notes say what the rows do not show, in whole sentences.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -94,7 +96,7 @@ func Fold(header string) string {
 	return strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(norm.NFC.String(header), "_", " "))), " ")
 }
 
-// Page returns the rows from offset on, as many as fit. The first page has the notes and the hidden lines.
+// Page returns the rows from offset on, as many as fit. The first page has the notes and the lines that are left out.
 func (t Table) Page(offset int) (Page, error) {
 	if offset < 0 || offset > len(t.Rows) {
 		return Page{}, domain.Invalidf("arguments.offset", "must be from 0 to %d, the number of rows", len(t.Rows))
@@ -107,7 +109,7 @@ func (t Table) Page(offset int) (Page, error) {
 	}
 	page := Page{Table: Table{Sheet: t.Sheet, Columns: t.Columns, Rows: t.Rows[offset:end], Lines: t.Lines[offset:end]}}
 	if offset == 0 {
-		page.HiddenLines, page.Notes = t.HiddenLines, t.Notes
+		page.HiddenLines, page.TotalLines, page.Notes = t.HiddenLines, t.TotalLines, t.Notes
 	}
 	if end < len(t.Rows) {
 		page.NextOffset = end

@@ -46,8 +46,8 @@ func TestEveryRowBelowTheHeaderButATotalIsKeptWithItsLine(t *testing.T) {
 	assert.Equal(t, sheet.Table{
 		Columns: []string{"Name", "Email", "Amount"},
 		Rows:    [][]string{{"", "", "EUR"}, {"Zoë\nMay", "zoe@example.org", "5"}, {"Printed 2026-03-02", "", ""}},
-		Lines:   []int{4, 5, 9},
-		Notes:   []string{`Line 8 adds up the rows above it, and is no row: "Total | 5".`, `Line 1 is taken for a title, and is no row: "Dues".`},
+		Lines:   []int{4, 5, 9}, TotalLines: []int{8},
+		Notes: []string{`Line 8 adds up the rows above it, and is no row: "Total | 5".`, `Line 1 is taken for a title, and is no row: "Dues".`},
 	}, table)
 }
 

@@ -25,7 +25,7 @@ var (
 func (t *Table) setTotalsApart(computed map[int]bool) {
 	var all, group sums
 	var notes []string
-	kept, totals := 0, 0
+	kept := 0
 	for i, cells := range t.Rows {
 		mayBe := computed[t.Lines[i]] || kept > 0 && (labelsTotal(cells) || kept > 1 && lacksName(cells, t.Rows[kept-1]))
 		if !mayBe || slices.ContainsFunc(cells, anyAddress.MatchString) || !computed[t.Lines[i]] && !all.areIn(cells) && !group.areIn(cells) {
@@ -36,12 +36,12 @@ func (t *Table) setTotalsApart(computed map[int]bool) {
 			continue
 		}
 		group = nil
-		if totals++; totals <= maxTotalNotes {
+		if t.TotalLines = append(t.TotalLines, t.Lines[i]); len(t.TotalLines) <= maxTotalNotes {
 			filled := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
 			notes = append(notes, fmt.Sprintf("Line %d adds up the rows above it, and is no row: %q.", t.Lines[i], domain.Excerpt(strings.Join(filled, " | "), 200)))
 		}
 	}
-	if totals > maxTotalNotes {
+	if totals := len(t.TotalLines); totals > maxTotalNotes {
 		notes = append(notes, fmt.Sprintf("So do %d more lines. Read the file as text for those.", totals-maxTotalNotes))
 	}
 	t.Rows, t.Lines, t.Notes = t.Rows[:kept], t.Lines[:kept], append(notes, t.Notes...)

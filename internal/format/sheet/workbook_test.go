@@ -36,6 +36,7 @@ func TestASheetGivesTheRowsThatItShowsAndNotesTheRest(t *testing.T) {
 			},
 			Lines:       []int{5, 6, 8, 9},
 			HiddenLines: []int{7},
+			TotalLines:  []int{10},
 			Notes: []string{
 				"These lines are hidden or filtered out, and are not among the rows: 7.",
 				"These lines have text that is struck out, as in ~~old~~: 8-9.",
