@@ -82,9 +82,12 @@ def test_a_terminal_is_told_what_the_call_waits_for(server: Countersign, owner: 
 
 
 def test_a_coroutine_is_not_taken_for_a_result(server: Countersign, owner: Owner) -> None:
+    async def pay(_: JSON) -> None:
+        pytest.fail("the function ran")
+
     approved(server, owner)
     with pytest.raises(TypeError, match="asynchronous"):
-        server.call("refund", ORDER, asyncio.sleep, key=owner.key)
+        server.call("refund", ORDER, pay, key=owner.key)
     assert server.call("refund", ORDER, lambda _: asyncio.sleep(0), key=owner.key).status == "unknown"
 
 
