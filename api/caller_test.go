@@ -37,7 +37,7 @@ func readers() access         { return access{200, 200, 404, 404, 200, 200, 200,
 func drivers(ok int) access   { return access{ok, ok, 404, 404, 403, 403, 403, 404} }
 func holder(ok int) access    { return access{ok, 403, 403, 404, 403, 403, 403, 404} }
 func private() access         { return access{200, 403, 403, 404, 404, 403, 403, 404} }
-func deciders(ok int) access  { return access{ok, 403, 403, 404, ok, ok, 403, 404} }
+func deciders() access        { return access{200, 403, 403, 404, 200, 200, 403, 404} }
 func stoppers(ok int) access  { return access{ok, 403, 403, 404, ok, 403, 403, 404} }
 func ourAdmins(ok int) access { return access{403, 403, 403, 403, ok, 403, 403, 404} }
 
@@ -108,11 +108,11 @@ var rows = []struct {
 	{"GET /v1/proposals", "", "", anyone()},
 	{"GET /v1/proposals/{id}/attachment", "$attaching", "", readers()},
 	{"GET /v1/proposals/{id}", "$proposal", "", readers()},
-	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest"}`, deciders(200)},
+	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest"}`, deciders()},
 	{"POST /v1/proposals/{id}/approve", "$proposal", `{"digest": "$digest", "grant": {` + grantBody + `, "scope": "standing"}}`, holder(409)},
-	{"GET /v1/proposals/{id}/situation", "$proposal", "", deciders(200)},
+	{"GET /v1/proposals/{id}/situation", "$proposal", "", deciders()},
 	{"GET /v1/proposals/{id}/choices", "$proposal", "", holder(200)},
-	{"POST /v1/proposals/{id}/reject", "$proposal", "", deciders(200)},
+	{"POST /v1/proposals/{id}/reject", "$proposal", "", deciders()},
 	{"POST /v1/proposals/decide", "", `{"decisions": [{"id": "$proposal", "outcome": "approved", "digest": "$digest"}]}`, persons(200)},
 	{"POST /v1/proposals/{id}/edit", "$proposal", `{"arguments": {"to": ["ada@example.org"], "subject": "s", "body": "b"}}`, holder(201)},
 	{"POST /v1/proposals/{id}/settle", "$proposal", `{"outcome": "executed"}`, stoppers(409)},

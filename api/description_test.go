@@ -23,7 +23,7 @@ var described = map[string]access{
 	"The record's owner, the agent token that made it, and any admin, approver or viewer of the tenant.": readers(),
 	"The record's owner, or the agent token that made it.":                                               drivers(200),
 	"The record's owner, and no agent token.":                                                            holder(200),
-	"The record's owner, or an approver or an admin to whom the rules give it.":                          deciders(200),
+	"The record's owner, or an approver or an admin to whom the rules give it.":                          deciders(),
 	"The record's owner, or an admin of the tenant.":                                                     stoppers(200),
 	"The record's owner, the agent token that made it, or an admin of the tenant.":                       {owner: 200, maker: 200, admin: 200},
 	"The record's owner, or any agent token of theirs that has the tool.":                                {owner: 200, maker: 200, stranger: 200},
