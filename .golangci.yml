@@ -23,7 +23,7 @@ linters:
     - usestdlibvars
   settings:
     nolintlint: {require-explanation: true, require-specific: true}
-    # Imports point one way. See docs/architecture.md. The first rules say what a package may import.
+    # Imports point one way. See docs/internals/architecture.md. The first rules say what a package may import.
     depguard:
       rules:
         domain:

@@ -1,4 +1,4 @@
-# Countersign at its grown size. See docs/operating.md.
+# Countersign at its grown size. See docs/operate/server.md.
 name: countersign
 
 x-countersign: &countersign

@@ -11,7 +11,7 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// The manual quotes Example and ExampleGovern, and a test keeps it to them.
+// The manual quotes ExampleGovern, and a test keeps the two alike.
 
 // Give the built-in agent a task, and follow its run.
 func Example() {

@@ -12,9 +12,9 @@ import (
 	"github.com/countersign/countersign/domain"
 )
 
-// manualsMerge is the first script in docs/scripts.md.
+// manualsMerge is the first script in docs/guides/mail-merge.md.
 func manualsMerge(b *testing.B) string {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile("../docs/scripts.md"))(b)), "```starlark\n")
+	_, rest, _ := strings.Cut(string(must(os.ReadFile("../docs/guides/mail-merge.md"))(b)), "```starlark\n")
 	script, _, _ := strings.Cut(rest, "```")
 	return script
 }

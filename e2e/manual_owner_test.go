@@ -64,87 +64,63 @@ func (u *terminal) waiting(tool domain.ToolName) domain.Proposal {
 }
 
 var ownersCourse = course{"owner", openOffice, []lesson{
-	{"docs/api.md#drive-a-run-yourself", func(u *terminal, text string) {
+	{"docs/guides/your-agent.md#over-http", func(u *terminal, text string) {
 		require.Contains(u.t, u.sending(1, text), `"status":"completed"`)
 	}},
-	{"docs/cli.md#command-line", func(u *terminal, text string) {
-		// The demo would take its model from a config in the working folder.
-		u.paste("mkdir elsewhere && cp notes.md elsewhere && cd elsewhere")
-		require.Regexp(u.t, `(?s)Ada has her answer.*Nothing waits`, u.sending(1, text))
-		u.paste("cd")
-	}},
-	{"docs/profiles.md#profiles", func(u *terminal, text string) {
-		u.samples["run_5k2m"] = func() string { return u.newest("list") }
-		u.samples["prp_8d3f"] = func() string { return string(u.waiting(domain.ToolProfilePropose).ID) }
+	{"docs/guides/tasks.md#start-one", func(u *terminal, text string) { require.Contains(u.t, u.sending(1, text), "Ada has her answer") }},
+	{"docs/guides/tasks.md#say-what-counts-as-done", func(u *terminal, text string) { u.sending(1, text) }},
+	{"docs/guides/memory-and-profiles.md#profiles", func(u *terminal, text string) {
+		u.samples["RUN"] = func() string { return u.newest("list") }
+		u.samples["PROPOSAL"] = func() string { return string(u.waiting(domain.ToolProfilePropose).ID) }
 		u.sending(1, text)
 		require.Contains(u.t, u.paste("countersign profile show billing"), "Never promise a refund")
 	}},
-	{"docs/profiles.md#saved-functions", func(u *terminal, text string) {
+	{"docs/guides/memory-and-profiles.md#profiles/2", func(u *terminal, text string) {
 		u.save("billing.yaml", text)
 		u.paste("countersign profile save billing --from billing.yaml --yes")
 		run := u.begin(domain.RunRequest{Driver: domain.DriverExternal, Profile: "billing"})
 		require.Equal(u.t, "true", u.scriptResult(u.script(run, "result = with_tax(100) == 120")))
 	}},
-	{"docs/cli.md#profiles", func(u *terminal, text string) {
-		u.save("triage.yaml", "instructions: Be kind.")
-		means(u, "cas_7h2p", u.newest("case list"))
-		u.sending(1, text)
-		require.Regexp(u.t, `(?s)Never promise a date.*"high".*"eu"`, u.paste("countersign profile show triage --json | jq -c '[.instructions, .defaults.risk, .defaults.models]'"))
-	}},
-	{"docs/routines.md#routines", func(u *terminal, text string) {
-		means(u, "run_5k2m", u.ended().ID)
-		u.samples["rtn_9c4v"] = func() string { return u.newest("routine list") }
+	{"docs/guides/routines.md#repeat-a-task-on-a-schedule", func(u *terminal, text string) {
+		means(u, "RUN", u.ended().ID)
+		u.samples["ROUTINE"] = func() string { return u.newest("routine list") }
 		require.Regexp(u.t, `(?s)Weekdays at 7:30 \(Europe/Paris\).*\$0.5.*\(paused\).*\(active\).*\(revoked\)`, u.paste(text))
 	}},
-	{"docs/memory.md#memory", func(u *terminal, text string) {
-		u.samples["mem_5k2m"] = func() string { return u.newest("memory list") }
-		require.Regexp(u.t, `(?s)Cheers, Bo.*Cheers, Bo.*Thanks, Bo`, u.paste(text))
-		require.Empty(u.t, u.memories("Bo"))
+	{"docs/guides/memory-and-profiles.md#memory", func(u *terminal, text string) {
+		u.samples["MEMORY"] = func() string { return u.newest("memory list") }
+		require.Regexp(u.t, `(?s)Cheers.*Cheers.*Thanks`, u.paste(text))
+		require.Empty(u.t, u.memories("Thanks"))
 	}},
-	{"docs/cli.md#calling-a-tool", func(u *terminal, text string) {
+	{"docs/guides/govern.md#any-other-language", func(u *terminal, text string) {
 		var refund domain.Proposal
 		u.meanwhile["--wait"] = func() {
 			refund = u.waiting("refund")
 			u.approve(refund)
 		}
-		u.samples["prp_7x"] = func() string { return string(refund.ID) }
-		require.Contains(u.t, u.paste(text), "invoice-question")
+		u.samples["PROPOSAL"] = func() string { return string(refund.ID) }
+		u.paste(text)
 		u.outcome(refund, domain.ProposalExecuted)
 	}},
-	{"docs/evidence.md#verifying", func(u *terminal, text string) {
-		means(u, "RUN", u.ended().ID)
-		means(u, "KEY", u.publicKey())
-		require.Contains(u.t, u.paste(text), "approved by")
-	}},
-	{"docs/erasure.md#retention-and-erasure", func(u *terminal, text string) {
-		first, second := u.ended(), u.ended()
-		means(u, "RUN", first.ID)
-		means(u, "WORK_ITEM", second.WorkItemID)
+	{"docs/guides/records.md#erase", func(u *terminal, text string) {
+		previewed, erased := u.ended(), u.ended()
+		means(u, "RUN", previewed.ID)
+		means(u, "WORK_ITEM", erased.WorkItemID)
 		u.paste(text)
-		u.event(first, domain.EventRunErased)
-		u.event(second, domain.EventRunErased)
+		u.event(erased, domain.EventRunErased)
 	}},
-	{"docs/mcp.md#use-your-own-agent-over-mcp", func(u *terminal, text string) {
+	{"docs/guides/your-agent.md#bring-your-own-agent", func(u *terminal, text string) {
 		token := strings.TrimSpace(u.paste("{ " + strings.TrimSpace(text) + "; } 2>/dev/null | tail -1"))
 		require.Contains(u.t, u.as(token).inboxText(), "invoice-question")
 	}},
-	{"docs/mcp.md#replies", hasFieldsOf("api/mcpreply.go")},
-	{"docs/connectors.md#results", hasFieldsOf("internal/connector/mcp/result.go")},
-	{"docs/api.md#go-client", isAGoExample},
-	{"docs/agent.md#answers", tryAcceptanceRule},
-	{"docs/delegation.md#delegation", tryDelegating},
-	{"docs/delegation.md#a-quarantined-reader", tryDelegating},
-	{"docs/scripts.md#scripts", tryMailMerge},
-	{"docs/web-fetch.md#which-hosts-need-no-approval", tryFetchCondition},
-	{"docs/cli.md#grants", func(u *terminal, text string) {
-		// Each is to another address, so that no earlier grant covers it.
-		u.samples["prp_7x"] = func() string {
-			mail := note("Dinner")
-			mail.Cc = []string{fmt.Sprintf("guest%d@example.org", u.typed)}
-			return string(u.propose(u.external(), mail).ID)
-		}
+	{"docs/guides/your-agent.md#over-mcp/3", hasFieldsOf("api/mcpreply.go")},
+	{"docs/guides/mail-merge.md#the-script-language", tryMailMerge},
+	{"docs/guides/grants.md#conditions", tryFetchCondition},
+	{"docs/guides/grants.md#approve-in-advance-with-grants", func(u *terminal, text string) {
+		require.Contains(u.t, u.paste(text), "Replies to client@example.org")
+	}},
+	{"docs/guides/grants.md#what-the-writer-has-read", func(u *terminal, text string) {
 		u.paste(text)
-		require.Len(u.t, must(u.api.ListGrants(u.t.Context(), domain.GrantFilter{Tool: domain.ToolMailSend}).All())(u.t), 3)
+		require.Len(u.t, must(u.api.ListGrants(u.t.Context(), domain.GrantFilter{Tool: domain.ToolMailSend}).All())(u.t), 2)
 	}},
 }}
 

@@ -26,38 +26,27 @@ import (
 
 // openEmpty has no server, and a fake in place of each provider.
 func openEmpty(t *testing.T) *terminal {
-	model := fakemodel.New(t, replier)
-	s := planSite(t, setup{env: []string{"OPENAI_BASE_URL=" + model.URL, "ANTHROPIC_BASE_URL=" + fakemodel.NewAnthropic(t, replier).URL}})
-	s.model = model
-	return openTerminal(t, s)
+	return openTerminal(t, planSite(t, setup{env: []string{
+		"OPENAI_BASE_URL=" + fakemodel.New(t, replier).URL, "ANTHROPIC_BASE_URL=" + fakemodel.NewAnthropic(t, replier).URL}}))
 }
 
-// built leaves out the lines that build and test the program, as TestMain and CI do, and puts the binary in place of go run.
+// built leaves out the lines that fetch, build and test the program, as TestMain and CI do, and puts the binary in place of go run.
 func built(text string) string {
-	text = regexp.MustCompile(`(?m)^go (install|test) .*\n`).ReplaceAllString(text, "")
+	text = regexp.MustCompile(`(?m)^(git clone|go install|go test) .*\n`).ReplaceAllString(text, "")
 	return strings.ReplaceAll(text, "go run ./cmd/countersign", "countersign")
 }
 
-func serveSampleMail(u *terminal, text string) {
-	means(u, "…", fakemodel.Key)
-	u.paste(built(text))
-	require.NoError(u.t, demo.Deliver(filepath.Join(u.dir, "mailbox", "inbox")))
-}
-
 var startingCourse = course{"starting", openEmpty, []lesson{
-	{"README.md#countersign", func(u *terminal, text string) { require.Contains(u.t, u.paste(built(text)), "approved by") }},
-	{"README.md#put-an-agent-to-work", func(u *terminal, text string) {
-		serveSampleMail(u, text)
-		u.user().AddModel(u.model, fakemodel.Name)
-	}},
-	{"README.md#put-an-agent-to-work/2", func(u *terminal, text string) { u.sending(1, text) }},
-	{"docs/models.md#models", func(u *terminal, text string) {
-		serveSampleMail(u, text)
+	{"README.md#countersign", tryDemo},
+	{"docs/guides/models.md#choose-models", func(u *terminal, text string) {
+		means(u, "…", fakemodel.Key)
+		u.paste(text)
+		require.NoError(u.t, demo.Deliver(filepath.Join(u.dir, "mailbox", "inbox")))
 		u.sending(1, `countersign run "Reply to the invoice question"`)
 	}},
-	{"docs/scripts.md#a-mail-merge", tryMergeCommand},
-	{"docs/webhooks.md#set-up/2", tryWebhooks},
-	{"docs/webhooks.md#formats", func(u *terminal, text string) {
+	{"docs/guides/mail-merge.md#run-a-mail-merge", tryMergeCommand},
+	{"docs/guides/webhooks.md#set-up/2", tryWebhooks},
+	{"docs/guides/webhooks.md#receive-them-yourself", func(u *terminal, text string) {
 		var message struct {
 			Type, Timestamp, Text string
 			Data                  runstate.WebhookBatch
@@ -66,12 +55,7 @@ var startingCourse = course{"starting", openEmpty, []lesson{
 		decoder.DisallowUnknownFields()
 		require.NoError(u.t, decoder.Decode(&message))
 	}},
-	{"docs/govern.md#try-it", func(u *terminal, text string) {
-		u.meanwhile["refund.py"] = func() { u.approve(u.waiting("refund")) }
-		u.paste(text)
-		require.Equal(u.t, "1042 500\n", u.saved("refunds.txt"))
-	}},
-	{"docs/govern.md#go", isAGoExample},
+	{"docs/guides/govern.md#go", isAGoExample},
 }}
 
 func tryMergeCommand(u *terminal, text string) {
@@ -93,8 +77,7 @@ func tryWebhooks(u *terminal, text string) {
 		posts <- r.URL.Path
 	}))
 	defer phone.Close()
-	u.save("countersign.yaml", strings.ReplaceAll(manualBlocks(u.t)["docs/webhooks.md#set-up"].Text, "https://ntfy.example.org", phone.URL))
-	means(u, "…", phone.URL)
+	u.save("countersign.yaml", strings.ReplaceAll(manualBlocks(u.t)["docs/guides/webhooks.md#set-up"].Text, "https://ntfy.example.org", phone.URL))
 	u.paste(text)
 	require.NotEmpty(u.t, posts)
 	u.stopServer()
@@ -106,14 +89,14 @@ var gmailCourse = course{"gmail", func(t *testing.T) *terminal {
 	u.paste("countersign serve")
 	return u
 }, []lesson{
-	{"docs/gmail.md#set-up/2", func(u *terminal, text string) {
+	{"docs/guides/mailbox.md#gmail/2", func(u *terminal, text string) {
 		u.meanwhile["gmail"] = func() {
 			_, redirect := browse(u.t, u.shell.expect(`\n(`+regexp.QuoteMeta(u.gmail.AuthURL)+`\S+)\n`))
 			browse(u.t, redirect)
 		}
 		require.Contains(u.t, u.paste(text), "Gmail is connected as")
 	}},
-	{"docs/gmail.md#at-most-once", func(u *terminal, text string) {
+	{"docs/guides/troubleshooting.md#an-outcome-is-unknown", func(u *terminal, text string) {
 		u.gmail.ScriptSends(fakegmail.Drop())
 		proposal := u.propose(u.external(), note("Lunch"))
 		u.approve(proposal)
@@ -124,7 +107,7 @@ var gmailCourse = course{"gmail", func(t *testing.T) *terminal {
 }}
 
 var grownCourse = course{"grown", func(t *testing.T) *terminal { return openTerminal(t, planSite(t, setup{})) }, []lesson{
-	{"docs/operating.md#many-processes", func(u *terminal, text string) {
+	{"docs/operate/server.md#many-processes", func(u *terminal, text string) {
 		u.paste(strings.NewReplacer("postgres://…", "'"+storetest.PostgresURL(u.t)+"'", "temporal.example.org:7233", temporaltest.New(u.t).Address).Replace(text))
 		u.ended()
 		require.Len(u.t, u.sent(), 1)

@@ -31,31 +31,22 @@ type course struct {
 	lessons []lesson
 }
 
-var courses = []course{ownersCourse, teamCourse, gmailCourse, startingCourse, grownCourse}
+var courses = []course{tutorialCourse, ownersCourse, teamCourse, gmailCourse, startingCourse, grownCourse}
 
 // untried says why no lesson tries a block. Its commands, flags and variables are still checked by name.
 var untried = map[string]string{
-	"CONTRIBUTING.md#setting-up":               "it builds the program, as TestMain does",
-	"docs/compatibility.md#freezing-a-release": "it writes into the checkout",
-	"docs/govern.md#python":                    "TestManualsFirstExamplesHaveFiveLinesAndWork runs it, with the package installed",
-	"docs/govern.md#typescript":                "TestManualsFirstExamplesHaveFiveLinesAndWork runs it, with the package installed",
-	"docs/imap.md#connecting":                  "it asks for a password; TestAMailboxIsConnectedUsedAndRenewed answers it",
-	"docs/install.md#with-go":                  "make installs does this, from the checkout",
-	"docs/install.md#from-an-archive":          "make installs does this, without root",
-	"docs/faults.md#faults":                    "it runs the tests in faults, as CI does",
-	"docs/mcp.md#set-up-a-client":              "it needs Claude Code",
-	"docs/mcp.md#set-up-a-client/2":            "only Claude Desktop reads it",
-	"docs/mcp.md#set-up-a-client/3":            "only Cursor reads it",
-	"docs/mcp.md#set-up-a-client/4":            "only VS Code reads it",
-	"docs/mcp.md#set-up-a-client/5":            "only Codex reads it",
-	"docs/operating.md#docker":                 "it needs Docker",
-	"docs/temporal.md#activities":              "it is a result to read, and TestOnlyASendThatWentSucceeds checks such results",
-	"docs/temporal.md#search-attributes":       "TestARunTellsItsStoryInTemporal sends this query",
-	"docs/temporal.md#search-attributes/2":     "TestWorkflowHasSearchAttributesOnlyIfTemporalHasBoth adds them through the same API",
-	"docs/web.md#from-a-phone":                 "it needs root",
-	"docs/web.md#from-a-phone/2":               "it needs systemd",
-	"docs/web.md#from-a-phone/3":               "it needs Caddy",
-	"docs/web.md#from-a-phone/4":               "it needs root and systemd",
+	"CONTRIBUTING.md#setting-up":                              "it builds the program, as TestMain does",
+	"docs/guides/govern.md#python":                            "TestManualsFirstExamplesHaveFiveLinesAndWork runs it, with the package installed",
+	"docs/guides/govern.md#typescript":                        "TestManualsFirstExamplesHaveFiveLinesAndWork runs it, with the package installed",
+	"docs/guides/mailbox.md#any-mailbox-with-an-app-password": "it asks for a password; TestAMailboxIsConnectedUsedAndRenewed answers it",
+	"docs/guides/your-agent.md#over-mcp":                      "it needs Claude Code",
+	"docs/guides/your-agent.md#over-mcp/2":                    "only Claude Desktop reads it",
+	"docs/operate/monitoring.md#temporals-ui":                 "TestWorkflowHasSearchAttributesOnlyIfTemporalHasBoth adds them through the same API",
+	"docs/operate/server.md#many-processes/2":                 "it needs Docker",
+	"docs/operate/server.md#reach-it-from-a-phone":            "it needs root",
+	"docs/operate/server.md#reach-it-from-a-phone/2":          "it needs systemd",
+	"docs/operate/server.md#reach-it-from-a-phone/3":          "it needs Caddy",
+	"docs/operate/server.md#reach-it-from-a-phone/4":          "it needs root and systemd",
 }
 
 func manualBlocks(t testing.TB) map[string]manualtest.Block {
@@ -69,6 +60,19 @@ func manualBlocks(t testing.TB) map[string]manualtest.Block {
 	return blocks
 }
 
+// A manual that nobody can read through gets no readers. What is only looked up belongs in the generated reference.
+func TestManualIsShort(t *testing.T) {
+	t.Parallel()
+	words := 0
+	for _, page := range must(manualtest.Read(os.DirFS("..")))(t) {
+		if strings.HasPrefix(page.Path, "docs/") && !page.Generated() {
+			words += page.Words
+		}
+	}
+	assert.Positive(t, words)
+	assert.LessOrEqual(t, words, 20_000, "words under docs, outside docs/reference")
+}
+
 // A block needs no lesson if it is a config, which is loaded here, or a picture or output, whose language is text or none.
 func TestManualHasNoBlockThatNobodyTries(t *testing.T) {
 	t.Parallel()
@@ -80,6 +84,7 @@ func TestManualHasNoBlockThatNobodyTries(t *testing.T) {
 	}
 	for name := range untried {
 		assert.True(t, blocks[name].Name != "", "the manual has no block %s", name)
+		assert.NotContains(t, name, "docs/start/", "every block of the tutorial must run")
 	}
 	for name, block := range blocks {
 		if block.Language == "json" {

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package faults breaks a running installation on purpose, and then compares the ledger with what a fake Gmail, or a real mail server, took.
-// See docs/faults.md.
+// See docs/internals/figures.md.
 package faults
 
 import (

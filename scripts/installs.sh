@@ -35,7 +35,7 @@ from_archive() {
   (cd "$work/dist" && sha256sum --check --quiet checksums.txt)
   local folder=countersign_${version}_${host/\//_}
   tar -C "$work" -xzf "$work/dist/$folder.tar.gz"
-  for file in README.md docs/install.md examples/countersign.yaml sdk/python/pyproject.toml sdk/typescript/dist/index.js completions/{countersign.{bash,fish,ps1},_countersign}; do
+  for file in README.md docs/start/install.md examples/countersign.yaml sdk/python/pyproject.toml sdk/typescript/dist/index.js completions/{countersign.{bash,fish,ps1},_countersign}; do
     [[ -s $work/$folder/$file ]] || fail "the archive lacks $file"
   done
   [[ $(file -b "$work/$folder/countersign") == *"statically linked"*", stripped"* ]] || fail "the program is not static and stripped"

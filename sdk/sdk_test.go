@@ -200,7 +200,7 @@ func TestManualsFirstExamplesHaveFiveLinesAndWork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			interpreter, s, text := language.interpreter(t), newShop(t, ""), blocks["docs/govern.md#"+name]
+			interpreter, s, text := language.interpreter(t), newShop(t, ""), blocks["docs/guides/govern.md#"+name]
 			lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 			require.NotEmpty(t, lines)
 			require.LessOrEqual(t, len(lines), 5)

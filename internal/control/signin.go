@@ -211,7 +211,7 @@ func (c *Control) openAttempt(ctx context.Context, sealed Attempt, state string)
 func unknownPerson(identity domain.Identity) error {
 	if identity.Email == "" {
 		return domain.Errorf(domain.CodeForbidden, "the identity provider did not give a verified address for you, and a first sign-in needs one. "+
-			"Verify it there. With Authentik or Entra, an admin must first set the provider up as docs/sign-in.md says")
+			"Verify it there. With Authentik or Entra, an admin must first set the provider up as docs/operate/server.md says")
 	}
 	return domain.Errorf(domain.CodeForbidden, "nobody here signs in with this account; ask an admin to add %s", identity.Email)
 }

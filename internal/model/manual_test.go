@@ -42,7 +42,7 @@ func TestManualNamesOnlyModelsThatAreCurrent(t *testing.T) {
 		"claude": constantsOf(t, "github.com/anthropics/anthropic-sdk-go/v2", "message.go"),
 	}
 	require.Contains(t, sdks["gpt"]["gpt-5"], "Deprecated:", "the SDK has another way of marking a retired model")
-	pages, err := filepath.Glob("../../docs/*.md")
+	pages, err := filepath.Glob("../../docs/*/*.md")
 	require.NoError(t, err)
 	named := 0
 	for _, page := range append(pages, "../../README.md", "../../docker-compose.yaml") {

@@ -12,7 +12,7 @@ import (
 )
 
 // A search reads the table of passages from end to end, and needs no index of words. So it finds parts of words, it is
-// the same on both databases, and erasing a row leaves no trace of it. docs/speed.md says how long that takes.
+// the same on both databases, and erasing a row leaves no trace of it. docs/internals/figures.md says how long that takes.
 
 // passage says which event a row stands for or, if it has no run, which revision. An excerpt is made from that record.
 type passage struct {

@@ -34,10 +34,10 @@ func NewProvider(config Config) connection.Provider {
 	return connection.Provider{
 		Name: Name,
 		Setup: "Create a Desktop OAuth client at Google, set gmail.client_id and gmail.client_secret_env in countersign.yaml, " +
-			"and restart the server. docs/gmail.md has the steps.",
+			"and restart the server. docs/guides/mailbox.md has the steps.",
 		Unconfigured: config.ClientID == "",
 		Secrets:      []string{config.ClientSecret},
-		Note:         "While your OAuth app's status is Testing, Google ends its consent after 7 days. docs/gmail.md says how to avoid that.",
+		Note:         "While your OAuth app's status is Testing, Google ends its consent after 7 days. docs/guides/mailbox.md says how to avoid that.",
 		OAuth:        &connection.OAuth{Issuer: "Google", ConsentURL: config.ConsentURL, Exchange: config.Exchange, Import: config.Import},
 		Check: func(ctx context.Context, credential connection.Credential) error {
 			_, err := NewAccount(config, credential.Secret).Identify(ctx)

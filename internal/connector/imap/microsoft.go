@@ -52,7 +52,7 @@ func (c consent) secret() string {
 func NewMicrosoftProvider(m Microsoft) connection.Provider {
 	return connection.Provider{
 		Name:         domain.ProviderMicrosoft,
-		Setup:        "Register an app in Microsoft Entra, set microsoft.client_id in countersign.yaml, and restart the server. docs/imap.md has the steps.",
+		Setup:        "Register an app in Microsoft Entra, set microsoft.client_id in countersign.yaml, and restart the server. docs/guides/mailbox.md has the steps.",
 		Unconfigured: m.ClientID == "",
 		Note:         "Microsoft ends its consent after 90 days without use, or sooner if your organization's rules say so.",
 		OAuth: &connection.OAuth{
@@ -98,7 +98,7 @@ func (m Microsoft) confirm(ctx context.Context, token *oauth2.Token, err error) 
 		var server string
 		server, err = m.account(address, func(context.Context) (string, error) { return token.AccessToken, nil }).try(ctx, false)
 		if domain.CodeOf(err) == domain.CodeConnectionNeeded {
-			err = domain.Errorf(domain.CodeInvalid, "%v. An admin may have to allow %s for this mailbox; docs/imap.md says where", err, strings.ToUpper(server))
+			err = domain.Errorf(domain.CodeInvalid, "%v. An admin may have to allow %s for this mailbox; docs/guides/mailbox.md says where", err, strings.ToUpper(server))
 		}
 	}
 	if code := domain.CodeOf(err); code == domain.CodeConnectionNeeded || code == domain.CodeRefused {

@@ -1,6 +1,6 @@
 // Package compat lets tests check that today's code keeps what each release promised. The folder releases/ holds what was
 // recorded of each: its API, commands, config keys, tools and stored data. A test passes today's version of one such file
-// to Keep, which reports whatever a user of that release would find gone or changed. See docs/compatibility.md.
+// to Keep, which reports whatever a user of that release would find gone or changed. See docs/internals/compatibility.md.
 package compat
 
 import (

@@ -22,7 +22,7 @@ import (
 // ClientID is the one app that is registered.
 const ClientID = "11111111-2222-3333-4444-555555555555"
 
-// redirects are those that docs/imap.md has an operator register. The port of a loopback address is not compared.
+// redirects are those that docs/guides/mailbox.md has an operator register. The port of a loopback address is not compared.
 var redirects = []string{"http://127.0.0.1/", "http://127.0.0.1/settings/microsoft", "http://localhost/settings/microsoft"}
 
 var (

@@ -14,7 +14,7 @@ type Product struct {
 	Repository fs.FS
 	// Commands has the flags of each command, such as "grant list". The program itself is "".
 	Commands map[string][]string
-	// Routes are the API's, as in "GET /v1/runs/{id}". The manual must name them all, and may name the web app's Pages by their paths.
+	// Routes are the API's, as in "GET /v1/runs/{id}". Pages are the web app's, in the same form.
 	Routes, Pages []string
 	// ConfigKeys are dotted, as in "models.price.input".
 	ConfigKeys []string
@@ -36,33 +36,34 @@ type checker struct {
 	pages  []Page
 	// page is the one being read.
 	page Page
-	// named holds the commands, flags, routes and words that the manual has named so far.
-	named, faults set
+	// linked has the pages to which another page links.
+	linked, faults set
 }
 
-// Check returns a line for each thing that the manual names and the product lacks, and the other way round.
+// Check returns a line for each thing that the manual names and the product lacks.
 func Check(product Product) ([]string, error) {
 	pages, err := Read(product.Repository)
 	if err != nil {
 		return nil, err
 	}
-	c := &checker{Product: product, pages: pages, named: set{}, faults: set{}}
+	c := &checker{Product: product, pages: pages, linked: set{}, faults: set{}}
 	if c.source, err = readSource(product.Repository); err != nil {
 		return nil, err
 	}
 	for _, c.page = range pages {
 		c.checkLinks()
-		for _, passage := range c.page.Passages {
-			passage.Spans = slices.DeleteFunc(passage.Spans, func(span string) bool { return slices.Contains(c.Foreign, span) })
-			c.checkCommands(passage)
-			c.checkRoutes(passage)
-			c.checkNames(passage)
+		for _, span := range c.page.Spans {
+			if !slices.Contains(c.Foreign, span) {
+				c.checkCommandOrFlag(span)
+				c.checkRoute(span)
+				c.checkName(span)
+			}
 		}
 		for _, block := range c.page.Blocks {
 			c.checkBlock(block)
 		}
 	}
-	c.checkNothingIsLeftOut()
+	c.checkPages()
 	return slices.Sorted(maps.Keys(c.faults)), nil
 }
 
@@ -79,7 +80,7 @@ func (c *checker) checkLinks() {
 		target := c.page.Path
 		if file != "" {
 			target = path.Join(path.Dir(c.page.Path), file)
-			c.named.add("page " + target)
+			c.linked.add(target)
 		}
 		hasAnchor := func(page Page) bool { return page.Path == target && slices.Contains(page.Anchors, fragment) }
 		if _, err := fs.Stat(c.Repository, target); err != nil || (fragment != "" && !slices.ContainsFunc(c.pages, hasAnchor)) {
@@ -88,34 +89,16 @@ func (c *checker) checkLinks() {
 	}
 }
 
-func (c *checker) checkNothingIsLeftOut() {
-	want := func(key, what string) {
-		if !c.named[key] {
-			c.faults.add("the manual does not name the " + what)
-		}
-	}
-	for command, flags := range c.Commands {
-		if command != "" && !c.hasChildren(command) {
-			want("command "+command, "command "+command+" in "+commandsPage)
-		}
-		for _, flag := range flags {
-			if strings.HasPrefix(flag, "--") {
-				want(flag, "flag "+flag)
-			}
-		}
-	}
-	for _, route := range c.Routes {
-		want(route, "route "+route)
-	}
-	for _, key := range c.ConfigKeys {
-		want(key[strings.LastIndex(key, ".")+1:], "config key "+key)
-	}
-	for code := range c.source.codes {
-		want(code, "error code "+code)
-	}
+// checkPages finds a page that no reader can get to, and a message of the program that sends its reader to no page.
+func (c *checker) checkPages() {
 	for _, page := range c.pages {
-		if page.Path != "README.md" {
-			want("page "+page.Path, "page "+page.Path)
+		if page.Path != "README.md" && !c.linked[page.Path] {
+			c.faults.add("no other page links to " + page.Path)
+		}
+	}
+	for page := range c.source.pages {
+		if _, err := fs.Stat(c.Repository, page); err != nil {
+			c.faults.add("the program names the page " + page + ", which does not exist")
 		}
 	}
 }

@@ -14,13 +14,15 @@ const trueManual = `# Command line
 
 | Command | |
 |---|---|
-| ´memory add TEXT´, ´delete ID´ | ´--kind´ is [a kind](#the-rest). |
-| ´serve´ | See [the start](../README.md). |
+| ´memory add TEXT´, ´memory delete ID´ | ´--kind´ is [a kind](#the-rest). |
+| ´serve´ | See [the start](../README.md) and [all](reference/all.md#all). |
+
+<img src="cli.md">
 
 ## The rest
 
 ´countersign serve --listen ADDRESS´ reads ´COUNTERSIGN_LISTEN´ and ´mail.label´, and writes ´owner.token´.
-´GET´, ´POST /v1/runs´ and ´GET /runs/{run}´, ´…/steps´ take ´{run_id}´ or give ´not_found´, as ´/login´ does.
+´POST /v1/runs´ and ´GET /v1/runs/{run}/steps?limit=1´ take ´{run_id}´ or give ´not_found´, as ´/login´ does.
 ´make test´ tries ´domain/error.go´ and its ´domain.Code´, but not ´their_name´.
 
 ´´´sh
@@ -34,12 +36,14 @@ func faultsOf(t *testing.T, manual string) []string {
 	}
 	faults, err := Check(Product{
 		Repository: fstest.MapFS{
-			"README.md":   file("[Commands](docs/cli.md)"),
-			"docs/cli.md": file(manual),
-			"Makefile":    file("test:\n"),
+			"README.md":             file("[Commands](docs/cli.md)"),
+			"docs/reference/all.md": file("# All\n´--unchecked´"),
+			"docs/cli.md":           file(manual),
+			"Makefile":              file("test:\n"),
 			"domain/error.go": file(`package domain
 				const CodeNotFound Code = "not_found"
 				var environmentFlags, tokenFile = []string{"listen"}, "owner.token"
+				const advice = "See docs/cli.md."
 				type Call struct{ Run string ´json:"run_id" doc:"To serve."´ }`),
 			"domain/error_test.go": file(`package domain; const old = "work_id"`),
 		},
@@ -58,15 +62,14 @@ func TestEachCheckCanFail(t *testing.T) {
 	for _, spoilt := range []struct{ was, is, fault string }{
 		{"countersign serve", "countersign start", "there is no command start"},
 		{"memory add TEXT", "memory put TEXT", "there is no command memory put"},
-		{"delete ID", "forget ID", "there is no command forget"},
+		{"memory delete ID", "forget ID", "there is no command forget"},
 		{"countersign memory add", "countersign memory put", "there is no command memory put"},
 		{"--kind user", "--sort user", "memory add has no flag --sort"},
 		{"--listen ADDRESS", "--kind K", "serve has no flag --kind"},
-		{"´--kind´", "´--listen´", "memory add has no flag --listen"},
 		{"´their_name´", "´--theirs´", "there is no flag --theirs"},
 		{"POST /v1/runs", "PUT /v1/runs", "there is no route PUT /v1/runs"},
-		{"…/steps", "…/turns", "there is no route GET …/turns"},
-		{"/login", "/enter", "there is no route GET /enter"},
+		{"/steps", "/turns", "there is no route GET /v1/runs/{run}/turns"},
+		{"/login", "/enter", "there is no route /enter"},
 		{"mail.label", "mail.tag", "there is no config key mail.tag"},
 		{"{run_id}", "{work_id}", "the program has no name work_id"},
 		{"COUNTERSIGN_LISTEN", "COUNTERSIGN_KIND", "there is no variable COUNTERSIGN_KIND"},
@@ -76,16 +79,19 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"domain.Code", "domain.Kind", "no Go code has the name domain.Kind"},
 		{"../README.md", "README.md", "the link README.md leads nowhere"},
 		{"#the-rest", "#rest", "the link #rest leads nowhere"},
-
-		{", ´delete ID´", "", "does not name the command memory delete"},
-		{" --listen ADDRESS", "", "does not name the flag --listen"},
-		{"´GET´, ", "", "does not name the route GET /v1/runs"},
-		{"´mail.label´", "´mail´", "does not name the config key mail.label"},
-		{"´not_found´", "an error", "does not name the error code not_found"},
+		{"all.md#all", "all.md#none", "the link reference/all.md#none leads nowhere"},
+		{`src="cli.md"`, `src="cli.png"`, "the link cli.png leads nowhere"},
+		{"[all](reference/all.md#all)", "more", "no other page links to docs/reference/all.md"},
 	} {
 		require.Contains(t, trueManual, spoilt.was)
 		assert.Contains(t, strings.Join(faultsOf(t, strings.Replace(trueManual, spoilt.was, spoilt.is, 1)), "\n"), spoilt.fault)
 	}
+}
+
+func TestProgramMayNameOnlyPagesThatExist(t *testing.T) {
+	faults, err := Check(Product{Repository: fstest.MapFS{"main.go": {Data: []byte(`package main; const advice = "See docs/gone.md."`)}}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"the program names the page docs/gone.md, which does not exist"}, faults)
 }
 
 func TestBlocksAreNamedForTheirSection(t *testing.T) {

@@ -19,33 +19,30 @@ var (
 	pathPattern   = regexp.MustCompile(`^[\w.-]+/[\w.*/…-]*$`)
 )
 
-// checkNames reads whatever is not a command or a route. A field or a value need only be a word that the program spells somewhere.
-func (c *checker) checkNames(passage Passage) {
-	for _, span := range passage.Spans {
-		words := wordPattern.FindAllString(span, -1)
-		c.named.add(words...)
-		c.checkVariables(span)
-		c.checkTargets(span)
-		switch {
-		case pathPattern.MatchString(span):
-			c.checkPath(span)
-		case filePattern.MatchString(span):
-			if !c.source.dotted[span] && !c.source.files[span] {
-				c.fault("there is no file %s", span)
-			}
-		case len(words) > 1 && span == strings.Join(words, ".") && slices.Contains(c.ConfigKeys, words[0]):
-			if !slices.Contains(c.ConfigKeys, span) {
-				c.fault("there is no config key %s", span)
-			}
-		case goPattern.MatchString(span):
-			if !c.source.identifiers[words[len(words)-1]] {
-				c.fault("no Go code has the name %s", span)
-			}
-		case fieldsPattern.MatchString(span):
-			c.checkWords(words)
-		default:
-			c.checkWords(snakePattern.FindAllString(span, -1))
+// checkName reads whatever is not a command or a route. A field or a value need only be a word that the program spells somewhere.
+func (c *checker) checkName(span string) {
+	words := wordPattern.FindAllString(span, -1)
+	c.checkVariables(span)
+	c.checkTargets(span)
+	switch {
+	case pathPattern.MatchString(span):
+		c.checkPath(span)
+	case filePattern.MatchString(span):
+		if !c.source.dotted[span] && !c.source.files[span] {
+			c.fault("there is no file %s", span)
 		}
+	case len(words) > 1 && span == strings.Join(words, ".") && slices.Contains(c.ConfigKeys, words[0]):
+		if !slices.Contains(c.ConfigKeys, span) {
+			c.fault("there is no config key %s", span)
+		}
+	case goPattern.MatchString(span):
+		if !c.source.identifiers[words[len(words)-1]] {
+			c.fault("no Go code has the name %s", span)
+		}
+	case fieldsPattern.MatchString(span):
+		c.checkWords(words)
+	default:
+		c.checkWords(snakePattern.FindAllString(span, -1))
 	}
 }
 

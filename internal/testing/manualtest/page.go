@@ -4,6 +4,7 @@
 package manualtest
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -12,7 +13,6 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
-	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 )
 
@@ -22,25 +22,24 @@ type Page struct {
 	Path           string
 	Anchors, Links []string
 	Blocks         []Block
-	// Passages hold the inline code of each paragraph and each table row.
-	Passages []Passage
+	// Spans are its pieces of inline code.
+	Spans []string
+	// Words are counted as wc -w counts them.
+	Words int
 }
 
 // Block is a fenced block.
 type Block struct {
-	// Name is its page and section, as in docs/cli.md#grants. A section's later blocks end in /2, /3 and so on.
+	// Name is its page and section, as in docs/guides/grants.md#conditions. A section's later blocks end in /2, /3 and so on.
 	Name, Language, Text string
 }
 
-// Passage is inline code that is read together, so that one span can lean on the one before.
-type Passage struct {
-	Spans []string
-	IsRow bool
-}
+// Generated reports whether the page is written by a program, whose own test keeps it current.
+func (p Page) Generated() bool { return strings.HasPrefix(p.Path, "docs/reference/") }
 
 // Read returns the pages in the repository's root and under docs.
 func Read(repository fs.FS) (pages []Page, err error) {
-	for _, pattern := range []string{"*.md", "docs/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
 		paths, err := fs.Glob(repository, pattern)
 		if err != nil {
 			return nil, err
@@ -51,9 +50,9 @@ func Read(repository fs.FS) (pages []Page, err error) {
 				return nil, err
 			}
 			page := parse(path, source)
-			if path == "CHANGELOG.md" {
-				// It names what is gone, and naming something there does not document it.
-				page.Blocks, page.Passages = nil, nil
+			// The changelog names what is gone, so only its links are checked.
+			if path == "CHANGELOG.md" || page.Generated() {
+				page.Blocks, page.Spans = nil, nil
 			}
 			pages = append(pages, page)
 		}
@@ -61,22 +60,21 @@ func Read(repository fs.FS) (pages []Page, err error) {
 	return pages, nil
 }
 
+var picture = regexp.MustCompile(`<img src="([^"]+)"`)
+
 func parse(path string, source []byte) Page {
-	page, section, inSection := Page{Path: path}, "", 0
+	page, section, inSection := Page{Path: path, Words: len(bytes.Fields(source))}, "", 0
+	for _, match := range picture.FindAllSubmatch(source, -1) {
+		page.Links = append(page.Links, string(match[1]))
+	}
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
 	visit(document, func(node ast.Node) {
 		switch node := node.(type) {
 		case *ast.Heading:
 			section, inSection = anchor(plain(node, source)), 0
 			page.Anchors = append(page.Anchors, section)
-			page.Passages = append(page.Passages, Passage{})
-		case *ast.Paragraph, *ast.TextBlock, *table.TableHeader:
-			page.Passages = append(page.Passages, Passage{})
-		case *table.TableRow:
-			page.Passages = append(page.Passages, Passage{IsRow: true})
 		case *ast.CodeSpan:
-			last := &page.Passages[len(page.Passages)-1]
-			last.Spans = append(last.Spans, plain(node, source))
+			page.Spans = append(page.Spans, plain(node, source))
 		case *ast.Link:
 			page.Links = append(page.Links, string(node.Destination))
 		case *ast.Image:

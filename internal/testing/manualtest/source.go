@@ -18,13 +18,16 @@ type source struct {
 	// identifiers are Go's, those of tests too.
 	identifiers set
 	// files has the base name of every file and folder.
-	files                     set
-	codes, variables, targets set
+	files set
+	// pages are those of the manual that the program's messages name.
+	pages              set
+	variables, targets set
 }
 
 var (
 	wordPattern   = regexp.MustCompile(`\w+`)
 	dottedPattern = regexp.MustCompile(`[\w-]+(\.\w+)+`)
+	pagePattern   = regexp.MustCompile(`\bdocs/[\w/-]+\.md`)
 	targetPattern = regexp.MustCompile(`(?m)^([a-z-]+):`)
 	testPattern   = regexp.MustCompile(`_test\.go$|^internal/testing/fake/|test/[^/]+$`)
 )
@@ -76,6 +79,7 @@ func (s source) readGo(name string, content []byte) error {
 	}
 	for _, text := range stringsIn(file) {
 		s.words.add(wordPattern.FindAllString(text, -1)...)
+		s.pages.add(pagePattern.FindAllString(text, -1)...)
 		s.dotted.add(dottedPattern.FindAllString(text, -1)...)
 	}
 	for node := range ast.Preorder(file) {
@@ -86,11 +90,8 @@ func (s source) readGo(name string, content []byte) error {
 	return nil
 }
 
-// readDeclaration finds the error codes, and the command line's list of the flags that a variable can set.
+// readDeclaration finds the command line's list of the flags that a variable can set.
 func (s source) readDeclaration(declared *ast.ValueSpec) {
-	if kind, ok := declared.Type.(*ast.Ident); ok && kind.Name == "Code" {
-		s.codes.add(stringsIn(declared)...)
-	}
 	if declared.Names[0].Name == "environmentFlags" {
 		for _, flag := range stringsIn(declared) {
 			s.variables.add("COUNTERSIGN_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
