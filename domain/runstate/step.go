@@ -44,7 +44,8 @@ func (s *RunState) cancelAttempt(step *domain.Step, cause *domain.Error) {
 	s.record(domain.System, domain.EventAttemptFailed, stepData(step), errorContent(cause))
 }
 
-// isLocal reports whether the step needs only the database, and so can be a local activity.
+// isLocal reports whether the step needs only the database, and so can be a local activity. Its lease is still committed
+// before it reads, so that a document that crashes the server is counted as an attempt, and is not read for ever.
 func isLocal(step *domain.Step) bool {
 	return step.Kind == domain.StepTool && slices.Contains([]domain.ToolName{domain.ToolDocumentRead, domain.ToolFileWrite, domain.ToolResultRead, domain.ToolLookup, domain.ToolMemorySearch, domain.ToolAskOwner, domain.ToolDelegate}, step.Tool)
 }

@@ -5,6 +5,10 @@
 // and commits what changed together with its ledger events.
 //
 // Each file maps one kind of record to its table, and holds the queries about it. table.go is the mapper that they share.
+//
+// Locks are taken in this order, so that no two changes wait for each other: the tenant's authority, the tenant, cases or a token, Work Item,
+// routine, root run, owner. Trials are locked by their number, and files by their hash. A new revision locks its Work Item and then each open
+// run, so a claim needs only the run's lock. The owner's lock guards what runs share: usage limits, grants, call keys and the search for duplicates.
 package store
 
 import (

@@ -3,6 +3,9 @@
 // Chromium has no network of its own. Each request that a page makes comes to the gate, which fetches it if it only reads from
 // a site that the run may visit. One that can change something is held, and becomes a proposal that Relay sends without the page.
 // All that a run's browser knows is saved after each call, so a running Chromium is only a cache, and any worker can build it again.
+//
+// That rules some sites out. There are no WebSockets, WebRTC, service workers or pop-up windows, and IndexedDB is not saved. A frame of
+// another site is named and not read. A request that is streamed, or is neither a form nor text, is refused, since the owner could not be shown it.
 package browser
 
 import (

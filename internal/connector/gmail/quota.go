@@ -27,7 +27,7 @@ const (
 	threadUnits = 40
 )
 
-// unitsOf returns a request's price, from Google's page of usage limits.
+// unitsOf returns a request's price, from Google's page of usage limits as it stood on 16 October 2026.
 func unitsOf(request *http.Request) int {
 	_, path, _ := strings.Cut(request.URL.Path, "/users/"+me+"/")
 	collection, item, _ := strings.Cut(path, "/")

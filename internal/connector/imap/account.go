@@ -1,4 +1,7 @@
 // Package imap is a mail account on any server that speaks IMAP and SMTP.
+//
+// SMTP cannot be asked whether it has taken a mail. So a send connects, signs in and names every recipient before the claim, and writes the
+// mail once after it. Nothing has left until the final dot, and from then on only the server's reply says what happened.
 package imap
 
 import (

@@ -5,6 +5,10 @@
 // It works in three steps: build makes a tree, a reducer applies the styles and leaves a few plain kinds of element,
 // and a writer turns those into lines. Time and space grow only with the length of the source. That rules out html.Parse
 // and the converters built on it: it copies unclosed elements into every later paragraph, so a few megabytes could stall it.
+//
+// These are the doubtful cases, through which a sender who tries can pass unseen text: a rule under @media, or with a pseudo-class or a
+// sibling in its selector; mso-hide, which only Outlook obeys; a colour over a picture, or on the background of a style sheet that was not
+// fetched; and a hidden element with no end tag, which would swallow the rest and so is shown after a note.
 package htmltext
 
 import (

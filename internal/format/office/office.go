@@ -4,6 +4,10 @@
 //
 // Each XML part is read into a small tree (node.go). A reader for each format walks it and hands formatted pieces of
 // text to one writer (text.go), so that all formats use the same marks. Package archive holds the limits on unpacking.
+//
+// Some labels differ from what Word shows. Clauses are counted as if every tracked change were accepted. Footnotes are counted through the
+// whole document, even if Word starts again on each page or in each section. Numbers that are spelt out are in English, and rarer scripts of
+// numbers become digits, with a note. The fields AUTONUM and LISTNUM save no number, so they are only named. A chart's values keep no currency.
 package office
 
 import (

@@ -4,6 +4,9 @@
 //
 // xlsx.go and ods.go read the two formats. An .ods file stores what each cell shows. An .xlsx file stores a value and a
 // number format, which format.go puts together.
+//
+// Nothing is computed. An .xlsx file does not store its author's separators, so its numbers get a decimal point and commas between
+// thousands. Conditional formats, and the headers and footers of printed pages, are not read.
 package workbook
 
 import (
