@@ -18,10 +18,8 @@ import (
 
 // foreignNames is the manual's inline code that looks like a name of ours, and is not.
 var foreignNames = []string{
-	"workflow.GetVersion", "gmail.readonly", "gmail.send", "gmail.compose", "gmail.modify", "openid", "tsvector",
-	"untried", "initdb", "pgbouncer", "compinit", "curl", "jq", "openssl", "bin/dist", "releases/v0.2.0", "screen", "checksums.txt", "refunds.txt",
-	"args", "claude_desktop_config.json", "pay", "run_5k2", "row.first_name", "d.key", "from ADMIN", "min_over_time",
-	"countersign --script-subprocess </dev/null",
+	"workflow.GetVersion", "gmail.readonly", "gmail.send", "gmail.compose", "gmail.modify", "untried", "initdb", "pgbouncer", "bin/dist", "screen",
+	"checksums.txt", "rules.yaml", "claude_desktop_config.json", "pay", "row.first_name", "min_over_time",
 }
 
 func TestManualNamesWhatTheProductHas(t *testing.T) {

@@ -59,6 +59,13 @@ var tutorialCourse = course{"tutorial", openNewcomer, []lesson{
 	}},
 	{"docs/start/first-function.md#call-it-again", func(u *terminal, text string) {
 		require.Contains(u.t, u.paste(text), "done")
+		// These are the variations that the page goes on to suggest.
+		call := "SHOP_TOKEN=$token python3 refund.py "
+		require.Contains(u.t, u.paste("! "+call+"1042 600"), "Refused")
+		u.meanwhile["1043"] = func() {
+			must(u.api.RejectProposal(u.t.Context(), u.waiting("refund").ID, domain.RejectRequest{Reason: "It was delivered."}))(u.t)
+		}
+		require.Regexp(u.t, "denied .*It was delivered", u.paste(call+"1043 500"))
 		require.Equal(u.t, "1042 500\n", u.saved("refunds.txt"))
 	}},
 }}
