@@ -112,7 +112,7 @@ var ownersCourse = course{"owner", openOffice, []lesson{
 		token := strings.TrimSpace(u.paste("{ " + strings.TrimSpace(text) + "; } 2>/dev/null | tail -1"))
 		require.Contains(u.t, u.as(token).inboxText(), "invoice-question")
 	}},
-	{"docs/guides/your-agent.md#over-mcp/3", hasFieldsOf("api/mcpreply.go")},
+	{"docs/guides/your-agent.md#while-you-decide", hasFieldsOf("api/mcpreply.go")},
 	{"docs/guides/mail-merge.md#the-script-language", tryMailMerge},
 	{"docs/guides/grants.md#conditions", tryFetchCondition},
 	{"docs/guides/grants.md#approve-in-advance-with-grants", func(u *terminal, text string) {
