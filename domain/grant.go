@@ -25,7 +25,7 @@ type Grant struct {
 	// These are worked out for whoever reads the grant. They are not stored, and no ledger has them.
 	Spent        Money         `json:"spent,omitempty" doc:"What counts against max_total now."`
 	Choices      *GrantChoices `json:"choices,omitempty" doc:"The condition, taken apart so that it can be said in words."`
-	EndedBecause GrantEnd      `json:"ended_because,omitempty" enum:"used_up,time_up,run_ended,revoked,token_revoked,tool_changed,role_lost,erased"`
+	EndedBecause GrantEnd      `json:"ended_because,omitempty" enum:"used_up,time_up,run_ended,revoked,token_revoked,tool_changed,role_lost,erased,restored"`
 }
 
 // GrantEnd says why a grant has ended.
@@ -49,6 +49,8 @@ const (
 	EndRoleLost GrantEnd = "role_lost"
 	// EndErased means that the work that it quoted was erased.
 	EndErased GrantEnd = "erased"
+	// EndRestored means that a restore forgot how much of its uses or its total was left.
+	EndRestored GrantEnd = "restored"
 )
 
 // GrantTerms say which calls a grant covers.
@@ -177,13 +179,26 @@ func (g *Grant) Void(now time.Time) {
 	}
 }
 
+// Restore makes a grant safe whose record has been put back to an earlier time. One that limits its uses or its total ends,
+// since nobody knows how much of that is left. Any other is suspended, since it may have been revoked.
+func (g *Grant) Restore(now time.Time) {
+	switch {
+	case !g.StatusAt(now).InForce():
+	case g.MaxUses > 0 || g.MaxTotal > 0:
+		g.Status, g.EndedBy, g.EndedAt = GrantVoid, new(Operator), now
+	default:
+		g.Status = GrantSuspended
+	}
+}
+
 // GrantPreview is what a grant would have done, had it been there all along and had no limit.
 type GrantPreview struct {
-	Grant       Grant          `json:"grant" doc:"As it would be saved, with no id."`
-	Examined    int            `json:"examined" doc:"How many of the tool's latest proposals were tried."`
-	Covered     []PastProposal `json:"covered" nullable:"false" doc:"Newest first."`
-	HeldBack    int            `json:"held_back,omitempty" doc:"How many more fit its terms, but would have waited because of what their writer had read, or for a recipient that was only mentioned."`
-	MustBeEmpty []string       `json:"must_be_empty" nullable:"false" doc:"The recipient fields of which the condition says nothing."`
+	Grant        Grant          `json:"grant" doc:"As it would be saved, with no id."`
+	Examined     int            `json:"examined" doc:"How many of the tool's latest proposals were tried."`
+	Covered      []PastProposal `json:"covered" nullable:"false" doc:"Newest first."`
+	HeldBack     int            `json:"held_back,omitempty" doc:"How many more fit its terms, but would have waited because of what their writer had read, or for a recipient that was only mentioned."`
+	OtherHolders int            `json:"other_holders,omitempty" doc:"How many more fit its terms, but were in runs that its holder did not start."`
+	MustBeEmpty  []string       `json:"must_be_empty" nullable:"false" doc:"The recipient fields of which the condition says nothing."`
 }
 
 // PastProposal is a proposal in brief.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -34,7 +35,14 @@ func ParseMoney(field, text string) (Money, error) {
 
 // Pays returns the amount of an action whose tool names one. It is a number, or a number in text.
 func (a Action) Pays() (Money, error) {
-	text := string(a.Fields()[a.Amount])
+	fields := a.Fields()
+	for name := range fields {
+		// Many programs read a name in any letter case, and could pay the other amount.
+		if name != a.Amount && strings.EqualFold(name, a.Amount) {
+			return 0, Invalidf("arguments."+a.Amount, "is given twice, in different letter case")
+		}
+	}
+	text := string(fields[a.Amount])
 	_ = json.Unmarshal([]byte(text), &text) // A number stays as it is written.
 	return ParseMoney("arguments."+a.Amount, text)
 }
@@ -61,6 +69,10 @@ func (l MoneyLimits) Check(tool ToolName, amount string) error {
 		return nil
 	case l.Amount != "" && l.Amount != amount:
 		return Invalidf("amount", "the amount of %s is its argument %s", tool, amount)
+	case l.MaxAmount == 0:
+		return Invalidf("max_amount", "is required, since %s moves money: give the most that one call may be for", tool)
+	case l.MaxTotal == 0:
+		return Invalidf("max_total", "is required, since %s moves money: give the most that its calls may add up to", tool)
 	case eachErr == nil && totalErr == nil && l.MaxTotal < l.MaxAmount:
 		return Invalidf("max_total", "must be at least the most for one call")
 	default:
@@ -109,11 +121,11 @@ func (g Grant) Overdraft(action Action, now time.Time) string {
 	case g.Amount == "" && action.Amount == "":
 		return ""
 	case err != nil:
-		return fmt.Sprintf("its %s is not a plain amount above zero", action.Amount)
+		return "its amount is not a plain number above zero"
 	case !g.AllowsEach(action):
-		return fmt.Sprintf("its %s is %s, and the grant allows %s for one call", action.Amount, pays, g.MaxAmount)
+		return fmt.Sprintf("its amount is %s, and the grant allows %s for one call", pays, g.MaxAmount)
 	case total.Add(total, pays.exact()).Cmp(g.MaxTotal.exact()) > 0:
-		return fmt.Sprintf("its %s is %s, and %s of the grant's total of %s is spent", action.Amount, pays, g.SpentAt(now), g.MaxTotal)
+		return fmt.Sprintf("its amount is %s, and %s of the grant's total of %s is spent", pays, g.SpentAt(now), g.MaxTotal)
 	default:
 		return ""
 	}

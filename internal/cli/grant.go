@@ -54,7 +54,7 @@ func createGrantCommand() *cobra.Command {
 
 func addMoneyFlag(flags *pflag.FlagSet, amount *domain.Money, name, usage string) {
 	flags.Func(name, usage+", as a `number` in the tool's own unit", func(text string) (err error) {
-		*amount, err = domain.ParseMoney("it", strings.TrimSpace(text))
+		*amount, err = domain.ParseMoney("the amount", strings.TrimSpace(text))
 		return err
 	})
 }
@@ -67,13 +67,13 @@ func (g *grantOptions) create(ctx context.Context, c *console, args []string) er
 	preview, err := c.api.PreviewGrant(ctx, request)
 	switch {
 	case err != nil:
-		return err
+		return namingMoneyFlags(err)
 	case g.preview:
-		return report(c, preview, func() { c.showPreview(preview) })
+		return report(c, preview, func() { c.showPreview(ctx, preview) })
 	case c.json && !g.yes:
 		return errors.New("--json asks nothing, so give --yes or --preview")
 	case !c.json:
-		c.showPreview(preview)
+		c.showPreview(ctx, preview)
 	}
 	if !g.yes && !c.confirm(ctx, "Give this grant?") {
 		return errors.New("no grant was given")
@@ -89,6 +89,14 @@ func (g *grantOptions) create(ctx context.Context, c *console, args []string) er
 	})
 }
 
+// namingMoneyFlags has the server's refusal of a limit name the flag that sets it.
+func namingMoneyFlags(err error) error {
+	if problem, is := errors.AsType[*domain.Problem](err); is && (problem.Field == "max_amount" || problem.Field == "max_total") {
+		problem.Detail = strings.Replace(problem.Detail, problem.Field+":", "--"+strings.ReplaceAll(problem.Field, "_", "-"), 1)
+	}
+	return err
+}
+
 func (g *grantOptions) request(ctx context.Context, c *console, tool domain.ToolName) (domain.GrantRequest, error) {
 	request := g.limits.applyTo(domain.GrantRequest{GrantTerms: domain.GrantTerms{Tool: tool, Scope: domain.ScopeStanding, MoneyLimits: g.money}, ExpiresIn: domain.DefaultTimeout})
 	if request.Condition == "" && g.money != (domain.MoneyLimits{}) { // Its limits say which calls it covers.
@@ -100,7 +108,8 @@ func (g *grantOptions) request(ctx context.Context, c *console, tool domain.Tool
 			return request, err
 		}
 	} else if request.Condition == "" {
-		return request, errors.New("say which calls it covers with --to, --is, --starts-with, --contains or --condition; --condition true covers any that names no recipient")
+		return request, errors.New("say which calls it covers with --to, --is, --starts-with, --contains or --condition, or for money with --max-amount and --max-total; " +
+			"--condition true covers any that names no recipient")
 	}
 	if request.Holder = domain.Holder(g.holder); g.holder != "" && request.Holder != domain.HolderOwner {
 		token, err := c.findToken(ctx, g.holder)
@@ -149,9 +158,7 @@ func reinstateGrant(ctx context.Context, c *console, grant domain.Grant) (err er
 	if grant, err = c.api.ReinstateGrant(ctx, grant.ID); err != nil {
 		return err
 	}
-	return report(c, grant, func() {
-		c.say("Grant %s is %s. Its uses (%s) leave out any between the backup and the restore.", grant.ID, grant.Status, usesOf(grant))
-	})
+	return report(c, grant, func() { c.say("Grant %s is %s.", grant.ID, grant.Status) })
 }
 
 // previewLines keeps a grant's terms on the screen when it would have covered many proposals.
@@ -177,7 +184,7 @@ func (c *console) reportGrant(ctx context.Context, id string) error {
 			c.field("", "at "+timeText(grant.EndedAt))
 		}
 		if grant.Status == domain.GrantSuspended {
-			c.say("Your passkeys changed, or the records were restored from a backup. After a restore, it may have been revoked since, or used more often. Decide with:")
+			c.say("Your passkeys changed, or the records were restored from a backup. After a restore, it may have been revoked since. Decide with:")
 			c.suggest("grant reinstate %s", grant.ID)
 			c.suggest("grant revoke %s", grant.ID)
 		}
@@ -198,7 +205,7 @@ func (c *console) showGrantTerms(grant domain.Grant) {
 	c.field("Target", string(grant.Target))
 	c.field("Scope", scopeOf(grant))
 	if grant.Holder == domain.HolderOwner {
-		c.field("Holder", "you, in the runs that you start")
+		c.field("Holder", "you, in the runs that you start, and no agent token")
 	} else {
 		c.field("Holder", "the agent token "+string(grant.Holder))
 	}
@@ -226,13 +233,17 @@ func usesOf(grant domain.Grant) string {
 	return fmt.Sprintf("%d of %d", grant.Uses, grant.MaxUses)
 }
 
-func (c *console) showPreview(preview domain.GrantPreview) {
+func (c *console) showPreview(ctx context.Context, preview domain.GrantPreview) {
 	c.say("This grant would approve later calls without asking you:")
 	c.showGrantTerms(preview.Grant)
 	c.field("Left empty", ifSet("%s, or the call is not covered", display.Listed(preview.MustBeEmpty)))
 	c.say("%s", display.Coverage(preview))
 	for _, past := range preview.Covered[:min(len(preview.Covered), previewLines)] {
-		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, display.Gist(past.Effect, gistLength)))
+		what := display.Gist(past.Effect, gistLength) // This is the same for every call of some tools.
+		if proposal, err := c.api.GetProposal(ctx, past.ID); err == nil {
+			what = display.Action(proposal.Action)
+		}
+		c.field(string(past.Status), fmt.Sprintf("%s %s", past.ID, what))
 	}
 	if more := len(preview.Covered) - previewLines; more > 0 {
 		c.field("", fmt.Sprintf("and %d more", more))

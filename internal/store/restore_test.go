@@ -92,3 +92,58 @@ func TestRestoreNeverRepeatsAClaimedAction(t *testing.T) {
 		assert.Len(t, due.Timers, 1, "only the deadline")
 	})
 }
+
+func TestRestoreEndsEachGrantWhoseLimitMayHaveBeenUsedUp(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f, ctx := storetest.NewFixture(t, database, storetest.External), t.Context()
+		money := domain.MoneyLimits{Amount: "cents", MaxAmount: 5, MaxTotal: 50}
+		want := map[domain.GrantID]domain.GrantStatus{}
+		for _, c := range []struct {
+			terms         domain.GrantTerms
+			uses          int
+			before, after domain.GrantStatus
+		}{
+			{domain.GrantTerms{}, 3, domain.GrantActive, domain.GrantSuspended},
+			{domain.GrantTerms{MaxUses: 10}, 3, domain.GrantActive, domain.GrantVoid},
+			{domain.GrantTerms{MaxUses: 10}, 3, domain.GrantSuspended, domain.GrantVoid},
+			{domain.GrantTerms{MaxUses: 10}, 10, domain.GrantActive, domain.GrantSpent},
+			{domain.GrantTerms{MoneyLimits: money}, 0, domain.GrantActive, domain.GrantVoid},
+		} {
+			require.NoError(t, f.Store.Update(ctx, func(tx *store.Tx) error {
+				id, err := tx.AddGrant(ctx, domain.Grant{Owner: f.Caller.Owner, GrantTerms: c.terms, Uses: c.uses, Status: c.before, ExpiresAt: f.Run().Deadline, CreatedAt: f.Run().CreatedAt})
+				want[id] = c.after
+				return err
+			}))
+		}
+
+		assert.Equal(t, store.Restored{Runs: 1, Grants: 1, EndedGrants: 3}, restore(t, f))
+		for id, status := range want {
+			assert.Equal(t, status, storetest.Must(f.Store.Grant(ctx, f.Caller.Owner, id))(t).Status)
+			err := f.Store.Update(ctx, func(tx *store.Tx) error { return tx.ReinstateGrant(ctx, f.Caller, id, nil) })
+			assert.Equal(t, status == domain.GrantSuspended, err == nil, "reinstating a grant that is %s: %v", status, err)
+		}
+	})
+}
+
+func TestNewProposalThatMayRepeatAForgottenActionNeedsADeliberateYes(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		f := storetest.NewFixture(t, database, storetest.External)
+		restore(t, f)
+		f.Change(func(tx *store.RunTx) error { return tx.Resume(f.Caller.Actor(), domain.ResumeRequest{}) })
+		call, work := f.Submit(domain.StepAssurance, domain.ToolMailSend, `{}`), f.Acquire(domain.StepAssurance)
+		f.Change(func(tx *store.RunTx) error {
+			return tx.Propose(work.Lease, runstate.Candidate{Gap: storetest.Must(tx.RestoreGap(t.Context()))(t),
+				Action:  domain.Action{Tool: domain.ToolMailSend, Arguments: work.Call.Arguments},
+				Verdict: domain.Verdict{ID: "vrd_1", Result: domain.Pass, Revision: 1, PolicyVersion: tx.Policy.Version}})
+		})
+		id := f.Call(call).ProposalID
+		approve := func(despite bool) error {
+			_, err := f.Store.UpdateRun(t.Context(), f.RunID, func(tx *store.RunTx) error {
+				return tx.Approve(f.Caller.Actor(), f.Load(tx, id), domain.ApproveRequest{Digest: f.Load(tx, id).Digest, DespiteRestore: despite})
+			})
+			return err
+		}
+		assert.Equal(t, domain.CodeRestored, domain.CodeOf(approve(false)))
+		require.NoError(t, approve(true))
+	})
+}

@@ -4,6 +4,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,13 +107,13 @@ func (s Site) Take(ctx context.Context, path string, recipients ...age.Recipient
 			return fmt.Errorf("cannot write beside %s: %w", path, errors.Unwrap(err))
 		}
 		defer func() { _ = os.RemoveAll(beside) }()
-		work, err := os.MkdirTemp(string(s.Dir), ".backup-")
+		work, remove, err := s.Dir.Scratch(ctx)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(work) }()
+		defer func() { _ = remove() }() // A server removes what is left.
 		partial := filepath.Join(beside, "archive")
-		if manifest, err = s.takeInto(ctx, records, work, partial, recipients); err != nil {
+		if manifest, err = s.takeInto(ctx, records, string(work), partial, recipients); err != nil {
 			return err
 		}
 		return datadir.Move(partial, path)
@@ -146,7 +147,7 @@ func (s Site) takeInto(ctx context.Context, records *store.Maintenance, work, pa
 		err = errors.Join(err, archive.add(name, filepath.Join(work, name)))
 	}
 	// The mailbox is read after the records, so it has every mail that they say was sent.
-	err = errors.Join(err, archive.add(top.Config(), s.Dir.Config()), archive.addFolder(string(s.Dir), top.Mailbox()), archive.finish(), ctx.Err())
+	err = errors.Join(err, archive.add(top.Config(), cmp.Or(s.Dir.ConfigElsewhere(), s.Dir.Config())), archive.addFolder(string(s.Dir), top.Mailbox()), archive.finish(), ctx.Err())
 	if err != nil {
 		return manifest, err
 	}

@@ -12,6 +12,7 @@ import inspect
 import json
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -46,10 +47,13 @@ class Call:
         self._cancelled = threading.Event()
         self._changing = threading.Lock()
         self._submitted = False
+        self._announced = False
         self._call: JSON = {}
         self._claim: JSON | None = None
 
     def run(self, act: Callable[[JSON], Any]) -> Outcome[Any]:
+        if inspect.iscoroutinefunction(act):
+            raise TypeError("the function is asynchronous, so it needs acall or agovern")
         try:
             claim = _in_thread(self._acquire, daemon=True).result()
         except Error:
@@ -123,8 +127,15 @@ class Call:
             left = self._deadline - time.monotonic()
             if left <= 0:
                 break
+            self._announce()
             self._read(min(left, LONG_POLL))
         return False
+
+    def _announce(self) -> None:
+        """At a terminal, say once what a call without a time limit waits for, or the program would seem to hang."""
+        if not self._announced and self._deadline == math.inf and "proposal_id" in self._call and sys.stderr and sys.stderr.isatty():
+            self._announced = True
+            sys.stderr.write(f"{self._request['tool']} waits for approval at {self._outcome().url}\n")
 
     def _read(self, wait: float) -> None:
         self._call = self._connection.request(f"{self._calls}/{self._call['id']}", wait=wait, stop=self._cancelled)
@@ -148,7 +159,8 @@ class Call:
             result = act(claim["arguments"])
             if inspect.iscoroutine(result):
                 result.close()
-                raise NothingHappened("the function is asynchronous, so it needs acall or agovern")
+                # Whatever the function did before it returned the coroutine has happened, so the outcome is unknown.
+                raise TypeError("the function returned a coroutine, so it needs acall or agovern")
         except Exception as cause:  # noqa: BLE001 - It becomes the outcome.
             return self._raised(claim, cause)
         return self._returned(claim, result)
