@@ -1,6 +1,9 @@
 // Package pdf reads what a PDF shows, and draws its pages. A PDF holds only characters and shapes at positions, so this
 // package works out the rest from where they stand: table rows, raised and struck-out text, the label of a link, and the
 // line to which a filled field belongs. PDFium does the parsing, in a sandbox. All errors are safe to show.
+//
+// Lines that are no table's rows keep the order in which the file draws them. A tick that is only drawn, as in a flattened form, is not in
+// the text, and the content of an embedded file or an XFA form is not read. A signature is noted, and not verified.
 package pdf
 
 import (
