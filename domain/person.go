@@ -51,6 +51,8 @@ type Person struct {
 	CreatedAt time.Time `json:"created_at"`
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 
+	SuspendedAt time.Time `json:"suspended_at,omitzero" doc:"Set from a restore until they are readmitted, or an admin replaces their token."`
+
 	DisplayName string   `json:"display_name,omitempty" doc:"The name on their mail."`
 	Signature   string   `json:"signature,omitempty" doc:"Plain text that is added to their mail."`
 	Aliases     []string `json:"aliases,omitempty" doc:"Their other mail addresses, each with or without a name."`
@@ -88,6 +90,9 @@ func (p Person) HasOwnWork() bool { return p.Role.HasOwnWork() && !p.Removed() }
 
 // Removed reports whether the person has left the tenant.
 func (p Person) Removed() bool { return !p.RemovedAt.IsZero() }
+
+// Suspended reports whether a restore keeps the person from signing in.
+func (p Person) Suspended() bool { return !p.SuspendedAt.IsZero() && !p.Removed() }
 
 // PersonRequest adds a person.
 type PersonRequest struct {

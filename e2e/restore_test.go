@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -227,6 +228,29 @@ func TestRestoreToANewPlacePausesChildrenAndTrials(t *testing.T) {
 		assert.Len(t, s.sent(), 1)
 		s.concluded(evaluation)
 	})
+}
+
+func TestATeamIsKeptOutAfterARestoreUntilItIsReadmitted(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t, setup{database: storetest.SQLite}), t.Context()
+	gone, sales, boss := s.join("gone", domain.RoleAdmin), s.join("sales", domain.RoleOwner), s.found("acme")
+	file := s.backUp()
+	must(s.api.RemovePerson(ctx, "gone"))(t)
+	s.server.kill()
+	assert.Contains(t, s.operate("restore", file, passphrase(t), "--replace").ends(0), "3 of the team")
+	s.start()
+	for _, person := range []*site{gone, sales, boss} {
+		assert.Equal(t, domain.CodeUnauthenticated, refusal(person.api.GetServer(ctx)))
+	}
+	assert.Contains(t, s.visit("GET /team", nil, s.session(s.token)).Body, "Suspended")
+
+	assert.Contains(t, s.operate("readmit", "gone", "nobody").ends(1), "nobody was readmitted")
+	words := strings.Fields(s.operate("readmit", "boss", "--tenant", "acme").ends(0))
+	must(s.as(words[len(words)-1]).api.GetServer(ctx))(t)
+	s.cli("person", "replace-token", "sales", "--yes").ends(0)
+	listed := s.cli("person", "list").ends(0)
+	assert.Contains(t, listed, "admin, suspended")
+	assert.NotContains(t, listed, "owner, suspended")
 }
 
 func TestKeysAndTheOwnersTokenAreRotated(t *testing.T) {

@@ -65,7 +65,7 @@ func restoreCommand() *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Put a backup back, with all that was open on hold",
 		Long: "Put a backup back, with every server and worker stopped. Open runs are paused, approvals are withdrawn,\n" +
-			"grants and agent tokens are suspended, and open proposals are looked for at their targets.\n" +
+			"people, grants and agent tokens are suspended, and open proposals are looked for at their targets.\n" +
 			"If you restored the database by other means, run restore --in-place before you start a server.",
 	}
 	command.Flags().BoolVar(&replace, "replace", false, "set aside the records that are there now")
@@ -91,10 +91,9 @@ func restoreCommand() *cobra.Command {
 const afterRestore = `
 Start the server. Owners find their runs in the inbox, and resume or cancel each; they reinstate or revoke each
 grant and agent token, and resume or end each routine. Browsers must sign in again, and owner.token may be a new one.
-Its holder's other personal tokens have been revoked.
+Every other personal token has been revoked.
 
 What happened after the backup cannot be known. Check for these, and do them again:
-  - in a team, personal tokens that were revoked, people who were removed, and roles that were lowered: they work again
   - runs and memories that were erased: they are back
   - runs that were cancelled, proposals that were rejected, and grants that were revoked
   - keys that were rotated: the older ones are back
@@ -115,6 +114,9 @@ func describeRestore(outcome backup.Outcome) string {
 		line("Unsearchable", display.Counted(outcome.Unsearchable, "proposal")+", whose owners must check")
 	}
 	line("Suspended", display.Counted(outcome.Routines, "routine")+", "+display.Counted(outcome.Grants, "grant")+" and "+display.Counted(outcome.Tokens, "agent token"))
+	if outcome.People > 0 {
+		line("Kept out", fmt.Sprintf("%d of the team; let in those who still belong to it with: countersign readmit NAME...", outcome.People))
+	}
 	if outcome.EndedGrants > 0 {
 		line("Ended", display.Counted(outcome.EndedGrants, "grant")+" with a limit on uses or money, since what is left of it cannot be known")
 	}

@@ -1,7 +1,7 @@
 // Command countersign is the server and its command-line client in one program. This package wires the server's parts
 // together, and has the commands that open the data folder or the database themselves: serve, worker, doctor, backup,
-// restore and rotate. The commands that go through the API are in internal/cli. Tools and the providers of connections
-// are listed in tools.go, and nowhere else.
+// restore, readmit and rotate. The commands that go through the API are in internal/cli. Tools and the providers of
+// connections are listed in tools.go, and nowhere else.
 package main
 
 import (
@@ -37,7 +37,7 @@ func newRoot() *cobra.Command {
 	root := cli.NewRoot(startDemoServer)
 	root.AddCommand(serveCommand(), workerCommand(), doctorCommand())
 	root.AddGroup(&cobra.Group{ID: maintenanceGroup, Title: "Look after an installation:"})
-	for _, command := range []*cobra.Command{backupCommand(), restoreCommand(), rotateCommand(), resetPasskeysCommand()} {
+	for _, command := range []*cobra.Command{backupCommand(), restoreCommand(), readmitCommand(), rotateCommand(), resetPasskeysCommand()} {
 		command.GroupID = maintenanceGroup
 		root.AddCommand(command)
 	}

@@ -64,6 +64,9 @@ func listPeople(ctx context.Context, c *console, _ []string) error {
 		if person.Removed() {
 			role = "removed"
 		}
+		if person.Suspended() {
+			role += ", suspended"
+		}
 		if person.HasOwnWork() && person.MaySend {
 			sends = "yes"
 		}

@@ -139,6 +139,7 @@ func (c *Control) updateRunsFor(ctx context.Context, by domain.Actor, person dom
 }
 
 // ReplaceToken gives a person who has lost theirs a new personal token, and ends their others, so that they cannot fail to notice.
+// It also readmits them after a restore.
 func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, key Key, id domain.PersonID) (issued domain.IssuedToken, err error) {
 	if err := caller.RequireAdmin("issue a token for another person"); err != nil {
 		return issued, err
@@ -159,6 +160,9 @@ func (c *Control) ReplaceToken(ctx context.Context, caller domain.Caller, key Ke
 			return domain.Errorf(domain.CodeWrongState, "%s has been removed", person.Name)
 		}
 		issued, err = issueOnce(ctx, tx, caller, key, "person's token", person.ID, person.Owner(), func() (domain.IssuedToken, error) {
+			if err := tx.LiftSuspension(ctx, caller.ActorInRole(), *person); err != nil {
+				return domain.IssuedToken{}, err
+			}
 			if err := tx.RevokePersonalTokens(ctx, caller.ActorInRole(), person.Owner()); err != nil {
 				return domain.IssuedToken{}, err
 			}

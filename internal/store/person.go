@@ -14,7 +14,7 @@ import (
 var people = table[domain.Person]{name: "people", noun: "person", key: 1, columns: func(p *domain.Person) []column {
 	return []column{fixed("id", &p.ID), fixed("tenant_id", &p.TenantID), fixed("name", &p.Name), fixed("created_at", asTime(&p.CreatedAt)),
 		mutable("email", &p.Email), mutable("role", &p.Role), mutable("may_send", &p.MaySend), mutable("time_zone", &p.TimeZone), mutable("removed_at", asTime(&p.RemovedAt)),
-		mutable("display_name", &p.DisplayName), mutable("signature", &p.Signature), mutable("aliases", asJSON(&p.Aliases))}
+		mutable("display_name", &p.DisplayName), mutable("signature", &p.Signature), mutable("aliases", asJSON(&p.Aliases)), fixed("suspended_at", asTime(&p.SuspendedAt))}
 }}
 
 // ownerGone is the opposite of Person.HasOwnWork, in SQL.
@@ -176,6 +176,9 @@ func (tx *Tx) Identify(ctx context.Context, tenant domain.TenantID, identity dom
 	person, err := people.get(ctx, tx.Queries, "WHERE tenant_id = $4 AND "+matchesIdentity, identity.Issuer, identity.Subject, identity.Email, tenant)
 	if err != nil {
 		return nil, err
+	}
+	if person.Suspended() {
+		return nil, domain.Errorf(domain.CodeForbidden, "the server's records were restored from a backup; ask whoever runs it to readmit %s", person.Name)
 	}
 	first, err := tx.exec(ctx, "INSERT INTO identities (tenant_id, owner_id, issuer, subject) VALUES ($1, $2, $3, $4) ON CONFLICT (owner_id, issuer) DO NOTHING",
 		tenant, person.ID, identity.Issuer, identity.Subject)

@@ -13,7 +13,7 @@ import (
 // Restored counts, over all tenants, what a restore put on hold.
 type Restored struct {
 	// Sought proposals will be looked for at their targets. Unsearchable ones are of tools that cannot be searched.
-	Runs, Sought, Unsearchable, Grants, Tokens, Routines int
+	Runs, Sought, Unsearchable, Grants, Tokens, Routines, People int
 	// EndedGrants had a limit, and are not among Grants.
 	EndedGrants int
 }

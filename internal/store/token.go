@@ -121,17 +121,6 @@ func (tx *Tx) RevokeOwnerTokens(ctx context.Context, keep string) error {
 		domain.FirstTenant, firstPerson, OwnerTokenName, domain.DigestOf([]byte(keep)))
 }
 
-// RevokeFirstPersonsTokens ends all the first person's personal tokens, but for the one with this secret.
-// That cannot lock them out, since a server writes a new owner.token if the folder's does not work.
-func (tx *Tx) RevokeFirstPersonsTokens(ctx context.Context, keep string) error {
-	if err := tx.lockAuthority(ctx, tx.dialect.lockAlone, domain.FirstTenant); err != nil {
-		return err
-	}
-	const first = "SELECT people.id FROM people JOIN tenants ON tenants.id = people.tenant_id WHERE tenants.name = $1 AND people.name = $2"
-	return tx.revoke(ctx, domain.Operator, "WHERE owner_id IN ("+first+") AND role = 'personal' AND secret_hash <> $3 AND revoked_at IS NULL",
-		domain.FirstTenant, firstPerson, domain.DigestOf([]byte(keep)))
-}
-
 // UpdateAs is Update for a caller's command. A request can be held open for minutes after it was authenticated,
 // so this reads the caller again, and nobody can take their authority away until the change has committed.
 func (s *Store) UpdateAs(ctx context.Context, caller domain.Caller, change func(*Tx) error) error {

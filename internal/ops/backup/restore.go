@@ -83,9 +83,9 @@ func (s Site) makeSafe(ctx context.Context, records *store.Maintenance, source s
 		if held, err = tx.Restore(ctx, source); err != nil {
 			return err
 		}
-		// Any of them may have been revoked or rotated since. Other people keep theirs, since nobody might be left to issue new ones.
-		present, _ := datadir.ReadLine(s.Dir.OwnerToken())
-		return tx.RevokeFirstPersonsTokens(ctx, present)
+		present, _ := datadir.ReadLine(s.Dir.OwnerToken()) // A new folder has none.
+		held.People, err = tx.SuspendPeople(ctx, present)
+		return err
 	})
 	return held, err
 }

@@ -254,6 +254,52 @@ func TestPersonalTokenThatWasRevokedAfterTheBackupDoesNotComeBack(t *testing.T) 
 	})
 }
 
+func TestNobodyElseGetsInAfterARestoreUntilTheyAreReadmitted(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		site, ctx := newSite(t, database), t.Context()
+		update := func(change func(*store.Tx) error) error {
+			return site.Running(ctx, func(records *store.Maintenance) error { return records.Update(ctx, change) })
+		}
+		identity := domain.Identity{Issuer: "https://id.example.org", Subject: "1", Email: "sso@example.org"}
+		var tenant domain.TenantID
+		var former domain.IssuedToken
+		require.NoError(t, site.Stopped(ctx, func(records *store.Maintenance) error {
+			first := storetest.Must(records.FirstOwner(ctx))(t)
+			require.NoError(t, records.SetServerRules(ctx, first.TenantID, domain.Rules{}))
+			return records.Update(ctx, func(tx *store.Tx) (err error) {
+				tenant = storetest.Must(tx.AddTenant(ctx, domain.Operator, first.TenantID, "acme"))(t)
+				storetest.Must(tx.AddPerson(ctx, domain.Operator, domain.Person{TenantID: tenant, Name: "sso", Email: identity.Email, Role: domain.RoleOwner}))(t)
+				admin := storetest.Must(tx.AddPerson(ctx, domain.Operator, domain.Person{TenantID: tenant, Name: "owner", Role: domain.RoleAdmin}))(t)
+				former, err = tx.IssueToken(ctx, domain.Operator, domain.Token{Owner: domain.Owner{TenantID: tenant, PersonID: admin}, Name: "laptop", Role: domain.TokenPersonal})
+				return err
+			})
+		}))
+		signIn := func() error {
+			return update(func(tx *store.Tx) error { _, err := tx.Identify(ctx, tenant, identity); return err })
+		}
+		use := func(secret string) error {
+			return update(func(tx *store.Tx) error { _, err := tx.Caller(ctx, secret); return err })
+		}
+		readmit := func(name domain.PersonID) (back domain.NewPerson, err error) {
+			err = update(func(tx *store.Tx) error { back, err = tx.Readmit(ctx, "Acme", name); return err })
+			return back, err
+		}
+		require.NoError(t, errors.Join(signIn(), use(former.Secret)))
+
+		assert.Equal(t, 2, storetest.Must(site.Restore(ctx, take(t, site), true, nil))(t).People)
+		assert.Equal(t, domain.CodeForbidden, domain.CodeOf(signIn()))
+		assert.Equal(t, domain.CodeNotFound, domain.CodeOf(use(former.Secret)))
+
+		require.NoError(t, use(storetest.Must(readmit("owner"))(t).Token))
+		assert.Equal(t, domain.CodeNotFound, domain.CodeOf(use(former.Secret)), "it may have been revoked after the backup")
+		assert.Equal(t, domain.CodeForbidden, domain.CodeOf(signIn()))
+		assert.Empty(t, storetest.Must(readmit("sso"))(t).Token)
+		require.NoError(t, signIn())
+		_, err := readmit("owner")
+		assert.Equal(t, domain.CodeWrongState, domain.CodeOf(err))
+	})
+}
+
 func TestBackupHoldsTheConfigThatTheServerFoundInItsWorkingFolder(t *testing.T) {
 	t.Parallel()
 	site, project, restored := newSite(t, storetest.SQLite), datadir.Dir(t.TempDir()), backup.Site{Dir: datadir.Dir(t.TempDir())}
