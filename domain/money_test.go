@@ -33,7 +33,7 @@ func TestTotalIsExactAndHoldsInEveryPeriod(t *testing.T) {
 	cents.Use(payment("0.1"), now)
 	require.Empty(t, cents.Overdraft(payment("0.2"), now))
 	cents.Use(payment("0.2"), now)
-	assert.Equal(t, "its euros is 0.01, and 0.3 of the grant's total of 0.3 is spent", cents.Overdraft(payment("0.01"), now.AddDate(0, 6, 0)))
+	assert.Equal(t, "its amount is 0.01, and 0.3 of the grant's total of 0.3 is spent", cents.Overdraft(payment("0.01"), now.AddDate(0, 6, 0)))
 
 	daily := moneyGrant(1, 500, domain.Day)
 	var paid []time.Time
