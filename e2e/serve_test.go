@@ -23,8 +23,11 @@ func TestFirstStartAndSecondServer(t *testing.T) {
 	s.server.expect("run: countersign login")
 	assert.NotContains(t, s.server.text(), s.token)
 	assert.Contains(t, s.raw("", "GET /openapi.json", "").Body, "https://countersign.example.org")
-	for _, name := range []string{"owner.token", "secret.key", "signing.key", "countersign.db"} {
+	for _, name := range []string{"owner.token", "secret.key", "signing.key", "countersign.db", "temporal.db"} {
 		assert.Equal(t, fs.FileMode(0o600), must(os.Stat(filepath.Join(s.dir, name)))(t).Mode(), name)
+	}
+	for _, entry := range must(os.ReadDir(s.dir))(t) { // A folder that its owner made by hand is open to others.
+		assert.Zero(t, must(entry.Info())(t).Mode().Perm()&0o077, entry.Name())
 	}
 	second := launch(t, nil, "serve", "--data-dir", s.dir, "--listen", "127.0.0.1:0")
 	assert.Equal(t, 1, second.wait())

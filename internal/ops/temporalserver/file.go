@@ -73,6 +73,10 @@ func prepareFile(file string) error {
 
 // create builds the file in place: Temporal never closes it, and Windows does not rename an open file.
 func create(file string) error {
+	// SQLite would let everyone read a file that it makes, and gives the files beside it the mode of this one.
+	if err := datadir.Write(file, nil); err != nil {
+		return err
+	}
 	settings := sqliteAt(file)
 	if err := sqlite.SetupSchema(settings); err != nil {
 		return err
@@ -83,6 +87,20 @@ func create(file string) error {
 	}
 	namespace.Detail.Config.Retention = durationpb.New(retention)
 	return sqlite.CreateNamespaces(settings, namespace)
+}
+
+// keepPrivate closes the database and the log to other users, who can look into a data folder that its owner made by hand.
+func keepPrivate(file, logFile string) error {
+	made, err := os.OpenFile(filepath.Clean(logFile), os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	for _, path := range []string{file, file + "-wal", file + "-shm", logFile} {
+		if failed := os.Chmod(path, 0o600); !errors.Is(failed, fs.ErrNotExist) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return errors.Join(err, made.Close())
 }
 
 // addSearchAttributes gives the namespace those of the workflow's search attributes that it lacks. It writes to the file

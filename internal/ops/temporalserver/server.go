@@ -46,6 +46,10 @@ func Start(file string) (*Server, error) {
 	if err := prepareFile(file); err != nil {
 		return nil, fmt.Errorf("prepare %s: %w", file, err)
 	}
+	logFile := filepath.Join(filepath.Dir(file), "temporal.log")
+	if err := keepPrivate(file, logFile); err != nil {
+		return nil, err
+	}
 	if err := addSearchAttributes(file); err != nil {
 		return nil, damaged(file, err)
 	}
@@ -55,7 +59,7 @@ func Start(file string) (*Server, error) {
 	}
 	settings, hosts := configure(file)
 	settings.Global.TLS = own.forServer()
-	logger := log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: filepath.Join(filepath.Dir(file), "temporal.log")}))
+	logger := log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", OutputFile: logFile}))
 	// This also fills in defaults.
 	if err := settings.Validate(); err != nil {
 		return nil, err
