@@ -29,7 +29,8 @@ type result struct {
 
 	fates    map[fate]int
 	outcomes map[domain.ProposalStatus]int
-	took     time.Duration
+
+	took, slowestRun time.Duration
 
 	runs, retries, faults, taken, reconciled, unknownButTaken, unknownAndTraceless int
 }
@@ -46,6 +47,7 @@ func audit(errands []*errand, records map[*errand]record, mailbox []sent) result
 		copies[mail.subject] = append(copies[mail.subject], mail)
 	}
 	for _, errand := range errands {
+		r.slowestRun = max(r.slowestRun, errand.took)
 		if r.retries += errand.retries; errand.trouble != nil {
 			r.find(stuckRun, "%s (%s): %v", errand.name, errand.id, errand.trouble)
 		}
@@ -120,10 +122,11 @@ func (r *result) checkRecord(letter letter, action *evidence.Action, copies []se
 
 func (r result) String() string {
 	text := fmt.Sprintf(`%d runs through %d faults in %v; the owner retried %d paused runs
+the slowest run took %v, apart from long outages
 %d mails approved; %d rejected, %d left to expire, %d cancelled
 the service took %d
 the approved are recorded as: %d executed (%d found by reconciling), %d failed, %d void, %d unknown (of those, the service took and filed %d, and took without filing %d)
-`, r.runs, r.faults, r.took.Round(time.Second), r.retries, r.fates[approved], r.fates[rejected], r.fates[expired], r.fates[cancelled], r.taken,
+`, r.runs, r.faults, r.took.Round(time.Second), r.retries, r.slowestRun, r.fates[approved], r.fates[rejected], r.fates[expired], r.fates[cancelled], r.taken,
 		r.outcomes[domain.ProposalExecuted], r.reconciled, r.outcomes[domain.ProposalFailed], r.outcomes[domain.ProposalVoid],
 		r.outcomes[domain.ProposalUnknown], r.unknownButTaken, r.unknownAndTraceless)
 	for _, kind := range []breach{sentTwice, sentUnapproved, untrueRecord, misfiled, stuckRun, badBundle} {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/countersign/countersign/client"
@@ -24,14 +25,36 @@ type errand struct {
 	id    domain.RunID
 	// retries counts the times that failures paused the run, and the owner let it try again.
 	retries int
+	// took leaves out the time of long outages.
+	took time.Duration
 	// trouble is why the run did not end as planned.
 	trouble error
 }
 
-// run starts the run and plays its owner until it has ended.
-func (e *errand) run(ctx context.Context, api *client.Client) error {
-	ctx, stop := context.WithTimeout(ctx, patience)
+// run starts the run and plays its owner until it has ended, or has used up the patience. No run can move during a long outage,
+// and several in a row outlast the patience, so their time does not count.
+func (e *errand) run(ctx context.Context, s *site) error {
+	ctx, stop := context.WithCancel(ctx)
+	var clock sync.WaitGroup
+	defer clock.Wait()
 	defer stop()
+	clock.Go(func() {
+		defer stop()
+		for e.took < patience {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			if s.away.Load() == 0 {
+				e.took += time.Second
+			}
+		}
+	})
+	return e.play(ctx, s.api)
+}
+
+func (e *errand) play(ctx context.Context, api *client.Client) error {
 	item, err := persist(ctx, func() (domain.WorkItem, error) {
 		return api.Once(e.name+" item").CreateWorkItem(ctx, domain.WorkItemRequest{Title: e.name, Instructions: "Send the mails of " + e.name + "."})
 	})

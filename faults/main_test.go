@@ -76,17 +76,22 @@ func play(t *testing.T, binary string, through service, plan []stage) result {
 		// The trap is set before the stage's work begins, so there is always a request to catch.
 		faultSlots <- struct{}{}
 		caught := site.traps.set(stage.fault.at)
-		for _, errand := range stage.errands {
-			errands = append(errands, errand)
-			runSlots <- struct{}{}
-			working.Go(func() {
-				errand.trouble = errand.run(t.Context(), site.api)
-				<-runSlots
-			})
-		}
+		errands = append(errands, stage.errands...)
+		// The strike must not wait for a free slot, since every run may be queued behind the request that is caught.
+		var starting sync.WaitGroup
+		starting.Go(func() {
+			for _, errand := range stage.errands {
+				runSlots <- struct{}{}
+				working.Go(func() {
+					errand.trouble = errand.run(t.Context(), site)
+					<-runSlots
+				})
+			}
+		})
 		request, arrived := await(t.Context(), caught)
 		if !arrived {
 			t.Errorf("no request came for the fault %q, so the rest of the plan was dropped", stage.fault.name)
+			starting.Wait()
 			break
 		}
 		landed++
@@ -95,6 +100,7 @@ func play(t *testing.T, binary string, through service, plan []stage) result {
 			stage.fault.strike(site, request)
 			<-faultSlots
 		})
+		starting.Wait()
 	}
 	breaking.Wait()
 	working.Wait()

@@ -123,7 +123,7 @@ func (s *site) runAll(ctx context.Context, errands []*errand) {
 		}
 		errand.begun = true
 		working.Go(func() {
-			if err := errand.run(ctx, s.api); ctx.Err() == nil {
+			if err := errand.run(ctx, s); ctx.Err() == nil {
 				assert.NoError(s.t, err, errand.name)
 			}
 			<-slots

@@ -45,6 +45,8 @@ type site struct {
 	mailDoors, modelDoors doors
 	// failing is above zero while the mail service fails every request.
 	failing atomic.Int32
+	// away counts the long outages that are under way.
+	away atomic.Int32
 
 	traps                                  traps
 	apiKills                               atomic.Int32
