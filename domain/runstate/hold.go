@@ -1,6 +1,7 @@
 package runstate
 
 import (
+	"slices"
 	"time"
 
 	"github.com/countersign/countersign/domain"
@@ -36,8 +37,8 @@ type SendHold struct {
 	// Probes counts those that nobody asked for. ProbeAt is when the next may go, or zero if they are used up.
 	Probes  int
 	ProbeAt time.Time
-	// AskedFor is the run that may probe at once.
-	AskedFor domain.RunID
+	// AskedFor lists the runs that may probe at once. The first to claim an action does so for them all.
+	AskedFor []domain.RunID
 }
 
 func holdName(action domain.Action) domain.HoldName {
@@ -53,7 +54,7 @@ func (h *SendHold) inForce() bool { return h != nil && h.Unknowns >= UnknownsToH
 // holding returns the hold that keeps the proposal from being claimed now, or nil.
 func (s *RunState) holding(proposal *domain.Proposal) *SendHold {
 	hold := s.sendHold(holdName(proposal.Action))
-	if !hold.inForce() || hold.AskedFor == s.Run.ID || hold.probeDue(s.Now) {
+	if !hold.inForce() || slices.Contains(hold.AskedFor, s.Run.ID) || hold.probeDue(s.Now) {
 		return nil
 	}
 	return hold
@@ -92,8 +93,8 @@ func (s *RunState) takeProbe(proposal *domain.Proposal) {
 	if !hold.inForce() {
 		return
 	}
-	if hold.AskedFor == s.Run.ID {
-		hold.AskedFor = ""
+	if slices.Contains(hold.AskedFor, s.Run.ID) {
+		hold.AskedFor = nil
 	} else {
 		hold.Probes++
 	}
@@ -109,13 +110,20 @@ func (h *SendHold) scheduleProbe(now time.Time) {
 // keepProbe lets the run go on trying with a probe that never reached its service, since that cost nothing.
 func (s *RunState) keepProbe(proposal *domain.Proposal) {
 	if hold := s.sendHold(holdName(proposal.Action)); hold.inForce() {
-		hold.AskedFor = s.Run.ID
+		hold.allowProbe(s.Run.ID)
 	}
 }
 
 func (s *RunState) askForProbe(name domain.HoldName, probed map[domain.HoldName]bool) {
 	if hold := s.sendHold(name); hold.inForce() && !probed[name] {
-		hold.AskedFor, probed[name] = s.Run.ID, true
+		hold.allowProbe(s.Run.ID)
+		probed[name] = true
+	}
+}
+
+func (h *SendHold) allowProbe(run domain.RunID) {
+	if !slices.Contains(h.AskedFor, run) {
+		h.AskedFor = append(h.AskedFor, run)
 	}
 }
 

@@ -139,6 +139,24 @@ func TestRetryingManyRunsRisksOneMail(t *testing.T) {
 	assert.Empty(t, other.due.Tasks)
 }
 
+func TestRetryOfOneRunLeavesAnotherItsProbe(t *testing.T) {
+	t.Parallel()
+	h, _ := heldBatch(t, 3)
+	other := h.beside(nil)
+	retry := func(s *runstate.RunState) error { return s.Retry(owner) }
+	h.must(retry)
+	first := h.acquire(domain.StepRelay)
+	other.must(retry)
+	second := other.acquire(domain.StepRelay)
+
+	claimed, err := h.tryClaim(first, h.proposals[2].Terms)
+	require.NoError(t, err)
+	assert.True(t, claimed, "runs that were retried in turn would keep each other from ever sending")
+	claimed, err = other.tryClaim(second, other.proposals[0].Terms)
+	require.NoError(t, err)
+	assert.False(t, claimed, "one probe answers both retries")
+}
+
 func TestProbeThatNeverReachedTheServiceIsTriedAgainSoon(t *testing.T) {
 	t.Parallel()
 	h, _ := heldBatch(t, 4)

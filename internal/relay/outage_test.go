@@ -57,12 +57,14 @@ func TestRunsThatSendAtOnceLoseTwoMailsToAnOutage(t *testing.T) {
 		assert.Empty(t, toWake())
 
 		r.gmail.Outage()
-		held[0].Change(func(tx *store.RunTx) error {
-			require.NoError(t, tx.LockHolds(t.Context()))
-			return tx.Retry(r.Caller.Actor())
-		})
+		for _, run := range held[:2] {
+			run.Change(func(tx *store.RunTx) error {
+				require.NoError(t, tx.LockHolds(t.Context()))
+				return tx.Retry(r.Caller.Actor())
+			})
+		}
 		require.NoError(t, held[0].act())
-		assert.ElementsMatch(t, heldIDs[1:], toWake(), "the sweep must tell the others that the hold has ended")
+		assert.ElementsMatch(t, heldIDs[2:], toWake(), "the sweep must tell the others that the hold has ended")
 		for _, run := range held[1:] {
 			require.NoError(t, run.act())
 		}

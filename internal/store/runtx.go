@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -315,7 +316,7 @@ func inTree(f *filter, root domain.RunID) {
 
 var holds = table[runstate.SendHold]{name: "holds", columns: func(h *runstate.SendHold) []column {
 	return []column{fixed("name", &h.Name), fixed("unknowns", &h.Unknowns), fixed("since", asTime(&h.Since)),
-		fixed("probes", &h.Probes), fixed("probe_at", asTime(&h.ProbeAt)), fixed("asked_for", &h.AskedFor)}
+		fixed("probes", &h.Probes), fixed("probe_at", asTime(&h.ProbeAt)), fixed("asked_for", asJSON(&h.AskedFor))}
 }}
 
 // behindItsHold selects the held steps whose hold has ended or changed since their run last looked.
@@ -346,7 +347,7 @@ func (r *RunTx) LockHolds(ctx context.Context) error {
 
 func (r *RunTx) saveHolds(ctx context.Context) error {
 	for _, hold := range r.Holds {
-		if slices.Contains(r.holdsRead, *hold) {
+		if slices.ContainsFunc(r.holdsRead, func(read runstate.SendHold) bool { return reflect.DeepEqual(read, *hold) }) {
 			continue
 		}
 		if !r.holdsLocked {
