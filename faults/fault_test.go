@@ -77,10 +77,6 @@ var faults = map[service][]fault{gmail: slices.Concat(sendFaults, modelFaults), 
 var longFaults = map[service][]fault{gmail: append(slices.Clone(outages), modelOutage), smtp: outages}
 
 func (f fault) strike(s *site, request held) {
-	if slices.ContainsFunc(longFaults[gmail], func(long fault) bool { return long.name == f.name }) {
-		s.away.Add(1)
-		defer s.away.Add(-1)
-	}
 	request.ending = f.then
 	if f.blow != nil {
 		f.blow(s, request)

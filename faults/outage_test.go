@@ -15,14 +15,23 @@ import (
 
 // outages last for -outage, and strike whatever is in flight as well as the request that they hold.
 var outages = []fault{
-	{"the service refuses connections for long", preparing, func(s *site, request held) { s.mailDoors.shut(request.release) }, answer},
-	{"the service fails every request for long", preparing, failEverything, fail},
-	{"Temporal is away for long", taken, func(s *site, request held) { s.restartTemporal(request, *longOutage) }, answer},
-	{"Postgres is away for long", taken, func(s *site, request held) { s.restartPostgres(request, *longOutage) }, answer},
-	{"every worker is away for long", preparing, killWorkers, answer},
+	{"the service refuses connections for long", preparing, long(func(s *site, request held) { s.mailDoors.shut(request.release) }), answer},
+	{"the service fails every request for long", preparing, long(failEverything), fail},
+	{"Temporal is away for long", taken, long(func(s *site, request held) { s.restartTemporal(request, *longOutage) }), answer},
+	{"Postgres is away for long", taken, long(func(s *site, request held) { s.restartPostgres(request, *longOutage) }), answer},
+	{"every worker is away for long", preparing, long(killWorkers), answer},
 }
 
-var modelOutage = fault{"the model refuses connections for long", thinking, func(s *site, request held) { s.modelDoors.shut(request.release) }, answer}
+var modelOutage = fault{"the model refuses connections for long", thinking, long(func(s *site, request held) { s.modelDoors.shut(request.release) }), answer}
+
+// long stops the runs' clocks while the blow lasts.
+func long(blow func(*site, held)) func(*site, held) {
+	return func(s *site, request held) {
+		s.away.Add(1)
+		defer s.away.Add(-1)
+		blow(s, request)
+	}
+}
 
 func failEverything(s *site, request held) {
 	s.failing.Add(1)

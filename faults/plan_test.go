@@ -35,14 +35,14 @@ type stage struct {
 
 // newPlan deals the faults from shuffled decks, so that each kind comes up about equally often.
 // The long ones stop all work while they last, so only the first of every ten decks has them.
-func newPlan(seed uint64, mails, count int, kinds, long []fault) []stage {
+func newPlan(seed uint64, mails, count int, kinds, longKinds []fault) []stage {
 	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // It must repeat.
 	plan, runs, decks := make([]stage, count), 0, 0
 	var deck []fault
 	for i := range plan {
 		if len(deck) == 0 {
 			if deck = slices.Clone(kinds); decks%10 == 0 {
-				deck = append(deck, long...)
+				deck = append(deck, longKinds...)
 			}
 			random.Shuffle(len(deck), func(a, b int) { deck[a], deck[b] = deck[b], deck[a] })
 			decks++

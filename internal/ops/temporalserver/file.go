@@ -40,6 +40,8 @@ func sqliteAt(file string) *config.SQL {
 		ConnectAttributes: map[string]string{"mode": "rwc", "journal_mode": "WAL", "synchronous": "FULL"}}
 }
 
+func withSideFiles(file string) []string { return []string{file, file + "-wal", file + "-shm"} }
+
 // prepareFile makes sure that the file has this server's schema, which Temporal neither checks nor migrates.
 // Any other is set aside: the sweep starts new workflows for the open runs.
 func prepareFile(file string) error {
@@ -60,8 +62,9 @@ func prepareFile(file string) error {
 	if err := datadir.Write(stamp, nil); err != nil {
 		return err
 	}
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if err := os.Rename(file+suffix, file+".old"+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	aside := withSideFiles(file + ".old")
+	for i, path := range withSideFiles(file) {
+		if err := os.Rename(path, aside[i]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -95,7 +98,7 @@ func keepPrivate(file, logFile string) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range []string{file, file + "-wal", file + "-shm", logFile} {
+	for _, path := range append(withSideFiles(file), logFile) {
 		if failed := os.Chmod(path, 0o600); !errors.Is(failed, fs.ErrNotExist) {
 			err = errors.Join(err, failed)
 		}
