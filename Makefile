@@ -17,7 +17,7 @@ FUZZTIME = 10s
 FUZZERS = 1
 MAILS = 1000
 SEED = 1
-VERSION = $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.1.0)
+VERSION = $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || basename $$(printf '%s\n' releases/v* | sort -V | tail -1))
 TARGETS = linux/amd64 linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 # Linking the Temporal server with the race detector takes many minutes, and e2e and faults only drive a binary.
 RACE_PACKAGES = $(shell go list ./... | grep -v -e /cmd/ -e /internal/ops/temporalserver -e /e2e -e /faults)
