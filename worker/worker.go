@@ -25,18 +25,20 @@ const cachedWorkflows = 500
 // stopTimeout is how long a send in flight gets to be recorded at a shutdown.
 const stopTimeout = 70 * time.Second
 
+var options = worker.Options{
+	// A cancellation reaches an activity only with a heartbeat.
+	MaxHeartbeatThrottleInterval: time.Second,
+	// After a crash, this is how long Temporal holds a task for the dead worker.
+	StickyScheduleToStartTimeout: 2 * time.Second,
+	// The default of a second mistakes a busy machine for a deadlock.
+	DeadlockDetectionTimeout: 5 * time.Second,
+	WorkerStopTimeout:        stopTimeout,
+}
+
 // Start starts a worker. Stopping it interrupts model and tool calls, and waits for a send in flight.
 func Start(ctx context.Context, signals *signaler.Signaler, steps *activities.Activities) (stop func(), err error) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
-	w := worker.New(signals.Temporal, signals.TaskQueue, worker.Options{
-		// A cancellation reaches an activity only with a heartbeat.
-		MaxHeartbeatThrottleInterval: time.Second,
-		// After a crash, this is how long Temporal holds a task for the dead worker.
-		StickyScheduleToStartTimeout: 2 * time.Second,
-		// The default of a second mistakes a busy machine for a deadlock.
-		DeadlockDetectionTimeout: 5 * time.Second,
-		WorkerStopTimeout:        stopTimeout,
-	})
+	w := worker.New(signals.Temporal, signals.TaskQueue, options)
 	register(w, steps)
 	if err := w.Start(); err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ import (
 	"github.com/countersign/countersign/internal/signaler"
 	"github.com/countersign/countersign/internal/store"
 	"github.com/countersign/countersign/internal/web"
+	"github.com/countersign/countersign/worker"
 )
 
 // openTemporal comes before any stage that writes settings to the database, so that a refused process changes none.
@@ -123,6 +124,7 @@ func temporalSecrets() (secrets keys.Secrets) {
 
 func (p *process) dialTemporal(ctx context.Context, options client.Options) error {
 	options.HostPort = p.temporalAddress
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, worker.PatientHeartbeats)
 	if err := p.telemetry.Temporal(ctx, &options); err != nil {
 		return err
 	}
