@@ -38,6 +38,7 @@ func TestRestoreUnderLoadSendsNothingTwice(t *testing.T) {
 func restoreUnderLoad(t *testing.T, binary string, through service, signal syscall.Signal) {
 	plan := newPlan(*seed, *mailCount, 1, sendFaults, nil)
 	s, errands, backup := newSite(t, binary, through, plan), plan[0].errands, filepath.Join(t.TempDir(), "backup")
+	s.gmail.FillPages() // A look after a restore lists all of Sent.
 	operate := func(args ...string) {
 		command := exec.CommandContext(t.Context(), binary, args...)
 		command.Env = append(slices.Clone(s.processes[0].env), "PATH="+os.Getenv("PATH"))

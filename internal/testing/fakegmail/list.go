@@ -11,8 +11,15 @@ import (
 	api "google.golang.org/api/gmail/v1"
 )
 
-// A page is small whatever a client asks for, so that one that reads a single page is caught. See EnforceQuota for the other two.
+// A page is small whatever a client asks for, so that one that reads a single page is caught. See FillPages for the other two.
 const smallPage, defaultPage, largestPage = 3, 100, 500
+
+// FillPages makes lists come in pages of Gmail's own size. A test of much mail needs it, since each page costs quota whatever it holds.
+func (s *Server) FillPages() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fullPages = true
+}
 
 func (s *Server) serveList(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
@@ -70,7 +77,7 @@ func (s *Server) paginate(all []*message, query url.Values) (page []*message, ne
 	if asked, err := strconv.Atoi(query.Get("maxResults")); err == nil && asked > 0 {
 		size = min(largestPage, asked)
 	}
-	if !s.quota.enforced {
+	if !s.fullPages {
 		size = min(size, smallPage)
 	}
 	if len(all) <= size {

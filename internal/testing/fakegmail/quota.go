@@ -35,6 +35,7 @@ type charge struct {
 // EnforceQuota refuses, from now on, a request that would take a minute past its quota. Lists then fill their pages, as Gmail's
 // nearly always do, so that they cost what they would there. Without it a test can send in a second what would take Gmail an hour.
 func (s *Server) EnforceQuota() {
+	s.FillPages()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.quota.enforced = true

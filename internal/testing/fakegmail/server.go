@@ -39,6 +39,8 @@ type Server struct {
 	quota   quotaState
 	others  []*Server
 	down    []Part
+
+	fullPages bool
 }
 
 // New starts a server. The test's cleanup releases every gate and stops it.
