@@ -69,13 +69,16 @@ func newSandbox() *sandbox {
 }
 
 // open calls use with the open PDF. If the compiler is done before the interpreter, it calls use again from the start.
+// So it does if the interpreter runs out of time, which on a busy machine says nothing about the PDF.
 func (s *sandbox) open(content []byte, use func(*file) error) error {
 	s.inUse.Lock()
 	defer s.inUse.Unlock()
 	if compiling := s.compile(); compiling.Err() == nil {
-		if err := run(compiling, wazero.NewRuntimeConfigInterpreter(), content, use); err == nil || compiling.Err() == nil {
+		err := run(compiling, wazero.NewRuntimeConfigInterpreter(), content, use)
+		if err == nil || compiling.Err() == nil && !errors.Is(err, errSlow) {
 			return err
 		}
+		<-compiling.Done()
 	}
 	return run(context.Background(), s.compiler, content, use)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,6 +46,22 @@ func TestCompilerTakesOverFromTheInterpreter(t *testing.T) {
 		return nil
 	}))
 	assert.Equal(t, []int{2, 1}, []int{begun, pages})
+}
+
+func TestPDFThatIsTooSlowToInterpretWaitsForTheCompiler(t *testing.T) {
+	t.Parallel()
+	WaitForCompiler()
+	s, done, form := stillCompiling(t)
+	s.compiler = shared.compiler
+	begun := 0
+	require.NoError(t, s.open(form, func(*file) error {
+		if begun++; begun == 1 {
+			time.AfterFunc(200*time.Millisecond, done)
+			return errSlow
+		}
+		return nil
+	}))
+	assert.Equal(t, 2, begun)
 }
 
 // BenchmarkFirstRead is the first PDF after a start, while the compiler runs beside it.
