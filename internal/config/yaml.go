@@ -25,7 +25,7 @@ import (
 func decode[T any](text string) (value T, err error) {
 	// The parser counts a comment that ends in CRLF as two lines.
 	text = plaintext.LF(text)
-	if err = domain.FirstError(checkOneDocument(text), checkKeys(text)); err == nil {
+	if err = domain.FirstError(checkOneDocument(text), checkKeys(text), checkNoTag(text)); err == nil {
 		err = yaml.UnmarshalWithOptions([]byte(text), &value, yaml.Strict())
 	}
 	if err != nil {
@@ -40,7 +40,7 @@ func DecodeAsJSON[T any](text string, value *T) (err error) {
 	content := []byte(text)
 	if !json.Valid(content) {
 		content, err = yaml.YAMLToJSON(content)
-		if err := domain.FirstError(checkOneDocument(text), err); err != nil {
+		if err := domain.FirstError(checkOneDocument(text), checkNoTag(text), err); err != nil {
 			return explain(text, err)
 		}
 	}
@@ -67,6 +67,16 @@ func checkOneDocument(text string) error {
 			return fmt.Errorf("line %d: the file holds more than one YAML document; remove the --- between them", word.Position.Line)
 		default:
 			documents = 1
+		}
+	}
+	return nil
+}
+
+// checkNoTag refuses a value that starts with !. The decoder takes its first word for a tag and drops it, or panics where it wants a list.
+func checkNoTag(text string) error {
+	for _, word := range lexer.Tokenize(text) {
+		if word.Type == token.TagType {
+			return fmt.Errorf("line %d: put a value that starts with ! in quotes", word.Position.Line)
 		}
 	}
 	return nil

@@ -75,3 +75,16 @@ func TestAKeyThatIsNotTextDoesNotEmptyItsSection(t *testing.T) {
 		require.ErrorContains(t, err, "line 3: the key", key)
 	}
 }
+
+func TestValueThatStartsWithAnExclamationMarkNeedsQuotes(t *testing.T) {
+	for _, text := range []string{"\nmodels: ! a", "\nmodels: !!str a", "assurance:\n  rules: [{name: a, require: ! false}]"} {
+		_, err := config.Parse(strings.NewReader(text))
+		require.ErrorContains(t, err, "line 2: put a value that starts with ! in quotes", text)
+	}
+	var grant struct{ Condition string }
+	require.ErrorContains(t, config.DecodeAsJSON("condition: ! false", &grant), "in quotes")
+	require.NoError(t, config.DecodeAsJSON("condition: '! false'", &grant))
+	require.Equal(t, "! false", grant.Condition)
+	require.NoError(t, config.DecodeAsJSON("condition: a != b && !c", &grant))
+	require.Equal(t, "a != b && !c", grant.Condition)
+}
