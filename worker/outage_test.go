@@ -102,7 +102,7 @@ func throughAnOutageOfTemporal(t *testing.T, meanwhile func(*brokertest.Rig, dom
 	server, r := temporaltest.New(t), brokertest.New(t, storetest.SQLite, storetest.External)
 	temporal := storetest.Must(client.Dial(client.Options{HostPort: server.Address, Logger: silent}))(t)
 	t.Cleanup(temporal.Close)
-	working := worker.New(temporal, queue, worker.Options{StickyScheduleToStartTimeout: 2 * time.Second})
+	working := worker.New(temporal, queue, options)
 	register(working, stepsOf(r))
 	require.NoError(t, working.Start())
 	t.Cleanup(working.Stop)
