@@ -24,6 +24,15 @@ import (
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
+// Only make freeze keeps what is recorded. Without this test, the scene would go stale between releases.
+func TestTheNextReleaseCanBeRecorded(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database storetest.Database) {
+		release := compat.Release(t.TempDir())
+		recordRelease(t, release, database)
+		inherit(t, release, database).checkBackup()
+	})
+}
+
 // recordRelease plays the scene, and saves all that it leaves as one archive.
 func recordRelease(t *testing.T, release compat.Release, database storetest.Database) {
 	s, out := planStage(t, database), t.TempDir()

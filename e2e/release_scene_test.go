@@ -118,7 +118,8 @@ func (s stage) playOpenRuns(played *scene) {
 
 	agent := s.as(played.Tokens["agent"])
 	governed := agent.brief("Refund", domain.DriverExternal)
-	s.approve(s.proposal(agent.submit(governed, keyed("refund", "A1")).ProposalID))
+	// The scene begins with a restore, after which a call with a key needs the tick.
+	s.approveDespiteRestore(s.proposal(agent.submit(governed, keyed("refund", "A1")).ProposalID))
 
 	s.await(parent, domain.RunWaiting, domain.WaitChild)
 	for part, waiting := range map[role]struct {
@@ -131,4 +132,9 @@ func (s stage) playOpenRuns(played *scene) {
 		s.live(waiting.run, waiting.reason)
 		played.Runs[part] = waiting.run.ID
 	}
+}
+
+func (s *site) approveDespiteRestore(proposal domain.Proposal) {
+	s.t.Helper()
+	must(s.api.ApproveProposal(s.t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest, DespiteRestore: true}))(s.t)
 }

@@ -213,7 +213,7 @@ func (h heir) checkBackup() {
 	h.await(run, domain.RunPaused, domain.PauseRestored)
 	h.resume(run.ID)
 	proposal := h.pending(run)[0]
-	must(h.api.ApproveProposal(t.Context(), proposal.ID, domain.ApproveRequest{Digest: proposal.Digest, DespiteRestore: true}))(t)
+	h.approveDespiteRestore(proposal)
 	h.outcome(proposal, domain.ProposalExecuted)
 	assert.Equal(t, []string{"Awaited"}, h.sentByGmail())
 }
