@@ -18,6 +18,6 @@ func (d Dir) Room() (Room, error) {
 	case disk.Files > 0 && disk.Ffree == 0:
 		return 0, nil
 	default:
-		return Room(max(disk.Bavail, 0)) * Room(disk.Bsize), nil //nolint:gosec // A block's size is positive.
+		return Room(max(disk.Bavail, 0)) * Room(max(disk.Bsize, 0)), nil
 	}
 }
