@@ -138,6 +138,17 @@ func TestAMailThatIsTooLargeIsRefusedBeforeItIsWritten(t *testing.T) {
 	assert.Empty(t, server.Sink.Received())
 }
 
+func TestSentKeepsOneCopyWhenTwoWorkersFileAtOnce(t *testing.T) {
+	t.Parallel()
+	server, user, slow := newSender(t, mailserver.Options{})
+	other := New(settingsOf(server, user), Options{})
+	// Raw is called between the look that finds no copy and the filing.
+	require.NoError(t, slow.FileSent(t.Context(), email.Filing{Marker: "abc", Raw: func() ([]byte, error) {
+		return outgoing("abc"), other.FileSent(t.Context(), email.Filing{Marker: "abc", Raw: func() ([]byte, error) { return outgoing("abc"), nil }})
+	}}))
+	assert.Len(t, user.Mails(mailserver.Sent), 1)
+}
+
 func TestSentKeepsOneCopyAndOursIsNoProof(t *testing.T) {
 	t.Parallel()
 	for name, capabilities := range map[string]string{"usual": "", "no extensions": "IMAP4rev1"} {

@@ -1,6 +1,7 @@
 package imap
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -13,6 +14,8 @@ import (
 
 // copyHeader is on the copy that we put in Sent, and not on the mail that leaves. It tells that copy from one that the server filed.
 const copyHeader = "X-Countersign-Copy"
+
+const secondLookTime = 10 * time.Second
 
 // sentCopy is a mail in Sent that carries a proposal's marker.
 type sentCopy struct {
@@ -61,15 +64,12 @@ func (a *Account) FileSent(ctx context.Context, mail email.Filing) error {
 	return err
 }
 
-// keepOneCopy adds a copy if Sent has none, and removes ours if the server has filed its own since.
+// keepOneCopy adds a copy if Sent has none, and removes ours if there is another.
 func (a *Account) keepOneCopy(ctx context.Context, mail email.Filing) error {
-	return a.with(ctx, func(s *session) error {
-		copies, err := s.sentCopies(mail.Marker, mail.Since)
-		if err != nil {
+	missing := false
+	err := a.with(ctx, func(s *session) (err error) {
+		if missing, err = s.removeSpares(mail); err != nil || !missing {
 			return err
-		}
-		if len(copies) > 0 {
-			return s.removeOurs(copies[1:])
 		}
 		raw, err := mail.Raw()
 		if err != nil {
@@ -77,9 +77,29 @@ func (a *Account) keepOneCopy(ctx context.Context, mail email.Filing) error {
 		}
 		return s.file(roleSent, append([]byte(copyHeader+": 1\r\n"), raw...), goimap.FlagSeen)
 	})
+	if !missing {
+		return err
+	}
+	// Another worker may have filed one since the look. That happens when this one has stalled, so its own time may be up.
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), secondLookTime)
+	defer stop()
+	return cmp.Or(err, a.with(ctx, func(s *session) error {
+		_, err := s.removeSpares(mail)
+		return err
+	}))
 }
 
-// sentCopies returns the mails in Sent that carry a marker, the server's before ours.
+// removeSpares leaves the first copy of a mail in Sent, and reports whether there is none.
+func (s *session) removeSpares(mail email.Filing) (missing bool, err error) {
+	copies, err := s.sentCopies(mail.Marker, mail.Since)
+	if err != nil || len(copies) == 0 {
+		return err == nil, err
+	}
+	return false, s.removeOurs(copies[1:])
+}
+
+// sentCopies returns the mails in Sent that carry a marker, the server's before ours. The order is the same for every worker,
+// so two that remove spares at once leave the same copy.
 func (s *session) sentCopies(marker string, since time.Time) ([]sentCopy, error) {
 	all, err := s.folders()
 	if err != nil {
@@ -122,6 +142,9 @@ func (s *session) sentCopies(marker string, since time.Time) ([]sentCopy, error)
 			}
 		}
 	}
+	slices.SortFunc(ours, func(a, b sentCopy) int {
+		return cmp.Or(cmp.Compare(a.folder.name, b.folder.name), cmp.Compare(a.uid, b.uid))
+	})
 	return slices.Concat(theirs, ours), nil
 }
 
