@@ -25,7 +25,7 @@ const (
 	wipeRest = 100
 )
 
-// sweeper mends what a crash can leave: a wake-up that was never delivered, or a run or a routine without a workflow.
+// sweeper mends what a crash can leave: a wake-up that was never delivered, a run or a routine without a workflow, or a lost task.
 // It also erases the runs whose retention has ended, which outlasts their workflows, and expired memory,
 // stores the reports of ended runs, and starts the delivery of what webhooks have yet to be told.
 // Several may run at once, since doing any of this twice is harmless.
@@ -36,6 +36,8 @@ type sweeper struct {
 	signals *signaler.Signaler
 	// checked is the last run whose workflow was looked for. Each check goes on from there.
 	checked domain.RunID
+	// Each job that starts workflows watches its own for stalls.
+	runs, routines, webhooks stalls
 	// unerased is how many runs the last erasure failed on. They come first again, so the next takes that many more.
 	unerased int
 	// nextWipe is the earliest that it wipes the database's file again.
@@ -93,8 +95,7 @@ func (s *sweeper) wakeRoutines(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
 	overdue, queryErr := s.signals.Store.RoutinesToWake(query, timerGrace)
-	_, err := each(ctx, overdue, s.signals.WakeRoutine)
-	return errors.Join(queryErr, err)
+	return errors.Join(queryErr, startEach(ctx, s.signals, &s.routines, overdue, s.signals.WakeRoutine))
 }
 
 // check looks for the workflows of the next few runs. Workflows are seldom lost alone, so it goes on while it finds any missing.
@@ -108,12 +109,16 @@ func (s *sweeper) check(ctx context.Context) error {
 		}
 		var missing bool
 		_, err = each(ctx, open, func(ctx context.Context, id domain.RunID) error {
-			lost, err := s.signals.EnsureWorkflow(ctx, id)
-			s.checked, missing = id, missing || lost
-			return err
+			health, err := s.signals.EnsureWorkflow(ctx, id)
+			s.checked, missing = id, missing || health.Missing
+			if !s.runs.note(string(id), health.Moved) {
+				return err
+			}
+			return s.signals.Replace(ctx, id, health)
 		})
 		if len(open) < checksPerSweep {
 			s.checked = ""
+			s.runs.endRound()
 			return err
 		}
 		if err != nil || !missing {
@@ -126,8 +131,7 @@ func (s *sweeper) deliver(ctx context.Context) error {
 	query, stop := context.WithTimeout(ctx, callTimeout)
 	defer stop()
 	untold, queryErr := s.signals.Store.WebhooksToTell(query)
-	_, err := each(ctx, untold, s.signals.StartWebhook)
-	return errors.Join(queryErr, err)
+	return errors.Join(queryErr, startEach(ctx, s.signals, &s.webhooks, untold, s.signals.StartWebhook))
 }
 
 func (s *sweeper) erase(ctx context.Context) error {

@@ -1,5 +1,5 @@
 // Package signaler is how the rest of the program reaches Temporal. It starts a run's workflow, signals it when the
-// run has changed in the database, and replaces it if it is gone.
+// run has changed in the database, and replaces it if it is gone or has stalled.
 //
 // Callers commit first and signal second. A call that fails loses nothing, since the sweep in package worker makes it again.
 package signaler
@@ -32,29 +32,33 @@ type Signaler struct {
 // QueueOf names the task queue for a database, by its first tenant, so that installations can share a Temporal namespace.
 func QueueOf(host domain.TenantID) string { return "countersign-" + string(host) }
 
-// Start starts a run's workflow, unless one is running. It learns whether Temporal has our search attributes by trying
-// them, which needs no right beyond that of starting a workflow.
+// Start starts a run's workflow, unless one is running.
 func (s *Signaler) Start(ctx context.Context, id domain.RunID) error {
+	return s.startOr(ctx, id, enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+}
+
+// startOr learns whether Temporal has our search attributes by trying them, which needs no right beyond that of starting a workflow.
+func (s *Signaler) startOr(ctx context.Context, id domain.RunID, ifRunning enums.WorkflowIdConflictPolicy) error {
 	run, err := s.Store.Run(ctx, id)
 	if err != nil {
 		return err
 	}
 	if !s.lacksAttributes.Load() {
-		err := s.start(ctx, *run, &workflows.Attributes{Status: run.Status, Reason: run.Reason})
+		err := s.start(ctx, *run, ifRunning, &workflows.Attributes{Status: run.Status, Reason: run.Reason})
 		if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); !refused {
 			return err
 		}
 	}
-	if err := s.start(ctx, *run, nil); err != nil {
+	if err := s.start(ctx, *run, ifRunning, nil); err != nil {
 		return err
 	}
 	s.lacksAttributes.Store(true)
 	return nil
 }
 
-func (s *Signaler) start(ctx context.Context, run domain.Run, attributes *workflows.Attributes) error {
+func (s *Signaler) start(ctx context.Context, run domain.Run, ifRunning enums.WorkflowIdConflictPolicy, attributes *workflows.Attributes) error {
 	options := s.unlessRunning(string(run.ID), workflows.Summary(run))
-	options.TypedSearchAttributes = attributes.Typed()
+	options.WorkflowIDConflictPolicy, options.TypedSearchAttributes = ifRunning, attributes.Typed()
 	_, err := s.Temporal.ExecuteWorkflow(ctx, options, workflows.RunWorkflow, workflows.Input{RunID: run.ID, Attributes: attributes})
 	return err
 }
@@ -115,20 +119,20 @@ func gone(err error) bool {
 	return gone
 }
 
-// EnsureWorkflow gives a run a workflow if it needs one, and reports whether it had none. If an operator terminated
+// EnsureWorkflow gives a run a workflow if it needs one, and reports what it found. If an operator terminated
 // the last, they meant the run to stop: it is cancelled, and a new workflow only tidies up.
-func (s *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing bool, err error) {
+func (s *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (Health, error) {
 	described, err := s.Temporal.DescribeWorkflowExecution(ctx, string(id), "")
 	if err != nil && !gone(err) {
-		return false, err
+		return Health{}, err
 	}
 	last := described.GetWorkflowExecutionInfo()
 	if last.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		return false, nil
+		return healthOf(described), nil
 	}
 	stopped, err := s.terminatedByOperator(ctx, last)
 	if err != nil {
-		return true, err
+		return Health{Missing: true}, err
 	}
 	due, err := s.Store.UpdateRun(ctx, id, func(tx *store.RunTx) error {
 		if stopped {
@@ -140,9 +144,9 @@ func (s *Signaler) EnsureWorkflow(ctx context.Context, id domain.RunID) (missing
 		return nil
 	})
 	if err != nil || due.Closed {
-		return true, err
+		return Health{Missing: true}, err
 	}
-	return true, s.Start(ctx, id)
+	return Health{Missing: true}, s.Start(ctx, id)
 }
 
 // temporalItself is the identity under which Temporal terminates a workflow that has passed one of its limits.
