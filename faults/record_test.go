@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
@@ -86,9 +87,19 @@ func (s *site) settle(errands []*errand) map[*errand]record {
 		if err == nil {
 			report, err = evidence.Verify(bundle, s.key)
 		}
-		records[errand] = record{report.Actions, err}
+		if records[errand] = (record{report.Actions, err}); errand.trouble != nil {
+			s.logWorkflow(ctx, errand)
+		}
 	}
 	return records
+}
+
+// logWorkflow shows what Temporal has open for a stuck run, since its file goes with the test.
+func (s *site) logWorkflow(ctx context.Context, stuck *errand) {
+	temporal := must(client.DialContext(ctx, client.Options{HostPort: s.temporal.Address}))(s.t)
+	defer temporal.Close()
+	described, err := temporal.DescribeWorkflowExecution(ctx, string(stuck.id), "")
+	s.t.Logf("the workflow of %s: %v (error: %v)", stuck.name, described, err)
 }
 
 // unsettled reports whether the service has a mail that is yet to be found, or yet to have its one copy in Sent.
