@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/domain"
+	"github.com/countersign/countersign/internal/testing/storetest"
 )
 
 const djangoPassword = "plum & 7 ladders"
@@ -33,10 +33,9 @@ func newDjango(t *testing.T) *django {
 	d.run(d.python, "-m", "django", "startproject", "office", ".")
 	d.run(d.python, "manage.py", "migrate")
 	d.shell(fmt.Sprintf("User.objects.create_superuser('ada', password=%q)", djangoPassword))
-	free := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
-	require.NoError(t, free.Close())
-	d.url = "http://" + free.Addr().String()
-	launchProgram(t, exec.CommandContext(t.Context(), d.python, "-u", filepath.Join(d.folder, "manage.py"), "runserver", "--noreload", free.Addr().String()), nil).expect("(Starting development server)")
+	address := storetest.FreeAddress(t)
+	d.url = "http://" + address
+	launchProgram(t, exec.CommandContext(t.Context(), d.python, "-u", filepath.Join(d.folder, "manage.py"), "runserver", "--noreload", address), nil).expect("(Starting development server)")
 	return d
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -28,6 +27,7 @@ import (
 	"github.com/countersign/countersign/internal/connector"
 	"github.com/countersign/countersign/internal/testing/picturetest"
 	"github.com/countersign/countersign/internal/testing/servertest"
+	"github.com/countersign/countersign/internal/testing/storetest"
 	"github.com/countersign/countersign/internal/testing/usertest"
 )
 
@@ -197,12 +197,10 @@ func TestMCPServerPassesTheConformanceSuiteForAuthorization(t *testing.T) {
 	require.ElementsMatch(t, []string{"authorization-server-metadata-endpoint", "authorization-code-grant"},
 		slices.Collect(maps.Keys(suiteScenarios(t, "Authorization server scenarios"))))
 	s, dir := newSite(t, setup{}), t.TempDir()
-	free := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
-	callback := &url.URL{Scheme: "http", Host: free.Addr().String(), Path: "/callback"}
+	callback := &url.URL{Scheme: "http", Host: storetest.FreeAddress(t), Path: "/callback"}
 	app := s.user().NewApp("The suite", callback.String())
 	node := suiteCommand(t, "authorization", "--url", s.url, "--client-id", app.Query.Get("client_id"), "--resource", s.url+"/mcp", "--port", callback.Port(), "--output-dir", dir)
 	output := bufio.NewScanner(must(node.StdoutPipe())(t))
-	require.NoError(t, free.Close())
 	require.NoError(t, node.Start())
 	var page string
 	for output.Scan() {

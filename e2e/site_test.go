@@ -129,9 +129,9 @@ func (s *site) spawn() {
 	s.t.Helper()
 	require.NoError(s.t, os.MkdirAll(s.dir, 0o700))
 	require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "countersign.yaml"), []byte(s.config), 0o600))
-	listen := "127.0.0.1:0"
-	if s.url != "" {
-		listen = strings.TrimPrefix(s.url, "http://")
+	listen := strings.TrimPrefix(s.url, "http://")
+	if listen == "" {
+		listen = storetest.FreeAddress(s.t)
 	}
 	s.server = launch(s.t, s.env, append([]string{"serve", "--data-dir", s.dir, "--listen", listen}, s.args...)...)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/countersign/countersign/internal/testing/storetest"
 )
@@ -67,7 +68,7 @@ type door struct {
 
 func (d *doors) add(s *site) net.Listener {
 	added := &door{site: s, address: must(net.ResolveTCPAddr("tcp", storetest.FreeAddress(s.t)))(s.t), arrived: make(chan net.Conn), open: map[net.Conn]bool{}}
-	added.listen()
+	require.NoError(s.t, added.listen())
 	s.t.Cleanup(func() { _ = added.Close() })
 	d.all = append(d.all, added)
 	return added
@@ -82,15 +83,15 @@ func (d *doors) shut(meanwhile func()) {
 	meanwhile()
 	time.Sleep(*longOutage)
 	for _, each := range d.all {
-		each.listen()
+		assert.NoError(each.site.t, each.listen())
 	}
 }
 
-func (d *door) listen() {
+func (d *door) listen() error {
 	ctx := d.site.t.Context()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", d.address.String())
-	if !assert.NoError(d.site.t, err) {
-		return
+	if err != nil {
+		return err
 	}
 	d.mutex.Lock()
 	d.listener = listener
@@ -106,6 +107,7 @@ func (d *door) listen() {
 			}
 		}
 	}()
+	return nil
 }
 
 func (d *door) Accept() (net.Conn, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -133,20 +132,6 @@ func findPrograms(t testing.TB) string {
 		Missing(t, "Postgres is not installed: initdb is neither on PATH nor where Debian puts it")
 	}
 	return filepath.Dir(found[len(found)-1])
-}
-
-// FreeAddress returns a loopback address for a server that may be restarted.
-// Its port is below those that the system hands out, so no connection takes it meanwhile.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	for tries := 1; ; tries++ {
-		probe, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", 12000+rand.IntN(20000))) //nolint:gosec // Any port will do.
-		if err == nil || tries == 100 {
-			require.NoError(t, err)
-			require.NoError(t, probe.Close())
-			return probe.Addr().String()
-		}
-	}
 }
 
 // PooledURL returns the address of a new, empty database behind a PgBouncer in session mode, with its default settings.

@@ -18,3 +18,8 @@ func DropRoot(command *exec.Cmd) error {
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	return os.Chown(command.Dir, nobody, nobody)
 }
+
+// admitServers lets a server listen on the port of a socket that is connected.
+func admitServers(socket uintptr) error {
+	return syscall.SetsockoptInt(int(socket), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+}
