@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -71,4 +73,34 @@ func TestATaskIsDoneWithoutLeavingItsPage(t *testing.T) {
 	assert.Equal(t, "message", b.read("document.activeElement.id"))
 	assert.Regexp(t, `(?s)diary.txt.*Which day suits you\?.*Friday.*Bo has written\..*Ada has her answer\..*Anyone else\?.*Nobody else`, b.text())
 	b.inspect("task-followed-up")
+}
+
+func TestATaskPageMovesOnlyToFollowNewWords(t *testing.T) {
+	t.Parallel()
+	answer, long := make(chan struct{}), strings.Repeat("One more line.\n\n", 60)
+	s := newSite(t, setup{script: func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
+		if request.Turn() == 0 {
+			return fakemodel.Reply{Text: long, Calls: []fakemodel.Call{fakemodel.Use(domain.ToolMailSearch, fields{"query": "lunch"})}}
+		}
+		select {
+		case <-answer:
+		case <-ctx.Done():
+		}
+		return says(long + "That is all.")
+	}})
+	b := s.signedIn()
+	b.open("/runs/" + string(s.agent().ID))
+	b.sees("Searched your mail")
+	const toTheEnd = `Math.round(document.documentElement.scrollHeight - innerHeight - scrollY)`
+	b.holds(`scrollY > 0 && ` + toTheEnd + ` === 0`)
+
+	// Coming back to the tab refreshes the page.
+	b.read(`scrollBy(0, -40); window.left = scrollY; document.addEventListener("refreshed", () => window.refreshed = true); ` +
+		`document.dispatchEvent(new Event("visibilitychange")); ""`)
+	b.holds("window.refreshed")
+	assert.Zero(t, must(evaluate[float64](b, "scrollY - window.left"))(t), "the page moved though nothing was new")
+
+	close(answer)
+	b.sees("That is all.")
+	b.holds(`scrollY > window.left + innerHeight && ` + toTheEnd + ` === 0`)
 }

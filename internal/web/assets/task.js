@@ -37,7 +37,7 @@ addEventListener("focus", () => fetchAll("[data-part=situation]"));
 fetchAll("[data-fetch]");
 
 // The page opens at the first thing that waits for the owner, or else at its end. It stays at the end as words arrive, but
-// never moves while something waits, since a button must not slide under the pointer.
+// never moves otherwise, or while something waits, since a button must not slide under the pointer.
 const waiting = () => document.querySelector(".waiting");
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
 const arrival = /** @type {PerformanceNavigationTiming} */ (performance.getEntriesByType("navigation")[0]);
@@ -46,12 +46,14 @@ if (!opensAtTop && waiting() && location.hash !== "#message") waiting().scrollIn
 else if (!opensAtTop) toEnd();
 
 let following = false;
+let height = 0;
 document.addEventListener("refreshing", () => {
-  following = !waiting() && scrollY + innerHeight >= document.documentElement.scrollHeight - 80;
+  height = document.documentElement.scrollHeight;
+  following = !waiting() && scrollY + innerHeight >= height - 80;
 });
 document.addEventListener("refreshed", () => {
   if (following && waiting()) waiting().scrollIntoView();
-  else if (following) toEnd();
+  else if (following && document.documentElement.scrollHeight > height) toEnd();
   fetchAll("[data-fetch]:not([aria-busy])");
 });
 
