@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"strings"
 	"testing"
 
@@ -78,16 +77,10 @@ func TestATaskIsDoneWithoutLeavingItsPage(t *testing.T) {
 func TestATaskPageMovesOnlyToFollowNewWords(t *testing.T) {
 	t.Parallel()
 	answer, long := make(chan struct{}), strings.Repeat("One more line.\n\n", 60)
-	s := newSite(t, setup{script: func(ctx context.Context, request fakemodel.Request) fakemodel.Reply {
-		if request.Turn() == 0 {
-			return fakemodel.Reply{Text: long, Calls: []fakemodel.Call{fakemodel.Use(domain.ToolMailSearch, fields{"query": "lunch"})}}
-		}
-		select {
-		case <-answer:
-		case <-ctx.Done():
-		}
-		return says(long + "That is all.")
-	}})
+	s := newSite(t, setup{script: fakemodel.Turns(
+		fakemodel.Reply{Text: long, Calls: []fakemodel.Call{fakemodel.Use(domain.ToolMailSearch, fields{"query": "lunch"})}},
+		fakemodel.Reply{Hold: answer, Calls: []fakemodel.Call{fakemodel.Use(domain.ToolMailSearch, fields{"query": "dinner"})}},
+		says(long+"That is all."))})
 	b := s.signedIn()
 	b.open("/runs/" + string(s.agent().ID))
 	b.sees("Searched your mail")

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
 
 	"github.com/countersign/countersign/domain"
 	"github.com/countersign/countersign/internal/evidence"
@@ -87,7 +86,8 @@ func (s *site) settle(errands []*errand) map[*errand]record {
 		if err == nil {
 			report, err = evidence.Verify(bundle, s.key)
 		}
-		if records[errand] = (record{report.Actions, err}); errand.trouble != nil {
+		records[errand] = record{report.Actions, err}
+		if errand.trouble != nil {
 			s.logWorkflow(ctx, errand)
 		}
 	}
@@ -96,9 +96,7 @@ func (s *site) settle(errands []*errand) map[*errand]record {
 
 // logWorkflow shows what Temporal has open for a stuck run, since its file goes with the test.
 func (s *site) logWorkflow(ctx context.Context, stuck *errand) {
-	temporal := must(client.DialContext(ctx, client.Options{HostPort: s.temporal.Address}))(s.t)
-	defer temporal.Close()
-	described, err := temporal.DescribeWorkflowExecution(ctx, string(stuck.id), "")
+	described, err := s.temporal.Client().DescribeWorkflowExecution(ctx, string(stuck.id), "")
 	s.t.Logf("the workflow of %s: %v (error: %v)", stuck.name, described, err)
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
@@ -100,8 +99,7 @@ func TestRunsFinishUnaidedAfterAnOutageOfTemporal(t *testing.T) {
 // throughAnOutageOfTemporal makes a change that cannot reach Temporal, and requires what it returns to come true afterwards.
 func throughAnOutageOfTemporal(t *testing.T, meanwhile func(*brokertest.Rig, domain.ProposalID) (finished func() bool)) {
 	server, r := temporaltest.New(t), brokertest.New(t, storetest.SQLite, storetest.External)
-	temporal := storetest.Must(client.Dial(client.Options{HostPort: server.Address, Logger: silent}))(t)
-	t.Cleanup(temporal.Close)
+	temporal := server.Client()
 	working := worker.New(temporal, queue, options)
 	register(working, stepsOf(r))
 	require.NoError(t, working.Start())

@@ -82,8 +82,7 @@ func (a astray) requireReplacedAndSent() {
 }
 
 func TestSweepReplacesAWorkflowWhoseTaskTemporalHasLost(t *testing.T) {
-	temporal := storetest.Must(client.Dial(client.Options{HostPort: temporaltest.New(t).Address, Logger: silent}))(t)
-	t.Cleanup(temporal.Close)
+	temporal := temporaltest.New(t).Client()
 
 	t.Run("a workflow task", func(t *testing.T) { newAstray(t, temporal).requireReplacedAndSent() })
 	t.Run("an activity", func(t *testing.T) {

@@ -30,8 +30,7 @@ func TestOnlyAnOperatorsTerminationCancelsARun(t *testing.T) {
 	t.Parallel()
 	ctx, overgrown := t.Context(), storetest.NewFixture(t, storetest.SQLite, storetest.External)
 	stopped := overgrown.Start(overgrown.Caller, storetest.External)
-	temporal := storetest.Must(client.Dial(client.Options{HostPort: temporaltest.New(t).Address, Logger: silent}))(t)
-	t.Cleanup(temporal.Close)
+	temporal := temporaltest.New(t).Client()
 	signals := &signaler.Signaler{Temporal: temporal, TaskQueue: "no-worker", Store: overgrown.Store}
 	status := func(id domain.RunID) enums.WorkflowExecutionStatus {
 		return storetest.Must(temporal.DescribeWorkflowExecution(ctx, string(id), ""))(t).GetWorkflowExecutionInfo().GetStatus()

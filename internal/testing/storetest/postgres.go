@@ -30,8 +30,11 @@ var shared struct {
 // PostgresURL returns the address of a new, empty database.
 func PostgresURL(t testing.TB) string {
 	t.Helper()
-	cluster := &Cluster{programs: findPrograms(t), address: FreeAddress(t)}
-	shared.once.Do(func() { shared.cluster, shared.err = cluster, cluster.create() })
+	programs := findPrograms(t)
+	shared.once.Do(func() {
+		shared.cluster = &Cluster{programs: programs, address: FreeAddress(t)}
+		shared.err = shared.cluster.create()
+	})
 	require.NoError(t, shared.err)
 	return shared.cluster.NewDatabase(t)
 }

@@ -107,13 +107,25 @@ func (s *Server) comesUp() bool {
 func (s *Server) serves() bool {
 	ctx, stop := context.WithTimeout(s.t.Context(), 5*time.Second)
 	defer stop()
-	temporal, err := client.DialContext(ctx, client.Options{HostPort: s.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	temporal, err := client.DialContext(ctx, s.options())
 	if err != nil {
 		return false
 	}
 	defer temporal.Close()
 	_, err = temporal.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: s.namespaces[0]})
 	return err == nil
+}
+
+// Client returns a client of the default namespace, which is closed with the test.
+func (s *Server) Client() client.Client {
+	s.t.Helper()
+	temporal := storetest.Must(client.Dial(s.options()))(s.t)
+	s.t.Cleanup(temporal.Close)
+	return temporal
+}
+
+func (s *Server) options() client.Options {
+	return client.Options{HostPort: s.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))}
 }
 
 // Kill is kill -9.
