@@ -100,8 +100,11 @@ func (s *site) logWorkflow(ctx context.Context, stuck *errand) {
 	s.t.Logf("the workflow of %s: %v (error: %v)", stuck.name, described, err)
 }
 
-// unsettled reports whether the service has a mail that is yet to be found, or yet to have its one copy in Sent.
+// unsettled reports whether a mail is yet to reach the service, to be found, or to have its one copy in Sent.
 func (s *site) unsettled(ctx context.Context) bool {
+	if s.passing.Load() > 0 {
+		return true
+	}
 	unknown := must(persist(ctx, func() ([]domain.Proposal, error) {
 		return s.api.ListProposals(ctx, domain.ProposalFilter{Status: domain.ProposalUnknown}).All()
 	}))(s.t)

@@ -45,6 +45,8 @@ type site struct {
 	mailDoors, modelDoors doors
 	// failing is above zero while the mail service fails every request.
 	failing atomic.Int32
+	// passing counts the mails that were posted and have yet to be taken or turned away.
+	passing atomic.Int32
 	// away counts the long outages that are under way.
 	away atomic.Int32
 

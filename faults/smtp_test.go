@@ -135,11 +135,14 @@ func (s *site) passSMTP(from *process, client, server net.Conn) {
 			reply = exchange(request)
 			continue
 		}
+		s.passing.Add(1)
 		if end := s.traps.spring(s.t.Context(), posted, from); end != answer {
+			s.passing.Add(-1)
 			_, _ = io.WriteString(client, smtpEndings[end])
 			return
 		}
 		reply = exchange(request)
+		s.passing.Add(-1)
 		if end := s.traps.spring(s.t.Context(), taken, from); end != answer {
 			// A failure now is that of a server which has passed the mail on, and lost the next one's answer.
 			_, _ = io.WriteString(client, map[ending]string{cut: "25", fail: "421 4.4.2 Connection to the relay was lost\r\n"}[end])

@@ -111,6 +111,10 @@ func (s *site) wire(from *process, service *doors, fake string) string {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		reply, end := httptest.NewRecorder(), answer
 		at, watched := points[r.URL.Path[strings.LastIndex(r.URL.Path, "/"):]]
+		if at == posted {
+			s.passing.Add(1)
+			defer s.passing.Add(-1)
+		}
 		if service == &s.mailDoors && s.failing.Load() > 0 {
 			end = fail
 		} else if watched {
